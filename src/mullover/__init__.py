@@ -1,0 +1,1 @@
+"""A reasoning engine for language models."""

@@ -1,0 +1,62 @@
+"""The user's check: what to run, and what running it showed."""
+
+from pydantic import PositiveFloat, PositiveInt
+
+from mullover.core.frozen import Frozen
+
+
+class CheckSpec(Frozen):
+    command: str
+    confirm: str | None = None
+    setup: str | None = None
+    targets: tuple[str, ...] = ()
+    junit: str | None = None
+    repeat: PositiveInt = 2
+    timeout: PositiveFloat | None = None
+    protect: tuple[str, ...] = ()
+    allow_test_edits: bool = False
+
+
+class CheckRun(Frozen):
+    """One run of a command. The counts are None where only the exit status is known."""
+
+    command: str
+    exit_status: int | None
+    """None if it was ended at a limit."""
+    passed: int | None = None
+    failed: int | None = None
+    skipped: int | None = None
+    seconds: float
+    sandbox: str
+    log: str
+
+
+class Baseline(Frozen):
+    """The check on the untouched code: what a patch must mend, and what it must not lose."""
+
+    run: CheckRun
+    targets: tuple[str, ...] = ()
+    """The failing tests to mend. Empty where only the exit status is known."""
+    already_failing: tuple[str, ...] = ()
+    passing: tuple[str, ...] = ()
+    failures: dict[str, str] = {}
+    """Each target's own report, with paths relative to the repository's top."""
+    test_files: tuple[str, ...] = ()
+    """The files that hold the targets, from the repository's top, where they are known."""
+    timeout: float
+    """Seconds that each later run may take."""
+    warnings: tuple[str, ...] = ()
+
+
+class Verdict(Frozen):
+    """What the check made of one candidate tree."""
+
+    verified: bool
+    progress: float
+    """In [0, 1]: 1 only if verified; else the share of targets mended, less for tests lost."""
+    reason: str
+    """One line, such as '2 of 3 targets still fail'."""
+    feedback: str = ""
+    """What a model may see of the failure. Never the output of the confirming command."""
+    runs: tuple[CheckRun, ...] = ()
+    """The runs that decided it, for the user: the check, then the confirming command."""

@@ -1,0 +1,1 @@
+"""Adapters for providers and the local model. They know nothing of runs."""

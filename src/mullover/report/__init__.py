@@ -1,0 +1,1 @@
+"""Views of stored runs and of events."""

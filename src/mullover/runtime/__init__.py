@@ -1,0 +1,1 @@
+"""What every technique gets for free: budget, journal, retries and the model mix."""

@@ -1,0 +1,1 @@
+"""One driver, policies as pure ask/tell objects, proposers and judges."""

@@ -1,0 +1,1 @@
+"""What a line of thought can do to a repository: read, search, edit and run."""
