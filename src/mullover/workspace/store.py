@@ -16,7 +16,7 @@ LINK_MODE = "120000"
 _FOLDER_MODE = "040000"
 
 # Outranks the project's .gitattributes, so that a tree holds the bytes that were on disk.
-_VERBATIM = "* -text -eol -filter -ident -working-tree-encoding !diff !merge\n"
+_VERBATIM = "* -text -eol -filter -ident -working-tree-encoding\n"
 
 
 class Entry(NamedTuple):
@@ -35,12 +35,13 @@ class ObjectStore:
     """Paths are relative to the repository's top, with forward slashes."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path = path = path.absolute()
         self.files = lru_cache(maxsize=4)(self._list_files)
         if not (path / "HEAD").exists():
             git("init", "--quiet", "--bare", "--template=", str(path))
             (path / "info").mkdir(exist_ok=True)
             (path / "info" / "attributes").write_text(_VERBATIM)
+            (path / "info" / "binary").write_text("* -diff\n")
 
     def git(
         self,
@@ -55,6 +56,7 @@ class ObjectStore:
             "GIT_DIR": str(self.path),
             "GIT_CONFIG_GLOBAL": "/dev/null",
             "GIT_CONFIG_NOSYSTEM": "1",
+            "XDG_CONFIG_HOME": "/dev/null",
         }
         if index:
             env["GIT_INDEX_FILE"] = str(index)
@@ -144,7 +146,7 @@ class ObjectStore:
             return self.git(*command).decode()
         except UnicodeDecodeError:
             # Text cannot carry these bytes, but git's binary form can.
-            return self.git("-c", "core.bigFileThreshold=0", *command).decode(errors="replace")
+            return self.git("-c", "core.attributesFile=info/binary", *command).decode()
 
     def patched(self, tree: str, patch: str) -> str:
         """The tree that `git apply` makes of this one."""
