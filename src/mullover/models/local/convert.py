@@ -1,0 +1,109 @@
+"""Converting a model of the SmolLM2 kind from safetensors to four-bit GGUF, without torch."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from gguf.utility import LocalTensor, SafetensorsLocal
+from numpy.typing import NDArray
+from rich.console import Console
+from rich.progress import track
+
+from mullover.core.errors import ConfigError
+
+_TYPES = gguf.GGMLQuantizationType
+_CURE = "Name a GGUF file or repository of this model instead."
+
+
+def convert(folder: Path, target: Path, *, progress: bool) -> None:
+    writer = gguf.GGUFWriter(target, "llama")
+    try:
+        config = json.loads((folder / "config.json").read_bytes())
+        tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
+        _require_supported(config, tokenizer)
+        _add_shape(writer, config)
+        _add_vocabulary(writer, tokenizer, config["vocab_size"])
+        gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer, quiet=True)
+        _add_tensors(writer, folder, config, progress)
+    except (FileNotFoundError, KeyError, ValueError) as error:
+        raise ConfigError(f"The model in {folder} cannot be read ({error!r}). {_CURE}") from None
+    try:
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_tensors_to_file()
+    finally:
+        writer.close()
+
+
+def _require_supported(config: dict[str, Any], tokenizer: dict[str, Any]) -> None:
+    """Any other kind would convert without complaint, and then talk nonsense."""
+    steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
+    if (
+        config.get("model_type") != "llama"
+        or config.get("rope_scaling")
+        or [step["type"] for step in steps] != ["Digits", "ByteLevel"]
+    ):
+        raise ConfigError(
+            f"Only Llama models with SmolLM2's tokenizer are converted from safetensors. {_CURE}"
+        )
+
+
+def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
+    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config.get("rope_parameters", config)["rope_theta"])
+
+
+def _add_vocabulary(writer: gguf.GGUFWriter, tokenizer: dict[str, Any], size: int) -> None:
+    kind = gguf.TokenType
+    known = {id: (text, kind.NORMAL) for text, id in tokenizer["model"]["vocab"].items()}
+    for added in tokenizer["added_tokens"]:
+        known[added["id"]] = added["content"], kind.CONTROL if added["special"] else kind.NORMAL
+    tokens = [known.get(id, (f"[PAD{id}]", kind.UNUSED)) for id in range(size)]
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list([text for text, _ in tokens])
+    writer.add_token_types([type for _, type in tokens])
+
+
+def _add_tensors(
+    writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any], progress: bool
+) -> None:
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    tensors = [
+        item
+        for file in sorted(folder.glob("*.safetensors"))
+        for item in SafetensorsLocal(file).tensors.items()
+    ]
+    console = Console(stderr=True)
+    for original, tensor in track(tensors, "Converting", console=console, disable=not progress):
+        stem, _, suffix = original.rpartition(".")
+        name, values = names[stem], _floats(tensor)
+        if name.endswith("attn_q"):
+            values = _interleave(values, config["num_attention_heads"])
+        elif name.endswith("attn_k"):
+            values = _interleave(values, config["num_key_value_heads"])
+        # The embedding also scores every output token, and four bits there cost accuracy.
+        matrix_type = _TYPES.Q8_0 if name in ("token_embd", "output") else _TYPES.Q4_0
+        type = matrix_type if values.ndim == 2 else _TYPES.F32
+        writer.add_tensor(f"{name}.{suffix}", gguf.quantize(values, type), raw_dtype=type)
+
+
+def _floats(tensor: LocalTensor) -> NDArray[np.float32]:
+    return gguf.dequantize(
+        tensor.mmap_bytes().reshape(*tensor.shape[:-1], -1), _TYPES[tensor.dtype]
+    )
+
+
+def _interleave(rows: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
+    """Hugging Face rotates a head's two halves against each other; llama.cpp, neighbouring rows."""
+    return rows.reshape(heads, 2, -1, *rows.shape[1:]).swapaxes(1, 2).reshape(rows.shape)

@@ -1,0 +1,107 @@
+"""Placing requests on the server's slots, so that a shared prefix is computed once.
+
+Slots share nothing, a busy one cannot be copied, and on a CPU the prompt is most of the cost.
+So prompts are read one at a time, each on top of the longest prefix at hand, and saved to a file
+for those that follow. Replies are then generated together.
+"""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mullover.core.errors import ProviderError
+from mullover.models.local.client import Client, Completion, Tokens
+from mullover.models.local.sampling import Sampling
+
+WORTH_COPYING = 24
+"""Fewer tokens than this are computed about as fast as a slot is saved or restored."""
+
+
+@dataclass
+class _Slot:
+    id: int
+    tokens: Tokens = ()
+    busy: bool = False
+
+
+class Slots:
+    def __init__(self, client: Client, count: int, folder: Path, *, saved_tokens: int) -> None:
+        """The server saves slots in `folder`, which is to hold at most `saved_tokens`."""
+        self._client = client
+        self._slots = [_Slot(number) for number in range(count)]
+        self._vacancies = asyncio.Semaphore(count)
+        self._reading = asyncio.Lock()
+        self._folder = folder
+        self._room = saved_tokens
+        self._saved: dict[str, Tokens] = {}  # By file, the least recently used first.
+        self._files = (f"{number}.slot" for number in itertools.count())
+
+    async def complete(self, prompt: Tokens, sampling: Sampling) -> Completion:
+        async with self._lease(prompt) as slot:
+            async with self._reading:
+                # The last token is left over, since the reply is sampled from computing it.
+                await self._restore(slot, prompt[:-1])
+                computed = await self._read(slot, prompt[:-1])
+            reply = await self._run(slot, prompt, sampling)
+        return replace(reply, computed=computed + reply.computed)
+
+    @asynccontextmanager
+    async def _lease(self, prompt: Tokens) -> AsyncIterator[_Slot]:
+        """The idle slot that holds most of the prompt, and of equals the one with least to lose."""
+        async with self._vacancies:
+            idle = (slot for slot in self._slots if not slot.busy)
+            slot = max(idle, key=lambda s: (common_prefix(s.tokens, prompt), -len(s.tokens)))
+            slot.busy = True
+            try:
+                yield slot
+            finally:
+                slot.busy = False
+
+    async def _restore(self, slot: _Slot, prompt: Tokens) -> None:
+        """Load the file that holds most of the prompt, if that beats what the slot holds."""
+        file, length = self._best_saved(prompt)
+        if length - common_prefix(slot.tokens, prompt) < WORTH_COPYING:
+            return
+        self._saved[file] = self._saved.pop(file)
+        slot.tokens = ()
+        with suppress(ProviderError):  # The files only save time.
+            await self._client.restore(slot.id, file)
+            slot.tokens = self._saved[file]
+
+    async def _read(self, slot: _Slot, prompt: Tokens) -> int:
+        """Compute and save the prompt, unless a file has nearly all of it. Gives the work done."""
+        if len(prompt) - self._best_saved(prompt)[1] < WORTH_COPYING:
+            return 0
+        reply = await self._run(slot, prompt, Sampling({"n_predict": 0}))
+        self._make_room(len(prompt))
+        file = next(self._files)
+        self._saved[file] = ()  # Listed at once, so that a half-written file is removed too.
+        with suppress(ProviderError):
+            await self._client.save(slot.id, file)
+            self._saved[file] = prompt
+        return reply.computed
+
+    async def _run(self, slot: _Slot, prompt: Tokens, sampling: Sampling) -> Completion:
+        # If this is cancelled, the slot is sure to hold only what it had of the prompt before.
+        slot.tokens = prompt[: common_prefix(slot.tokens, prompt)]
+        reply = await self._client.complete(slot.id, prompt, sampling)
+        slot.tokens = prompt
+        return reply
+
+    def _best_saved(self, prompt: Tokens) -> tuple[str, int]:
+        lengths = ((file, common_prefix(tokens, prompt)) for file, tokens in self._saved.items())
+        return max(lengths, key=lambda pair: pair[1], default=("", 0))
+
+    def _make_room(self, needed: int) -> None:
+        for file, tokens in list(self._saved.items()):
+            if not tokens or needed + sum(map(len, self._saved.values())) > self._room:
+                del self._saved[file]
+                (self._folder / file).unlink(missing_ok=True)
+
+
+def common_prefix(first: Tokens, second: Tokens) -> int:
+    differences = (n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))

@@ -1,0 +1,142 @@
+"""Finding a model's GGUF file: on disk, on the Hugging Face hub, or by converting safetensors."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import platformdirs
+
+from mullover.core.errors import ConfigError, ProviderError
+from mullover.core.text import headline
+
+DEFAULT = "unsloth/Qwen3-4B-Instruct-2507-GGUF"
+FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+_REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_QUANTISATIONS = ("q4_k_m", "q4_0", "q5_k_m", "q8_0", "")
+_SAFETENSORS_MODEL = re.compile(
+    r"(config|tokenizer|tokenizer_config)\.json|chat_template\.jinja|model[\w-]*\.safetensors"
+)
+
+
+def source(name: str) -> Path | str | None:
+    """What follows `local:` in a spec: a path, a repository, or None for the default."""
+    if not name:
+        return None
+    path = Path(name).expanduser()
+    if path.exists():
+        if path.suffix.lower() == ".gguf" or any(path.glob("*.safetensors")):
+            return path.absolute()
+    elif _REPO.fullmatch(name) and path.suffix.lower() != ".gguf":
+        return name
+    raise ConfigError(
+        f"There is no model at {name!r}. After 'local:', name a .gguf file, a folder of "
+        "safetensors, or a Hugging Face repository as OWNER/NAME."
+    )
+
+
+def cached(name: str) -> Path:
+    """Where the file for this repository is, once it has been fetched."""
+    return platformdirs.user_cache_path("mullover") / "models" / f"{name.replace('/', '--')}.gguf"
+
+
+def fetch_default(short_of_memory: bool, progress: bool) -> tuple[Path, str | None]:
+    """The best default model that can be had, with a notice if that is the weaker one."""
+    if short_of_memory:
+        reason = f"Too little memory is free for {DEFAULT}"
+    else:
+        try:
+            return fetch(DEFAULT, progress), None
+        except ProviderError:
+            reason = f"{DEFAULT} could not be downloaded"
+    return fetch(FALLBACK, progress), f"{reason}, so the weaker {FALLBACK} is used."
+
+
+def fetch(model: Path | str, progress: bool) -> Path:
+    if isinstance(model, str):
+        return _once(cached(model), lambda target: _download(model, target, progress))
+    if model.is_dir():
+        name = f"{model.name}-{_fingerprint(model)}"
+        return _once(cached(name), lambda target: _convert(model, target, progress))
+    return model
+
+
+def _once(file: Path, make: Callable[[Path], None]) -> Path:
+    """Make the file unless it exists: whole or not at all, and by one process at a time."""
+    if file.exists():
+        return file
+    from filelock import FileLock
+
+    partial = file.with_suffix(".partial")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(file.with_suffix(".lock")):
+            if not file.exists():
+                partial.unlink(missing_ok=True)
+                try:
+                    make(partial)
+                    partial.replace(file)
+                finally:
+                    partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise ProviderError(
+            f"The model could not be stored in {file.parent} ({error}). Make room there, or set "
+            "XDG_CACHE_HOME to another folder."
+        ) from None
+    return file
+
+
+def _download(repo: str, target: Path, progress: bool) -> None:
+    with _hub(repo, progress):
+        from huggingface_hub import hf_hub_download, model_info
+
+        listing = model_info(repo, timeout=5).siblings or []
+        names = choose_files(repo, [entry.rfilename for entry in listing])
+        files = [Path(hf_hub_download(repo, name)) for name in names]
+    if files[0].suffix == ".gguf":
+        target.symlink_to(files[0])
+    else:
+        _convert(files[0].parent, target, progress)
+
+
+def choose_files(repo: str, names: list[str]) -> list[str]:
+    """One GGUF file, four-bit if there is one, or else all that conversion needs."""
+    whole = [n for n in names if n.endswith(".gguf") and not re.search(r"-of-\d|mmproj", n)]
+    for quantisation in _QUANTISATIONS:
+        if matching := [name for name in whole if quantisation in name.lower()]:
+            return [min(matching, key=len)]
+    needed = sorted(filter(_SAFETENSORS_MODEL.fullmatch, names))
+    if not any(name.endswith(".safetensors") for name in needed):
+        raise ConfigError(f"{repo} has no single GGUF file and no safetensors. Name one that has.")
+    return needed
+
+
+@contextmanager
+def _hub(repo: str, progress: bool) -> Iterator[None]:
+    import httpx2
+    from huggingface_hub.errors import EntryNotFoundError, HFValidationError, XetDownloadError
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    refusals = (EntryNotFoundError, HFValidationError, XetDownloadError)
+    try:
+        with nullcontext() if progress else disable_progress_bars():
+            yield
+    except (OSError, httpx2.HTTPError, *refusals) as error:
+        raise ProviderError(
+            f"{repo} could not be downloaded ({headline(str(error), 160)}). Check the name and the "
+            "network, or name a file of your own with local:PATH."
+        ) from None
+
+
+def _convert(folder: Path, target: Path, progress: bool) -> None:
+    from mullover.models.local.convert import convert
+
+    convert(folder, target, progress=progress)
+
+
+def _fingerprint(folder: Path) -> str:
+    files = sorted(file for file in folder.iterdir() if file.is_file())
+    facts = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]

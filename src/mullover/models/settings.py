@@ -1,0 +1,16 @@
+"""What a user may say about one model, beyond its spec."""
+
+from pydantic import PositiveInt, SecretStr
+
+from mullover.core.frozen import Frozen
+from mullover.core.model import Price
+
+
+class ModelSettings(Frozen):
+    base_url: str | None = None
+    api_key: SecretStr | None = None
+    api_key_env: str | None = None
+    """The environment variable that holds the key, in place of the provider's usual one."""
+    context: PositiveInt | None = None
+    small: bool | None = None
+    price: Price | None = None
