@@ -1,0 +1,94 @@
+"""Limits, and the accounts kept against them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeInt
+
+from mullover.core.frozen import Frozen
+from mullover.core.text import count
+
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Budget(Frozen):
+    """Limits for a whole run. One left at None takes its configured or default value."""
+
+    max_cost: Amount | None = None
+    """US dollars."""
+    max_tokens: NonNegativeInt | None = None
+    """Input and output together."""
+    max_calls: NonNegativeInt | None = None
+    """Every attempt counts, a failed one too."""
+    max_time: Amount | None = None
+    """Seconds."""
+
+    def over(self, defaults: Self) -> Self:
+        """These limits, with the gaps filled from `defaults`."""
+        return defaults.model_copy(update=self.model_dump(exclude_none=True))
+
+    def __str__(self) -> str:
+        limits = (
+            self.max_calls is not None and count(self.max_calls, "call"),
+            self.max_tokens is not None and count(self.max_tokens, "token"),
+            self.max_cost is not None and f"${self.max_cost:g}",
+            self.max_time is not None and f"{self.max_time:g} s",
+        )
+        return ", ".join(limit for limit in limits if limit)
+
+
+DEFAULT_BUDGET = Budget(max_cost=2, max_tokens=1_000_000, max_calls=100, max_time=1800)
+
+
+class Exhausted(Exception):
+    """No more may be spent. It unwinds the technique, and the run returns its best so far."""
+
+    def __init__(self, reason: Literal["budget", "deadline", "cancelled"], message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+@dataclass(frozen=True, slots=True)
+class Charge:
+    """What one attempt at a model call costs, or at most can."""
+
+    model: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+    estimated: bool = False
+
+
+class ModelUsage(Frozen):
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0
+    """None if any price is unknown."""
+    estimated: bool = False
+    """Some calls did not report their tokens, or were cut short and count at their upper bound."""
+
+    @classmethod
+    def of(cls, charges: list[Charge]) -> Self:
+        costs = [charge.cost_usd for charge in charges if charge.cost_usd is not None]
+        return cls(
+            calls=len(charges),
+            input_tokens=sum(charge.input_tokens for charge in charges),
+            output_tokens=sum(charge.output_tokens for charge in charges),
+            cost_usd=round(sum(costs), 10) if len(costs) == len(charges) else None,
+            estimated=any(charge.estimated for charge in charges),
+        )
+
+
+class Usage(ModelUsage):
+    by_model: dict[str, ModelUsage] = {}
+
+
+def tally(charges: Iterable[Charge]) -> Usage:
+    every = list(charges)
+    by_model = {
+        model: ModelUsage.of([charge for charge in every if charge.model == model])
+        for model in sorted({charge.model for charge in every})
+    }
+    return Usage.of(every).model_copy(update={"by_model": by_model})

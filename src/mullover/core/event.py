@@ -1,0 +1,19 @@
+"""What a run tells its caller as it goes."""
+
+from typing import Literal
+
+from mullover.core.budget import ModelUsage
+from mullover.core.frozen import Frozen
+from mullover.core.thought import Assessment, Thought
+
+
+class Event(Frozen):
+    """Later releases may add kinds, so ignore those you do not know."""
+
+    run_id: str
+    kind: Literal["started", "progress", "warning", "call", "thought", "assessment"]
+    text: str = ""
+    thought: Thought | None = None
+    assessment: Assessment | None = None
+    usage: ModelUsage | None = None
+    """For a `call`, what that one attempt cost."""

@@ -1,0 +1,51 @@
+"""What a run returns. Its fields are the keys of `--json`."""
+
+import json
+from typing import Any, Literal, Self
+
+from mullover.core.budget import Usage
+from mullover.core.check import CheckRun
+from mullover.core.errors import MulloverError
+from mullover.core.frozen import Frozen
+from mullover.core.text import storable
+from mullover.core.thought import Evidence, Thought
+
+StopReason = Literal["finished", "budget", "deadline", "cancelled", "error"]
+
+_THOUGHT_KEYS = ("id", "parent", "kind", "text", "model", "score")
+
+
+class Failure(Frozen):
+    kind: str
+    message: str
+
+    @classmethod
+    def of(cls, error: MulloverError) -> Self:
+        return cls(kind=error.kind, message=storable(str(error)))
+
+
+class Result(Frozen):
+    run_id: str | None = None
+    """None only if the run was refused before it began."""
+    task: str | None = None
+    technique: str | None = None
+    answer: str | None = None
+    final: str | None = None
+    """The short value alone, where the problem has one."""
+    patch: str | None = None
+    verification: Literal["verified", "failed", "unchecked"] = "unchecked"
+    checks: tuple[CheckRun, ...] = ()
+    """The base's run first, then the winner's."""
+    evidence: tuple[Evidence, ...] = ()
+    details: dict[str, Any] = {}
+    stop_reason: StopReason
+    error: Failure | None = None
+    usage: Usage = Usage()
+    thoughts: tuple[Thought, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def to_json(self) -> str:
+        """What `--json` prints. It is ASCII, so it is safe in any terminal and locale."""
+        fields = self.model_dump(mode="json", exclude={"thoughts"})
+        thoughts = [{key: getattr(t, key) for key in _THOUGHT_KEYS} for t in self.thoughts]
+        return json.dumps(fields | {"thoughts": thoughts}, indent=2)

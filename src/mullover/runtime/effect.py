@@ -1,0 +1,82 @@
+"""Anything that could go differently a second time: committed first, delivered after."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Awaitable, Callable
+from functools import cache, partial
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter
+
+from mullover.core.budget import Exhausted
+from mullover.core.errors import ConfigError, PromptTooLong, ProviderError, SandboxError
+from mullover.core.text import storable
+from mullover.runtime.journal import EffectKind, Record
+from mullover.runtime.run import Run
+
+T = TypeVar("T")
+
+REFUSALS = ["budget", "deadline"]
+ERRORS = ["provider", "sandbox", "config"]
+_RAISE: dict[str, Callable[[str], Exception]] = {
+    "budget": partial(Exhausted, "budget"),
+    "deadline": partial(Exhausted, "deadline"),
+    "too long": PromptTooLong,
+    "provider": ProviderError,
+    "sandbox": SandboxError,
+    "config": ConfigError,
+}
+
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+class Effect(Generic[T]):
+    """Keyed by its place in the run. The request's hash alone would fold equal samples into one."""
+
+    def __init__(self, run: Run, key: str, kind: EffectKind, request: object, of: type[T]) -> None:
+        self._run, self.key, self._kind = run, key, kind
+        self._request = json.dumps(request, sort_keys=True)
+        self._digest = hashlib.sha256(self._request.encode()).hexdigest()[:32]
+        self._type: TypeAdapter[T] = _adapter(of)
+        self._record = run.journal.recall(key, self._digest)
+
+    @property
+    def recorded(self) -> bool:
+        return self._record is not None
+
+    def keep(self, value: T) -> None:
+        # By way of json, which unlike pydantic can write a file name that is not UTF-8.
+        self._commit(Record(None, json.dumps(self._type.dump_python(value))))
+
+    async def resolve(self, perform: Callable[[], Awaitable[T]], *, abandoned: bool = False) -> T:
+        """The recorded outcome, or else that of `perform`, which is then recorded."""
+        if self._record:
+            if self._record.failure:
+                raise _RAISE[self._record.failure](self._record.outcome)
+            return self._type.validate_python(json.loads(self._record.outcome))
+        if abandoned:
+            # The first sitting cancelled this branch here, and this one is about to.
+            await asyncio.Event().wait()
+        if self._run.offline and self._kind != "decision":
+            raise Exhausted("cancelled", "The stored run ends here.")
+        try:
+            value = await perform()
+        except (Exhausted, ProviderError, SandboxError, ConfigError) as error:
+            self._commit(Record(_name_of(error), storable(str(error))))
+            raise
+        if not self.recorded:
+            self.keep(value)
+        return value
+
+    def _commit(self, record: Record) -> None:
+        journal = self._run.journal
+        journal.record(self.key, self._digest, self._kind, self._request, record)
+        journal.set_fact("elapsed", self._run.clock.elapsed)
+        self._record = record
+
+
+def _name_of(error: Exhausted | ProviderError | SandboxError | ConfigError) -> str:
+    if isinstance(error, Exhausted):
+        return error.reason
+    return "too long" if isinstance(error, PromptTooLong) else error.kind

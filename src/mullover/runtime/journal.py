@@ -1,0 +1,184 @@
+"""One SQLite file per run. What is committed here survives `kill -9`."""
+
+import fcntl
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from mullover.core.budget import Charge
+from mullover.core.errors import StoreError
+from mullover.core.thought import Assessment, Thought, combine, id_order
+
+# Append only: a file at version n has had the first n applied.
+_MIGRATIONS = (
+    """
+    CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE effects (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, digest TEXT NOT NULL,
+        kind TEXT NOT NULL, request TEXT NOT NULL, failure TEXT, outcome TEXT NOT NULL,
+        UNIQUE (key, digest)
+    );
+    CREATE TABLE attempts (
+        id INTEGER PRIMARY KEY, key TEXT NOT NULL, started REAL NOT NULL, ended REAL,
+        model TEXT NOT NULL, input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL,
+        cost_usd REAL, estimated INTEGER NOT NULL
+    );
+    CREATE TABLE thoughts (id TEXT PRIMARY KEY, body TEXT NOT NULL);
+    CREATE TABLE assessments (key TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (key, body));
+    CREATE TABLE warnings (text TEXT UNIQUE NOT NULL);
+    """,
+)
+
+EffectKind = Literal["model", "tool", "decision"]
+
+
+class Record(NamedTuple):
+    failure: str | None
+    """The name of what was raised, or None if the effect returned."""
+    outcome: str
+    """The value as JSON, or the failure's message."""
+
+
+class Journal:
+    """Opened to read, it works on a copy in memory: writes succeed, and the file is untouched."""
+
+    def __init__(self, path: Path, *, write: bool) -> None:
+        self.path = path
+        with ExitStack() as stack, self._guarded():
+            if write:
+                self._lock(stack)
+            self._db = stack.enter_context(closing(self._connect(write)))
+            self._migrate()
+            self.close = stack.pop_all().close
+
+    def _lock(self, stack: ExitStack) -> None:
+        lock = stack.enter_context(self.path.with_suffix(".lock").open("w"))
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StoreError(
+                f"Run {self.path.parent.name} is going on in another process. "
+                "Wait for it to end, or stop it first."
+            ) from None
+
+    def _connect(self, write: bool) -> sqlite3.Connection:
+        if write:
+            db = sqlite3.connect(self.path, isolation_level=None)
+            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+            return db
+        db = sqlite3.connect(":memory:", isolation_level=None)
+        with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)) as stored:
+            stored.backup(db)
+        return db
+
+    def _migrate(self) -> None:
+        (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        if version > len(_MIGRATIONS):
+            raise StoreError(
+                f"Run {self.path.parent.name} was stored by a newer release. Upgrade mullover."
+            )
+        for number, script in enumerate(_MIGRATIONS[version:], version + 1):
+            self._db.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise StoreError(
+                f"Cannot use {self.path}: {error}. "
+                "Check the disk's free space, or point MULLOVER_HOME elsewhere."
+            ) from None
+
+    def _sql(self, statement: str, *values: object) -> list[Any]:
+        with self._guarded():
+            return self._db.execute(statement, values).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._guarded(), self._db:
+            self._db.execute("BEGIN")
+            yield
+
+    def fact(self, name: str) -> Any:
+        rows = self._sql("SELECT value FROM facts WHERE name = ?", name)
+        return json.loads(rows[0][0]) if rows else None
+
+    def set_fact(self, name: str, value: object) -> None:
+        self._sql("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
+
+    def recall(self, key: str, digest: str) -> Record | None:
+        rows = self._sql(
+            "SELECT failure, outcome FROM effects WHERE key = ? AND digest = ?", key, digest
+        )
+        return Record(*rows[0]) if rows else None
+
+    def record(self, key: str, digest: str, kind: EffectKind, request: str, what: Record) -> None:
+        self._sql(
+            "INSERT INTO effects VALUES (NULL, ?, ?, ?, ?, ?, ?)", key, digest, kind, request, *what
+        )
+
+    def forget(self, failures: list[str]) -> None:
+        """Drop these failures, and each decision taken since the first, to try them afresh."""
+        chosen = "failure IN (SELECT value FROM json_each(?1))"
+        self._sql(
+            f"DELETE FROM effects WHERE {chosen} OR kind = 'decision' "
+            f"AND seq > (SELECT min(seq) FROM effects WHERE {chosen})",
+            json.dumps(failures),
+        )
+
+    def begin_attempt(self, key: str, now: float, reserved: Charge) -> int:
+        """Charge the reservation. It stands unless the attempt is settled."""
+        rows = self._sql(
+            "INSERT INTO attempts VALUES (NULL, ?, ?, NULL, ?, ?, ?, ?, ?) RETURNING id",
+            *(key, now, *astuple(reserved)),
+        )
+        return int(rows[0][0])
+
+    def settle_attempt(self, attempt: int, now: float, charge: Charge) -> None:
+        self._sql(
+            "UPDATE attempts SET (ended, model, input_tokens, output_tokens, cost_usd, estimated)"
+            " = (?, ?, ?, ?, ?, ?) WHERE id = ?",
+            *(now, *astuple(charge), attempt),
+        )
+
+    def charges(self, scope: str = "") -> list[Charge]:
+        """Every attempt made in this scope or below it."""
+        rows = self._sql(
+            "SELECT model, input_tokens, output_tokens, cost_usd, estimated FROM attempts "
+            "WHERE key GLOB ? ORDER BY id",
+            f"{scope}[.#]*" if scope else "*",
+        )
+        return [Charge(*row) for row in rows]
+
+    def add_thought(self, thought: Thought) -> None:
+        self._sql("REPLACE INTO thoughts VALUES (?, ?)", thought.id, thought.model_dump_json())
+
+    def add_assessment(self, key: str, assessment: Assessment) -> None:
+        body = assessment.model_dump_json()
+        self._sql("INSERT OR IGNORE INTO assessments VALUES (?, ?)", key, body)
+
+    def assessments(self) -> list[Assessment]:
+        rows = self._sql("SELECT body FROM assessments ORDER BY rowid")
+        return [Assessment.model_validate_json(body) for (body,) in rows]
+
+    def thoughts(self) -> list[Thought]:
+        """All of them in order of id, each with its score."""
+        assessed: dict[str, list[Assessment]] = {}
+        for assessment in self.assessments():
+            assessed.setdefault(assessment.thought, []).append(assessment)
+        rows = sorted(self._sql("SELECT id, body FROM thoughts"), key=lambda row: id_order(row[0]))
+        return [
+            Thought.model_validate(json.loads(body) | {"score": combine(assessed.get(key, []))})
+            for key, body in rows
+        ]
+
+    def add_warning(self, text: str) -> None:
+        self._sql("INSERT OR IGNORE INTO warnings VALUES (?)", text)
+
+    def warnings(self) -> list[str]:
+        return [text for (text,) in self._sql("SELECT text FROM warnings ORDER BY rowid")]

@@ -1,0 +1,149 @@
+"""The line to one model: the only place where requests are sent, paid for and retried."""
+
+import asyncio
+import random
+from collections.abc import Callable
+from dataclasses import replace
+
+from mullover.core.budget import Charge, ModelUsage
+from mullover.core.errors import MulloverError, ProviderError, RateLimited
+from mullover.core.model import Model, ModelReply, ModelRequest
+from mullover.core.text import storable
+from mullover.runtime.gate import Gate
+from mullover.runtime.ledger import Account
+from mullover.runtime.run import Run
+
+ATTEMPTS = 7
+FIRST_WAIT = 0.5
+LONGEST_WAIT = 8
+_BYTES_PER_TOKEN = 3  # on the safe side for English, code and Korean alike
+
+
+class Line:
+    def __init__(
+        self, run: Run, model: Model, *, concurrency: int | None, timeout: float | None
+    ) -> None:
+        self.model = model
+        self.failure: ProviderError | None = None
+        """Set once the model has failed for good, so that no other call need find that out."""
+        self._run = run
+        self._gate = Gate(concurrency or model.concurrency)
+        self._timeout = timeout or model.request_timeout
+        self._opening: asyncio.Task[None] | None = None
+
+    async def open(self) -> None:
+        """Start the model, once. A download is not the run's time."""
+
+        async def start() -> None:
+            with self._run.clock.paused():
+                await self.model.open(self._run.warn)
+
+        self._opening = self._opening or asyncio.create_task(start())
+        await asyncio.shield(self._opening)
+
+    async def close(self) -> None:
+        if self._opening:
+            self._opening.cancel()
+            await asyncio.gather(self._opening, return_exceptions=True)
+            await self.model.close()
+
+    async def send(
+        self, request: ModelRequest, key: str, account: Account, keep: Callable[[ModelReply], None]
+    ) -> ModelReply:
+        """The reply, after bounded retries. `keep` stores it in one transaction with its cost."""
+        for attempt in range(1, ATTEMPTS + 1):
+            async with self._gate.passage():
+                if self.failure:
+                    raise self.failure
+                try:
+                    return await self._attempt(request, key, account, keep)
+                except ProviderError as error:
+                    if not error.retryable:
+                        raise
+                    wait, last = self._back_off(error, attempt), error
+            if attempt < ATTEMPTS:
+                self._run.emit("progress", f"Trying again: {last}")
+                await asyncio.sleep(wait)
+        raise ProviderError(f"{self.model.name} failed {ATTEMPTS} times in a row. {last}")
+
+    def _back_off(self, error: ProviderError, attempt: int) -> float:
+        """Seconds for this call to wait. A rate limit holds up all the others too."""
+        wait = error.retry_after
+        if wait is None:
+            wait = min(FIRST_WAIT * 2 ** (attempt - 1), LONGEST_WAIT) * random.uniform(0.5, 1)
+        if isinstance(error, RateLimited):
+            self._gate.narrow()
+        if isinstance(error, RateLimited) or error.retry_after:
+            self._gate.shut(wait)
+        return wait
+
+    async def _attempt(
+        self, request: ModelRequest, key: str, account: Account, keep: Callable[[ModelReply], None]
+    ) -> ModelReply:
+        journal, clock = self._run.journal, self._run.clock
+        request, bound = await self._affordable(request, account)
+        await account.reserve(bound)
+        charge = bound  # stands if we never learn better, as when the call is cancelled
+        try:
+            attempt = journal.begin_attempt(key, clock.elapsed, bound)
+            try:
+                reply = await self._complete(request)
+            except ProviderError as error:
+                charge = bound if error.billed else self._charge(0, 0)
+                journal.settle_attempt(attempt, clock.elapsed, charge)
+                raise
+            charge = self._actual(request, reply, bound)
+            with journal.transaction():
+                journal.settle_attempt(attempt, clock.elapsed, charge)
+                keep(reply)
+            self._gate.widen()
+            return reply
+        finally:
+            account.settle(bound, charge)
+            self._run.emit("call", self.model.name, usage=ModelUsage.of([charge]))
+
+    async def _complete(self, request: ModelRequest) -> ModelReply:
+        name = self.model.name
+        try:
+            async with asyncio.timeout(self._timeout):
+                reply = await self.model.complete(request)
+        except TimeoutError:
+            message = f"{name} gave no reply in {self._timeout:g} s. Raise --request-timeout."
+            raise ProviderError(message, retryable=True, billed=True) from None
+        except MulloverError:
+            raise
+        except Exception as error:
+            raise ProviderError(f"{name} raised {error!r}.", billed=True) from error
+        return reply.model_copy(update={"text": storable(reply.text)})
+
+    async def _affordable(
+        self, request: ModelRequest, account: Account
+    ) -> tuple[ModelRequest, Charge]:
+        """The request and its upper bound. A budget nearly spent leaves less room to reply."""
+        prompt = await self.model.count_tokens(request)
+        for share in (1, 2, 4, 8):
+            room = max(request.max_tokens // share, min(request.max_tokens, 256))
+            bound = replace(self._charge(prompt, room), estimated=True)
+            if not account.obstacle(bound):
+                break
+        return request.model_copy(update={"max_tokens": room}), bound
+
+    def _actual(self, request: ModelRequest, reply: ModelReply, bound: Charge) -> Charge:
+        if reply.input_tokens is not None and reply.output_tokens is not None:
+            charge = self._charge(reply.input_tokens, reply.output_tokens)
+            return charge if reply.cost_usd is None else replace(charge, cost_usd=reply.cost_usd)
+        prompt = request.prefill + "".join(message.content for message in request.messages)
+        guess = self._charge(
+            min(_estimate(prompt), bound.input_tokens),
+            min(_estimate(reply.text), bound.output_tokens),
+        )
+        return replace(guess, estimated=True)
+
+    def _charge(self, input_tokens: int, output_tokens: int) -> Charge:
+        price = self.model.price
+        cost = price.of(input_tokens, output_tokens) if price else None
+        return Charge(self.model.name, input_tokens, output_tokens, cost)
+
+
+def _estimate(text: str) -> int:
+    return -(-len(text.encode()) // _BYTES_PER_TOKEN)

@@ -1,0 +1,124 @@
+"""The one place where a model's words are read. Nothing here guesses: it reads, or it raises."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+
+class Unreadable(Exception):
+    """The reply does not say what was asked. The message is fit to send back to the model."""
+
+
+_MARKUP = r"[\s*_`\"'\[(]*"
+_NUMBER = r"(-?\d+(?:\.\d+)?)"
+_FENCE = re.compile(r"^[ \t]*(```+)[^\n`]*\n(.*?)(?:^[ \t]*\1[ \t]*$|\Z)", re.S | re.M)
+_NEGATION = re.compile(r"(?:\b(?:not|never|hardly)|n't)\s+(?:\w+\s+)?$", re.I)
+
+
+def visible(reply: str) -> str:
+    """The reply without its private reasoning, whose opening tag a template may have eaten."""
+    opened = reply.lstrip().startswith("<think>")
+    before, closed, after = reply.partition("</think>")
+    if not closed:
+        return "" if opened else reply
+    # In code or JSON the tag is content, as in a patch to a parser of such tags.
+    quoted = before.count("```") % 2 or before.lstrip().startswith("{") or "<think>" in before
+    return after.lstrip("\n") if opened or not quoted else reply
+
+
+def _labelled(labels: str, value: str, text: str) -> list[re.Match[str]]:
+    pattern = rf"(?<!\w)(?:{labels})(?:{_MARKUP}[:=]|\s+is\b){_MARKUP}{value}"
+    return list(re.finditer(pattern, text, re.I))
+
+
+def _stated(labels: str, value: str, text: str) -> re.Match[str] | None:
+    """The last such value under a label, or one that is the whole reply."""
+    matches = _labelled(labels, value, text)
+    return matches[-1] if matches else re.fullmatch(rf"\W*?{value}\W*", text, re.I)
+
+
+def score(text: str, label: str = "score|rating|점수") -> float:
+    """The last score given under the label, out of 10."""
+    value = rf"{_NUMBER}(?:\s*(?:/|out of)\s*{_NUMBER})?"
+    if match := _stated(label, value, text):
+        given, scale = float(match[1]), float(match[2] or 10)
+        if scale > 0 and 0 <= given <= scale:
+            return given * 10 / scale
+    raise Unreadable("Give a score from 0 to 10.")
+
+
+def verdict(text: str, verdicts: Collection[str]) -> str:
+    """The last verdict given under a label, else alone on a line, else the only one named."""
+    spellings = {re.sub(r"[\s_-]+", " ", name.lower()): name for name in verdicts}
+    longest_first = sorted(spellings, key=len, reverse=True)
+    choices = "|".join(r"[\s_-]".join(map(re.escape, name.split())) for name in longest_first)
+    word = rf"({choices})(?![a-z0-9])"
+
+    def name(match: re.Match[str]) -> str:
+        return spellings[re.sub(r"[\s_-]+", " ", match[1].lower())]
+
+    stated = _labelled("verdict|judge?ment|판단|판정|결론", word, text) or list(
+        re.finditer(rf"^[^\w\n]*{word}[^\w\n]*$", text, re.I | re.M)
+    )
+    if stated:
+        return name(stated[-1])
+    mentions = list(re.finditer(rf"(?<![a-z0-9]){word}", text, re.I))
+    denied = any(_NEGATION.search(text[max(0, m.start() - 40) : m.start()]) for m in mentions)
+    if len({name(mention) for mention in mentions}) == 1 and not denied:
+        return name(mentions[0])
+    raise Unreadable(f"Give one verdict: {', '.join(verdicts)}.")
+
+
+def choice(text: str, candidates: int) -> int:
+    """The index, from 0, of the candidate voted for. They are shown numbered from 1."""
+    number = r"(?:candidate|choice|option|후보)?\s*#?(\d+)"
+    labels = "best(?: choice| candidate)?|choice|vote|winner|선택"
+    if (match := _stated(labels, number, text)) and 1 <= int(match[1]) <= candidates:
+        return int(match[1]) - 1
+    raise Unreadable(f"Give the number of one candidate, from 1 to {candidates}.")
+
+
+def json_object(text: str, expected: Collection[str] = ()) -> dict[str, Any]:
+    """The first whole object with any of the `expected` keys, fenced or not."""
+    for found in _objects(text):
+        if not expected or not found.keys().isdisjoint(expected):
+            return found
+    keys = f" with the keys {', '.join(expected)}" if expected else ""
+    raise Unreadable(f"Reply with one JSON object{keys}.")
+
+
+def _objects(text: str) -> Iterator[dict[str, Any]]:
+    decoder, position = json.JSONDecoder(strict=False), 0
+    # An escape such as \ud83d, alone, would decode to a character that cannot be stored.
+    text = re.sub(
+        r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..",
+        lambda m: m[1] or "\ufffd",
+        text,
+        flags=re.I,
+    )
+    for start in re.finditer(r'\{\s*"', text):
+        if start.start() >= position:
+            try:
+                found, position = decoder.raw_decode(text, start.start())
+            except (ValueError, RecursionError):
+                continue
+            yield found
+
+
+def code_blocks(text: str) -> list[str]:
+    """What stands in fences. The last may be unclosed."""
+    return [match[2] for match in _FENCE.finditer(text)]
+
+
+def final_answer(text: str) -> str | None:
+    """The short value that the reply marks as its answer, if it marks one."""
+    marked = _labelled("final answer|answer|정답|답", r"([^\n]+)", text)
+    boxed = re.findall(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}", text)
+    value = boxed[-1] if boxed else marked[-1][1] if marked else text
+    value = value.strip().removesuffix(".").strip("*_`\"' ").removesuffix(".")
+    for opener, closer in ("()", "[]"):
+        if value.count(closer) > value.count(opener):
+            value = opener + value  # taken for markup above
+    alone = re.fullmatch(r"[-$]?[\d,]*\.?\d+", value)
+    return value if (boxed or marked or alone) and 0 < len(value) <= 80 else None

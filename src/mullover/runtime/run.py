@@ -1,0 +1,46 @@
+"""What all the scopes of one run share."""
+
+from collections.abc import Callable
+from typing import Any
+
+from mullover.core.budget import Budget
+from mullover.core.event import Event
+from mullover.core.text import storable
+from mullover.core.thought import Assessment, Thought
+from mullover.runtime.journal import Journal
+from mullover.runtime.ledger import Account, Clock
+
+
+class Run:
+    def __init__(
+        self,
+        run_id: str,
+        journal: Journal,
+        budget: Budget,
+        *,
+        seed: int = 0,
+        offline: bool = False,
+        on_event: Callable[[Event], object] | None = None,
+    ) -> None:
+        self.id = run_id
+        self.journal = journal
+        self.seed = seed
+        self.offline = offline
+        """A replay: what the journal does not hold does not happen."""
+        self.account = Account(budget, journal.charges())
+        self.clock = Clock(budget.max_time, journal.fact("elapsed") or 0)
+        self.thoughts: dict[str, Thought] = {}
+        self.assessments: dict[str, list[Assessment]] = {}
+        self._on_event = on_event
+        self._warned: set[str] = set()
+
+    def emit(self, kind: Any, text: str = "", **details: Any) -> None:
+        if self._on_event:
+            self._on_event(Event(run_id=self.id, kind=kind, text=storable(text), **details))
+
+    def warn(self, text: str) -> None:
+        """Say, once, that something was degraded."""
+        if text not in self._warned:
+            self._warned.add(text)
+            self.journal.add_warning(storable(text))
+            self.emit("warning", text)
