@@ -1,0 +1,112 @@
+"""Search-and-replace edits, made on objects in the store."""
+
+import posixpath
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from mullover.core.text import headline
+from mullover.workspace import source
+from mullover.workspace.paths import is_cache, is_secret
+from mullover.workspace.snapshot import Snapshot
+from mullover.workspace.store import LINK_MODE, ObjectStore
+from mullover.workspace.syntax import syntax_error
+
+_MOST_LINKS = 16
+
+
+class Refused(Exception):
+    """An edit or a path cannot be used. The message tells the model why."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: str
+    search: str
+    """Empty to create the file."""
+    replace: str
+    line: int | None = None
+    """The line that `search` starts, where code knows it. Then it need not be unique."""
+
+
+def apply_edits(store: ObjectStore, snapshot: Snapshot, tree: str, edits: Iterable[Edit]) -> str:
+    """The tree with all these edits made, or `Refused` if any one cannot be."""
+    originals: dict[str, bytes | None] = {}
+    texts: dict[str, str | None] = {}
+    for edit in edits:
+        path = locate(store, snapshot, tree, edit.path)
+        if path not in texts:
+            raw = originals[path] = store.read(tree, path)
+            if raw is None and store.mode(tree, path):
+                raise Refused(f"{path} is a folder.")
+            if raw and source.is_binary(raw):
+                raise Refused(f"{path} is not a text file.")
+            texts[path] = None if raw is None else source.decode(raw)
+        texts[path] = _edited(path, texts[path], edit)
+    changes = {path: _bytes(path, text or "", originals[path]) for path, text in texts.items()}
+    return store.write(tree, changes)
+
+
+def locate(store: ObjectStore, snapshot: Snapshot, tree: str, name: str) -> str:
+    """The path from the repository's top that a model means by `name`, with links followed."""
+    name = name.strip()
+    if not name or not name.isprintable() or "\\" in name or ".." in name.split("/"):
+        raise Refused(f"{name!r} is not a plain path inside the repository.")
+    path = _follow(store, tree, name)
+    if snapshot.subfolder and not store.mode(tree, path):
+        nearby = _follow(store, tree, f"{snapshot.subfolder}/{name}")
+        path = nearby if store.mode(tree, nearby) else path
+    ignored = any(path == extra or path.startswith(f"{extra}/") for extra in snapshot.extras)
+    if ignored or is_cache(path) or is_secret(path):
+        raise Refused(f"{name} is not part of the project's source.")
+    return path
+
+
+def _follow(store: ObjectStore, tree: str, name: str) -> str:
+    path = name
+    for _ in range(_MOST_LINKS):
+        parts = posixpath.normpath(path).split("/")
+        if parts[0] in ("", ".", "..") or ".git" in map(str.lower, parts):
+            raise Refused(f"{name} is outside the repository's files. Give a path from its top.")
+        for depth in range(1, len(parts) + 1):
+            step = "/".join(parts[:depth])
+            mode = store.mode(tree, step)
+            if mode == LINK_MODE:
+                target = (store.read(tree, step) or b"").decode(errors="replace")
+                path = posixpath.join(posixpath.dirname(step), target, *parts[depth:])
+                break
+            if mode and mode.startswith("100") and depth < len(parts):
+                raise Refused(f"{step} is a file, not a folder.")
+        else:
+            return "/".join(parts)
+    raise Refused(f"{name} leads through a loop of links.")
+
+
+def _edited(path: str, text: str | None, edit: Edit) -> str:
+    search, replace = (part.replace("\r\n", "\n") for part in (edit.search, edit.replace))
+    if not search:
+        if text:
+            raise Refused(f"{path} exists already. Give the text to search for in it.")
+        return replace
+    if text is None:
+        raise Refused(f"There is no file {path}.")
+    lines_before = text.split("\n")[: (edit.line or 1) - 1]
+    at = text.find(search, sum(len(line) + 1 for line in lines_before))
+    if at < 0:
+        raise Refused(f"The search text is absent from {path}: {headline(search)!r}.")
+    if edit.line is None and text.find(search, at + 1) >= 0:
+        raise Refused(
+            f"The search text is in {path} more than once: {headline(search)!r}. "
+            "Add the lines around it."
+        )
+    return text[:at] + replace + text[at + len(search) :]
+
+
+def _bytes(path: str, text: str, original: bytes | None) -> bytes:
+    # A file that did not parse before may be in a dialect that we cannot read.
+    error = syntax_error(path, text)
+    if error and not (original and syntax_error(path, source.decode(original))):
+        raise Refused(f"{path} would no longer parse: {error}.")
+    try:
+        return source.encode(text, like=original or b"")
+    except UnicodeEncodeError:
+        raise Refused(f"{path} is not UTF-8. Use only ASCII in the new text.") from None
