@@ -1,6 +1,10 @@
 """Code and output gathered for a model to read."""
 
+import re
+
 from mullover.core.frozen import Frozen
+
+_MARGIN = re.compile(r"\s*(?:(?://+|#+|--|\*) ?)?")
 
 
 class Excerpt(Frozen):
@@ -18,6 +22,8 @@ class Excerpt(Frozen):
     """The first and last line of a docstring inside it."""
     hot_lines: tuple[int, ...] = ()
     """The lines of code most likely to be at fault, likeliest first."""
+    elided: bool = False
+    """A prompt shows only the opening of the docstring. `text` is whole all the same."""
 
     @property
     def lines(self) -> list[str]:
@@ -27,6 +33,35 @@ class Excerpt(Frozen):
     @property
     def end(self) -> int:
         return self.start + len(self.lines) - 1
+
+    @property
+    def shown(self) -> str:
+        """The text as a prompt shows it."""
+        if not (self.elided and self.docstring):
+            return self.text
+        lines = self.text.split("\n")
+        first, last = (number - self.start for number in self.docstring)
+        # The summary and the closing line stay, so that what is shown still parses.
+        cut = first + (1 if re.search(r"\w\w", lines[first]) else 2)
+        if cut >= last:
+            return self.text
+        margin = _MARGIN.match(lines[last - 1] or lines[last])
+        return "\n".join([*lines[:cut], f"{margin[0] if margin else ''}[...]", *lines[last:]])
+
+    def holds(self, path: str, line: int) -> bool:
+        return path == self.path and self.start <= line <= self.end
+
+    def part(self, first: int, last: int) -> "Excerpt":
+        """Those of its lines that lie between these numbers. A part is no whole function."""
+        first, last = max(first, self.start), min(last, self.end)
+        lines = self.lines[first - self.start : last - self.start + 1]
+        return Excerpt(
+            path=self.path,
+            start=first,
+            text="".join(f"{line}\n" for line in lines),
+            name=self.name,
+            hot_lines=tuple(line for line in self.hot_lines if first <= line <= last),
+        )
 
 
 class Findings(Frozen):

@@ -1,0 +1,77 @@
+"""Telling code from comments and strings, and names from words, in any language."""
+
+import re
+from functools import cache
+from pathlib import PurePosixPath
+
+from mullover.core.excerpt import Excerpt
+
+PYTHON = (".py", ".pyi", ".pyw")
+_HASH = {*PYTHON, "", ".sh", ".bash", ".zsh", ".rb", ".pl", ".pm", ".r", ".ex", ".exs", ".jl"}
+_HASH |= {".pyx", ".nim", ".cr", ".ps1", ".mk", ".cmake", ".toml", ".yaml", ".yml", ".ini", ".cfg"}
+_DASHES = {".lua", ".sql", ".hs", ".elm"}
+
+_QUOTED = r'"""[\s\S]*?"""|"(?:\\.|[^"\\\n])*"'
+_SINGLE = r"'''[\s\S]*?'''|'(?:\\.|[^'\\\n])*'"
+_CHARACTER = r"'(?:\\.|[^'\\\n])'"
+_TEMPLATE = r"`(?:\\.|[^`\\])*`"
+_PATTERN = r"(?:(?<=[(=,:!])|(?<=[(=,:] )|(?<=return ))/(?![/* ])(?:\\.|[^/\\\n])+/"
+_SLASHES = r"//.*|/\*[\s\S]*?\*/"
+
+# Deeper than any code, so that the later lines of a string never seem to begin a statement.
+_INSIDE_STRING = "\n" + " " * 200 + '""'
+
+_IDENTIFIER = re.compile(r"[^\W\d]\w*")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|er|e|(?<!s)s)$")
+_FILLER = re.compile(
+    "the|and|for|are|not|but|with|that|this|when|from|has|was|should|does|its|"
+    "self|def|return|assert|expect|tests?|error|none|true|false|const|function"
+)
+
+
+def mask(path: str, text: str) -> list[str]:
+    """The text's lines, with comments gone and strings emptied."""
+
+    def blank(match: re.Match[str]) -> str:
+        breaks = match[0].count("\n")
+        return "\n" * breaks if match["comment"] else '""' + _INSIDE_STRING * breaks
+
+    return _noise(PurePosixPath(path).suffix.lower()).sub(blank, text).split("\n")
+
+
+@cache
+def _noise(suffix: str) -> re.Pattern[str]:
+    if suffix in _HASH:
+        comment, strings = r"(?<![$\{])#.*", [_SINGLE]
+    elif suffix in _DASHES:
+        comment, strings = "--.*", [_SINGLE]
+    elif suffix == ".rs":  # where a lone quote marks a lifetime
+        comment, strings = _SLASHES, [_CHARACTER]
+    else:
+        comment, strings = _SLASHES, [_SINGLE, _TEMPLATE, _PATTERN]
+    return re.compile("|".join([f"(?P<comment>{comment})", _QUOTED, *strings]))
+
+
+def code_lines(excerpt: Excerpt) -> dict[int, str]:
+    """The lines that do something, masked, by number. For a function, those of its body."""
+    first, last = excerpt.docstring or (0, 0)
+    return {
+        number: line.strip()
+        for number, line in enumerate(mask(excerpt.path, excerpt.text), excerpt.start)
+        if number >= excerpt.body
+        and not first <= number <= last
+        and re.search(r'[\w"]', line)
+        and line.strip() not in ("end", "fi", "done", "esac")
+    }
+
+
+def identifiers(text: str) -> list[str]:
+    """In order of first use."""
+    return list(dict.fromkeys(_IDENTIFIER.findall(text)))
+
+
+def words(text: str) -> set[str]:
+    """Stems, so that 'rounded totals' meets `round_total` and `roundTotal`."""
+    found = {word.lower() for word in _WORD.findall(text) if len(word) > 2}
+    return {_ENDING.sub("", word) for word in found if not _FILLER.fullmatch(word)}

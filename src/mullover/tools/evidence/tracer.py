@@ -1,0 +1,137 @@
+"""A pytest plugin that records which of the repository's lines each test runs.
+
+It runs in the user's Python, so it needs only the standard library and suits old versions.
+It reads `plan.json` beside it, and writes each test's record at once, in case it is killed.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from collections import Counter
+from pathlib import Path
+from types import FrameType
+from typing import Any, Iterator  # noqa: UP035
+
+import pytest
+
+
+class OutOfTime(BaseException):
+    """Not an Exception, which the code under test might catch and carry on."""
+
+
+def pytest_configure(config: Any) -> None:
+    config.option.maxfail = 0
+    plan = json.loads(Path(__file__).with_name("plan.json").read_text(encoding="utf-8"))
+    config.pluginmanager.register(Tracer(plan))
+
+
+class Tracer:
+    def __init__(self, plan: dict[str, Any]) -> None:
+        self.plan = plan
+        self.root = Path(os.environ["MULLOVER_ROOT"]).resolve()
+        self.targets, self.passing = set(plan["targets"]), set(plan["passing"])
+        self.paths: dict[str, str | None] = {}
+        self.steps: dict[str, set[tuple[int, int]]] = {}
+        self.spent = {True: 0.0, False: 0.0}
+        self.failed = self.cut_short = False
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        targets = [item for item in items if item.nodeid in self.targets]
+        if not targets:  # another pytest in the same command, or one that a test started
+            self.passing = set()
+            return
+        anchors = [at for at, item in enumerate(items) if item.nodeid in self.targets][:20]
+        passing = [at for at, item in enumerate(items) if item.nodeid in self.passing]
+        passing.sort(key=lambda at: min(abs(at - anchor) for anchor in anchors))
+        items[:] = varied(targets)[: self.plan["most"]] + varied([items[at] for at in passing])
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
+        self.steps, self.failed, self.cut_short = {}, False, False
+        is_target, began = item.nodeid in self.targets, time.monotonic()
+        yield
+        self.spent[is_target] += time.monotonic() - began
+        # Out of order or traced, a test may end otherwise. Then it says nothing of the fault.
+        if self.steps and (self.failed == is_target or self.cut_short):
+            steps = {path: list(seen) for path, seen in self.steps.items()}
+            with Path(__file__).with_name(f"{os.getpid()}.steps").open("a") as records:
+                records.write(json.dumps({"failed": is_target, "steps": steps}) + "\n")
+        if self.spent[False] > self.plan["seconds"] and self.passing:
+            item.session.shouldstop = "enough was traced"
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        self.failed |= report.failed
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_setup(self, item: Any) -> Iterator[None]:
+        yield from self.traced(item)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self, item: Any) -> Iterator[None]:
+        yield from self.traced(item)
+
+    def traced(self, item: Any) -> Iterator[None]:
+        if item.nodeid not in self.targets and item.nodeid not in self.passing:
+            yield
+            return
+        patient = item.nodeid in self.targets and self.spent[True] < self.plan["seconds"]
+        signal.signal(signal.SIGALRM, self.interrupt)
+        signal.setitimer(signal.ITIMER_REAL, self.plan["seconds"] / (2 if patient else 16), 0.2)
+        threading.settrace(self.enter)
+        sys.settrace(self.enter)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            sys.settrace(None)
+            threading.settrace(None)
+
+    def interrupt(self, *_: object) -> None:
+        self.cut_short = True
+        raise OutOfTime
+
+    def enter(self, frame: FrameType, *_: object) -> Any:
+        """Record steps from line to line, since a wrong condition shows in the way it leads."""
+        filename = frame.f_code.co_filename
+        if filename not in self.paths:
+            self.paths[filename] = self.locate(filename)
+        path = self.paths[filename]
+        if path is None:
+            return None
+        steps, previous = self.steps.setdefault(path, set()), 0
+
+        def step(frame: FrameType, event: str, value: object) -> Any:
+            nonlocal previous
+            if event == "line":
+                steps.add((previous, frame.f_lineno))
+                previous = frame.f_lineno
+            elif event == "return":
+                steps.add((previous, -1 if value is True else -2 if value is False else 0))
+            return step
+
+        return step
+
+    def locate(self, filename: str) -> str | None:
+        if filename.startswith("<") or "site-packages" in filename:
+            return None
+        try:
+            return Path(filename).resolve().relative_to(self.root).as_posix()
+        except (ValueError, OSError):
+            return None
+
+
+def varied(items: list[Any]) -> list[Any]:
+    """In order, but one case of each parametrised test before the next of any."""
+    seen: Counter[str] = Counter()
+    turns = []
+    for item in items:
+        function = item.nodeid.partition("[")[0]
+        turns.append(seen[function])
+        seen[function] += 1
+    return [items[at] for at in sorted(range(len(items)), key=lambda at: min(turns[at], 8))]
