@@ -1,0 +1,62 @@
+"""How each ignored path gets into a copy."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mullover.workspace.paths import is_cache, is_dependency, is_secret
+from mullover.workspace.sandbox import Sandbox
+from mullover.workspace.snapshot import Snapshot
+
+
+@dataclass
+class Extras:
+    """Paths from the repository's top."""
+
+    copied: list[str] = field(default_factory=list)
+    """Files and links of which every slot has its own."""
+    folders: list[str] = field(default_factory=list)
+    """Folders to make in every slot, as they may be empty or be mounted on."""
+    shared: list[str] = field(default_factory=list)
+    """Folders used where they are: under an overlay if there is one, and else read-only."""
+    venvs: list[str] = field(default_factory=list)
+
+
+def plan_extras(snapshot: Snapshot, sandbox: Sandbox) -> Extras:
+    root, extras = snapshot.root, Extras()
+
+    def add(path: str, *, installed: bool) -> None:
+        place = root / path
+        if is_cache(path) or (not installed and is_secret(path) and not is_dependency(place)):
+            return
+        if is_venv := os.path.isfile(place / "pyvenv.cfg"):  # noqa: PTH113 (never raises)
+            extras.venvs.append(path)
+        if place.is_symlink() or (place.is_file() and os.access(place, os.R_OK)):
+            extras.copied.append(path)
+        elif place.is_dir() and os.access(place, os.R_OK | os.X_OK):
+            # A package's own certificates and keys are not the user's secrets.
+            installed = installed or is_dependency(place)
+            # A venv's scripts name its original path, so a copy of it would not be used.
+            if is_venv or (sandbox.can_overlay and (installed or _is_clean(place))):
+                extras.shared.append(path)
+            else:
+                extras.folders.append(path)
+                for child in place.iterdir():
+                    add(f"{path}/{child.name}", installed=installed)
+
+    for path in snapshot.extras:
+        add(path, installed=False)
+    return extras
+
+
+def _is_clean(folder: Path) -> bool:
+    """Whether it can be shown whole. A venv inside must be found, to show its Python too."""
+    return not any(
+        is_cache(name) or is_secret(name) or name == "pyvenv.cfg" for name in _in(folder)
+    )
+
+
+def _in(folder: Path) -> Iterator[str]:
+    for _, folders, files in os.walk(folder):
+        yield from folders + files
