@@ -13,8 +13,8 @@ _HEADING = "FAILED "
 
 _NOISE = re.compile(
     r"\s*(?:(?:at|❯) .*(?:node_modules|node:|<anonymous>\)$|\b(?:java|jdk|org\.junit)[./])"  # noqa: RUF001
-    r"|[\W_]*$|✓|✔|ok \d|--- PASS|=== RUN|.*(?: PASSED|\.\.\. ok$)|[.sxFE]+ +\[ *\d+%\]"
-    r"|(?:E +)?Use -v to|Start at |Duration )"
+    r"|E?[\W_]*$|✓|✔|ok \d|--- PASS|=== RUN|.*(?: PASSED|\.\.\. ok$)|[.sxFE]+ +\[ *\d+%\]"
+    r"|(?:E +)?Use -v to|node:internal|Start at |Duration )"
 )
 _ALARM = re.compile(r"error|fail|assert|expect|exception|panic|traceback|^E |\w:\d+", re.IGNORECASE)
 _PYTEST_PLACE = re.compile(r"\S.*:\d+:(?: in \S+| \w*)?$")

@@ -24,11 +24,16 @@ _KEYWORD = re.compile(
     _MODIFIERS + r"(?:const +)?(?:defp?|function\*?|func|fn|fun|sub|proc) +(?:\w+[.:])*([\w$]+)"
 )
 _VALUE = re.compile(
-    r"(?:#define +|(?:\w+ +)*(?:struct|enum|union|type) +(?=\w+[^(]*$))(\w+)"
+    r"(?:#define +|var +|(?:\w+ +)*(?:struct|enum|union|type) +(?=\w+ *(?:$|[{=<]|struct|inter)))"
+    r"(\w+)"
     r"|(?:[\w<>\[\],*&()]+ +\**)*?(?:\w+\.)*#?([\w$]+)[?!]?(?:\[\w*\])* *(?:=(?!=)|:(?!:))"
 )
 _CALLABLE = re.compile(r"([\w$~]+) *(?:<[^()]*>)? *\(")
 _LAMBDA = re.compile(r"=>|\bfunction\b")
+_METHOD = re.compile(r"(?:\)|=>) *\{$")
+_GROUP = re.compile(
+    r'(?:const|var) \($|;?[(!](?:function\b|\(\) *=>)|export default \{|extern "" \{'
+)
 _STATEMENT = re.compile(r"(?:if|for|while|switch|case|try|do|return|import|from|use|package)\b")
 _IMPORT = re.compile(r"(?:import|from|use|using|package|require\w*|#include)\b")
 _ANNOTATION = re.compile(r"@(?!test )\w|#\[|\[[A-Z].*\]$|template *<")
@@ -37,6 +42,7 @@ _CONTINUATION = re.compile(
     r"|(?:public|private|protected):"
 )
 _LONGEST_HEADER = 300
+_DEEPEST = 10
 
 
 class Span(NamedTuple):
@@ -65,7 +71,7 @@ def spans_by_layout(lines: list[str], code: list[str]) -> Iterator[Span]:
     return _spans(rows, ())
 
 
-def _spans(rows: list[_Line], scope: tuple[str, ...]) -> Iterator[Span]:
+def _spans(rows: list[_Line], scope: tuple[str, ...], depth: int = 0) -> Iterator[Span]:
     for block in _blocks(rows):
         start = _after_annotations(block)
         opened = _header_end(block, start)
@@ -73,13 +79,13 @@ def _spans(rows: list[_Line], scope: tuple[str, ...]) -> Iterator[Span]:
         inside = block[opened + 1 :]
         if not re.search(r"\w", header):
             continue
-        name, kind = _classify(header, block[start : opened + 1], bool(inside))
+        name, kind = _classify(header, block[start : opened + 1], inside)
         path = (*scope, name) if name else ()
         first, last = block[0].number, block[-1].number
-        if kind == "container" and inside and len(scope) < 10:
+        if kind == "container" and inside and depth < _DEEPEST:
             yield Span(".".join(path), first, block[opened].number)
             closed = inside[-1].indent <= block[start].indent
-            yield from _spans(inside[:-1] if closed else inside, path)
+            yield from _spans(inside[:-1] if closed else inside, path, depth + 1)
         elif kind == "function" and inside:
             yield Span(".".join(path), first, last, *_body(block[opened].number, inside))
         else:
@@ -109,9 +115,8 @@ def _continues(block: list[_Line], row: _Line) -> bool:
     if _ANNOTATION.match(head.code) and _after_annotations([*block, row]) == len(block):
         return True
     # C puts labels and directives at the margin of a body, and may give a type its own line.
-    is_open = sum(line.code.count("{") - line.code.count("}") for line in block) > 0
-    if is_open and re.match(r"#|\w+:$", row.code):
-        return True
+    if re.match(r"#|\w+:$", row.code):
+        return sum(line.code.count("{") - line.code.count("}") for line in block) > 0
     return previous is head and bool(
         re.fullmatch(r"[\w *]+", head.code) and re.match(r"\w+ ?\(.*[^;]$", row.code)
     )
@@ -121,8 +126,6 @@ def _after_annotations(block: list[_Line]) -> int:
     for at, row in enumerate(block):
         annotates = _ANNOTATION.match(row.code) and not row.code.endswith((";", "}", ") {"))
         if row.indent <= block[0].indent and not annotates and row.code[0] not in ")]}":
-            return at
-        if row.indent <= block[0].indent and row.code[0] == "@" and not annotates:
             return at
     return len(block) - 1
 
@@ -147,7 +150,7 @@ def _in_header(row: _Line, head: _Line) -> bool:
     return bool(re.match(r"\{$|\w+ ?\(", row.code))
 
 
-def _classify(header: str, rows: list[_Line], has_body: bool) -> tuple[str, str]:
+def _classify(header: str, rows: list[_Line], inside: list[_Line]) -> tuple[str, str]:
     """The name that a statement defines, if any, and whether it is a function or a container."""
     for pattern, kind in ((_SUITE, "container"), (_CASE, "function")):
         if pattern.match(header):
@@ -159,15 +162,18 @@ def _classify(header: str, rows: list[_Line], has_body: bool) -> tuple[str, str]
         return match[1], "function"
     if match := _CONTAINER.match(header):
         return match[1], "container"
+    if _GROUP.match(header):
+        return "", "container"
     if _STATEMENT.match(header):
         return "", "statement"
     if match := _VALUE.match(header.partition("(")[0]):
         name = match[1] or match[2]
         if _LAMBDA.search(header):
             return name, "function"
-        return name, "statement"
+        has_methods = header.endswith("= {") and any(_METHOD.search(row.code) for row in inside)
+        return name, "container" if has_methods else "statement"
     if (match := _CALLABLE.search(header)) and not _LAMBDA.search(header.partition(")")[0]):
-        opens = header.endswith("{") if has_body else header.endswith("}")
+        opens = header.endswith("{") if inside else header.endswith("}")
         if opens and header.count("(") == header.count(")"):
             return match[1], "function"
     return "", "statement"

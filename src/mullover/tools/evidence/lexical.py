@@ -15,7 +15,7 @@ _QUOTED = r'"""[\s\S]*?"""|"(?:\\.|[^"\\\n])*"'
 _SINGLE = r"'''[\s\S]*?'''|'(?:\\.|[^'\\\n])*'"
 _CHARACTER = r"'(?:\\.|[^'\\\n])'"
 _TEMPLATE = r"`(?:\\.|[^`\\])*`"
-_PATTERN = r"(?:(?<=[(=,:!])|(?<=[(=,:] )|(?<=return ))/(?![/* ])(?:\\.|[^/\\\n])+/"
+_PATTERN = r"(?:(?<=[(=,:!])|(?<=[(=,:+&|?] )|(?<=return ))/(?![/* ])(?:\\.|[^/\\\n])+/"
 _SLASHES = r"//.*|/\*[\s\S]*?\*/"
 
 # Deeper than any code, so that the later lines of a string never seem to begin a statement.

@@ -25,6 +25,7 @@ _WORDS = 1.0
 _NAMED = 0.5
 
 _LOGIC = re.compile(r"[<>=!]=|\s[-+*/%<>]+=?\s|&&|\|\||\b(?:if|while|and|or|not|\d+)\b")
+_VALUE = re.compile(r"(?!(?:export )?type \w).*(?:=|\breturn\b|#define)")
 _WRITTEN_AS_CODE = re.compile(r"`([\w.]+)|([\w.]+)\(|\b(\w+[._]\w[\w.]*|\w*[a-z][A-Z]\w*)")
 
 
@@ -186,4 +187,4 @@ def _substance(found: Excerpt) -> float:
     lines = list(code_lines(found).values())
     if found.body:
         return 0.85 + 0.15 * min(sum(len(_LOGIC.findall(line)) for line in lines), 4) / 4
-    return 0.8 if found.name and any(re.search(r"=|\breturn\b", line) for line in lines) else 0.3
+    return 0.8 if found.name and any(map(_VALUE.match, lines)) else 0.3

@@ -60,7 +60,7 @@ class Reach:
 
     def _uses(self, user: Excerpt) -> Iterator[tuple[Excerpt, float, int]]:
         lines = code_lines(user.model_copy(update={"body": 0}))
-        uses = [(number, *use) for number, line in lines.items() for use in _USE.findall(line)]
+        uses = [(at, dot, name) for at, line in lines.items() for dot, name in _USE.findall(line)]
         if self._searches and self._code.read_further(name for _, _, name in uses):
             self._searches -= 1
             self._named.cache_clear()

@@ -1,9 +1,11 @@
 """Which lines the failing tests run and the passing ones do not. It only ever ranks."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable
 from importlib.resources import files
+from shlex import quote
 
 from mullover.core.check import Baseline, CheckSpec
 from mullover.core.errors import MulloverError
@@ -33,11 +35,11 @@ async def measure(runner: Runner, tree: str, spec: CheckSpec, baseline: Baseline
         "plan.json": json.dumps(plan).encode(),
     }
     script = [
-        *([f"{{\n{spec.setup}\n}} || exit"] if spec.setup else []),
+        f'mullover_start=$PWD; eval {quote(spec.setup or "")} || exit; cd "$mullover_start"',
         'export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$MULLOVER_IO"',
         'export PYTEST_PLUGINS="${PYTEST_PLUGINS:+$PYTEST_PLUGINS,}mullover_tracer"',
         'export PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-} --tb=no"',
-        spec.command,
+        re.sub(r"(?<![\w$])PYTHONPATH=", "PYTHONPATH=$MULLOVER_IO:", spec.command),
     ]
     timeout = min(baseline.timeout + 3 * _SECONDS, _LONGEST_RUN)
     try:

@@ -13,6 +13,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from functools import lru_cache
 from pathlib import Path
 from types import FrameType
 from typing import Any, Iterator  # noqa: UP035
@@ -34,27 +35,35 @@ class Tracer:
     def __init__(self, plan: dict[str, Any]) -> None:
         self.plan = plan
         self.root = Path(os.environ["MULLOVER_ROOT"]).resolve()
-        self.targets, self.passing = set(plan["targets"]), set(plan["passing"])
-        self.paths: dict[str, str | None] = {}
+        self.targets: set[Any] = set()
+        self.passing: set[Any] = set()
+        self.locate = lru_cache(maxsize=None)(self.from_top)
         self.steps: dict[str, set[tuple[int, int]]] = {}
         self.spent = {True: 0.0, False: 0.0}
         self.failed = self.cut_short = False
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        targets = [item for item in items if item.nodeid in self.targets]
-        if not targets:  # another pytest in the same command, or one that a test started
-            self.passing = set()
+        order = {self.name(item): at for at, item in enumerate(items)}
+        failing = sorted(order[name] for name in self.plan["targets"] if name in order)
+        if not failing:  # another pytest in the same command, or one that a test started
             return
-        anchors = [at for at, item in enumerate(items) if item.nodeid in self.targets][:20]
-        passing = [at for at, item in enumerate(items) if item.nodeid in self.passing]
-        passing.sort(key=lambda at: min(abs(at - anchor) for anchor in anchors))
-        items[:] = varied(targets)[: self.plan["most"]] + varied([items[at] for at in passing])
+        nearest = sorted(order[name] for name in self.plan["passing"] if name in order)
+        nearest.sort(key=lambda at: min(abs(at - target) for target in failing[:20]))
+        targets = varied([items[at] for at in failing])[: self.plan["most"]]
+        passing = varied([items[at] for at in nearest])
+        self.targets, self.passing = set(targets), set(passing)
+        items[:] = targets + passing
+
+    def name(self, item: Any) -> str:
+        """The test's id, with its file counted from the repository's top."""
+        file = str(getattr(item, "path", None) or item.fspath)
+        return f"{self.locate(file)}::{item.nodeid.partition('::')[2]}"
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
         self.steps, self.failed, self.cut_short = {}, False, False
-        is_target, began = item.nodeid in self.targets, time.monotonic()
+        is_target, began = item in self.targets, time.monotonic()
         yield
         self.spent[is_target] += time.monotonic() - began
         # Out of order or traced, a test may end otherwise. Then it says nothing of the fault.
@@ -77,10 +86,10 @@ class Tracer:
         yield from self.traced(item)
 
     def traced(self, item: Any) -> Iterator[None]:
-        if item.nodeid not in self.targets and item.nodeid not in self.passing:
+        if item not in self.targets and item not in self.passing:
             yield
             return
-        patient = item.nodeid in self.targets and self.spent[True] < self.plan["seconds"]
+        patient = item in self.targets and self.spent[True] < self.plan["seconds"]
         signal.signal(signal.SIGALRM, self.interrupt)
         signal.setitimer(signal.ITIMER_REAL, self.plan["seconds"] / (2 if patient else 16), 0.2)
         threading.settrace(self.enter)
@@ -98,10 +107,7 @@ class Tracer:
 
     def enter(self, frame: FrameType, *_: object) -> Any:
         """Record steps from line to line, since a wrong condition shows in the way it leads."""
-        filename = frame.f_code.co_filename
-        if filename not in self.paths:
-            self.paths[filename] = self.locate(filename)
-        path = self.paths[filename]
+        path = self.locate(frame.f_code.co_filename)
         if path is None:
             return None
         steps, previous = self.steps.setdefault(path, set()), 0
@@ -117,7 +123,7 @@ class Tracer:
 
         return step
 
-    def locate(self, filename: str) -> str | None:
+    def from_top(self, filename: str) -> str | None:
         if filename.startswith("<") or "site-packages" in filename:
             return None
         try:
