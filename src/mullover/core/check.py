@@ -39,12 +39,19 @@ class Baseline(Frozen):
     """The failing tests to mend. Empty where only the exit status is known."""
     already_failing: tuple[str, ...] = ()
     passing: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
     failures: dict[str, str] = {}
     """Each target's own report, with paths relative to the repository's top."""
     test_files: tuple[str, ...] = ()
     """The files that hold the targets, from the repository's top, where they are known."""
+    suite_files: tuple[str, ...] = ()
+    """Every file that the runner took tests from, apart from modules with only doctests."""
     timeout: float
     """Seconds that each later run may take."""
+    targets_timeout: float | None = None
+    """The same for a run of the targets alone. None where such a run would save nothing."""
+    plugin: bool = True
+    """False if the command keeps pytest from loading the plugin that reports each test."""
     warnings: tuple[str, ...] = ()
 
 

@@ -1,0 +1,66 @@
+"""The part that a file plays in a check, judged by its name."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+_TEST_FOLDERS = frozenset(
+    {"test", "tests", "__tests__", "__mocks__", "__fixtures__", "__snapshots__"}
+    | {"testdata", "test_data", "test-data", "unittests", "unit_tests", "integration_tests"}
+)
+# Deeper down these are often the product's own code, as numpy.testing is.
+_TOP_TEST_FOLDERS = frozenset({"testing", "spec", "specs", "e2e", "t"})
+_TESTS = (
+    *("test.*", "tests.*", "test_*", "tests_*", "test-*", "conftest.py"),
+    *("*_test.*", "*_tests.*", "*-test.*", "*.test.*", "*.test-d.*", "*_unittest.*"),
+    *("*.spec.*", "*_spec.rb", "*_spec.lua", "*.cy.[jt]s", "*.bats", "*.feature"),
+    *("*[a-z0-9]Test.*", "*[a-z0-9]Tests.*", "Test[A-Z]*.java", "*Spec.scala", "*Spec.hs"),
+    *("*.snap", "*.ambr", "*.golden", "*.expected", "*.approved.*"),
+)
+_CONFIGURATION = (
+    *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", ".coveragerc"),
+    *("tox.ini", "tox.toml", "noxfile.py", "sitecustomize.py", "usercustomize.py", "*.pth"),
+    *("vitest.*", "jest.config.*", "jest.setup.*", "setupTests.*", ".mocharc*", "ava.config.*"),
+    *("karma.conf.*", "playwright.config.*", "cypress.config.*", ".npmrc", "bunfig.toml"),
+    *("phpunit.xml*", ".rspec", "nextest.toml", ".cargo/config*", "*-info/entry_points.txt"),
+    *("mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml", ".flake8", "pyrightconfig.json"),
+    *("eslint.config.*", ".eslintrc*", "tsconfig*.json"),
+)
+_CODE = frozenset(
+    {".py", ".pyx", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte"}
+    | {".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".m", ".rs", ".go", ".zig", ".swift", ".dart"}
+    | {".java", ".kt", ".scala", ".clj", ".cs", ".fs", ".hs", ".ml", ".ex", ".exs", ".erl"}
+    | {".rb", ".php", ".pl", ".pm", ".lua", ".r", ".jl", ".sh", ".bash", ".awk", ".sql"}
+)
+
+
+def is_test(path: str) -> bool:
+    """A test, or a test's helper, data or snapshot."""
+    *folders, _ = path.lower().split("/")
+    return (
+        not _TEST_FOLDERS.isdisjoint(folders)
+        or not _TOP_TEST_FOLDERS.isdisjoint(folders[:1])
+        or any(folder.endswith(".tests") for folder in folders)
+        or is_named(path, _TESTS)
+    )
+
+
+def is_configuration(path: str) -> bool:
+    """A file that does nothing but steer a test runner or a linter."""
+    return is_named(path, _CONFIGURATION)
+
+
+def is_code(path: str) -> bool:
+    return PurePosixPath(path).suffix.lower() in _CODE
+
+
+def is_named(path: str, patterns: Iterable[str]) -> bool:
+    """Whether the path's last parts match one of the patterns."""
+    return any(map(PurePosixPath(path).match, patterns))
+
+
+def matches(path: str, glob: str) -> bool:
+    """Whether the glob, at any depth, names the file or a folder above it."""
+    glob = glob.removeprefix("./").strip("/")
+    forms = {glob, glob.replace("**/", "")}
+    return any(fnmatchcase(f"/{path}/", f"*/{form}/*") for form in forms)
