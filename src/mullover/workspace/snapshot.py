@@ -53,9 +53,14 @@ def capture(folder: Path, store: ObjectStore, *, home: Path) -> Snapshot:
             return None
         return dependency_of(path.parent) or (path if is_dependency(root / path) else None)
 
+    @cache
+    def is_behind_link(path: PurePosixPath) -> bool:
+        # The index still lists the files of a folder that a link has replaced.
+        return bool(path.name) and (is_behind_link(path.parent) or (root / path).is_symlink())
+
     files, extras = set(), set()
     for path, state in _walk(root, lister):
-        if (root / path).is_relative_to(home):
+        if (root / path).is_relative_to(home) or is_behind_link(PurePosixPath(path).parent):
             continue
         if dependency := dependency_of(PurePosixPath(path).parent):
             extras.add(str(dependency))
