@@ -1,7 +1,7 @@
 """How each ignored path gets into a copy."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,7 +23,8 @@ class Extras:
     venvs: list[str] = field(default_factory=list)
 
 
-def plan_extras(snapshot: Snapshot, sandbox: Sandbox) -> Extras:
+def plan_extras(snapshot: Snapshot, sandbox: Sandbox, named: Iterable[str]) -> Extras:
+    """`named` are paths that the user asked for, and so are shown even if they hold secrets."""
     root, extras = snapshot.root, Extras()
 
     def add(path: str, *, installed: bool) -> None:
@@ -47,6 +48,9 @@ def plan_extras(snapshot: Snapshot, sandbox: Sandbox) -> Extras:
 
     for path in snapshot.extras:
         add(path, installed=False)
+    for path in named:
+        if not any(Path(path).is_relative_to(folder) for folder in extras.shared):
+            extras.copied += _secrets_at(root, path)
     return extras
 
 
@@ -60,3 +64,9 @@ def _is_clean(folder: Path) -> bool:
 def _in(folder: Path) -> Iterator[str]:
     for _, folders, files in os.walk(folder):
         yield from folders + files
+
+
+def _secrets_at(root: Path, path: str) -> Iterator[str]:
+    for place in (root / path, *(root / path).rglob("*")):
+        if is_secret(inner := place.relative_to(root).as_posix()) and place.is_file():
+            yield inner

@@ -35,7 +35,7 @@ class History:
             "config": _CONFIG,
             "objects/info/alternates": f"{objects}\n",
             "info/attributes": (self._own.path / "info/attributes").read_text(),
-            "info/exclude": "".join(f"/{path}\n" for path in excluded),
+            "info/exclude": "".join(f"/{path}\n" for path in excluded) + "__pycache__/\n",
             **self._commit(tree),
         }
         for name, text in files.items():

@@ -107,7 +107,9 @@ class Runner:
         folder.mkdir(mode=0o700, parents=True)
         home = Path(os.environ.get("MULLOVER_HOME") or user_data_path("mullover"))
         hidden = [home, self._scratch, self.store.path, folder]
-        self._extras = extras = plan_extras(snapshot, sandbox)
+        inside = (path.parent.resolve() / path.name for path in self._mounts)
+        named = [str(p.relative_to(snapshot.root)) for p in inside if snapshot.root in p.parents]
+        self._extras = extras = plan_extras(snapshot, sandbox, named)
         self._view = View(
             snapshot, sandbox, extras, env=self._env, mounts=self._mounts, hidden=hidden
         )

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import subprocess
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -120,17 +121,17 @@ class Slot:
 
 def remove(path: Path) -> None:
     """Remove it, whatever it is and whatever its modes, without following links."""
-    pending, folders = [path], []
-    while pending:
-        path = pending.pop()
-        if path.is_symlink() or not path.is_dir():
-            path.unlink(missing_ok=True)
-        else:
-            path.chmod(0o700)
-            folders.append(path)
-            pending += path.iterdir()
-    for folder in reversed(folders):
-        folder.rmdir()
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except (OSError, RecursionError):
+        # Locked folders, or ones nested without end. These two programs cope with both.
+        for program in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            subprocess.run([*program, path], capture_output=True)
+        if path.exists():
+            raise
 
 
 def _signature(status: os.stat_result) -> tuple[int, ...]:

@@ -62,7 +62,7 @@ def execute(sandbox: Sandbox, job: Job, limits: Limits, stop: Event) -> Outcome:
     """Run the job to its end, a limit or `stop`. None of its processes is left on return."""
     job = replace(job, argv=["/bin/sh", "-c", f'printf "{_STARTED}"; exec "$@"', "sh", *job.argv])
     orders = {**sandbox.launch(job), "cwd": job.cwd, "env": dict(job.env)}
-    began, output = time.monotonic(), bytearray()
+    began, output, limit = time.monotonic(), bytearray(), None
     with subprocess.Popen(
         [sys.executable, "-EsS", _SUPERVISOR],
         stdin=subprocess.PIPE,
@@ -75,7 +75,6 @@ def execute(sandbox: Sandbox, job: Job, limits: Limits, stop: Event) -> Outcome:
         assert supervisor.stdin is not None
         # By pipe, so that no value of the environment shows on a command line or the disk.
         with suppress(BrokenPipeError), supervisor.stdin as lifeline:
-            limit = None
             lifeline.write(json.dumps(orders, default=str).encode() + b"\n")
             lifeline.flush()
             limit = _watch(supervisor, output, limits, stop)

@@ -63,10 +63,11 @@ class Toolchains:
     def add_search_path(self, search_path: str) -> None:
         for folder in _absolute(search_path):
             self._add_folder_of_programs(folder)
-            is_system = folder.resolve().is_relative_to("/usr")
+            # The thousands of programs there need a look only if they lead elsewhere.
+            is_system = os.path.realpath(folder) in ("/usr/bin", "/usr/sbin")
             with suppress(OSError):
                 for program in folder.iterdir():
-                    if not is_system or not program.resolve().is_relative_to("/usr"):
+                    if not is_system or not os.path.realpath(program).startswith("/usr/"):
                         self.add_program(program)
 
     def add_program(self, program: Path) -> None:
@@ -125,7 +126,7 @@ class Toolchains:
     def _add_unless_personal(self, folder: Path) -> None:
         personal = [Path(tempfile.gettempdir()).resolve()]
         personal += [home / inner for home in self._homes for inner in (".config", ".local/share")]
-        if not any(path.is_relative_to(folder.resolve()) for path in personal):
+        if not any(path.is_relative_to(os.path.realpath(folder)) for path in personal):
             self.add(folder)
 
     def mounts(self) -> list[Mount]:
