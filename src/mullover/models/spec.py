@@ -1,21 +1,39 @@
-"""From a spec, such as `openai:gpt-5` or `local`, to a model."""
+"""From a spec, such as `openai:NAME` or `local`, to a model. Cheap to import."""
 
-from mullover.core.errors import ConfigError
+import os
+
+from mullover.core.errors import ConfigError, suggest
 from mullover.core.model import Model
+from mullover.models.remote.endpoint import PROVIDERS, locate
 from mullover.models.settings import ModelSettings
 
 __all__ = ["KEY_VARIABLES", "ModelSettings", "connect", "spec_from_environment"]
 
-KEY_VARIABLES: dict[str, tuple[str, ...]] = {}
+KEY_VARIABLES = {name: p.key_variables for name, p in PROVIDERS.items() if p.needs_key}
 
 
 def connect(spec: str, settings: ModelSettings | None = None, *, progress: bool = True) -> Model:
-    if spec.partition(":")[0] != "local":
-        raise ConfigError("Only local models are available. Use -m local.")
-    from mullover.models.local.model import LocalModel
+    """The model, with its name, abilities and price final. Nothing is sent or started yet."""
+    settings = settings or ModelSettings()
+    provider = spec.partition(":")[0]
+    if provider == "local":
+        from mullover.models.local.model import LocalModel
 
-    return LocalModel(spec, settings or ModelSettings(), progress=progress)
+        return LocalModel(spec, settings, progress=progress)
+    if provider not in PROVIDERS:
+        raise ConfigError(
+            f"Unknown model provider {provider!r}. {suggest(provider, [*PROVIDERS, 'local'])} "
+            "A model is written PROVIDER:NAME."
+        )
+    endpoint = locate(spec, settings)
+    from mullover.models.remote.model import RemoteModel
+
+    return RemoteModel(endpoint, settings)
 
 
 def spec_from_environment() -> str | None:
+    """The default model of the first provider whose key is set."""
+    for name, variables in KEY_VARIABLES.items():
+        if any(os.environ.get(variable, "").strip() for variable in variables):
+            return f"{name}:{PROVIDERS[name].default_model}"
     return None

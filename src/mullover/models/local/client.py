@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx2
 
-from mullover.core.errors import ProviderError
+from mullover.core.errors import PromptTooLong, ProviderError
 from mullover.core.model import Message
 from mullover.core.text import headline, storable
 from mullover.models.local.sampling import Sampling
@@ -130,4 +130,6 @@ class Client:
 
 
 def _failure(cause: str, *, retryable: bool) -> ProviderError:
+    if "exceed_context_size" in cause:  # The server keeps to what the model was trained for.
+        return PromptTooLong("The prompt is too long for the local model. Lower its `context`.")
     return ProviderError(f"The local server failed: {headline(cause, 300)}", retryable=retryable)

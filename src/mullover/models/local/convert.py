@@ -99,9 +99,8 @@ def _add_tensors(
 
 
 def _floats(tensor: LocalTensor) -> NDArray[np.float32]:
-    return gguf.dequantize(
-        tensor.mmap_bytes().reshape(*tensor.shape[:-1], -1), _TYPES[tensor.dtype]
-    )
+    rows = tensor.mmap_bytes().reshape(*tensor.shape[:-1], -1)
+    return gguf.dequantize(rows, _TYPES.__members__[tensor.dtype])
 
 
 def _interleave(rows: NDArray[np.float32], heads: int) -> NDArray[np.float32]:

@@ -1,0 +1,1 @@
+"""Models behind an HTTP API, reached through pydantic-ai."""

@@ -1,0 +1,64 @@
+"""What one server accepts in a request, and how that is learnt from its refusals."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+from mullover.core.model import ModelRequest
+
+Option = Literal["temperature", "seed", "stop", "json_schema", "prefill", "cap_name"]
+"""`cap_name` is the usual name for the output cap, of the two that Chat Completions has."""
+
+_NAMES: dict[Option, str] = {
+    "temperature": r"temperature",
+    "seed": r"\bseed\b",
+    "stop": r"\bstop(_?sequences)?\b",
+    "json_schema": r"response.?format|schema|output_(config\.)?format|structured output|json mode",
+    "prefill": r"prefill|must end with a user",
+}
+_CAP = r"max_?(completion_?|output_?)?tokens"
+_UNKNOWN = r"unsupported|not (supported|permitted|allowed)|unknown|unrecognized|unexpected|instead"
+_SMALLEST_CAP = 512
+
+
+@dataclass(frozen=True)
+class Dialect:
+    refused: frozenset[Option] = frozenset()
+    most_tokens: int | None = None
+    """The longest reply that may be asked for."""
+
+    def options(self, request: ModelRequest) -> set[Option]:
+        """Which of the request's options go to the server."""
+        wanted: dict[Option, bool] = {
+            "temperature": request.temperature is not None,
+            "seed": request.seed is not None,
+            # A schema cannot continue a prefill, and a stop string might match inside it.
+            "stop": bool(request.stop) and not request.prefill,
+            "json_schema": bool(request.json_schema) and not request.prefill,
+            "prefill": bool(request.prefill.strip()),
+            "cap_name": True,
+        }
+        return {option for option, used in wanted.items() if used} - self.refused
+
+    def cap(self, request: ModelRequest) -> int:
+        return min(request.max_tokens, self.most_tokens or request.max_tokens)
+
+    def lesson(self, request: ModelRequest, complaint: str) -> "Dialect | None":
+        """What the refusal of a request in this dialect teaches, if it names a thing to change."""
+        complaint = complaint.lower()
+        named = {option for option, name in _NAMES.items() if re.search(name, complaint)}
+        most = None
+        if re.search(_CAP, complaint):
+            # The other name may be ignored, so it is no cure for a cap that is merely too high.
+            if re.search(_UNKNOWN, complaint):
+                named.add("cap_name")
+            else:
+                numbers = map(int, re.findall(r"\b\d{1,9}\b", complaint))
+                cap = self.cap(request)
+                most = min((n for n in numbers if _SMALLEST_CAP <= n < cap), default=None)
+        named &= self.options(request)
+        return Dialect(frozenset(named), most) if named or most else None
+
+    def after(self, lesson: "Dialect") -> Self:
+        most = min(filter(None, (self.most_tokens, lesson.most_tokens)), default=None)
+        return replace(self, refused=self.refused | lesson.refused, most_tokens=most)

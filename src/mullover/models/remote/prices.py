@@ -1,0 +1,46 @@
+"""What a model costs, from the list that comes with genai-prices."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+from genai_prices import Usage, calc_price
+from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
+from pydantic_ai.usage import RequestUsage
+
+from mullover.core.model import Price
+from mullover.models.remote.endpoint import Endpoint
+
+
+def listing(endpoint: Endpoint) -> ModelInfo | None:
+    if endpoint.provider in ("compat", "ollama"):
+        return None  # A familiar name on somebody's server says nothing of its price.
+    try:
+        return calc_price(Usage(), endpoint.model, provider_id=endpoint.provider).model
+    except LookupError:
+        return None
+
+
+def highest_price(model: ModelInfo) -> Price | None:
+    """The most that a token can cost within a day: rates go by length, cache, date and hour."""
+    now = datetime.now(UTC)
+    rates = [model.get_prices(now + timedelta(hours=hours)) for hours in range(25)]
+    read = _highest(rates, "input_mtok", "cache_write_mtok")
+    written = _highest(rates, "output_mtok", "output_reasoning_mtok")
+    if read is None or written is None:
+        # A free model is listed with no rates at all.
+        return None if any(map(vars, rates)) else Price(input=0, output=0)
+    return Price(input=read, output=written)
+
+
+def exact_cost(endpoint: Endpoint, usage: RequestUsage) -> float:
+    return float(calc_price(usage, endpoint.model, provider_id=endpoint.provider).total_price)
+
+
+def _highest(prices: Iterable[ModelPrice], *names: str) -> float | None:
+    rates = []
+    for rate in (getattr(price, name, None) for price in prices for name in names):
+        if isinstance(rate, TieredPrices):
+            rates += [rate.base, *(tier.price for tier in rate.tiers)]
+        elif rate is not None:
+            rates.append(rate)
+    return float(max(rates)) if rates else None
