@@ -3,16 +3,17 @@
 import json
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
+from importlib import resources
 from shlex import quote
 
 from mullover.core.check import CheckRun
 from mullover.core.errors import ConfigError
 from mullover.core.text import shorten, storable, without_colour
+from mullover.workspace.checks.names import is_test
 from mullover.workspace.checks.reports import FAILURE_LIMIT, read_events, read_junit, tidy
-from mullover.workspace.checks.results import Results, function_of
+from mullover.workspace.checks.results import Result, Results, function_of
 from mullover.workspace.runner import Runner
 
 PLUGIN = "mullover_pytest_plugin"
@@ -72,7 +73,7 @@ class Launcher:
         only: Sequence[str] = (),
         fresh: bool = False,
     ) -> Outcome:
-        inputs = {f"{PLUGIN}.py": files(__package__).joinpath("pytest_plugin.py").read_bytes()}
+        inputs = {f"{PLUGIN}.py": (resources.files(__package__) / "pytest_plugin.py").read_bytes()}
         if only:
             inputs["only.json"] = json.dumps([function_of(test) for test in only]).encode()
         ran = await self.runner.run(
@@ -82,8 +83,7 @@ class Launcher:
             return await self.run(tree, timeout, plugin=False, fresh=fresh)
 
         root = self.runner.snapshot.root
-        reports = (ran.outputs[name] for name in sorted(ran.outputs) if name.endswith(".xml"))
-        results = read_events(ran.outputs, root) or read_junit(reports, root)
+        results = read_events(ran.outputs, root) or self._reported(tree, ran.outputs)
         run = CheckRun(
             command=self.command,
             exit_status=ran.exit_status,
@@ -97,6 +97,17 @@ class Launcher:
         tail = shorten(tidy(run.log, root), FAILURE_LIMIT)
         set_up = self.setup is None or "set-up" in ran.outputs
         return Outcome(run, ran.limit, results, tail, set_up, plugin)
+
+    def _reported(self, tree: str, outputs: Mapping[str, bytes]) -> Results | None:
+        reports = (outputs[name] for name in sorted(outputs) if name.endswith(".xml"))
+        results = read_junit(reports, self.runner.snapshot.root)
+        if results:
+            # Node reports a file as one passing test if the process leaves before its real ones.
+            files = filter(is_test, results.having("passed"))
+            for path, source in self.runner.store.read_many(tree, files).items():
+                if b"node:test" in source:
+                    results.add(path, Result("skipped"))
+        return results
 
     def _script(self, plugin: bool) -> str:
         script = ""

@@ -21,7 +21,7 @@ _NOTHING_TO_RUN = re.compile(
     r"|^make: \*\*\* No (rule to make target '[^']*'|targets specified.*)\.  Stop"
     r"|^npm (error|ERR!) Missing script.*|^Could not find '.*'$"
     r"|^Error: Cannot find module .*(?=[\s\S]*requireStack: \[\])"
-    r"|^ERROR: file or directory not found.*|^\S+: error: unrecognized arguments.*(?=\n +inifile)"
+    r"|^ERROR: file or directory not found.*|^.+: error: unrecognized arguments.*(?=\n +inifile)"
     r"|^error: Failed to spawn.*|^.*(: eval: |: -c: )line \d+: (syntax error|unexpected EOF).*",
     re.MULTILINE,
 )
