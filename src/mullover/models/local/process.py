@@ -40,10 +40,9 @@ class ServerProcess:
         }
         server = [str(binary)] if binary else _script("embedded.py")
         arguments = [str(word) for flag in flags.items() for word in flag]
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("LLAMA_ARG_")}
         self._keeper = subprocess.Popen(
             [*_script("keeper.py"), str(self.folder), *server, *arguments],
-            env={**inherited, "LLAMA_API_KEY": self.key},  # Anyone can read a command line.
+            env=_environment(self.key),
             stdin=subprocess.PIPE,
             stdout=self._log,
             stderr=self._log,
@@ -71,6 +70,15 @@ class ServerProcess:
             with suppress(ProcessLookupError):
                 os.killpg(self._keeper.pid, signal.SIGKILL)
             shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _environment(key: str) -> dict[str, str]:
+    return {
+        # Threads that spin while they wait are many times slower when checks share the cores.
+        "OMP_WAIT_POLICY": "PASSIVE",
+        **{name: value for name, value in os.environ.items() if not name.startswith("LLAMA_ARG_")},
+        "LLAMA_API_KEY": key,  # Not a flag, since anyone can read a command line.
+    }
 
 
 def _script(name: str) -> list[str]:
