@@ -1,6 +1,6 @@
 """How high does the evidence rank a planted fault, and does it fit? No model is asked.
 
-python benchmarks/localise.py WORK [--seed 1] [--faults 5] [--project click]
+python benchmarks/localise.py WORK [--seed 2] [--faults 4] [--project click]
 """
 
 import argparse
@@ -81,7 +81,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("work", type=Path, help="where the projects are set up, and kept")
     parser.add_argument("--seed", type=int, default=2)
-    parser.add_argument("--faults", type=int, default=5, help="for each project")
+    parser.add_argument("--faults", type=int, default=4, help="for each project")
     parser.add_argument("--project", action="append", choices=NAMES)
     arguments = parser.parse_args()
 

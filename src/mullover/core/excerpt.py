@@ -32,7 +32,7 @@ class Excerpt(Frozen):
 
     @property
     def end(self) -> int:
-        return self.start + len(self.lines) - 1
+        return self.start + self.text.removesuffix("\n").count("\n")
 
     @property
     def shown(self) -> str:

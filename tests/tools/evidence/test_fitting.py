@@ -78,3 +78,10 @@ def test_named_files_come_first_and_a_flood_of_output_does_not_crowd_out_code():
 def test_later_reports_go_before_the_first_is_cut():
     first = "FAILED a\n" + "E one\n" * 50 + "end"
     assert fit(Findings(failure=f"{first}\n\nFAILED b\n{'E two' * 50}"), 400).failure == first
+
+
+def test_a_report_is_cut_on_both_sides_of_its_error():
+    report = "FAILED a\n" + "a.py:1: in f\n" * 60 + "E   KeyError: 3\n" + "E   detail\n" * 300
+    failure = fit(Findings(failure=report), 200).failure
+    assert failure.startswith("FAILED a\n[...]\n")
+    assert "a.py:1: in f\nE   KeyError: 3\nE   detail" in failure

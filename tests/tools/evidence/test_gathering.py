@@ -83,15 +83,26 @@ async def test_tracing_follows_the_setup_and_works_in_a_subfolder(tmp_path):
     assert names(found.tests) == ["test_c"]
 
 
-async def test_a_target_that_loops_is_traced_and_ended(tmp_path, monkeypatch):
-    monkeypatch.setattr(spectrum, "_SECONDS", 2)
-    looping = RULES.replace("if n > 5", "while n > 5")
+@pytest.mark.parametrize("body", ["total -= n", "__import__('time').sleep(999)"])
+async def test_a_target_that_loops_or_waits_is_traced_and_ended(tmp_path, monkeypatch, body):
+    monkeypatch.setattr(spectrum, "_SECONDS", 3)
+    monkeypatch.setattr(spectrum, "_EVENTS", 200_000)
+    looping = RULES.replace("if n > 5", "while n > 5").replace("total -= n", body)
     write(tmp_path, {"rules.py": looping, "test_rules.py": RULE_TESTS})
     found = await found_from(
         tmp_path, PYTEST, targets=("test_rules.py::test_c",), passing=("test_rules.py::test_b",)
     )
     assert found.suspects[0].name == "second"
     assert set(found.suspects[0].hot_lines[:2]) == {6, 7}
+
+
+async def test_a_test_cannot_switch_the_tracing_off(tmp_path):
+    tests = RULE_TESTS.replace("    value =", "    import sys; sys.settrace(None)\n    value =")
+    write(tmp_path, {"rules.py": RULES, "test_rules.py": tests})
+    found = await found_from(
+        tmp_path, PYTEST, targets=("test_rules.py::test_c",), passing=("test_rules.py::test_b",)
+    )
+    assert found.suspects[0].name == "second"
 
 
 async def test_a_trace_that_fails_leaves_the_static_order(tmp_path):

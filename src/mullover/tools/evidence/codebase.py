@@ -18,6 +18,8 @@ _NEARBY_FILES = 1_500
 _NEARBY_BYTES = 6_000_000
 _FILES_PER_NAME = 6
 _FILES_PER_SEARCH = 200
+_NAMES_PER_SEARCH = 6
+_COMMON = 50
 
 # Prose, data and build products: read when something names them, but never searched.
 _NOT_CODE = re.compile(
@@ -91,13 +93,16 @@ class Codebase:
         self.read(nearby)
 
     def read_further(self, names: Iterable[str]) -> bool:
-        """Search the rest of a large repository for the longest new names. False if needless."""
-        unknown = {name for name in names if name not in self._declaring and len(name) > 3}
-        if self._all_read or not unknown:
+        """Search the rest of a large repository for some of these names. False if needless."""
+        if self._all_read:
             return False
-        telling = sorted(unknown, key=lambda name: (-len(name), name))[:6]
-        self.read(filter(is_code, self.containing(telling, whole_words=True)))
-        return True
+        unknown = {name for name in names if name not in self._declaring and len(name) > 3}
+        longest = sorted(unknown, key=lambda name: (-len(name), name))[: 2 * _NAMES_PER_SEARCH]
+        # The files that hold a common word would crowd out the one that is sought.
+        rare = [name for name in longest if sum(name in t for t in self.texts.values()) < _COMMON]
+        if rare:
+            self.read(filter(is_code, self.containing(rare[:_NAMES_PER_SEARCH], whole_words=True)))
+        return bool(rare)
 
     def containing(self, strings: list[str], *, whole_words: bool = False) -> list[str]:
         """The nearest files that hold any of the strings."""

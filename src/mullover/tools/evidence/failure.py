@@ -10,13 +10,15 @@ MAX_REPORTS = 3
 _REPORT_CHARACTERS = 3_000
 _LINE_CHARACTERS = 240
 _HEADING = "FAILED "
+_GAP = "\n[...]"
 
 _NOISE = re.compile(
     r"\s*(?:(?:at|❯) .*(?:node_modules|node:|<anonymous>\)$|\b(?:java|jdk|org\.junit)[./])"  # noqa: RUF001
     r"|E?[\W_]*$|✓|✔|ok \d|--- PASS|=== RUN|.*(?: PASSED|\.\.\. ok$)|[.sxFE]+ +\[ *\d+%\]"
-    r"|(?:E +)?Use -v to|node:internal|Start at |Duration )"
+    r"|(?:E +)?Use -v to|E +\+ {6,}(?:where|and) |node:internal|Start at |Duration )"
 )
 _ALARM = re.compile(r"error|fail|assert|expect|exception|panic|traceback|^E |\w:\d+", re.IGNORECASE)
+_ERROR = re.compile(r"^E {3}|(?:[Ee]rror|Exception)(?: ?\[\w+\])?(?::|$)|\bpanic|Assertion failed")
 _PYTEST_PLACE = re.compile(r"\S.*:\d+:(?: in \S+| \w*)?$")
 _PYTEST_ERROR = re.compile(r"^E {3}", re.MULTILINE)
 
@@ -46,7 +48,21 @@ def abridge(explanation: str, limit: int) -> str:
     """At most `limit` characters. Later reports go whole before the first is cut."""
     while len(explanation) > limit and f"\n\n{_HEADING}" in explanation:
         explanation = explanation.rpartition(f"\n\n{_HEADING}")[0]
-    return shorten(explanation, limit)
+    if len(explanation) <= limit:
+        return explanation
+    # The error comes last in some languages and first in others, so cut on both sides of it.
+    heading, *lines = explanation.split("\n")
+    error = next((at for at, line in enumerate(lines) if _ERROR.search(line)), len(lines))
+    kept, room = [], limit - len(heading) - 2 * len(_GAP)
+    for at in sorted(range(len(lines)), key=lambda at: abs(at - error)):
+        if (room := room - len(lines[at]) - 1) < 0:
+            break
+        kept.append(at)
+    if not kept:
+        return shorten(explanation, limit)
+    first, end = min(kept), max(kept) + 1
+    middle = "\n".join(lines[first:end])
+    return f"{heading}{_GAP if first else ''}\n{middle}{_GAP if end < len(lines) else ''}"
 
 
 def _kind(name: str, report: str) -> str:

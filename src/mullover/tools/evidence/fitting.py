@@ -7,7 +7,7 @@ from mullover.tools.evidence.failure import abridge
 
 _FAILURE_SHARE = 0.2
 _TESTS_SHARE = 0.16
-_SUSPECT_SHARE = 0.5
+_FIRST_SHARE, _LATER_SHARE = 0.7, 0.5
 """Of the room that is left, so that one long function does not crowd out all the next."""
 _WORTH_SHOWING = 300
 """A window of fewer characters tells too little."""
@@ -71,7 +71,9 @@ def _fill(excerpts: Sequence[Excerpt], room: int) -> tuple[Excerpt, ...]:
 def _suspects(suspects: Sequence[Excerpt], room: int) -> tuple[Excerpt, ...]:
     kept: dict[int, Excerpt] = {}
     for rank, suspect in enumerate(suspects):
-        share = min(room, max(int(room * _SUSPECT_SHARE), _SHORT_FUNCTION))
+        share = min(
+            room, max(int(room * (_LATER_SHARE if rank else _FIRST_SHARE)), _SHORT_FUNCTION)
+        )
         if len(suspect.shown) * (rank + 1) > share:
             suspect = _elided(suspect)
         if part := _worthwhile(suspect, share) if kept else narrow(suspect, share):

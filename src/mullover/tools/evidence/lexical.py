@@ -25,7 +25,8 @@ _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|er|e|(?<!s)s)$")
 _FILLER = re.compile(
-    "the|and|for|are|not|but|with|that|this|when|from|has|was|should|does|its|"
+    "the|and|for|are|not|but|with|that|this|when|from|has|was|should|does|its|some|"
+    "fail|fails|failed|failing|wrong|bug|fix|broken|"
     "self|def|return|assert|expect|tests?|error|none|true|false|const|function"
 )
 

@@ -25,6 +25,7 @@ _WORDS = 1.0
 _NAMED = 0.5
 
 _LOGIC = re.compile(r"[<>=!]=|\s[-+*/%<>]+=?\s|&&|\|\||\b(?:if|while|and|or|not|\d+)\b")
+_ASSIGNED = re.compile(r"(\w+)[\w, ]* [-+*/|&]?= ")
 _VALUE = re.compile(r"(?!(?:export )?type \w).*(?:=|\breturn\b|#define)")
 _WRITTEN_AS_CODE = re.compile(r"`([\w.]+)|([\w.]+)\(|\b(\w+[._]\w[\w.]*|\w*[a-z][A-Z]\w*)")
 
@@ -79,7 +80,8 @@ class Ranking:
             place_of(found): 0.6 for path in self._clues.files for found in self._code.outline(path)
         }
         as_code = ["".join(groups) for groups in _WRITTEN_AS_CODE.findall(self._clues.symptom)]
-        for names, weight in ((identifiers(self._clues.symptom), 0.5), (as_code, 1)):
+        as_prose = list(filter(words, identifiers(self._clues.symptom)))
+        for names, weight in ((as_prose, 0.5), (as_code, 1)):
             for name in list(dict.fromkeys(names))[:_MOST_WORDS]:
                 options = self._code.named(name) or self._code.named(name.rpartition(".")[2])
                 for place in map(place_of, options):
@@ -155,10 +157,17 @@ class Ranking:
         lines, source = code_lines(found), found.lines
         best = max((spectrum.get(Place(found.path, number), 0) for number in lines), default=0)
 
+        traced = {n: spectrum.get(Place(found.path, n), 0) / (best or 1) for n in lines}
+        # A branch may go the wrong way because of a value that was set earlier.
+        hottest = {name for n in lines if traced[n] == 1 for name in identifiers(lines[n])}
+        for number, line in lines.items():
+            if traced[number] and (set_here := _ASSIGNED.match(line)) and set_here[1] in hottest:
+                traced[number] = max(traced[number], 0.9)
+
         def score(number: int) -> float:
             place = Place(found.path, number)
             return (
-                spectrum.get(place, 0) / (best or 1)
+                traced[number]
                 + 0.4 * self._clues.frames.get(place, 0)
                 + 0.08 * min(len(_LOGIC.findall(lines[number])), 3)
                 + 0.04 * min(len(words(source[number - found.start]) & self._terms.keys()), 3)

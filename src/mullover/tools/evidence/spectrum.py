@@ -12,8 +12,10 @@ from mullover.core.errors import MulloverError
 from mullover.tools.evidence.codebase import Place
 from mullover.workspace.runner import Runner
 
-_SECONDS = 4
-"""For the targets, and again for the passing tests."""
+_EVENTS = 3_000_000
+"""Calls and lines to trace, a few seconds' worth. Unlike time, a busy machine gets as many."""
+_SECONDS = 12
+"""For tests that wait rather than compute."""
 _MOST_TARGETS = 30
 _LONGEST_RUN = 90
 
@@ -27,6 +29,7 @@ async def measure(runner: Runner, tree: str, spec: CheckSpec, baseline: Baseline
     plan = {
         "targets": baseline.targets,
         "passing": baseline.passing,
+        "events": _EVENTS,
         "seconds": _SECONDS,
         "most": _MOST_TARGETS,
     }
@@ -38,7 +41,8 @@ async def measure(runner: Runner, tree: str, spec: CheckSpec, baseline: Baseline
         f'mullover_start=$PWD; eval {quote(spec.setup or "")} || exit; cd "$mullover_start"',
         'export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$MULLOVER_IO"',
         'export PYTEST_PLUGINS="${PYTEST_PLUGINS:+$PYTEST_PLUGINS,}mullover_tracer"',
-        'export PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-} --tb=no"',
+        # Else each __repr__ that explains a failure would seem to be its cause.
+        'export PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-} --tb=no --assert=plain"',
         re.sub(r"(?<![\w$])PYTHONPATH=", "PYTHONPATH=$MULLOVER_IO:", spec.command),
     ]
     timeout = min(baseline.timeout + 3 * _SECONDS, _LONGEST_RUN)

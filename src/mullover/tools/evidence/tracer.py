@@ -32,6 +32,8 @@ def pytest_configure(config: Any) -> None:
 
 
 class Tracer:
+    """The targets have one budget and the passing tests another. Each test gets a share."""
+
     def __init__(self, plan: dict[str, Any]) -> None:
         self.plan = plan
         self.root = Path(os.environ["MULLOVER_ROOT"]).resolve()
@@ -41,6 +43,7 @@ class Tracer:
         self.steps: dict[str, set[tuple[int, int]]] = {}
         self.spent = {True: 0.0, False: 0.0}
         self.failed = self.cut_short = False
+        self.budget, self.events, self.share, self.limit = plan["events"], 0, 0.0, 0.0
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
@@ -62,16 +65,20 @@ class Tracer:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
-        self.steps, self.failed, self.cut_short = {}, False, False
         is_target, began = item in self.targets, time.monotonic()
+        self.steps, self.events, self.failed, self.cut_short = {}, 0, False, False
+        patient = is_target and self.spent[True] < 1
+        self.share = 0.75 if patient else 0.05
         yield
-        self.spent[is_target] += time.monotonic() - began
+        seconds = time.monotonic() - began
+        self.spent[is_target] += max(self.events / self.budget, seconds / self.plan["seconds"])
         # Out of order or traced, a test may end otherwise. Then it says nothing of the fault.
-        if self.steps and (self.failed == is_target or self.cut_short):
-            steps = {path: list(seen) for path, seen in self.steps.items()}
+        telling = (patient or not is_target) if self.cut_short else self.failed == is_target
+        if self.steps and telling:
+            steps = {path: list(seen) for path, seen in list(self.steps.items())}
             with Path(__file__).with_name(f"{os.getpid()}.steps").open("a") as records:
                 records.write(json.dumps({"failed": is_target, "steps": steps}) + "\n")
-        if self.spent[False] > self.plan["seconds"] and self.passing:
+        if self.spent[False] > 1 and self.passing:
             item.session.shouldstop = "enough was traced"
 
     def pytest_runtest_logreport(self, report: Any) -> None:
@@ -89,16 +96,20 @@ class Tracer:
         if item not in self.targets and item not in self.passing:
             yield
             return
-        patient = item in self.targets and self.spent[True] < self.plan["seconds"]
+        self.limit = self.budget * self.share
         signal.signal(signal.SIGALRM, self.interrupt)
-        signal.setitimer(signal.ITIMER_REAL, self.plan["seconds"] / (2 if patient else 16), 0.2)
+        signal.setitimer(signal.ITIMER_REAL, self.plan["seconds"] * self.share, 0.2)
         threading.settrace(self.enter)
-        sys.settrace(self.enter)
+        settrace = sys.settrace
+        settrace(self.enter)
         try:
-            yield
+            # Hypothesis and coverage tools would put their own tracer in the place of this one.
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(sys, "settrace", lambda _: settrace(self.enter))
+                yield
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
-            sys.settrace(None)
+            settrace(None)
             threading.settrace(None)
 
     def interrupt(self, *_: object) -> None:
@@ -107,6 +118,9 @@ class Tracer:
 
     def enter(self, frame: FrameType, *_: object) -> Any:
         """Record steps from line to line, since a wrong condition shows in the way it leads."""
+        self.events += 1
+        if self.events > self.limit:
+            self.interrupt()
         path = self.locate(frame.f_code.co_filename)
         if path is None:
             return None
@@ -114,9 +128,12 @@ class Tracer:
 
         def step(frame: FrameType, event: str, value: object) -> Any:
             nonlocal previous
+            self.events += 1
+            if self.events > self.limit:
+                self.interrupt()
             if event == "line":
-                steps.add((previous, frame.f_lineno))
-                previous = frame.f_lineno
+                steps.add((previous, frame.f_lineno or 0))
+                previous = frame.f_lineno or 0
             elif event == "return":
                 steps.add((previous, -1 if value is True else -2 if value is False else 0))
             return step
