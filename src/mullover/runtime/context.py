@@ -25,7 +25,7 @@ from mullover.runtime.run import Run
 T = TypeVar("T")
 
 Technique = Callable[["Context", Thought], Awaitable[Thought]]
-"""The same type goes in and out, so techniques nest."""
+"""The same type goes in and out, so techniques nest. One that finds nothing returns its input."""
 
 
 class Context:

@@ -109,7 +109,7 @@ class Journal:
         return json.loads(rows[0][0]) if rows else None
 
     def set_fact(self, name: str, value: object) -> None:
-        self._sql("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
+        self._sql("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value, default=str))
 
     def recall(self, key: str, digest: str) -> Record | None:
         rows = self._sql(

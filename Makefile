@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(CURDIR)/.llama/bin:$(PATH)
+
+.PHONY: demo test lint install llama-server pins
+
+demo: install  ## Fix the bug in examples/shop with the local model
+	cd examples/shop && $(BIN)/mullover debug "totals are off by a cent" --check "pytest -q" -m local
+
+test: install
+	$(BIN)/pytest -q -n auto
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml requirements.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.txt
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@
+
+llama-server: install  ## Compile llama.cpp for this machine; needs a C++ compiler
+	CMAKE_ARGS="-DLLAVA_BUILD=OFF -DLLAMA_BUILD_SERVER=ON -DLLAMA_BUILD_TOOLS=ON \
+	  -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_UI=OFF -DLLAMA_USE_PREBUILT_UI=OFF" \
+	$(BIN)/pip wheel --no-cache-dir --no-deps --no-binary llama-cpp-python --wheel-dir .llama \
+	  llama-cpp-python==0.3.38 -C build-dir=$(CURDIR)/.llama
+
+pins: install  ## Rewrite requirements.txt from pyproject.toml
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	  --extra local --group dev pyproject.toml --output-file requirements.txt

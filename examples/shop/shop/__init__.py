@@ -1,0 +1,1 @@
+"""A small checkout library. All amounts are whole cents."""

@@ -1,0 +1,3 @@
+from mullover.cli import main
+
+main()

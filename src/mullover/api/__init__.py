@@ -1,0 +1,165 @@
+"""The only place where the parts are put together."""
+
+import asyncio
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from typing import Unpack
+
+from mullover.api import intake
+from mullover.api.options import Models, OnEvent, Options
+from mullover.api.outcome import Ending, conclude, stored_result
+from mullover.api.plan import Plan
+from mullover.api.session import Session
+from mullover.core.budget import Budget
+from mullover.core.errors import ConfigError, StoreError
+from mullover.core.model import Model
+from mullover.core.result import Result
+from mullover.core.text import count
+from mullover.runtime.effect import ERRORS, REFUSALS
+from mullover.runtime.runs import RunFolder, home
+from mullover.tasks.task import Task, redefined
+from mullover.techniques import TECHNIQUES
+from mullover.workspace.apply import Conflict, apply_changes
+from mullover.workspace.snapshot import capture, work_tree
+
+
+async def solve(problem: str, **options: Unpack[Options]) -> Result:
+    """Work on a problem, and return the answer with its evidence.
+
+    A spent budget is a result, not an error. Cancelling leaves a run that can be resumed.
+    """
+    taken = intake.take_in(problem, options)
+    plan, where = taken.plan, taken.folder
+    folder = RunFolder.create(where and (work_tree(where) or where))
+    try:
+        if where:
+            snapshot = await asyncio.to_thread(capture, where, folder.store(), home=home())
+            plan = plan.model_copy(update={"snapshot": snapshot})
+    except BaseException:
+        shutil.rmtree(folder.path, ignore_errors=True)
+        raise
+    with closing(folder.journal(write=True)) as journal:
+        plan.write(journal)
+        on_event = options.get("on_event")
+        return await Session(
+            folder, journal, plan, taken.task, taken.models, taken.env, on_event, taken.warnings
+        ).conduct()
+
+
+def solve_sync(problem: str, **options: Unpack[Options]) -> Result:
+    """`solve`, for code that is not async. It works inside a running loop too, as in notebooks."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        loop = asyncio.new_event_loop()
+        task = loop.create_task(solve(problem, **options))
+        with closing(loop), ThreadPoolExecutor(1) as thread:
+            try:
+                return thread.submit(loop.run_until_complete, task).result()
+            finally:
+                loop.call_soon_threadsafe(task.cancel)  # an interrupt must stop the spending
+    return asyncio.run(solve(problem, **options))
+
+
+async def resume(
+    run_id: str,
+    *,
+    budget: Budget | None = None,
+    models: Models | None = None,
+    task: Task | None = None,
+    on_event: OnEvent | None = None,
+) -> Result:
+    """Go on with a run. What it has recorded is not paid for again.
+
+    `budget` gives new limits for the whole run. `models` take the places of the run's own.
+    """
+    folder = RunFolder.find(run_id)
+    with closing(folder.journal(write=True)) as journal:
+        plan = Plan.read(journal)
+        task = _task_again(plan, task)
+        budget = budget or Budget()
+        connected = _models_again(plan, models)
+        intake.require_prices(connected, plan.budget if plan.cost_capped else budget)
+        env = intake.environment(plan.enclosure.env)
+        limits = budget.over(plan.budget)
+        with journal.transaction():
+            journal.forget(ERRORS + (REFUSALS if limits != plan.budget else []))
+            capped = plan.cost_capped or budget.max_cost is not None
+            plan = plan.model_copy(update={"budget": limits, "cost_capped": capped})
+            plan.write(journal)
+        return await Session(folder, journal, plan, task, connected, env, on_event).conduct()
+
+
+async def replay(run_id: str, *, task: Task | None = None) -> Result:
+    """Run the technique again on the journal alone: no request, no command, nothing stored."""
+    folder = RunFolder.find(run_id)
+    with closing(folder.journal(write=False)) as journal:
+        plan, stored = Plan.read(journal), stored_result(journal)
+        result = await Session(folder, journal, plan, _task_again(plan, task)).conduct()
+    if stored and stored.stop_reason != "cancelled" and result.stop_reason == "cancelled":
+        raise StoreError(
+            f"The replay of run {run_id} asked for something that the run did not. "
+            "Hand in the same Task, and make its hooks give the same results each time."
+        )
+    return result
+
+
+def load(run_id: str) -> Result:
+    """A stored run's result. One that was killed, or is still going, gives its best so far."""
+    folder = RunFolder.find(run_id)
+    with closing(folder.journal(write=False)) as journal:
+        plan = Plan.read(journal)
+        unfinished = Ending("cancelled", note="This run was killed, or is still going.")
+        task = redefined(Task("custom"), plan.task)
+        return stored_result(journal) or conclude(folder, journal, plan, task, unfinished)
+
+
+def latest() -> str:
+    here = Path.cwd()
+    return RunFolder.latest(here, work_tree(here)).id
+
+
+def apply(run_id: str, *, force: bool = False, dry_run: bool = False) -> list[Path]:
+    """Merge a run's patch into the files that it was made for. Returns those that change."""
+    folder, result = RunFolder.find(run_id), load(run_id)
+    with closing(folder.journal(write=False)) as journal:
+        snapshot = Plan.read(journal).snapshot
+    if not (result.patch and snapshot):
+        raise Conflict(f"Run {run_id} has no patch. Name another run, or start a new one.")
+    if result.verification != "verified" and not force:
+        raise Conflict(f"The patch of run {run_id} is not verified. Add --force to apply it.")
+    store, root = folder.store(), snapshot.root
+    tree = store.patched(snapshot.tree, result.patch)
+    return [root / p for p in apply_changes(store, root, snapshot.tree, tree, dry_run=dry_run)]
+
+
+def _task_again(plan: Plan, task: Task | None) -> Task:
+    entry = TECHNIQUES.get(plan.technique)
+    if not entry or entry.version != plan.technique_version:
+        raise StoreError(
+            f"This run used version {plan.technique_version} of the technique {plan.technique!r}, "
+            "which this release does not have. Its result still opens; to go on, start a new run."
+        )
+    if plan.own_task and not task:
+        raise ConfigError(
+            f"This run used the Task subclass {plan.own_task}. Call mullover.resume or "
+            "mullover.replay from Python, and pass it again as `task`."
+        )
+    return redefined(task or Task("custom"), plan.task)
+
+
+def _models_again(plan: Plan, models: Models | None) -> list[Model]:
+    wanted: list[str | Model] = intake.listed(models)
+    if plan.own_models and not wanted:
+        raise ConfigError(
+            "This run used Model objects of your own. Call mullover.resume from Python, and pass "
+            "them again as `models`."
+        )
+    if wanted and len(wanted) not in (plan.workers, len(plan.seats)):
+        raise ConfigError(f"This run has {count(plan.workers, 'model')}. Give as many, or none.")
+    wanted += [seat.name for seat in plan.seats[len(wanted) :]]
+    return intake.connect_all(wanted, intake.settings_for({})[0])

@@ -1,0 +1,77 @@
+"""What is set up and what is missing. No model is asked, and no key is shown."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from mullover.api import intake
+from mullover.api.options import Options
+from mullover.api.workshop import Workshop
+from mullover.config import user_file
+from mullover.core.check import CheckRun
+from mullover.core.frozen import Frozen
+from mullover.models import local
+from mullover.models.spec import KEY_VARIABLES
+from mullover.runtime.runs import RunFolder, home
+from mullover.workspace.checks import Checker
+from mullover.workspace.sandbox import survey
+from mullover.workspace.snapshot import capture
+
+
+class Finding(Frozen):
+    name: str
+    ok: bool
+    detail: str
+
+
+class Diagnosis(Frozen):
+    setup: tuple[Finding, ...] = ()
+    check: CheckRun | None = None
+    targets: tuple[str, ...] = ()
+    already_failing: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+async def diagnose(options: Options) -> Diagnosis:
+    """With a check, its run on the untouched code; else the state of this machine."""
+    settings, told = intake.settings_for(options)
+    if not (check := intake.check_spec(options, settings)):
+        models = ", ".join(settings.model) or intake.default_model()
+        return Diagnosis(setup=tuple(_setup(models, await survey())), warnings=told)
+
+    where = intake.folder_for(options.get("repo"), code=True, check=True) or Path.cwd()
+    warnings, env = list(told), intake.environment(settings.env)
+    with tempfile.TemporaryDirectory(prefix="mullover-") as scratch:
+        folder = RunFolder(Path(scratch))
+        snapshot = capture(where, folder.store(), home=home())
+        workshop = Workshop(folder, snapshot, intake.enclosure(settings), env, warnings.append)
+        try:
+            baseline = await Checker(await workshop.runner(), check, snapshot.tree).baseline("")
+        finally:
+            workshop.close()
+    return Diagnosis(
+        check=baseline.run,
+        targets=baseline.targets,
+        already_failing=baseline.already_failing,
+        warnings=(*warnings, *baseline.warnings),
+    )
+
+
+def _setup(models: str, tiers: Mapping[str, str | None]) -> list[Finding]:
+    git, ready = shutil.which("git"), local.status()
+    rows = [
+        ("git", bool(git), git or "Not on PATH. Install it to work on code."),
+        ("runs", True, str(home())),
+        ("configuration", user_file().is_file(), str(user_file())),
+        *((f"sandbox {tier}", not why, why or "Passed its probe.") for tier, why in tiers.items()),
+        ("local", ready.startswith("Runs on"), ready),
+    ]
+    for provider, variables in KEY_VARIABLES.items():
+        found = next(filter(os.environ.get, variables), None)
+        rows.append(
+            (provider, bool(found), f"{found} is set." if found else f"Set {variables[0]}.")
+        )
+    rows.append(("default model", True, models))
+    return [Finding(name=name, ok=ok, detail=detail) for name, ok, detail in rows]

@@ -1,0 +1,200 @@
+"""From what the caller asked for to a plan. Whatever is wrong with it is said here, at no cost."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mullover import techniques
+from mullover.api.options import Options
+from mullover.api.plan import Enclosure, Plan
+from mullover.config import Settings, configure
+from mullover.core.budget import DEFAULT_BUDGET, Budget
+from mullover.core.check import CheckSpec
+from mullover.core.errors import ConfigError, suggest
+from mullover.core.excerpt import Excerpt
+from mullover.core.model import Model
+from mullover.core.text import count, storable
+from mullover.models.spec import connect, spec_from_environment
+from mullover.runtime.panel import Seat
+from mullover.tasks.task import Task, definition_of
+from mullover.workspace.documents import read_text
+from mullover.workspace.snapshot import work_tree
+
+MAX_PROBLEM = 500_000
+_NEED_A_CHECK = ("confirm", "setup", "targets", "junit")
+
+
+@dataclass(frozen=True)
+class Intake:
+    plan: Plan
+    """Without its snapshot, which is taken once there is a run to hold it."""
+    folder: Path | None
+    task: Task
+    models: list[Model]
+    env: dict[str, str]
+    warnings: tuple[str, ...]
+
+
+def take_in(problem: str, options: Options) -> Intake:
+    for name in options.keys() - Options.__annotations__.keys():
+        raise ConfigError(f"Unknown option {name!r}. {suggest(name, Options.__annotations__)}")
+    problem = _problem(problem)
+    settings, warnings = settings_for(options)
+    check = check_spec(options, settings)
+    named = options.get("task")
+    task = named if isinstance(named, Task) else Task(named or ("debug" if check else "custom"))
+    folder = folder_for(options.get("repo"), code=task.name == "debug", check=bool(check))
+
+    technique, why = settings.technique, None
+    if technique == "auto":
+        technique, why = techniques.choose(check=bool(check), task_named=bool(named))
+    if technique not in techniques.TECHNIQUES:
+        cure = suggest(technique, ["auto", *techniques.TECHNIQUES])
+        raise ConfigError(f"Unknown technique {technique!r}. {cure}")
+
+    workers = listed(options.get("models")) or settings.model or [default_model()]
+    judge = listed(options.get("judge") or settings.judge)
+    if settings.ratio and len(settings.ratio) != len(workers):
+        if options.get("ratio"):
+            raise ConfigError(f"--ratio needs {count(len(workers), 'part')}, one for each model.")
+        settings = settings.model_copy(update={"ratio": None})
+    models = connect_all([*workers, *judge], settings)
+    require_prices(models, settings.budget)
+
+    env = environment(settings.env)
+    plan = Plan(
+        problem=problem,
+        files=tuple(_file(Path(path), folder) for path in listed(options.get("files"))),
+        check=check,
+        enclosure=enclosure(settings),
+        task=definition_of(task),
+        own_task=None if type(task) is Task else type(task).__name__,
+        technique=technique,
+        technique_version=techniques.TECHNIQUES[technique].version,
+        why=why,
+        method=settings.method,
+        seed=settings.seed,
+        seats=tuple(
+            Seat(number=number, name=model.name, abilities=model.abilities)
+            for number, model in enumerate(models)
+        ),
+        workers=len(workers),
+        own_models=any(isinstance(model, Model) for model in [*workers, *judge]),
+        ratio=settings.ratio,
+        concurrency=settings.concurrency,
+        request_timeout=settings.request_timeout,
+        budget=settings.budget.over(DEFAULT_BUDGET),
+        cost_capped=settings.max_cost is not None,
+    )
+    return Intake(plan, folder, task, models, env, warnings)
+
+
+def listed(value: object) -> list[Any]:
+    """One value stands for a list of it. Above all, a string is not a list of its letters."""
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return list(value)
+    return [] if value is None else [value]
+
+
+def settings_for(options: Options) -> tuple[Settings, tuple[str, ...]]:
+    given: dict[str, Any] = {k: v for k, v in options.items() if k in Settings.model_fields}
+    env, judge = options.get("env"), options.get("judge")
+    given |= {
+        "models": None,
+        "judge": judge if isinstance(judge, str) else None,
+        "mount": options.get("mounts"),
+        "env": [f"{k}={v}" for k, v in env.items()] if isinstance(env, Mapping) else env,
+        **(options.get("budget") or Budget()).model_dump(),
+    }
+    here = folder_for(options.get("repo") or ".", code=True, check=True) or Path.cwd()
+    configuration = configure(given, work_tree(here) or here)
+    return configuration.settings, configuration.warnings
+
+
+def check_spec(options: Options, settings: Settings) -> CheckSpec | None:
+    command = options.get("check")
+    if command is None:
+        for name in filter(options.get, _NEED_A_CHECK):
+            raise ConfigError(f"--{name.removesuffix('s')} needs --check. Add it.")
+        return None
+    if not command.strip():
+        raise ConfigError('--check is empty. Give a command, such as --check "pytest -q".')
+    return CheckSpec(
+        command=command,
+        confirm=options.get("confirm"),
+        setup=options.get("setup"),
+        targets=tuple(listed(options.get("targets"))),
+        junit=settings.junit,
+        repeat=settings.repeat,
+        timeout=settings.check_timeout,
+        protect=settings.protect,
+        allow_test_edits=bool(options.get("allow_test_edits")),
+    )
+
+
+def folder_for(repo: str | Path | None, *, code: bool, check: bool) -> Path | None:
+    """Where commands run. The snapshot covers the whole work tree around it."""
+    if repo is not None:
+        if not (folder := Path(repo).expanduser().resolve()).is_dir():
+            raise ConfigError(f"--repo {repo}: there is no such folder.")
+        return folder
+    here = Path.cwd()
+    return here if check or (code and work_tree(here)) else None
+
+
+def enclosure(settings: Settings) -> Enclosure:
+    return Enclosure(
+        sandbox=settings.sandbox,
+        allow_network=settings.allow_network,
+        env=tuple(entry.partition("=")[0] for entry in settings.env),
+        mounts=tuple(path.expanduser().absolute() for path in settings.mount),
+    )
+
+
+def environment(entries: Sequence[str]) -> dict[str, str]:
+    """The values for `--env NAME[=VALUE]`."""
+    values = {}
+    for name, given, value in (entry.partition("=") for entry in entries):
+        if not name or not (given or name in os.environ):
+            raise ConfigError(
+                f"--env {name}: that variable is not set. Export it; a run never stores its value."
+            )
+        values[name] = value if given else os.environ[name]
+    return values
+
+
+def default_model() -> str:
+    return spec_from_environment() or "local"
+
+
+def connect_all(wanted: Sequence[str | Model], settings: Settings) -> list[Model]:
+    """A spec that is named twice is one model, so that the local one is not started twice."""
+    specs = dict.fromkeys(spec for spec in wanted if not isinstance(spec, Model))
+    made = {spec: connect(spec, settings.models.get(spec)) for spec in specs}
+    return [model if isinstance(model, Model) else made[model] for model in wanted]
+
+
+def require_prices(models: Sequence[Model], budget: Budget) -> None:
+    for model in models:
+        if budget.max_cost is not None and model.price is None:
+            raise ConfigError(
+                f"--max-cost cannot be held, as the price of {model.name} is unknown. Use "
+                "--max-tokens, or give the model a `price` in your configuration."
+            )
+
+
+def _problem(text: str) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise ConfigError("The problem is empty. Describe it in a sentence.")
+    if len(text) > MAX_PROBLEM:
+        raise ConfigError(f"The problem is over {MAX_PROBLEM:,} characters. Shorten it.")
+    return storable(text.strip())
+
+
+def _file(path: Path, folder: Path | None) -> Excerpt:
+    text, whole = read_text(path.expanduser()), path.expanduser().resolve()
+    top = folder and (work_tree(folder) or folder)
+    name = whole.relative_to(top) if top and whole.is_relative_to(top) else path
+    return Excerpt(path=storable(name.as_posix()), start=1, text=text)

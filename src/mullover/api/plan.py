@@ -1,0 +1,64 @@
+"""All that decides how a run goes. It is frozen into the journal, and holds no secret."""
+
+from pathlib import Path
+
+from mullover.core.budget import Budget
+from mullover.core.check import CheckSpec
+from mullover.core.errors import StoreError
+from mullover.core.excerpt import Excerpt
+from mullover.core.frozen import Frozen
+from mullover.runtime.journal import Journal
+from mullover.runtime.panel import Seat
+from mullover.tasks.definition import Definition
+from mullover.techniques.method import Method
+from mullover.workspace.snapshot import Snapshot
+
+
+class Enclosure(Frozen):
+    """What the sandbox lets in."""
+
+    sandbox: str = "auto"
+    allow_network: bool = False
+    env: tuple[str, ...] = ()
+    """Names only."""
+    mounts: tuple[Path, ...] = ()
+
+
+class Plan(Frozen):
+    problem: str
+    files: tuple[Excerpt, ...] = ()
+    snapshot: Snapshot | None = None
+    check: CheckSpec | None = None
+    enclosure: Enclosure = Enclosure()
+
+    task: Definition
+    own_task: str | None = None
+    """The name of the caller's `Task` subclass, which has to be handed in again."""
+    technique: str
+    technique_version: int
+    why: str | None = None
+    """Why `auto` chose the technique."""
+    method: Method
+    seed: int
+
+    seats: tuple[Seat, ...]
+    """The models that work, and after them the judge, if one was named."""
+    workers: int
+    own_models: bool = False
+    """Some are the caller's `Model` objects, which have to be handed in again."""
+    ratio: tuple[int, ...] | None = None
+    concurrency: int | None = None
+    request_timeout: float | None = None
+
+    budget: Budget
+    cost_capped: bool = False
+    """The cap on cost is the user's own, so every model needs a known price."""
+
+    @classmethod
+    def read(cls, journal: Journal) -> "Plan":
+        if not (stored := journal.fact("plan")):
+            raise StoreError(f"Run {journal.path.parent.name} ended before it began. Start anew.")
+        return cls.model_validate(stored)
+
+    def write(self, journal: Journal) -> None:
+        journal.set_fact("plan", self.model_dump())

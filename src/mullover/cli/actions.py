@@ -1,0 +1,90 @@
+"""What each command does: call the API, and present what comes back."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from typing import Any, Unpack
+
+from mullover import api, config
+from mullover.api.diagnosis import diagnose
+from mullover.api.options import Options
+from mullover.cli.output import INTERRUPTED, Output
+from mullover.core.budget import Budget
+from mullover.core.errors import ConfigError, MulloverError
+from mullover.core.result import Result
+from mullover.workspace import documents
+
+
+def perform(name: str, flags: dict[str, Any]) -> int:
+    """The exit status."""
+    output = Output(json=flags.pop("json"), quiet=flags.pop("quiet", False))
+    if output.quiet:
+        os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+    given = {flag: value for flag, value in flags.items() if value not in (None, (), [])}
+
+    async def until_terminated() -> int:
+        if task := asyncio.current_task():
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+                    asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        return await _ACTIONS[name](output, **given)
+
+    try:
+        if given.get("problem") == "-":
+            raw = sys.stdin.buffer.read(documents.MAX_BYTES + 1)
+            given["problem"] = documents.decode(raw, "Standard input")
+        return asyncio.run(until_terminated())
+    except MulloverError as error:
+        return output.error(error, _stored(error.run_id))
+    except (KeyboardInterrupt, asyncio.CancelledError):
+        output.result(_stored(output.run_id) or Result(stop_reason="cancelled"))
+        return INTERRUPTED
+
+
+def _stored(run_id: str | None) -> Result | None:
+    try:
+        return api.load(run_id) if run_id else None
+    except MulloverError:
+        return None
+
+
+def _budget(flags: dict[str, Any]) -> Budget:
+    """The limits among the flags, which are taken out of them."""
+    return config.budget_from_flags({name: flags.pop(name, None) for name in Budget.model_fields})
+
+
+async def _solve(output: Output, command: str, problem: str, **flags: Any) -> int:
+    if command != "solve" and flags.setdefault("task", command) != command:
+        raise ConfigError(f"`{command}` is a task already. Use `solve` to give --task.")
+    budget = _budget(flags)
+    return output.result(await api.solve(problem, budget=budget, on_event=output.event, **flags))
+
+
+async def _resume(output: Output, run: str | None = None, **flags: Any) -> int:
+    budget = _budget(flags)
+    resumed = api.resume(run or api.latest(), budget=budget, on_event=output.event, **flags)
+    return output.result(await resumed)
+
+
+async def _replay(output: Output, run: str | None = None) -> int:
+    return output.result(await api.replay(run or api.latest()))
+
+
+async def _apply(output: Output, force: bool, dry_run: bool, run: str | None = None) -> int:
+    run = run or api.latest()
+    return output.applied(run, api.apply(run, force=force, dry_run=dry_run), dry_run=dry_run)
+
+
+async def _doctor(output: Output, **flags: Unpack[Options]) -> int:
+    return output.diagnosis(await diagnose(flags))
+
+
+_ACTIONS: dict[str, Callable[..., Awaitable[int]]] = {
+    "solve": _solve,
+    "resume": _resume,
+    "replay": _replay,
+    "apply": _apply,
+    "doctor": _doctor,
+}

@@ -1,0 +1,143 @@
+"""The commands and their flags. Each hands straight over to `actions`."""
+
+from typing import Annotated
+
+import typer
+
+from mullover.cli import flags
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"mullover {version('mullover')}")
+        raise typer.Exit
+
+
+@app.callback()
+def mullover(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Follow several lines of thought, test each, and return the answer with its evidence.
+
+    mullover debug "totals are off by a cent" --check "pytest -q"
+    """
+
+
+@app.command("solve", help="Work on any problem.")
+@app.command("debug", help="Find a bug's cause and, with --check, a patch that passes.")
+def solve(
+    context: typer.Context,
+    problem: flags.Problem,
+    repo: flags.Repo = None,
+    files: flags.Files = None,
+    task: flags.TaskName = None,
+    check: flags.Check = None,
+    confirm: flags.Confirm = None,
+    setup: flags.Setup = None,
+    targets: flags.Targets = None,
+    junit: flags.Junit = None,
+    repeat: flags.Repeat = None,
+    check_timeout: flags.CheckTimeout = None,
+    env: flags.Env = None,
+    mounts: flags.Mounts = None,
+    protect: flags.Protect = None,
+    allow_test_edits: flags.AllowTestEdits = False,
+    models: flags.Models = None,
+    ratio: flags.Ratio = None,
+    judge: flags.Judge = None,
+    technique: flags.Technique = None,
+    seed: flags.Seed = None,
+    n_generate: flags.NGenerate = None,
+    n_evaluate: flags.NEvaluate = None,
+    n_select: flags.NSelect = None,
+    max_depth: flags.MaxDepth = None,
+    method_generate: flags.MethodGenerate = None,
+    max_cost: flags.MaxCost = None,
+    max_tokens: flags.MaxTokens = None,
+    max_calls: flags.MaxCalls = None,
+    max_time: flags.MaxTime = None,
+    concurrency: flags.Concurrency = None,
+    request_timeout: flags.RequestTimeout = None,
+    sandbox: flags.Sandbox = None,
+    allow_network: flags.AllowNetwork = None,
+    json: flags.Json = False,
+    quiet: flags.Quiet = False,
+) -> int:
+    return _act("solve", context, command=context.info_name)
+
+
+@app.command()
+def resume(
+    context: typer.Context,
+    run: flags.Run = None,
+    models: flags.Models = None,
+    max_cost: flags.MaxCost = None,
+    max_tokens: flags.MaxTokens = None,
+    max_calls: flags.MaxCalls = None,
+    max_time: flags.MaxTime = None,
+    json: flags.Json = False,
+    quiet: flags.Quiet = False,
+) -> int:
+    """Go on with a run, optionally with higher limits."""
+    return _act("resume", context)
+
+
+@app.command()
+def replay(
+    context: typer.Context,
+    run: flags.Run = None,
+    json: flags.Json = False,
+    quiet: flags.Quiet = False,
+) -> int:
+    """Run a stored run again, offline and at no cost."""
+    return _act("replay", context)
+
+
+@app.command()
+def apply(
+    context: typer.Context,
+    run: flags.Run = None,
+    force: flags.Force = False,
+    dry_run: flags.DryRun = False,
+    json: flags.Json = False,
+    quiet: flags.Quiet = False,
+) -> int:
+    """Apply a run's patch to your files, whole or not at all."""
+    return _act("apply", context)
+
+
+@app.command()
+def doctor(
+    context: typer.Context,
+    repo: flags.Repo = None,
+    check: flags.Check = None,
+    setup: flags.Setup = None,
+    targets: flags.Targets = None,
+    junit: flags.Junit = None,
+    repeat: flags.Repeat = None,
+    check_timeout: flags.CheckTimeout = None,
+    env: flags.Env = None,
+    mounts: flags.Mounts = None,
+    sandbox: flags.Sandbox = None,
+    allow_network: flags.AllowNetwork = None,
+    json: flags.Json = False,
+) -> int:
+    """Say what is set up or, with --check, what the check sees."""
+    return _act("doctor", context)
+
+
+def _act(name: str, context: typer.Context, **more: object) -> int:
+    from mullover.cli import actions
+
+    return actions.perform(name, {**context.params, **more})

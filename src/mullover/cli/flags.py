@@ -1,0 +1,63 @@
+"""Every flag, once."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+
+def _flag(metavar: str, about: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=about, show_default=False)
+
+
+def _switch(name: str, about: str) -> Any:
+    return Option(name, help=about, show_default=False)
+
+
+Text = str | None
+Texts = list[str] | None
+Number = int | None
+
+Problem = Annotated[str, Argument(metavar="PROBLEM", help="In words; - reads standard input.")]
+Run = Annotated[Text, Argument(metavar="[RUN]", help="By default this repository's latest.")]
+
+Repo = Annotated[Text, _flag("DIR", "The project. By default the work tree around here.")]
+Files = Annotated[Texts, _flag("PATH", "A file for the models to read. Repeatable.", "--file")]
+TaskName = Annotated[Text, _flag("NAME|FILE", "A built-in task, or a task file.", "--task")]
+
+Check = Annotated[Text, _flag("CMD", "The command that a patch must make pass.")]
+Confirm = Annotated[Text, _flag("CMD", "A second check, whose output no model sees.")]
+Setup = Annotated[Text, _flag("CMD", "Runs before each check, such as a build.")]
+Targets = Annotated[Texts, _flag("TEST", "A failing test to mend. Repeatable.", "--target")]
+Junit = Annotated[Text, _flag("PATH", "Where the check writes a JUnit report.")]
+Repeat = Annotated[Number, _flag("N", "Runs that must agree, for base and winner. Default 2.")]
+CheckTimeout = Annotated[Text, _flag("TIME", "The limit for one run of the check.")]
+Env = Annotated[Texts, _flag("NAME[=VALUE]", "A variable for the check. Repeatable.")]
+Mounts = Annotated[Texts, _flag("PATH", "A path for the check to read. Repeatable.", "--mount")]
+Protect = Annotated[Texts, _flag("GLOB", "Paths that a patch may not change. Repeatable.")]
+AllowTestEdits = Annotated[bool, _switch("--allow-test-edits", "Let a patch change tests.")]
+
+Models = Annotated[Texts, _flag("SPEC", "local, or PROVIDER:NAME. Repeatable.", "--model", "-m")]
+Ratio = Annotated[Text, _flag("A:B", "Each model's share of the thoughts.", "--ratio", "-r")]
+Judge = Annotated[Text, _flag("SPEC", "The model that judges. By default they judge each other.")]
+
+Technique = Annotated[Text, _flag("NAME", "auto, direct or tree.")]
+Seed = Annotated[Number, _flag("N", "Seeds every random choice. Default 0.")]
+NGenerate = Annotated[Number, _flag("N", "Thoughts per parent. Default 5.", "--n-generate", "-n")]
+NEvaluate = Annotated[Number, _flag("N", "Most judge samples. Default 3.", "--n-evaluate", "-e")]
+NSelect = Annotated[Number, _flag("N", "Thoughts kept per level. Default 3.", "--n-select", "-s")]
+MaxDepth = Annotated[Number, _flag("N", "The deepest level of the tree.")]
+MethodGenerate = Annotated[Text, _flag("NAME", "propose (one call) or sample (a call each).")]
+
+MaxCost = Annotated[float | None, _flag("USD", "For the whole run. Default 2.")]
+MaxTokens = Annotated[Number, _flag("N", "For the whole run. Default 1,000,000.")]
+MaxCalls = Annotated[Number, _flag("N", "For the whole run. Default 100.")]
+MaxTime = Annotated[Text, _flag("TIME", "For the whole run, as seconds or 5m. Default 30m.")]
+Concurrency = Annotated[Number, _flag("N", "Requests in flight to each model.")]
+RequestTimeout = Annotated[Text, _flag("TIME", "The limit for one request.")]
+Sandbox = Annotated[Text, _flag("TIER", "auto, bubblewrap, sandbox-exec, landlock or none.")]
+AllowNetwork = Annotated[bool | None, _switch("--allow-network", "Let checks use the network.")]
+
+Json = Annotated[bool, _switch("--json", "Print one JSON object, also on failure.")]
+Quiet = Annotated[bool, _switch("--quiet", "Print no progress.")]
+Force = Annotated[bool, _switch("--force", "Apply a patch that is not verified.")]
+DryRun = Annotated[bool, _switch("--dry-run", "Say what would change, and change nothing.")]

@@ -1,0 +1,167 @@
+"""Settings, from flags, then `MULLOVER_*`, then the project's `mullover.toml`, then the user's."""
+
+import os
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from platformdirs import user_config_path
+from pydantic import BeforeValidator, Field, PositiveInt, ValidationError
+
+from mullover.core.budget import Budget
+from mullover.core.errors import ConfigError
+from mullover.core.frozen import Frozen
+from mullover.core.ratio import Ratio
+from mullover.models.spec import ModelSettings
+from mullover.techniques.method import Method
+from mullover.workspace.documents import Location, first_fault, plain_key, read_text
+
+FILE = "mullover.toml"
+
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
+# A project's file may come from a stranger: it picks no endpoint, key, command or sandbox.
+_NOT_FOR_PROJECTS = frozenset(
+    {"models", "sandbox", "allow_network", "env", "mount", "check", "confirm", "setup"}
+)
+
+
+def _seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if match := re.fullmatch(r"\s*(\d*\.?\d+)\s*([smh]?)\s*", value.lower()):
+        return float(match[1]) * _UNITS[match[2]]
+    raise ValueError("Give a time in seconds, or such as 5m or 1h")
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str | Path) else value
+
+
+Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)]
+Keyword = Annotated[str, BeforeValidator(lambda value: str(value).strip().lower())]
+Strings = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+class Settings(Method, Budget):
+    """Each is named after its flag."""
+
+    format: Literal[1] = 1
+    model: Strings = ()
+    judge: str | None = None
+    ratio: Ratio | None = None
+    models: dict[str, ModelSettings] = {}
+    technique: Keyword = "auto"
+    seed: int = 0
+    max_time: Seconds | None = None
+    concurrency: PositiveInt | None = None
+    request_timeout: Seconds | None = None
+    junit: str | None = None
+    repeat: PositiveInt = 2
+    check_timeout: Seconds | None = None
+    protect: Strings = ()
+    env: Strings = ()
+    mount: Annotated[tuple[Path, ...], BeforeValidator(_listed)] = ()
+    sandbox: Keyword = "auto"
+    allow_network: bool = False
+
+    @property
+    def budget(self) -> Budget:
+        """Only the limits that were set."""
+        return Budget(**self.model_dump(include=set(Budget.model_fields)))
+
+    @property
+    def method(self) -> Method:
+        return Method(**self.model_dump(include=set(Method.model_fields)))
+
+
+class Configuration(Frozen):
+    settings: Settings
+    warnings: tuple[str, ...] = ()
+
+
+def user_file() -> Path:
+    return user_config_path("mullover") / FILE
+
+
+def configure(given: Mapping[str, object], project: Path | None = None) -> Configuration:
+    """The settings in force. `given` are flags or keywords; None among them means not given."""
+    values, warnings = _from_file(user_file())
+    if project and project / FILE != user_file():
+        own, warnings = _from_file(project / FILE, trusted=False)
+        values |= own
+    values |= _from_environment()
+    values |= _from_flags(given)
+    return Configuration(settings=Settings(**values), warnings=tuple(warnings))
+
+
+def budget_from_flags(given: Mapping[str, object]) -> Budget:
+    return Settings(**_from_flags(given)).budget
+
+
+def _checked(values: dict[str, Any], source: Callable[[Location], str]) -> dict[str, Any]:
+    """Each layer is validated alone, so that a fault is blamed on the place where it stands."""
+    try:
+        Settings.model_validate(values)
+    except ValidationError as error:
+        where, cause = first_fault(error, Settings)
+        raise ConfigError(f"{source(where)}: {cause.removeprefix(f'{where[0]}: ')}") from None
+    return values
+
+
+def _from_flags(given: Mapping[str, object]) -> dict[str, Any]:
+    values = {name: value for name, value in given.items() if value is not None}
+    return _checked(values, lambda where: f"--{where[0]}".replace("_", "-"))
+
+
+def _from_environment() -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name, field in Settings.model_fields.items():
+        if value := os.environ.get(f"MULLOVER_{name.upper()}", "").strip():
+            many = field.default == ()
+            values[name] = [part.strip() for part in value.split(",")] if many else value
+    return _checked(values, lambda where: f"MULLOVER_{where[0]}".upper())
+
+
+def _from_file(path: Path, *, trusted: bool = True) -> tuple[dict[str, Any], list[str]]:
+    if not path.is_file():
+        return {}, []
+    text = read_text(path)
+    try:
+        values = _plain(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}.") from None
+    if not isinstance(values.get("models", {}), dict):
+        values["model"] = values.pop("models")
+    refused = [] if trusted else [key for key in values if _is_dangerous(key, values[key])]
+    warnings = [
+        f"{path} may not set {key!r}, so that was ignored. Use a flag, or {user_file()}."
+        for key in refused
+    ]
+    allowed = {key: value for key, value in values.items() if key not in refused}
+    return _checked(allowed, lambda where: f"{path}, line {_line_of(text, where)}"), warnings
+
+
+def _plain(table: dict[str, Any], *, specs: bool = False) -> dict[str, Any]:
+    """The table with its keys in plain form, except those that are model specs."""
+    plain = {}
+    for key, value in table.items():
+        name = key if specs else plain_key(key)
+        plain[name] = _plain(value, specs=name == "models") if isinstance(value, dict) else value
+    return plain
+
+
+def _is_dangerous(key: str, value: object) -> bool:
+    names_a_source = key in ("model", "judge") and re.search(r"@|local:", str(value))
+    return key in _NOT_FOR_PROJECTS or bool(names_a_source)
+
+
+def _line_of(text: str, where: Location) -> int:
+    """tomllib keeps no positions, so follow the keys down the file."""
+    lines, at = [line.partition(" #")[0] for line in text.split("\n")], 0
+    for key in where:
+        name = re.escape(plain_key(key))
+        pattern = re.compile(rf"^(?!#)(.*[\[.{{,])?_*[\"']?{name}[\"']?_*[=\].]")
+        at = next((n for n in range(at, len(lines)) if pattern.search(plain_key(lines[n]))), at)
+    return at + 1

@@ -1,0 +1,81 @@
+"""Where runs are stored, and finding one again."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from mullover.core.errors import StoreError, suggest
+from mullover.runtime.journal import Journal
+from mullover.workspace.store import ObjectStore
+
+
+def home() -> Path:
+    return Path(os.environ.get("MULLOVER_HOME") or user_data_path("mullover")).absolute()
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """All of one run: its journal and, if it had a repository, its snapshots."""
+
+    path: Path
+
+    @classmethod
+    def create(cls, repository: Path | None) -> "RunFolder":
+        now = datetime.now(UTC)  # so that ids sort by age
+        name = f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}{secrets.token_hex(2)}"
+        folder = cls(home() / "runs" / name)
+        try:
+            folder.path.mkdir(mode=0o700, parents=True)
+            (folder.path / "repository").write_bytes(os.fsencode(repository or ""))
+        except OSError as error:
+            raise StoreError(
+                f"Cannot store a run under {home()}: {error.strerror}. "
+                "Point MULLOVER_HOME at a folder with room that you can write to."
+            ) from None
+        return folder
+
+    @classmethod
+    def find(cls, run_id: str) -> "RunFolder":
+        if folder := next((folder for folder in cls.all() if folder.id == run_id), None):
+            return folder
+        recent = [folder.id for folder in cls.all()][:5]
+        cure = suggest(run_id, recent) if recent else "There are no runs yet."
+        raise StoreError(f"There is no run {run_id!r} under {home()}. {cure}")
+
+    @classmethod
+    def latest(cls, here: Path, work_tree: Path | None) -> "RunFolder":
+        """The last run on the repository around `here` or, outside any, the last of all."""
+        folders = list(cls.all())
+        around = [work_tree] if work_tree else [here, *here.parents]
+        own = (folder for folder in folders if folder.repository in around)
+        if folder := next(own, None) or (None if work_tree else next(iter(folders), None)):
+            return folder
+        where = f"for {work_tree}" if work_tree else f"under {home()}"
+        raise StoreError(f"There is no run {where} yet. Start one, or give a run's id.")
+
+    @classmethod
+    def all(cls) -> Iterator["RunFolder"]:
+        """Newest first."""
+        journals = sorted((home() / "runs").glob("*/journal.db"), reverse=True)
+        return (cls(journal.parent) for journal in journals)
+
+    @property
+    def id(self) -> str:
+        return self.path.name
+
+    @property
+    def repository(self) -> Path | None:
+        marker = self.path / "repository"
+        name = marker.read_bytes() if marker.exists() else b""
+        return Path(os.fsdecode(name)) if name else None
+
+    def journal(self, *, write: bool) -> Journal:
+        return Journal(self.path / "journal.db", write=write)
+
+    def store(self) -> ObjectStore:
+        return ObjectStore(self.path / "snapshots")

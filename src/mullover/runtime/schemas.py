@@ -1,0 +1,31 @@
+"""JSON schemas for replies, in the closed form that every provider accepts."""
+
+from typing import Any
+
+Schema = dict[str, Any]
+
+TEXT: Schema = {"type": "string"}
+INTEGER: Schema = {"type": "integer"}
+
+
+def record(title: str, properties: dict[str, Schema]) -> Schema:
+    return {
+        "title": title,
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def many(item: Schema, **limits: int) -> Schema:
+    return {"type": "array", "items": item, **limits}
+
+
+def one_of(choices: list[str] | list[int]) -> Schema:
+    return {**(TEXT if isinstance(choices[0], str) else INTEGER), "enum": choices}
+
+
+def brief(characters: int) -> Schema:
+    """Text that a small model, which may ramble until it is cut off, has to end."""
+    return {**TEXT, "maxLength": characters}

@@ -1,0 +1,178 @@
+"""Narrow questions for a small model: code says where to look, and the model only writes code.
+
+Different kinds of attempt find different fixes, so they take turns: correcting a function,
+writing it afresh without seeing the faulty body, and writing one line afresh.
+"""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from mullover.core.excerpt import Excerpt
+from mullover.core.model import Message, ModelRequest
+from mullover.core.text import shorten
+from mullover.core.thought import Evidence, Thought
+from mullover.runtime.context import Context
+from mullover.runtime.panel import Seat
+from mullover.runtime.replies import Unreadable
+from mullover.search.job import Job, Trail, user
+from mullover.search.proposers import patches
+from mullover.search.proposers.order import Order
+from mullover.search.standing import verdict_of
+from mullover.tasks.definition import Step
+from mullover.tools.evidence import definitions
+from mullover.workspace.edits import Edit, Refused
+
+_TURNS = ("correct", "line", "afresh", "line", "correct", "line")
+_LONGEST_REWRITE = 30  # lines; beyond that a small model loses more than it mends
+_LINES_AROUND = 25
+_FAILURE = 700  # characters
+_LANGUAGES = {".py": "python", ".js": "javascript", ".ts": "typescript", ".rs": "rust"}
+
+
+async def suspects(ctx: Context, job: Job, order: Order, step: Step, n: int) -> list[Thought]:
+    """The next places that the evidence points to, as causes. No model is asked."""
+    taken = sum(thought.kind == step.name for thought in order.tried)
+    ranked = list(enumerate(job.case.findings.suspects, 1))[taken : taken + n]
+    return [_accuse(ctx, order.parent, step, code, rank) for rank, code in ranked]
+
+
+def _accuse(ctx: Context, parent: Thought, step: Step, code: Excerpt, rank: int) -> Thought:
+    place = f"{code.path}:{code.start}"
+    thought = ctx.add(
+        parent,
+        step.name,
+        f"The fault may be in {code.name or 'the code'} at {place}.",
+        evidence=(Evidence(kind="citation", source=place, text=code.lines[0].strip()),),
+    )
+    return ctx.assess(thought, 0.2 + 0.6 / rank, "check", f"suspect {rank} by the evidence")
+
+
+@dataclass(frozen=True)
+class _Gap:
+    """The lines of a definition that the model is to write, following on from those before."""
+
+    action: str
+    code: Excerpt
+    first: int
+    last: int
+
+    def lines(self, first: int, last: int) -> str:
+        return self.code.part(first, last).text if first <= last else ""
+
+    @property
+    def lead(self) -> str:
+        """The reply's opening: the definition up to the gap."""
+        code = self.code
+        if self.first - code.start > 2 * _LINES_AROUND:
+            lead = self.lines(self.first - _LINES_AROUND, self.first - 1)
+        else:
+            lead = self.lines(code.start, self.first - 1)
+        return lead + _indent(self.lines(self.first, self.first))
+
+    @property
+    def stops(self) -> tuple[str, ...]:
+        if self.action == "line":
+            return ("\n",)
+        margin = "\n" + _indent(self.code.text)
+        after = ("}", "end\n", "def ", "class ", "@", "#", "assert", "print", "if ")
+        return ("```", "\n\n\n", *(margin + word for word in after))
+
+    def filled(self, reply: str) -> Edit:
+        old = self.lines(self.first, self.last).rstrip("\n")
+        first, *rest = reply.strip(" ").split("\n")
+        outside = len(_indent(self.code.text))
+        ends = (n for n, line in enumerate(rest) if line.strip() and len(_indent(line)) <= outside)
+        new = "\n".join([_indent(old) + first, *rest[: next(ends, len(rest))]]).rstrip()
+        if _bare(new) == _bare(old):
+            raise Refused("That changes nothing.")
+        return Edit(self.code.path, old, new, line=self.first)
+
+
+async def mend(
+    ctx: Context, job: Job, parent: Thought, step: Step, seat: Seat, attempt: int
+) -> list[Thought]:
+    """One try at a patch. The number of the attempt picks its kind, and its line."""
+    lineage, tree = ctx.lineage(parent), patches.footing(ctx, job, parent)
+    gap = _gap(_suspect(job, lineage, tree), attempt)
+    verdict = verdict_of(parent) if parent.snapshot == tree else None
+    suffix = PurePosixPath(gap.code.path).suffix
+    language = _LANGUAGES.get(suffix, suffix[1:])
+    question = job.definition.render(
+        "narrow",
+        problem=Trail.of(lineage).problem,
+        code=gap.code.text if gap.action == "correct" else "",
+        language=language,
+        failure=shorten(verdict.feedback if verdict else job.case.findings.failure, _FAILURE),
+    )
+    request = ModelRequest(
+        messages=(Message(role="system", content=job.definition.render("coder")), user(question)),
+        prefill=f"```{language}\n{gap.lead}",
+        stop=gap.stops,
+        max_tokens=48 + len(gap.lines(gap.first, gap.last)) // 2 + (gap.action != "line") * 80,
+        temperature=0.9 if attempt else 0,
+    )
+    try:
+        said = await ctx.ask(request, gap.filled, model=seat, tries=1)
+        changed = patches.edited(job, tree, [said.value])
+    except (Unreadable, Refused) as why:
+        return [patches.dead_end(ctx, parent, step, seat, why)]
+    what = f"line {gap.first}" if gap.action == "line" else "the body"
+    text = f"Rewrite {what} of {gap.code.name or 'the code'} in {gap.code.path}."
+    fields = {"model": said.model, "action": gap.action}
+    return [await patches.submit(ctx, job, parent, step, text, changed, **fields)]
+
+
+def _suspect(job: Job, lineage: list[Thought], tree: str) -> Excerpt:
+    """The definition that this line of thought first cites, as it stands in `tree`."""
+    ranked = job.case.findings.suspects
+    cited = (e.source for thought in lineage for e in thought.evidence if e.kind == "citation")
+    path, _, line = next(cited, ":0").rpartition(":")
+    code = next((code for code in ranked if code.holds(path, int(line))), ranked[0])
+    if tree == job.case.tree:
+        return code
+    now = definitions(code.path, job.code.text(tree, code.path))
+    namesakes = (other for other in now if other.name == code.name)
+    return min(namesakes, key=lambda other: abs(other.start - code.start), default=code)
+
+
+def _gap(code: Excerpt, attempt: int) -> _Gap:
+    closed = len(_indent(code.lines[-1])) <= len(_indent(code.text))  # by a brace, or `end`
+    last = code.end - closed
+    whole = code.start < code.body <= last < code.body + _LONGEST_REWRITE
+    rounds, turn = divmod(attempt, len(_TURNS))
+    if whole and _TURNS[turn] != "line":
+        first = next(n for n in range(code.body, code.end + 1) if code.part(n, n).text.strip())
+        return _Gap(_TURNS[turn], code, first, last)
+    earlier = rounds * _TURNS.count("line") + _TURNS[:turn].count("line") if whole else attempt
+    lines = code.hot_lines or range(max(code.body, code.start), code.end + 1)
+    line = lines[earlier % len(lines)]
+    return _Gap("line", code, line, line)
+
+
+def _indent(text: str) -> str:
+    return text[: len(text) - len(text.lstrip(" \t"))]
+
+
+def _bare(code: str) -> list[str]:
+    """The lines that do something, for telling a real change from a new comment."""
+    lines = (re.sub(r"(^|\s)(#|//) [^\"']*$", "", line).rstrip() for line in code.split("\n"))
+    return [line for line in lines if line]
+
+
+async def explain(ctx: Context, job: Job, winner: Thought, seat: Seat) -> Thought:
+    """The cause in words. A small model cannot find one, but can describe a patch that works."""
+    assert job.case.tree and winner.snapshot  # noqa: PT018
+    diff = job.code.store.diff(job.case.tree, winner.snapshot)
+    problem = Trail.of(ctx.lineage(winner)).problem
+    question = job.definition.render("explain", problem=problem, diff=shorten(diff, 1500))
+    request = ModelRequest(
+        messages=(user(question),),
+        prefill=(opening := job.definition.render("explanation")),
+        stop=("\n", ". "),
+        max_tokens=80,
+        temperature=0,
+    )
+    said = await ctx.ask(request, str, model=seat, tries=1)
+    text = opening + said.value.rstrip(". ") + "."
+    return ctx.add(winner, job.definition.steps[0].name, text, model=said.model)

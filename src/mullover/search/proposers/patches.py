@@ -1,0 +1,67 @@
+"""From edits to a checked thought, whoever wrote them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from mullover.core.text import shorten
+from mullover.core.thought import Link, Thought
+from mullover.runtime.context import Context
+from mullover.runtime.panel import Seat
+from mullover.search.job import Job
+from mullover.search.standing import verdict_of
+from mullover.tasks.definition import Step
+from mullover.workspace.edits import Edit, Refused
+
+_FAILED = 0.1  # above the dead, so that it can be revised, and below any cause not yet tried
+
+
+def footing(ctx: Context, job: Job, parent: Thought) -> str:
+    """The tree to work on: a failed patch stays only if it mended something."""
+    for thought in reversed(ctx.lineage(parent)):
+        verdict = verdict_of(thought)
+        if thought.snapshot and (thought.kind == "problem" or (verdict and verdict.progress)):
+            return thought.snapshot
+    return job.code.snapshot.tree
+
+
+def edited(job: Job, tree: str, edits: Iterable[Edit]) -> str:
+    changed = job.code.edit(tree, edits)
+    if changed in (tree, job.case.tree):
+        raise Refused("That changes nothing.")
+    return changed
+
+
+async def submit(
+    ctx: Context, job: Job, parent: Thought, step: Step, text: str, tree: str, **fields: Any
+) -> Thought:
+    """Record a patch, with what the check makes of it."""
+    evidence = job.code.cite_changes(job.case.tree or tree, tree)
+    links = (Link(relation="revises", target=parent.id),) if verdict_of(parent) else ()
+    fields |= {"snapshot": tree, "evidence": evidence, "links": links}
+    text = text or "A change to " + ", ".join(citation.source for citation in evidence)
+    if not job.case.check:
+        return ctx.add(parent, step.name, text, **fields)
+    verdict = await job.code.verify(ctx, job.case, tree)
+    thought = ctx.add(parent, step.name, text, data={"verdict": verdict.model_dump()}, **fields)
+    score = 1 if verdict.verified else _FAILED + (0.9 - _FAILED) * verdict.progress
+    return ctx.assess(thought, score, "check", verdict.reason)
+
+
+def dead_end(ctx: Context, parent: Thought, step: Step, seat: Seat, why: Exception) -> Thought:
+    """A reply that gave nothing to work with. It is kept, to show what the run paid for."""
+    thought = ctx.add(parent, step.name, f"(No usable reply. {why})", model=seat.name)
+    return ctx.assess(thought, 0, "check", str(why))
+
+
+def revision_note(ctx: Context, job: Job, parent: Thought) -> str:
+    """What to tell the model of the failed patch that it is to revise, if that is its step."""
+    verdict = verdict_of(parent)
+    if not (verdict and parent.snapshot and job.case.tree) or verdict.verified:
+        return ""
+    return job.definition.render(
+        "revise",
+        diff=shorten(job.code.store.diff(job.case.tree, parent.snapshot), 6000),
+        reason=verdict.reason,
+        feedback=shorten(verdict.feedback, 3000),
+        kept=footing(ctx, job, parent) == parent.snapshot,
+    )

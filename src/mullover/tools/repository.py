@@ -1,0 +1,152 @@
+"""The user's code as a line of thought meets it. Whatever runs or searches is journaled."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from difflib import SequenceMatcher
+from functools import partial
+
+from mullover.core.check import Baseline, CheckSpec, Verdict
+from mullover.core.excerpt import Excerpt, Findings
+from mullover.core.frozen import Frozen
+from mullover.core.text import count, headline, shorten
+from mullover.core.thought import Evidence
+from mullover.runtime.context import Context
+from mullover.tools import evidence
+from mullover.workspace import source
+from mullover.workspace.checks import Checker, is_test
+from mullover.workspace.edits import Edit, Refused, apply_edits, locate
+from mullover.workspace.paths import is_secret
+from mullover.workspace.runner import Runner
+from mullover.workspace.snapshot import Snapshot
+from mullover.workspace.store import ObjectStore
+
+_PROBE_SECONDS = 30
+_PROBE_OUTPUT = 2000
+
+
+class Case(Frozen):
+    """What is known before any model is asked."""
+
+    tree: str | None = None
+    check: CheckSpec | None = None
+    baseline: Baseline | None = None
+    findings: Findings = Findings()
+
+    def naming(self, files: tuple[Excerpt, ...]) -> "Case":
+        """This case with the files that the user named."""
+        findings = self.findings.model_copy(update={"files": files})
+        return self.model_copy(update={"findings": findings})
+
+    @property
+    def facts(self) -> dict[str, object]:
+        """What the problem's thought keeps of this, for the result."""
+        if not self.baseline:
+            return {}
+        return self.baseline.model_dump(mode="json", include={"run", "targets", "already_failing"})
+
+
+class Repository:
+    def __init__(
+        self, store: ObjectStore, snapshot: Snapshot, runner: Callable[[], Awaitable[Runner]]
+    ) -> None:
+        """`runner` is called only when something must really run, so never in a replay."""
+        self.store, self.snapshot = store, snapshot
+        self._runner = runner
+        self._checkers: dict[tuple[CheckSpec, str], Checker] = {}
+
+    async def survey(self, ctx: Context, tree: str, symptom: str, check: CheckSpec | None) -> Case:
+        """Run the check on `tree`, gather the evidence, and make sure that the check sees it."""
+
+        async def perform() -> Case:
+            runner = await self._runner()
+            gather = partial(evidence.gather, runner, tree, symptom, spec=check)
+            if not check:
+                return Case(tree=tree, findings=await gather(baseline=None, protected=is_test))
+            ctx.progress(f"Running {headline(check.command)} (sandbox: {runner.sandbox.tier})")
+            checker = await self._checker(check, tree)
+            baseline = await checker.baseline(symptom)
+            protected = partial(checker.protected, baseline=baseline)
+            findings = await gather(baseline=baseline, protected=protected)
+            if suspects := sorted({suspect.path for suspect in findings.suspects}):
+                await checker.require_live(baseline, suspects)
+            return Case(tree=tree, check=check, baseline=baseline, findings=findings)
+
+        case = await ctx.call("survey", [tree, check and check.command], perform, Case)
+        if baseline := case.baseline:
+            for warning in baseline.warnings:
+                ctx.warn(warning)
+            ctx.progress(_summary(baseline, case.findings))
+            ctx.keep_back(4 * baseline.run.seconds + 1)
+        return case
+
+    async def verify(self, ctx: Context, case: Case, tree: str) -> Verdict:
+        async def perform() -> Verdict:
+            assert case.check and case.tree and case.baseline  # noqa: PT018
+            checker = await self._checker(case.check, case.tree)
+            return await checker.assess(case.baseline, tree)
+
+        return await ctx.call("verify", tree, perform, Verdict)
+
+    async def _checker(self, check: CheckSpec, base: str) -> Checker:
+        runner = await self._runner()
+        return self._checkers.setdefault((check, base), Checker(runner, check, base))
+
+    async def probe(self, ctx: Context, case: Case, tree: str, command: str) -> str:
+        """What a model's command prints. Secrets are taken out of its copy."""
+
+        async def perform() -> str:
+            secrets = [path for path in self.store.files(tree) if is_secret(path)]
+            bare = self.store.write(tree, dict.fromkeys(secrets))
+            setup = case.check and case.check.setup
+            script = f"( {setup}\n) >/dev/null 2>&1\n{command}" if setup else command
+            seconds = max(_PROBE_SECONDS, case.baseline.timeout if setup and case.baseline else 0)
+            ran = await (await self._runner()).run(bare, script, timeout=seconds)
+            ending = f"ended at the {ran.limit} limit" if ran.limit else f"exit {ran.exit_status}"
+            output = shorten(ran.output.strip(), _PROBE_OUTPUT)
+            return output if ran.exit_status == 0 else f"{output}\n({ending})".strip()
+
+        return await ctx.call("probe", [tree, command], perform, str)
+
+    async def look_up(self, ctx: Context, tree: str, query: str) -> list[Excerpt]:
+        perform = partial(asyncio.to_thread, evidence.look_up, self.store, tree, query)
+        return await ctx.call("look_up", [tree, query], perform, list[Excerpt])
+
+    def edit(self, tree: str, edits: Iterable[Edit]) -> str:
+        return apply_edits(self.store, self.snapshot, tree, edits)
+
+    def text(self, tree: str, path: str) -> str:
+        return source.decode(self.store.read(tree, path) or b"")
+
+    def cite(self, tree: str, path: str, line: int, quote: str) -> Evidence:
+        """The quoted line where it really stands, nearest to `line`; else `Refused`."""
+        path = locate(self.store, self.snapshot, tree, path)
+        lines = self.text(tree, path).split("\n")
+        wanted = " ".join(quote.strip().split("\n")[0].split())
+        places = [n for n, text in enumerate(lines, 1) if wanted in " ".join(text.split())]
+        if not wanted or not places:
+            raise Refused(f"{path} has no line {headline(quote)!r}.")
+        nearest = min(places, key=lambda number: abs(number - line))
+        return _citation(path, nearest, lines)
+
+    def cite_changes(self, old: str, new: str) -> tuple[Evidence, ...]:
+        """Where each change begins, in the old text."""
+        citations = []
+        for path in self.store.changed(old, new):
+            if before := self.text(old, path).removesuffix("\n"):
+                was, now = before.split("\n"), self.text(new, path).removesuffix("\n").split("\n")
+                citations += [
+                    _citation(path, min(first + 1, len(was)), was)
+                    for tag, first, *_ in SequenceMatcher(None, was, now).get_opcodes()
+                    if tag != "equal"
+                ]
+        return tuple(citation for citation in citations if citation.text)
+
+
+def _citation(path: str, line: int, lines: list[str]) -> Evidence:
+    return Evidence(kind="citation", source=f"{path}:{line}", text=lines[line - 1].strip())
+
+
+def _summary(baseline: Baseline, findings: Findings) -> str:
+    targets = count(len(baseline.targets), "failing test") if baseline.targets else "the check"
+    names = ", ".join(suspect.name or suspect.path for suspect in findings.suspects[:3])
+    return f"To mend: {targets}." + (f" First suspects: {names}" if names else "")

@@ -1,0 +1,75 @@
+"""Files that people write, read as they save them, with errors that say where and why."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from mullover.core.errors import ConfigError, suggest
+
+MAX_BYTES = 2 * 1024**2
+
+Location = tuple[int | str, ...]
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return decode(file.read(MAX_BYTES + 1), str(path))
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def decode(raw: bytes, name: str) -> str:
+    """UTF-8, UTF-16 or Windows-1252, with or without a mark, and with any line ends."""
+    if len(raw) > MAX_BYTES:
+        raise ConfigError(f"{name} is over the limit of {MAX_BYTES >> 20} MiB. Give a part of it.")
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encodings = ["utf-16"]
+    elif 0 in raw[:2]:
+        encodings = ["utf-16-be" if raw[0] == 0 else "utf-16-le"]
+    else:
+        encodings = ["utf-8-sig", "cp1252"]
+    for encoding in encodings:
+        try:
+            text = raw.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return re.sub(r"\r+\n?", "\n", text)
+    raise ConfigError(f"{name} is not text. Save it as UTF-8.")
+
+
+def plain_key(key: object) -> str:
+    """`Max-Cost` and `max cost` are both `max_cost`."""
+    return re.sub(r"[\s-]+", "_", str(key).strip().lower())
+
+
+def first_fault(error: ValidationError, shape: type[BaseModel]) -> tuple[Location, str]:
+    """Where a document is wrong, and how. A misspelt key explains a missing one, so it is first."""
+    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    where = fault["loc"]
+    name = next((part for part in reversed(where) if isinstance(part, str)), "")
+    if fault["type"] == "extra_forbidden":
+        return where, f"Unknown key {name!r}. {suggest(name, _keys_at(shape, where[:-1]))}"
+    if fault["type"] == "missing":
+        return where, f"The key {name!r} is missing. Add it."
+    message = fault["msg"].removeprefix("Value error, ").removesuffix(".")
+    return where, f"{name}: {message}." if name else f"{message}."
+
+
+def _keys_at(shape: type[BaseModel], where: Location) -> list[str]:
+    for part in where:
+        if field := shape.model_fields.get(str(part)):
+            shape = next(_shapes_in(field.annotation), shape)
+    return list(shape.model_fields)
+
+
+def _shapes_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for inner in get_args(annotation):
+        yield from _shapes_in(inner)
