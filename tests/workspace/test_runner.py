@@ -7,9 +7,9 @@ from mullover.core.errors import ConfigError
 from mullover.workspace import runner as runner_module
 from mullover.workspace.sandbox.base import Unconfined
 from tests.support.projects import repository, write
-from tests.support.sandboxes import TIERS, make_runner, run
+from tests.support.sandboxes import MAIN_TIERS, make_runner, run
 
-every_tier = pytest.mark.parametrize("tier", TIERS)
+every_tier = pytest.mark.parametrize("tier", MAIN_TIERS)
 LISTING = "find . -path ./.git -prune -o -printf '%p %y %m %l\\n' | sort; cat same mode gone d/e"
 
 

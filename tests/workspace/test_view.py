@@ -59,6 +59,19 @@ async def test_editable_installs_and_search_paths_lead_to_the_copy(tier, tmp_pat
     assert ran.exit_status == (0 if runner.sandbox.can_mount else 1)
 
 
+async def test_an_install_that_names_the_repository_by_a_link_leads_to_the_copy(
+    tier, tmp_path, monkeypatch
+):
+    root = write(tmp_path / "project", {"src/m.py": "print('old')"})
+    (alias := tmp_path / "alias").symlink_to(root)
+    venv.create(root / ".venv", symlinks=True)
+    write(next(root.glob(".venv/lib/*/site-packages")), {"m.pth": f"{alias}/src"})
+    monkeypatch.setenv("PWD", str(alias))
+    runner = make_runner(alias, tier)
+    tree = runner.store.write(runner.snapshot.tree, {"src/m.py": b"print('new')"})
+    assert (await run(runner, ".venv/bin/python -c 'import m'", tree=tree)).output == "new\n"
+
+
 @pytest.mark.skipif(not shutil.which("node"), reason="needs node")
 async def test_workspace_links_lead_to_the_copy(tier, tmp_path):
     root = repository(tmp_path / "project", {"packages/a/index.js": "module.exports = 'old'"})

@@ -58,6 +58,10 @@ class View:
         toolchains.add_search_path(env.get("PATH", ""))
         for path in mounts:
             toolchains.add(path)
+        # If the user came by a link, editable installs name the repository by that link too.
+        came_by = os.environ.get("PWD", "/")
+        if Path(os.path.realpath(came_by)).is_relative_to(snapshot.root):
+            toolchains.add(Path(came_by))
         for path in extras.venvs:
             toolchains.add_base_of(snapshot.root / path)
         for path in snapshot.extras:

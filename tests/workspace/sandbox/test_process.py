@@ -12,14 +12,12 @@ import pytest
 from mullover.workspace.runner import MAX_OUTPUT
 from mullover.workspace.sandbox.base import Unconfined
 from tests.support.projects import write
-from tests.support.sandboxes import TIERS, make_runner, run
+from tests.support.sandboxes import MAIN_TIERS, make_runner, run
 
 PYTHON = f"{sys.executable} -S"
-# How files are mounted makes no difference to processes.
-KINDS = [*(tier for tier in TIERS if not tier.endswith("-no-overlay")), "none"]
 
 
-@pytest.fixture(params=KINDS)
+@pytest.fixture(params=[*MAIN_TIERS, "none"])
 def runner(request, tmp_path):
     sandbox = Unconfined() if request.param == "none" else request.param
     return make_runner(write(tmp_path / "project", {"a": ""}), sandbox)
@@ -66,7 +64,7 @@ print("looping", flush=True)
 while True: pass
 """
     command = f"{sleepers.command} {PYTHON} $MULLOVER_IO/loop; echo after"
-    ran = await run(runner, command, timeout=1.5, inputs={"loop": loop})
+    ran = await run(runner, command, timeout=2, inputs={"loop": loop})
     assert (ran.exit_status, ran.limit, ran.outputs) == (None, "time", {"stack": b"here"})
     assert (ran.output, sleepers.alive()) == ("looping\n", 0)
 

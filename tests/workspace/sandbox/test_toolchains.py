@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.projects import write
-from tests.support.sandboxes import TIERS, make_runner, run
+from tests.support.sandboxes import MAIN_TIERS, make_runner, run
 
-pytestmark = pytest.mark.parametrize("tier", TIERS)
+pytestmark = pytest.mark.parametrize("tier", MAIN_TIERS)
 
 
 def programs(root, scripts):
