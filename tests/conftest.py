@@ -5,6 +5,13 @@ import re
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
+
+# Seeded, so that a failure is the same on every machine, and with no limit on time.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
 
 _MODEL_VARIABLE = re.compile(
     r"(ANTHROPIC|CLAUDE|CODEX|OPENAI|OPENROUTER|OLLAMA|GOOGLE|GEMINI|MULLOVER|XDG)"
@@ -41,3 +48,9 @@ def _path_without_agents(home):
                 (folder / program.name).symlink_to(program)
         folders.append(str(folder))
     return os.pathsep.join(folders)
+
+
+@pytest.fixture
+def no_waiting(monkeypatch):
+    """Retries follow at once."""
+    monkeypatch.setattr("mullover.runtime.line.FIRST_WAIT", 0)

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-PYTEST = f"{sys.executable} -m pytest -q"
+PYTEST = f"{sys.executable} -m pytest -q --disable-plugin-autoload"
 
 
 def write(root, files):

@@ -92,6 +92,8 @@ class Grower:
             return Status.DEAD
         if is_verified(thought) or (not self.job.case.check and self.job.task.is_goal(*trail)):
             return Status.GOAL
+        if self.job.small and (verdict := verdict_of(thought)) and not verdict.progress:
+            return Status.DEAD  # a small model learns nothing from a miss, so it starts again
         step = self.next_step(trail)
         if step and step.branch and depth < self._deepest:
             return Status.OPEN

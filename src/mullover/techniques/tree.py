@@ -25,7 +25,8 @@ async def tree(job: Job, method: Method, ctx: Context, problem: Thought) -> Thou
         tried = [quick] if quick.score else []
 
     grower = Grower(job, method.n_generate, method.method_generate, method.max_depth)
-    shape = Shape(keep=method.n_select, samples=method.n_evaluate)
+    # A small model's tries are cheap and mostly wrong, so it is the budget that ends them.
+    shape = Shape(method.n_select, method.n_evaluate, setbacks=30 if job.small else 3)
     policy = Beam(Node(problem.id, 0, Status.OPEN, ""), shape, ctx.random())
     winner = await search(ctx, grower, policy, problem, tried)
     return await finish(ctx, job, winner) if winner else problem

@@ -3,6 +3,7 @@
 import json
 import tomllib
 import warnings
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 _BRACKETED = frozenset(
@@ -29,12 +30,25 @@ def syntax_error(path: str, text: str) -> str | None:
     return None
 
 
+def without_comments(path: str, text: str) -> list[str]:
+    """The lines that do something, for telling a real change from a new remark."""
+    from pygments.lexers import get_lexer_for_filename
+    from pygments.token import Comment
+    from pygments.util import ClassNotFound
+
+    with suppress(ClassNotFound):
+        tokens = get_lexer_for_filename(path).get_tokens_unprocessed(f"{text}\n")
+        remarks = [Comment, Comment.Single, Comment.Multiline]  # not a preprocessor's lines
+        text = "".join("\n" if kind in remarks else token for _, kind, token in tokens)
+    return [line.rstrip() for line in text.split("\n") if line.strip()]
+
+
 def _balanced(path: str, text: str) -> bool:
     from pygments.lexers import get_lexer_for_filename
     from pygments.token import Comment, Literal
 
     expected = []
-    for kind, token in get_lexer_for_filename(path).get_tokens(text):
+    for _, kind, token in get_lexer_for_filename(path).get_tokens_unprocessed(text):
         if kind in Comment or kind in Literal:
             continue
         for character in token:

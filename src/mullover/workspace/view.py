@@ -62,10 +62,10 @@ class View:
         came_by = os.environ.get("PWD", "/")
         if Path(os.path.realpath(came_by)).is_relative_to(snapshot.root):
             toolchains.add(Path(came_by))
-        for path in extras.venvs:
-            toolchains.add_base_of(snapshot.root / path)
-        for path in snapshot.extras:
-            if (link := snapshot.root / path).is_symlink() and is_dependency(link):
+        for name in extras.venvs:
+            toolchains.add_base_of(snapshot.root / name)
+        for name in snapshot.extras:
+            if (link := snapshot.root / name).is_symlink() and is_dependency(link):
                 toolchains.add(link)
 
     def seen(self, real: Places) -> Places:
@@ -127,8 +127,9 @@ def _pythons_in(command: str) -> Iterator[Path]:
 
     Nothing else that it names is shown, since a model may have written it.
     """
-    for match in re.findall(r"""'(/[^']+)'|"(/[^"]+)"|(?<![\w./-])(/[^\s'";&|()<>]+)""", command):
-        program = Path("".join(match))
+    quoted = re.findall(r"""(?=["'](/[^"']+)["'])""", command)
+    bare = re.findall(r"""(?<![\w./-])/[^\s'";&|()<>]+""", command)
+    for program in map(Path, quoted + bare):
         prefix = program.parent.parent
         with suppress(OSError):
             if program.parent.name == "bin" and any(prefix.glob("lib/python3*/site-packages")):

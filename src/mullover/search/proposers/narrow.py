@@ -4,7 +4,6 @@ Different kinds of attempt find different fixes, so they take turns: correcting 
 writing it afresh without seeing the faulty body, and writing one line afresh.
 """
 
-import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -22,6 +21,7 @@ from mullover.search.standing import verdict_of
 from mullover.tasks.definition import Step
 from mullover.tools.evidence import definitions
 from mullover.workspace.edits import Edit, Refused
+from mullover.workspace.syntax import without_comments
 
 _TURNS = ("correct", "line", "afresh", "line", "correct", "line")
 _LONGEST_REWRITE = 30  # lines; beyond that a small model loses more than it mends
@@ -84,7 +84,7 @@ class _Gap:
         outside = len(_indent(self.code.text))
         ends = (n for n, line in enumerate(rest) if line.strip() and len(_indent(line)) <= outside)
         new = "\n".join([_indent(old) + first, *rest[: next(ends, len(rest))]]).rstrip()
-        if _bare(new) == _bare(old):
+        if without_comments(self.code.path, new) == without_comments(self.code.path, old):
             raise Refused("That changes nothing.")
         return Edit(self.code.path, old, new, line=self.first)
 
@@ -154,18 +154,10 @@ def _indent(text: str) -> str:
     return text[: len(text) - len(text.lstrip(" \t"))]
 
 
-def _bare(code: str) -> list[str]:
-    """The lines that do something, for telling a real change from a new comment."""
-    lines = (re.sub(r"(^|\s)(#|//) [^\"']*$", "", line).rstrip() for line in code.split("\n"))
-    return [line for line in lines if line]
-
-
 async def explain(ctx: Context, job: Job, winner: Thought, seat: Seat) -> Thought:
     """The cause in words. A small model cannot find one, but can describe a patch that works."""
-    assert job.case.tree and winner.snapshot  # noqa: PT018
-    diff = job.code.store.diff(job.case.tree, winner.snapshot)
     problem = Trail.of(ctx.lineage(winner)).problem
-    question = job.definition.render("explain", problem=problem, diff=shorten(diff, 1500))
+    question = job.definition.render("explain", problem=problem, diff=patches.diff(job, winner))
     request = ModelRequest(
         messages=(user(question),),
         prefill=(opening := job.definition.render("explanation")),

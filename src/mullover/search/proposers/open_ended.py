@@ -43,7 +43,8 @@ async def propose(
         patches.revision_note(ctx, job, order.parent),
         job.definition.render(
             "reply",
-            tried=[headline(thought.text, 300) for thought in order.tried],
+            tried=[headline(t.text, 300) for t in order.tried if t.kind == step.name],
+            failed=[patches.diff(job, t) for t in order.tried if t.kind != step.name],
             views=_views(job, seat, slots) if step.branch and order.depth else [],
             proof=job.proof(step),
             fields=form.fields,

@@ -53,14 +53,22 @@ def dead_end(ctx: Context, parent: Thought, step: Step, seat: Seat, why: Excepti
     return ctx.assess(thought, 0, "check", str(why))
 
 
+def diff(job: Job, thought: Thought) -> str:
+    """A thought's change to the code, for a prompt."""
+    base = job.case.tree or job.code.snapshot.tree
+    lines = job.code.store.diff(base, thought.snapshot or base).split("\n")
+    telling = (line for line in lines if not line.startswith(("diff --git ", "index ", "--- a/")))
+    return shorten("\n".join(telling), 1500 if job.small else 6000)
+
+
 def revision_note(ctx: Context, job: Job, parent: Thought) -> str:
     """What to tell the model of the failed patch that it is to revise, if that is its step."""
     verdict = verdict_of(parent)
-    if not (verdict and parent.snapshot and job.case.tree) or verdict.verified:
+    if not verdict or verdict.verified:
         return ""
     return job.definition.render(
         "revise",
-        diff=shorten(job.code.store.diff(job.case.tree, parent.snapshot), 6000),
+        diff=diff(job, parent),
         reason=verdict.reason,
         feedback=shorten(verdict.feedback, 3000),
         kept=footing(ctx, job, parent) == parent.snapshot,

@@ -1,0 +1,124 @@
+"""The commands as a user meets them, against a model server on loopback."""
+
+import os
+
+import pytest
+
+from mullover.runtime.runs import home
+from tests.support.bugs import FILES, RIGHT, WRONG, engineer
+from tests.support.projects import PYTEST, contents, repository, write
+from tests.support.scripted import in_turn, obliging
+from tests.support.stub_server import ChatStub, Fault
+from tests.support.terminal import run, served
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(repository(tmp_path / "project", FILES))
+    return tmp_path / "project"
+
+
+def debug(stub, *flags):
+    return run("debug", "too high", "--check", PYTEST, "--repeat", 1, "-m", stub.spec, *flags)
+
+
+def test_debug_prints_cause_evidence_and_patch_and_apply_puts_it_in_place(project):
+    with ChatStub(served(engineer(in_turn(RIGHT)))) as stub:
+        ran = debug(stub)
+    assert ran.status == 0
+    for part in ("The rate is wrong.", "prices.py:3", "+    return cents // 5", "Verified"):
+        assert part in ran.out
+    assert "up to 100 calls" in ran.err
+    assert "Spent: 2 calls" in ran.err
+    assert run("replay").out == ran.out
+
+    before = contents(project)
+    assert run("apply", "--dry-run").out == "Would change prices.py\n"
+    assert contents(project) == before
+    assert run("apply").status == 0
+    assert "cents // 5" in (project / "prices.py").read_text()
+    assert "in place already" in run("apply").out
+
+
+def test_a_patch_that_fails_exits_1_and_a_conflict_changes_nothing(project):
+    with ChatStub(served(engineer(in_turn(WRONG)))) as stub:
+        ran = debug(stub, "--technique", "direct")
+    assert (ran.status, "Not verified" in ran.out) == (1, True)
+    assert "--force" in run("apply").err
+
+    before = contents(write(project, {"prices.py": FILES["prices.py"].replace("// 4", "// 9")}))
+    assert run("apply", "--force").status == 1
+    assert contents(project) == before
+
+
+def test_neither_a_key_nor_a_variables_value_is_stored(project, monkeypatch):
+    monkeypatch.setenv("OPENROUTER_API_KEY", "key-3141592653")
+    with ChatStub(served(engineer(in_turn(RIGHT)))) as stub:
+        monkeypatch.setenv("OPENROUTER_BASE_URL", f"{stub.url}/v1")
+        flags = ("--env", "TOKEN=value-2718281828", "-m", "openrouter:some/model", "--json")
+        ran = run("debug", "too high", "--check", f"env; {PYTEST}", "--repeat", 1, *flags)
+    assert "TOKEN=$TOKEN" in ran.json["checks"][0]["log"]
+    stored = b"".join(contents(home()).values()) + ran.out.encode()
+    assert b"3141592653" not in stored
+    assert b"2718281828" not in stored
+    assert "--env TOKEN" in run("resume").err
+
+
+def test_doctor_shows_the_machine_or_what_a_check_sees(project, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "key-3141592653")
+    machine = run("doctor").out
+    assert "OPENAI_API_KEY is set" in machine
+    assert "3141592653" not in machine
+    assert "Target: test_prices.py::test_total" in run("doctor", "--check", PYTEST).out
+    assert run("doctor", "--check", "true").status == 2
+
+
+def test_a_spent_budget_says_how_to_go_on_and_resume_does():
+    with ChatStub(served(obliging)) as stub:
+        ran = run("debug", "It is slow", "-m", stub.spec, "--max-calls", 2, "--json")
+        assert (ran.status, ran.json["stop_reason"]) == (0, "budget")
+        assert f"mullover resume {ran.json['run_id']}" in ran.err
+        resumed = run("resume", "--max-calls", 99, "--json").json
+    assert (resumed["stop_reason"], resumed["usage"]["calls"]) == ("finished", len(stub.requests))
+
+
+def test_a_refused_key_exits_3_with_one_request_and_still_prints_json():
+    with ChatStub(lambda body: Fault(401, "Bad key")) as stub:
+        ran = run("solve", "Why?", "-m", stub.spec, "--json")
+    assert (ran.status, ran.json["error"]["kind"], ran.json["answer"]) == (3, "provider", None)
+    assert len(stub.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "cure"),
+    [
+        (["solve", "x", "--max-cots", "1"], "--max-cost"),
+        (["slove", "x"], "'solve'"),
+        (["solve", "x", "-m", "antropic:x"], "'anthropic'"),
+        (["solve", "x", "-m", "local", "--technique", "tre"], "'tree'"),
+        (["solve", "x", "-m", "local", "--task", "debgu"], "'debug'"),
+        (["solve", "x", "-m", "local", "--max-time", "soon"], "5m"),
+        (["solve", "x", "-m", "local", "--max-calls", "-1"], "--max-calls"),
+        (["solve", "x", "-m", "local", "-r", "3:2"], "one for each model"),
+        (["solve", "x", "-m", "local", "--file", "absent.txt"], "Check the path"),
+        (["solve", "x", "-m", "local", "--repo", "absent"], "no such folder"),
+        (["solve", "x", "-m", "local", "--target", "t"], "needs --check"),
+        (["solve", " ", "-m", "local"], "empty"),
+        (["resume"], "no run"),
+        (["apply", "../x"], "no run"),
+    ],
+)
+def test_wrong_usage_exits_2_and_names_the_cure(words, cure):
+    ran = run(*words, "--json")
+    assert (ran.status, ran.json["stop_reason"]) == (2, "error")
+    assert cure in ran.json["error"]["message"]
+    assert cure in ran.err
+
+
+def test_the_answer_goes_to_stdout_and_cannot_steer_the_terminal(monkeypatch):
+    monkeypatch.setattr(os, "environ", os.environ.copy())  # --quiet sets a variable
+    with ChatStub(lambda body: "[bold]\x1b[2J\x1b]0;title\x07 done") as stub:
+        loud, quiet = (run("solve", "Why?", "-m", stub.spec, *f) for f in ([], ["--quiet"]))
+    assert loud.out == quiet.out == "[bold]\\x1b[2J\\x1b]0;title\\x07 done\n"
+    assert "\x1b" not in loud.err
+    assert quiet.err == ""

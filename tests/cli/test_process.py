@@ -1,0 +1,59 @@
+"""What only a process of its own can show: signals, locales and imports."""
+
+import json
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from tests.support.scripted import obliging
+from tests.support.stub_server import ChatStub, Fault
+from tests.support.terminal import run, served, start
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_run_that_is_stopped_resumes_without_paying_twice(number):
+    answer, stuck = served(obliging), threading.Event()
+
+    def reply(body):
+        if len(stub.requests) == 4:
+            stuck.set()
+            return Fault(hang=True)
+        return answer(body)
+
+    with ChatStub(reply) as stub:
+        with start("debug", "It is slow", "-m", stub.spec, "--concurrency", 1) as process:
+            assert stuck.wait(60)
+            process.send_signal(number)
+            out, err = process.communicate()
+        resumed = run("resume", "--json").json
+
+    if number == signal.SIGINT:
+        assert (process.returncode, out[:13]) == (130, b"## Root cause")
+        assert f"mullover resume {resumed['run_id']}" in err.decode()
+        assert b"Traceback" not in err
+    assert resumed["stop_reason"] == "finished"
+    sent = list(map(json.dumps, stub.requests))
+    assert [sent.count(request) for request in sent[:4]] == [1, 1, 1, 2]
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_text_arrives_intact_under_an_ascii_locale(piped):
+    text, ascii_only = "한글 — 🌳", {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    with (
+        ChatStub(lambda body: text) as stub,
+        start("solve", "-" if piped else text, "-m", stub.spec, **ascii_only) as process,
+    ):
+        out, _ = process.communicate(text.encode() if piped else b"")
+    assert out.decode() == f"{text}\n"
+    assert text in json.dumps(stub.requests[0], ensure_ascii=False)
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "mullover", "--help"]
+    ran = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"pydantic", "asyncio", "rich.console", "jinja2", "mullover.api"}

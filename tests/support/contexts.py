@@ -1,0 +1,32 @@
+"""A `Context` on its own, for testing what lies below the techniques."""
+
+from contextlib import asynccontextmanager, closing
+
+from mullover import Budget, Message, ModelRequest
+from mullover.runtime.context import Context
+from mullover.runtime.journal import Journal
+from mullover.runtime.line import Line
+from mullover.runtime.panel import Panel, Seat
+from mullover.runtime.run import Run
+
+
+@asynccontextmanager
+async def context(folder, *models, budget=None, offline=False, concurrency=None, timeout=None):
+    """The context and its journal. Opening the same folder again resumes."""
+    with closing(Journal(folder / "journal.db", write=not offline)) as journal:
+        run = Run("test", journal, budget or Budget(), offline=offline)
+        seats = [Seat(number=n, name=m.name, abilities=m.abilities) for n, m in enumerate(models)]
+        lines = [Line(run, model, concurrency=concurrency, timeout=timeout) for model in models]
+        panel = Panel(run, seats, lines)
+        try:
+            yield Context(run, panel), journal
+        finally:
+            await panel.close()
+
+
+def question(text="Well?", max_tokens=100):
+    return ModelRequest(messages=(Message(role="user", content=text),), max_tokens=max_tokens)
+
+
+async def ask(ctx, text="Well?"):
+    return (await ctx.ask(question(text), str)).value

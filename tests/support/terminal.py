@@ -1,0 +1,56 @@
+"""The command line, run in this process or as a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
+from typing import NamedTuple
+
+import pytest
+
+from mullover import Message, ModelRequest
+from mullover.cli import main
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def run(*words):
+    with (
+        redirect_stdout(StringIO()) as out,
+        redirect_stderr(StringIO()) as err,
+        pytest.raises(SystemExit) as ending,
+    ):
+        main(list(map(str, words)))
+    return Ran(ending.value.code or 0, out.getvalue(), err.getvalue())
+
+
+def start(*words, **env):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    command = [sys.executable, "-m", "mullover", *map(str, words)]
+    return subprocess.Popen(command, env=os.environ | env, **pipes)
+
+
+def served(script):
+    """A script for `Scripted`, as the `reply` of a `ChatStub`."""
+
+    def reply(body):
+        request = ModelRequest(
+            messages=[Message(role=m["role"], content=m["content"]) for m in body["messages"]],
+            max_tokens=1,
+            seed=body.get("seed"),
+            json_schema=body.get("response_format", {}).get("json_schema", {}).get("schema"),
+        )
+        answer = script(request)
+        return json.dumps(answer) if isinstance(answer, dict) else answer
+
+    return reply

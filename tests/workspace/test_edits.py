@@ -1,0 +1,131 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mullover.workspace.apply import Conflict, apply_changes
+from mullover.workspace.edits import Edit, Refused, apply_edits
+from mullover.workspace.snapshot import capture
+from mullover.workspace.store import ObjectStore
+from tests.support.projects import contents, git, repository, write
+
+
+class Project:
+    def __init__(self, folder, files, links=(), subfolder=""):
+        self.root = write(folder / "project", files)
+        for name, target in links:
+            (self.root / name).symlink_to(target)
+        repository(self.root, {})
+        self.store = ObjectStore(folder / "store")
+        self.snapshot = capture(self.root / subfolder, self.store, home=folder / "home")
+
+    def edit(self, *edits):
+        return apply_edits(self.store, self.snapshot, self.snapshot.tree, edits)
+
+    def git_apply(self, tree):
+        git(self.root, "apply", stdin=self.store.diff(self.snapshot.tree, tree).encode())
+
+    def apply(self, tree, **options):
+        return apply_changes(self.store, self.root, self.snapshot.tree, tree, **options)
+
+
+@pytest.mark.parametrize(
+    ("edit", "reason"),
+    [
+        (Edit("a.py", "z = 1", ""), "absent"),
+        (Edit("a.py", "= 1", "= 2"), "more than once"),
+        (Edit("a.py", "", "x"), "exists already"),
+        (Edit("b.py", "x", "y"), "no file"),
+        (Edit("a.py", "x = 1", "x = (1"), "no longer parse"),
+        (Edit("a.js", "f(1)", "f(1"), "no longer parse"),
+        (Edit("../x", "", "x"), "inside the repository"),
+        (Edit("/tmp/x", "", "x"), "outside"),
+        (Edit(".git/hooks/pre-commit", "", "x"), "outside"),
+        (Edit("sub/.GIT/config", "", "x"), "outside"),
+        (Edit("out/x", "", "x"), "outside"),
+        (Edit("loop", "", "x"), "loop"),
+        (Edit("a.py/x", "", "x"), "not a folder"),
+        (Edit("sub", "", "x"), "is a folder"),
+        (Edit("build/x", "", "x"), "not part of"),
+        (Edit(".env", "", "x"), "not part of"),
+        (Edit("blob", "a", "b"), "not a text file"),
+        (Edit("old.txt", "caf", "한글"), "not UTF-8"),
+    ],
+)
+def test_edits_that_are_refused(tmp_path, edit, reason):
+    files = {
+        "a.py": "x = 1\ny = 1\n",
+        "a.js": "f(1) // :)\n",
+        "blob": b"a\0",
+        "old.txt": b"caf\xe9",
+        "sub/x": "",
+        ".gitignore": "build/\n",
+        "build/made": "",
+    }
+    project = Project(tmp_path, files, links=[("out", ".."), ("loop", "loop")])
+    with pytest.raises(Refused, match=reason):
+        project.edit(edit)
+
+
+def test_a_path_may_go_through_an_inner_link_or_start_at_the_subfolder(tmp_path):
+    project = Project(tmp_path, {"lib/a": "1", "app/b": "1"}, [("alias", "lib")], subfolder="app")
+    tree = project.edit(Edit("alias/a", "1", "2"), Edit("b", "1", "2"))
+    assert project.store.changed(project.snapshot.tree, tree) == ["app/b", "lib/a"]
+
+
+@pytest.mark.parametrize("how", [Project.git_apply, Project.apply])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (b"a\r\nold\r\nc\r\n", b"a\r\nnew\r\nmore\r\nc\r\n"),
+        (b"a\r\nold\nc\nd\r\n", b"a\r\nnew\nmore\nc\nd\r\n"),
+        (b"\xef\xbb\xbfold\n", b"\xef\xbb\xbfnew\nmore\n"),
+        (b"caf\xe9\nold\n", b"caf\xe9\nnew\nmore\n"),
+        (b"a\nold", b"a\nnew\nmore"),
+    ],
+)
+def test_a_patch_changes_only_its_own_lines(tmp_path, how, before, after):
+    name = "my docs/한글.txt"
+    project = Project(tmp_path, {name: before})
+    how(project, project.edit(Edit(name, "old", "new\nmore")))
+    assert (project.root / name).read_bytes() == after
+
+
+@settings(max_examples=30)
+@given(
+    around=st.lists(st.binary().filter(lambda b: b"\0" not in b), min_size=2, max_size=2),
+    new=st.text("ab \t\n\\-+@"),
+)
+def test_any_edit_exported_and_applied_gives_exactly_its_tree(tmp_path_factory, around, new):
+    project = Project(tmp_path_factory.mktemp("edit"), {"f": b"<here>".join(around)})
+    tree = project.edit(Edit("f", "<here>", new))
+    project.git_apply(tree)
+    assert (project.root / "f").read_bytes() == project.store.read(tree, "f")
+
+
+LINES = "".join(f"line {n}\n" for n in range(10))
+
+
+def test_apply_merges_with_later_changes_and_keeps_the_mode(tmp_path):
+    project = Project(tmp_path, {"run": LINES})
+    tree = project.edit(Edit("run", "line 1", "one"), Edit("new/file", "", "x"))
+    write(project.root, {"run": LINES.replace("line 9", "nine")})
+    (project.root / "run").chmod(0o755)
+    untouched = contents(project.root)
+
+    assert project.apply(tree, dry_run=True) == ["new/file", "run"]
+    assert contents(project.root) == untouched
+    assert project.apply(tree) == ["new/file", "run"]
+    merged = LINES.replace("line 1", "one").replace("line 9", "nine")
+    assert contents(project.root) == untouched | {"run": merged.encode(), "new/file": b"x"}
+    assert (project.root / "run").stat().st_mode & 0o777 == 0o755
+    assert project.apply(tree) == []
+
+
+@pytest.mark.parametrize("meanwhile", [{"b": "mine\n"}, {"c": "a file, not a folder"}])
+def test_apply_changes_nothing_unless_it_can_change_all(tmp_path, meanwhile):
+    project = Project(tmp_path, {"a": "1\n", "b": "1\n"})
+    tree = project.edit(Edit("a", "1", "2"), Edit("b", "1", "2"), Edit("c/d", "", "x"))
+    before = contents(write(project.root, meanwhile))
+    with pytest.raises(Conflict, match="Nothing was changed"):
+        project.apply(tree)
+    assert contents(project.root) == before
