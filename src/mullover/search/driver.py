@@ -18,7 +18,7 @@ async def search(
     """The first thought that reaches the goal; else the policy's best answer, if it has one."""
     thoughts = {root.id: root}
     children: dict[str, list[Thought]] = defaultdict(list, {root.id: list(tried)})
-    serials = count()
+    serials, rounds = count(), defaultdict[str, count](count)
     # When each state was first told, so that a branch can tell what was known as it began.
     told_at: dict[str, int] = {}
 
@@ -38,6 +38,7 @@ async def search(
                     parent=thoughts[trial.node.id],
                     depth=trial.node.depth + 1,
                     serial=next(serials) if isinstance(trial, Expand) else 0,
+                    round=next(rounds[trial.node.id]) if isinstance(trial, Expand) else 0,
                     tried=tuple(children[trial.node.id]),
                     known=partial(known, by=len(told_at)),
                 )

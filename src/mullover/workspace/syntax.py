@@ -9,6 +9,8 @@ from pathlib import PurePosixPath
 _BRACKETED = frozenset(
     ".c .cc .cpp .cs .go .h .hpp .java .js .cjs .mjs .kt .rs .swift .ts .cts .mts".split()  # noqa: SIM905
 )
+# Not the other kinds of comment, which are a preprocessor's lines.
+_REMARKS = {"Token.Comment", "Token.Comment.Single", "Token.Comment.Multiline"}
 _CLOSER = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -33,13 +35,11 @@ def syntax_error(path: str, text: str) -> str | None:
 def without_comments(path: str, text: str) -> list[str]:
     """The lines that do something, for telling a real change from a new remark."""
     from pygments.lexers import get_lexer_for_filename
-    from pygments.token import Comment
     from pygments.util import ClassNotFound
 
     with suppress(ClassNotFound):
         tokens = get_lexer_for_filename(path).get_tokens_unprocessed(f"{text}\n")
-        remarks = [Comment, Comment.Single, Comment.Multiline]  # not a preprocessor's lines
-        text = "".join("\n" if kind in remarks else token for _, kind, token in tokens)
+        text = "".join("\n" if str(kind) in _REMARKS else token for _, kind, token in tokens)
     return [line.rstrip() for line in text.split("\n") if line.strip()]
 
 

@@ -35,7 +35,7 @@ def deal(
             proposers.append(partial(narrow.suspects, job=job, order=order, step=step, n=len(own)))
         elif job.narrowly(seat) and proof == "patch":
             mend = partial(narrow.mend, job=job, parent=order.parent, step=step, seat=seat)
-            proposers += [partial(mend, attempt=slot + 1) for slot in own]
+            proposers += [partial(mend, attempt=order.round * generate + s - first + 1) for s in own]
         elif proof in ("probe", "patch") or (method or usual) == "sample":
             proposers += [partial(write, slots=[slot]) for slot in own]
         else:

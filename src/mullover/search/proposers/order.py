@@ -14,6 +14,8 @@ class Order:
     depth: int = 1
     serial: int = 0
     """How many expansions the search asked for before this one."""
+    round: int = 0
+    """How many of those were of this parent."""
     tried: tuple[Thought, ...] = ()
     """The parent's earlier children."""
     known: Callable[[str], bool] = lambda state: False
