@@ -1,6 +1,6 @@
 """`debug` on HumanEvalFix, with each claimed fix checked again apart from mullover.
 
-python benchmarks/humanevalfix.py TASKS.jsonl [--skip 0] [--first 20] [-m local] [--max-calls 20]
+python benchmarks/humanevalfix.py TASKS.jsonl [--skip 0] [--first 20] [-m local] [--max-calls 16]
 
 The second check runs a model's code without a sandbox, once it has passed in one.
 """
@@ -116,7 +116,7 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=20)
     parser.add_argument("-m", "--model", default="local")
     parser.add_argument("--technique", default="tree")
-    parser.add_argument("--max-calls", type=int, default=20, help="for each task")
+    parser.add_argument("--max-calls", type=int, default=16, help="for each task")
     arguments = parser.parse_args()
 
     lines = arguments.tasks.read_text(encoding="utf-8").splitlines()

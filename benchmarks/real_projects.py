@@ -1,6 +1,6 @@
 """`debug` on real projects with a planted fault: a right patch, a wrong one, and a real model.
 
-python benchmarks/real_projects.py WORK [--seed 2-0] [--project click] [-m local] [--max-calls 20]
+python benchmarks/real_projects.py WORK [--seed 2-0] [--project click] [-m local] [--max-calls 16]
 """
 
 import argparse
@@ -74,7 +74,7 @@ def main() -> None:
     parser.add_argument("--seed", default="2-0")
     parser.add_argument("--project", action="append", choices=NAMES)
     parser.add_argument("-m", "--model", default="local")
-    parser.add_argument("--max-calls", type=int, default=20)
+    parser.add_argument("--max-calls", type=int, default=16)
     arguments = parser.parse_args()
 
     rows = [["Fault", "Prompt, characters", "Holds the line", "Right", "Wrong", "Real model"]]
