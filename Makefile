@@ -33,4 +33,4 @@ llama-server: install  ## Compile llama.cpp for this machine; needs a C++ compil
 pins: install  ## Rewrite requirements.txt from pyproject.toml
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-	  --extra local --group dev pyproject.toml --output-file requirements.txt
+	  --all-extras --group dev pyproject.toml --output-file requirements.txt

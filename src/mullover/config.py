@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,19 +11,32 @@ from platformdirs import user_config_path
 from pydantic import BeforeValidator, Field, PositiveInt, ValidationError
 
 from mullover.core.budget import Budget
-from mullover.core.errors import ConfigError
+from mullover.core.errors import ConfigError, suggest
 from mullover.core.frozen import Frozen
 from mullover.core.ratio import Ratio
 from mullover.models.spec import ModelSettings
-from mullover.techniques.method import Method
-from mullover.workspace.documents import Location, first_fault, plain_key, read_text
+from mullover.techniques import tuning
+from mullover.techniques.auto import Effort
+from mullover.techniques.tuning import NAMES, Tuning
+from mullover.tools.servers import Server
+from mullover.workspace.documents import Location, first_fault, one_of, plain_key, read_text
 
 FILE = "mullover.toml"
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
 # A project's file may come from a stranger: it picks no endpoint, key, command or sandbox.
 _NOT_FOR_PROJECTS = frozenset(
-    {"models", "sandbox", "allow_network", "env", "mount", "check", "confirm", "setup"}
+    {
+        "models",
+        "mcp_servers",
+        "sandbox",
+        "allow_network",
+        "env",
+        "mount",
+        "check",
+        "confirm",
+        "setup",
+    }
 )
 
 
@@ -44,15 +57,17 @@ Keyword = Annotated[str, BeforeValidator(lambda value: str(value).strip().lower(
 Strings = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
 
-class Settings(Method, Budget):
-    """Each is named after its flag."""
+class Settings(Tuning, Budget):
+    """Each is named after its flag, and each technique has a table for its `-o` settings."""
 
     format: Literal[1] = 1
     model: Strings = ()
     judge: str | None = None
     ratio: Ratio | None = None
     models: dict[str, ModelSettings] = {}
-    technique: Keyword = "auto"
+    mcp_servers: dict[str, Server] = {}
+    technique: Annotated[str, one_of("auto", *NAMES)] = "auto"
+    effort: Annotated[Effort, one_of("low", "medium", "high")] = "medium"
     seed: int = 0
     max_time: Seconds | None = None
     concurrency: PositiveInt | None = None
@@ -71,9 +86,11 @@ class Settings(Method, Budget):
         """Only the limits that were set."""
         return Budget(**self.model_dump(include=set(Budget.model_fields)))
 
-    @property
-    def method(self) -> Method:
-        return Method(**self.model_dump(include=set(Method.model_fields)))
+    def tuning(self, *defaults: dict[str, Any]) -> Tuning:
+        """The techniques' settings, over these defaults."""
+        own = self.model_dump(include=set(Tuning.model_fields), exclude_unset=True)
+        values = _checked(_merged(*defaults, own), _flag)
+        return Tuning(**values)
 
 
 class Configuration(Frozen):
@@ -90,10 +107,34 @@ def configure(given: Mapping[str, object], project: Path | None = None) -> Confi
     values, warnings = _from_file(user_file())
     if project and project / FILE != user_file():
         own, warnings = _from_file(project / FILE, trusted=False)
-        values |= own
-    values |= _from_environment()
-    values |= _from_flags(given)
+        values = _merged(values, own)
+    values = _checked(_merged(values, _from_environment(), _from_flags(given)), _flag)
     return Configuration(settings=Settings(**values), warnings=tuple(warnings))
+
+
+def _merged(*layers: dict[str, Any]) -> dict[str, Any]:
+    """Later layers win, and within a technique's table, key by key."""
+    values: dict[str, Any] = {}
+    for layer in layers:
+        values |= {k: values.get(k, {}) | v if k in NAMES else v for k, v in layer.items()}
+    return values
+
+
+def tables(options: Mapping[str, object] | Sequence[str]) -> dict[str, dict[str, object]]:
+    """`vote.of=pal` and its like, as a table for each technique."""
+    if not isinstance(options, Mapping):
+        options = [options] if isinstance(options, str) else options
+        for entry in options:
+            if "=" not in entry:
+                raise ConfigError(f"-o {entry}: write it as KEY=VALUE, such as vote.of=pal.")
+        options = dict(entry.split("=", 1) for entry in options)
+    found: dict[str, dict[str, object]] = {}
+    for key, value in options.items():
+        if plain_key(key) not in (known := tuning.options()):
+            raise ConfigError(f"-o {key}: there is no such setting. {suggest(key, known)}")
+        name, _, setting = plain_key(key).partition(".")
+        found.setdefault(name, {})[setting] = value
+    return found
 
 
 def budget_from_flags(given: Mapping[str, object]) -> Budget:
@@ -106,19 +147,28 @@ def _checked(values: dict[str, Any], source: Callable[[Location], str]) -> dict[
         Settings.model_validate(values)
     except ValidationError as error:
         where, cause = first_fault(error, Settings)
-        raise ConfigError(f"{source(where)}: {cause.removeprefix(f'{where[0]}: ')}") from None
+        if not where:
+            raise ConfigError(cause) from None
+        raise ConfigError(f"{source(where)}: {cause.removeprefix(f'{where[-1]}: ')}") from None
     return values
 
 
 def _from_flags(given: Mapping[str, object]) -> dict[str, Any]:
     values = {name: value for name, value in given.items() if value is not None}
-    return _checked(values, lambda where: f"--{where[0]}".replace("_", "-"))
+    return _checked(values, _flag)
+
+
+def _flag(where: Location) -> str:
+    if where[0] in NAMES:
+        return f"-o {'.'.join(map(str, where[:2]))}"
+    return f"--{where[0]}".replace("_", "-")
 
 
 def _from_environment() -> dict[str, Any]:
     values: dict[str, Any] = {}
     for name, field in Settings.model_fields.items():
-        if value := os.environ.get(f"MULLOVER_{name.upper()}", "").strip():
+        is_table = name in NAMES or field.default == {}
+        if not is_table and (value := os.environ.get(f"MULLOVER_{name.upper()}", "").strip()):
             many = field.default == ()
             values[name] = [part.strip() for part in value.split(",")] if many else value
     return _checked(values, lambda where: f"MULLOVER_{where[0]}".upper())
@@ -134,6 +184,8 @@ def _from_file(path: Path, *, trusted: bool = True) -> tuple[dict[str, Any], lis
         raise ConfigError(f"{path} is not valid TOML: {error}.") from None
     if not isinstance(values.get("models", {}), dict):
         values["model"] = values.pop("models")
+    if isinstance(tree := values.get("tree"), dict):
+        tree |= {key: _beside(path, tree[key]) for key in ("library", "actions") if key in tree}
     refused = [] if trusted else [key for key in values if _is_dangerous(key, values[key])]
     warnings = [
         f"{path} may not set {key!r}, so that was ignored. Use a flag, or {user_file()}."
@@ -143,12 +195,21 @@ def _from_file(path: Path, *, trusted: bool = True) -> tuple[dict[str, Any], lis
     return _checked(allowed, lambda where: f"{path}, line {_line_of(text, where)}"), warnings
 
 
-def _plain(table: dict[str, Any], *, specs: bool = False) -> dict[str, Any]:
-    """The table with its keys in plain form, except those that are model specs."""
+def _beside(file: Path, value: object) -> object:
+    """A path in a file starts from that file's folder."""
+    if isinstance(value, list):
+        return [_beside(file, item) for item in value]
+    is_there = isinstance(value, str) and os.path.exists(file.parent / value)  # noqa: PTH110
+    return str(file.parent / str(value)) if is_there else value
+
+
+def _plain(table: dict[str, Any], *, verbatim: bool = False) -> dict[str, Any]:
+    """The table with its keys in plain form, except those that are names of the user's."""
     plain = {}
     for key, value in table.items():
-        name = key if specs else plain_key(key)
-        plain[name] = _plain(value, specs=name == "models") if isinstance(value, dict) else value
+        name = key if verbatim else plain_key(key)
+        names_follow = not verbatim and name in ("models", "mcp_servers", "env")
+        plain[name] = _plain(value, verbatim=names_follow) if isinstance(value, dict) else value
     return plain
 
 

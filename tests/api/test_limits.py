@@ -65,16 +65,18 @@ async def test_an_exhausted_budget_returns_the_best_so_far_and_more_budget_goes_
     options = {"task": "debug", "n_evaluate": 1}
     whole = await mullover.solve("It is slow", models=Scripted(obliging), **options)
     model = Scripted(obliging)
-    short = await mullover.solve("It is slow", models=model, budget=Budget(max_calls=6), **options)
+    short = await mullover.solve("It is slow", models=model, budget=Budget(max_calls=10), **options)
 
-    assert (short.stop_reason, short.usage.calls, short.error) == ("budget", 6, None)
+    assert (short.stop_reason, short.usage.calls, short.error) == ("budget", 9, None)
     best = max((t for t in short.thoughts if t.kind == "cause"), key=lambda t: t.score)
-    assert short.answer == f"## Root cause\n\n{best.text}"
+    assert short.answer.startswith(f"## Root cause\n\n{best.text}")
+    assert "## Implementation plan" in short.answer
     assert await mullover.resume(short.run_id, models=model) == short
 
     more = await mullover.resume(short.run_id, models=model, budget=Budget(max_calls=50))
-    assert (more.stop_reason, more.answer) == ("finished", whole.answer)
-    assert more.usage == whole.usage
+    assert (more.stop_reason, more.answer, more.warnings) == ("finished", whole.answer, ())
+    assert {(t.id, t.text) for t in short.thoughts} < {(t.id, t.text) for t in more.thoughts}
+    assert len({request.seed for request in model.requests}) == len(model.requests)
 
 
 async def test_a_call_waits_for_those_in_flight_before_it_is_refused():

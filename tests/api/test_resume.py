@@ -1,10 +1,7 @@
 """Nothing paid for is lost."""
 
 import asyncio
-import itertools
 import json
-import os
-import signal
 import sqlite3
 import zlib
 from contextlib import closing
@@ -15,8 +12,9 @@ from hypothesis import strategies as st
 
 import mullover
 from mullover import Budget, ConfigError, ProviderError, StoreError, Task
-from mullover.runtime.journal import Journal
+from mullover.experimental import Direct
 from mullover.runtime.runs import RunFolder
+from tests.support.pacing import Paced, killed_at
 from tests.support.scripted import Scripted, in_turn, obliging
 
 
@@ -27,50 +25,6 @@ class Race(Task):
 
     def is_goal(self, problem, path):
         return len(path) > 1 and zlib.crc32(path[-1].text.encode()) % 4 == 0
-
-
-class Paced(Scripted):
-    """Lets one reply out whenever the run has come to rest: that with the lowest `turn`."""
-
-    def __init__(self, turn):
-        super().__init__(self._wait)
-        self._turn, self._waiting = turn, {}
-
-    async def open(self, notify):
-        self._pacer = asyncio.create_task(self._pace())
-
-    async def close(self):
-        self._pacer.cancel()
-
-    async def _wait(self, request):
-        self._waiting[request.seed] = released = asyncio.Event()
-        await released.wait()
-        return obliging(request)
-
-    async def _pace(self):
-        while True:
-            for _ in range(200):
-                await asyncio.sleep(0)
-            if self._waiting:
-                self._waiting.pop(min(self._waiting, key=self._turn)).set()
-
-
-def killed_at(statement, work):
-    """Do the work in a child that gets `kill -9` just before that statement of its journal."""
-    if not (child := os.fork()):
-        statements, execute = itertools.count(), Journal._sql
-
-        def fatal(*arguments):
-            if next(statements) == statement:
-                os.kill(os.getpid(), signal.SIGKILL)
-            return execute(*arguments)
-
-        Journal._sql = fatal
-        try:
-            asyncio.run(work())
-        finally:
-            os._exit(0)
-    return os.WIFSIGNALED(os.waitpid(child, 0)[1])
 
 
 def recorded_calls(run_id):
@@ -101,7 +55,8 @@ def test_a_run_killed_anywhere_resumes_as_if_unbroken(first, second, seed):
     assert order[: len(paid)] == paid
     same_order = Paced(lambda call: order.index(call) if call in order else len(order))
     unbroken = mullover.solve_sync("Why?", models=same_order, **options)
-    apart = {"run_id", "usage"}  # calls in flight at a kill stay charged
+    # Calls in flight at a kill stay charged.
+    apart = {"run_id": True, "usage": True, "details": {"metrics"}}
     assert resumed.model_dump(exclude=apart) == unbroken.model_dump(exclude=apart)
     assert resumed.usage.calls >= len(order)
     assert asyncio.run(mullover.replay(run_id, task=Race())) == resumed
@@ -171,10 +126,8 @@ async def test_the_task_file_is_frozen_into_the_run(tmp_path):
 
 
 async def test_a_run_of_another_technique_version_opens_but_does_not_rerun(monkeypatch):
-    from mullover.techniques import TECHNIQUES
-
     result = await mullover.solve("Why?", models=Scripted(obliging), budget=Budget(max_calls=1))
-    monkeypatch.setitem(TECHNIQUES, "direct", TECHNIQUES["direct"]._replace(version=999))
+    monkeypatch.setattr(Direct, "version", 999)
     assert mullover.load(result.run_id) == result
     with pytest.raises(StoreError, match="version"):
         await mullover.replay(result.run_id)

@@ -28,7 +28,7 @@ def test_debug_prints_cause_evidence_and_patch_and_apply_puts_it_in_place(projec
     assert ran.status == 0
     for part in ("The rate is wrong.", "prices.py:3", "+    return cents // 5", "Verified"):
         assert part in ran.out
-    assert "up to 100 calls" in ran.err
+    assert "up to 200 calls" in ran.err
     assert "Spent: 2 calls" in ran.err
     assert run("replay").out == ran.out
 

@@ -1,13 +1,13 @@
-"""A `Context` on its own, for testing what lies below the techniques."""
+"""A `Scope` on its own, for testing what lies below the techniques."""
 
 from contextlib import asynccontextmanager, closing
 
 from mullover import Budget, Message, ModelRequest
-from mullover.runtime.context import Context
 from mullover.runtime.journal import Journal
 from mullover.runtime.line import Line
 from mullover.runtime.panel import Panel, Seat
 from mullover.runtime.run import Run
+from mullover.runtime.scope import Scope
 
 
 @asynccontextmanager
@@ -19,7 +19,7 @@ async def context(folder, *models, budget=None, offline=False, concurrency=None,
         lines = [Line(run, model, concurrency=concurrency, timeout=timeout) for model in models]
         panel = Panel(run, seats, lines)
         try:
-            yield Context(run, panel), journal
+            yield Scope(run, panel), journal
         finally:
             await panel.close()
 
@@ -29,4 +29,4 @@ def question(text="Well?", max_tokens=100):
 
 
 async def ask(ctx, text="Well?"):
-    return (await ctx.ask(question(text), str)).value
+    return (await ctx.request(question(text), str)).value

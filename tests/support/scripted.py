@@ -50,13 +50,16 @@ def asked_for(request):
 
 def fill(schema, seed):
     """Some value that fits the schema, and that varies with the seed."""
+    if "anyOf" in schema:
+        return fill(schema["anyOf"][seed % len(schema["anyOf"])], seed)
     if "enum" in schema:
         return schema["enum"][seed % len(schema["enum"])]
     if schema["type"] == "object":
         return {name: fill(inner, seed) for name, inner in schema["properties"].items()}
     if schema["type"] == "array":
         return [fill(schema["items"], seed + n) for n in range(schema.get("maxItems", 0))]
-    return seed % 7 if schema["type"] == "integer" else f"thought {seed}"
+    plain = {"integer": seed % 7, "number": seed % 7, "boolean": seed % 2 == 0, "null": None}
+    return plain.get(schema["type"], f"thought {seed}")
 
 
 def obliging(request):

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Unpack
 
 from mullover.api import intake
-from mullover.api.options import Models, OnEvent, Options
+from mullover.api.kit import Kit, as_tools
+from mullover.api.options import Models, OnEvent, OnQuestion, Options, Tools
 from mullover.api.outcome import Ending, conclude, stored_result
 from mullover.api.plan import Plan
 from mullover.api.session import Session
@@ -19,8 +20,8 @@ from mullover.core.result import Result
 from mullover.core.text import count
 from mullover.runtime.effect import ERRORS, REFUSALS
 from mullover.runtime.runs import RunFolder, home
-from mullover.tasks.task import Task, redefined
-from mullover.techniques import TECHNIQUES
+from mullover.search.context import Technique
+from mullover.tasks.task import Task
 from mullover.workspace.apply import Conflict, apply_changes
 from mullover.workspace.snapshot import capture, work_tree
 
@@ -42,10 +43,7 @@ async def solve(problem: str, **options: Unpack[Options]) -> Result:
         raise
     with closing(folder.journal(write=True)) as journal:
         plan.write(journal)
-        on_event = options.get("on_event")
-        return await Session(
-            folder, journal, plan, taken.task, taken.models, taken.env, on_event, taken.warnings
-        ).conduct()
+        return await Session(folder, journal, plan, taken.kit, taken.warnings).conduct()
 
 
 def solve_sync(problem: str, **options: Unpack[Options]) -> Result:
@@ -71,7 +69,10 @@ async def resume(
     budget: Budget | None = None,
     models: Models | None = None,
     task: Task | None = None,
+    technique: Technique | None = None,
+    tools: Tools = (),
     on_event: OnEvent | None = None,
+    on_question: OnQuestion | None = None,
 ) -> Result:
     """Go on with a run. What it has recorded is not paid for again.
 
@@ -80,30 +81,41 @@ async def resume(
     folder = RunFolder.find(run_id)
     with closing(folder.journal(write=True)) as journal:
         plan = Plan.read(journal)
-        task = _task_again(plan, task)
-        budget = budget or Budget()
-        connected = _models_again(plan, models)
-        intake.require_prices(connected, plan.budget if plan.cost_capped else budget)
-        env = intake.environment(plan.enclosure.env)
+        _require(plan, task=task, technique=technique, models=models, tools=tools)
+        settings, budget = intake.settings_for({})[0], budget or Budget()
+        kit = Kit(
+            models=intake.connect_all(_seated_again(plan, models), settings),
+            task=task if "task" in plan.own else None,
+            technique=technique if "technique" in plan.own else None,
+            tools=as_tools(intake.listed(tools), on_question),
+            servers=settings.mcp_servers,
+            env=intake.environment(plan.enclosure.env),
+            on_event=on_event,
+        )
+        intake.require_prices(kit.models, plan.budget if plan.cost_capped else budget)
         limits = budget.over(plan.budget)
         with journal.transaction():
             journal.forget(ERRORS + (REFUSALS if limits != plan.budget else []))
             capped = plan.cost_capped or budget.max_cost is not None
             plan = plan.model_copy(update={"budget": limits, "cost_capped": capped})
             plan.write(journal)
-        return await Session(folder, journal, plan, task, connected, env, on_event).conduct()
+        return await Session(folder, journal, plan, kit).conduct()
 
 
-async def replay(run_id: str, *, task: Task | None = None) -> Result:
+async def replay(
+    run_id: str, *, task: Task | None = None, technique: Technique | None = None
+) -> Result:
     """Run the technique again on the journal alone: no request, no command, nothing stored."""
     folder = RunFolder.find(run_id)
     with closing(folder.journal(write=False)) as journal:
         plan, stored = Plan.read(journal), stored_result(journal)
-        result = await Session(folder, journal, plan, _task_again(plan, task)).conduct()
+        _require(plan, task=task, technique=technique)
+        kit = Kit(task=task if "task" in plan.own else None, technique=technique)
+        result = await Session(folder, journal, plan, kit).conduct()
     if stored and stored.stop_reason != "cancelled" and result.stop_reason == "cancelled":
         raise StoreError(
             f"The replay of run {run_id} asked for something that the run did not. "
-            "Hand in the same Task, and make its hooks give the same results each time."
+            "Hand in the same Task and technique, and make them go the same way each time."
         )
     return result
 
@@ -114,8 +126,7 @@ def load(run_id: str) -> Result:
     with closing(folder.journal(write=False)) as journal:
         plan = Plan.read(journal)
         unfinished = Ending("cancelled", note="This run was killed, or is still going.")
-        task = redefined(Task("custom"), plan.task)
-        return stored_result(journal) or conclude(folder, journal, plan, task, unfinished)
+        return stored_result(journal) or conclude(folder, journal, plan, None, unfinished)
 
 
 def latest() -> str:
@@ -137,29 +148,25 @@ def apply(run_id: str, *, force: bool = False, dry_run: bool = False) -> list[Pa
     return [root / p for p in apply_changes(store, root, snapshot.tree, tree, dry_run=dry_run)]
 
 
-def _task_again(plan: Plan, task: Task | None) -> Task:
-    entry = TECHNIQUES.get(plan.technique)
-    if not entry or entry.version != plan.technique_version:
-        raise StoreError(
-            f"This run used version {plan.technique_version} of the technique {plan.technique!r}, "
-            "which this release does not have. Its result still opens; to go on, start a new run."
-        )
-    if plan.own_task and not task:
-        raise ConfigError(
-            f"This run used the Task subclass {plan.own_task}. Call mullover.resume or "
-            "mullover.replay from Python, and pass it again as `task`."
-        )
-    return redefined(task or Task("custom"), plan.task)
+def _require(plan: Plan, **handed_in: object) -> None:
+    """Make sure that this release, and this caller, have what the run was made with."""
+    techniques = plan.tuning.techniques()
+    for name, version in plan.versions.items():
+        if techniques[name].version != version:
+            raise StoreError(
+                f"This run used version {version} of the technique {name!r}, which this release "
+                "does not have. Its result still opens; to go on, start a new run."
+            )
+    for keyword, value in handed_in.items():
+        if keyword in plan.own and not value:
+            raise ConfigError(
+                f"This run used {plan.own[keyword]}. Call mullover.resume or mullover.replay "
+                f"from Python, and pass `{keyword}` again."
+            )
 
 
-def _models_again(plan: Plan, models: Models | None) -> list[Model]:
+def _seated_again(plan: Plan, models: Models | None) -> list[str | Model]:
     wanted: list[str | Model] = intake.listed(models)
-    if plan.own_models and not wanted:
-        raise ConfigError(
-            "This run used Model objects of your own. Call mullover.resume from Python, and pass "
-            "them again as `models`."
-        )
     if wanted and len(wanted) not in (plan.workers, len(plan.seats)):
         raise ConfigError(f"This run has {count(plan.workers, 'model')}. Give as many, or none.")
-    wanted += [seat.name for seat in plan.seats[len(wanted) :]]
-    return intake.connect_all(wanted, intake.settings_for({})[0])
+    return wanted + [seat.name for seat in plan.seats[len(wanted) :]]

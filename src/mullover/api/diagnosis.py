@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 
 from mullover.api import intake
@@ -73,5 +74,8 @@ def _setup(models: str, tiers: Mapping[str, str | None]) -> list[Finding]:
         rows.append(
             (provider, bool(found), f"{found} is set." if found else f"Set {variables[0]}.")
         )
+    for extra, module in (("embeddings", "fastembed"), ("monty", "pydantic_monty")):
+        found = "Installed." if find_spec(module) else None
+        rows.append((extra, bool(found), found or f"Optional: pip install 'mullover[{extra}]'"))
     rows.append(("default model", True, models))
     return [Finding(name=name, ok=ok, detail=detail) for name, ok, detail in rows]

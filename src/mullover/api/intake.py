@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mullover import techniques
+from mullover.api.kit import Kit, as_tools
+from mullover.api.method import budget_for, method_for, tasks_for
 from mullover.api.options import Options
 from mullover.api.plan import Enclosure, Plan
-from mullover.config import Settings, configure
-from mullover.core.budget import DEFAULT_BUDGET, Budget
+from mullover.config import Settings, configure, tables
+from mullover.core.budget import Budget
 from mullover.core.check import CheckSpec
 from mullover.core.errors import ConfigError, suggest
 from mullover.core.excerpt import Excerpt
@@ -18,7 +19,8 @@ from mullover.core.model import Model
 from mullover.core.text import count, storable
 from mullover.models.spec import connect, spec_from_environment
 from mullover.runtime.panel import Seat
-from mullover.tasks.task import Task, definition_of
+from mullover.tasks import catalogue
+from mullover.tasks.task import definition_of
 from mullover.workspace.documents import read_text
 from mullover.workspace.snapshot import work_tree
 
@@ -31,9 +33,7 @@ class Intake:
     plan: Plan
     """Without its snapshot, which is taken once there is a run to hold it."""
     folder: Path | None
-    task: Task
-    models: list[Model]
-    env: dict[str, str]
+    kit: Kit
     warnings: tuple[str, ...]
 
 
@@ -43,52 +43,59 @@ def take_in(problem: str, options: Options) -> Intake:
     problem = _problem(problem)
     settings, warnings = settings_for(options)
     check = check_spec(options, settings)
-    named = options.get("task")
-    task = named if isinstance(named, Task) else Task(named or ("debug" if check else "custom"))
-    folder = folder_for(options.get("repo"), code=task.name == "debug", check=bool(check))
-
-    technique, why = settings.technique, None
-    if technique == "auto":
-        technique, why = techniques.choose(check=bool(check), task_named=bool(named))
-    if technique not in techniques.TECHNIQUES:
-        cure = suggest(technique, ["auto", *techniques.TECHNIQUES])
-        raise ConfigError(f"Unknown technique {technique!r}. {cure}")
+    tasks = tasks_for(problem, options)
+    definitions = list(map(definition_of, tasks))
+    on_code = any(definition.on_code for definition in definitions)
+    folder = folder_for(options.get("repo"), code=on_code, check=bool(check))
+    method = method_for(problem, options, settings, tasks)
 
     workers = listed(options.get("models")) or settings.model or [default_model()]
-    judge = listed(options.get("judge") or settings.judge)
-    if settings.ratio and len(settings.ratio) != len(workers):
-        if options.get("ratio"):
-            raise ConfigError(f"--ratio needs {count(len(workers), 'part')}, one for each model.")
-        settings = settings.model_copy(update={"ratio": None})
-    models = connect_all([*workers, *judge], settings)
-    require_prices(models, settings.budget)
-
-    env = environment(settings.env)
+    seated = [*workers, *listed(options.get("judge") or settings.judge)]
+    fits = len(settings.ratio or workers) == len(workers)
+    if not fits and options.get("ratio"):
+        raise ConfigError(f"--ratio needs {count(len(workers), 'part')}, one for each model.")
+    technique, functions = options.get("technique"), listed(options.get("tools"))
+    kit = Kit(
+        models=connect_all(seated, settings),
+        task=next(filter(catalogue.is_own, tasks), None),
+        technique=technique if callable(technique) else None,
+        tools=as_tools(functions, options.get("on_question")),
+        servers=settings.mcp_servers,
+        env=environment(settings.env),
+        on_event=options.get("on_event"),
+    )
+    require_prices(kit.models, settings.budget)
+    own = {
+        "task": kit.task and f"the Task subclass {type(kit.task).__name__}",
+        "technique": kit.technique and f"the technique {method.technique} from Python",
+        "models": any(isinstance(model, Model) for model in seated) and "Model objects of your own",
+        "tools": functions and f"the tools {', '.join(f.__name__ for f in functions)}",
+    }
     plan = Plan(
         problem=problem,
         files=tuple(_file(Path(path), folder) for path in listed(options.get("files"))),
         check=check,
         enclosure=enclosure(settings),
-        task=definition_of(task),
-        own_task=None if type(task) is Task else type(task).__name__,
-        technique=technique,
-        technique_version=techniques.TECHNIQUES[technique].version,
-        why=why,
-        method=settings.method,
+        tasks=tuple(definition.patching() if check else definition for definition in definitions),
+        save_task=_new_file(options.get("save_task")),
+        technique=method.technique,
+        versions=method.versions,
+        why=method.why,
+        tuning=method.tuning,
         seed=settings.seed,
+        own={keyword: what for keyword, what in own.items() if isinstance(what, str)},
         seats=tuple(
             Seat(number=number, name=model.name, abilities=model.abilities)
-            for number, model in enumerate(models)
+            for number, model in enumerate(kit.models)
         ),
         workers=len(workers),
-        own_models=any(isinstance(model, Model) for model in [*workers, *judge]),
-        ratio=settings.ratio,
+        ratio=settings.ratio if fits else None,
         concurrency=settings.concurrency,
         request_timeout=settings.request_timeout,
-        budget=settings.budget.over(DEFAULT_BUDGET),
+        budget=budget_for(settings),
         cost_capped=settings.max_cost is not None,
     )
-    return Intake(plan, folder, task, models, env, warnings)
+    return Intake(plan, folder, kit, warnings)
 
 
 def listed(value: object) -> list[Any]:
@@ -100,10 +107,12 @@ def listed(value: object) -> list[Any]:
 
 def settings_for(options: Options) -> tuple[Settings, tuple[str, ...]]:
     given: dict[str, Any] = {k: v for k, v in options.items() if k in Settings.model_fields}
-    env, judge = options.get("env"), options.get("judge")
+    env, judge, technique = options.get("env"), options.get("judge"), options.get("technique")
     given |= {
         "models": None,
         "judge": judge if isinstance(judge, str) else None,
+        "technique": None if callable(technique) else technique,
+        **tables(options.get("options") or {}),
         "mount": options.get("mounts"),
         "env": [f"{k}={v}" for k, v in env.items()] if isinstance(env, Mapping) else env,
         **(options.get("budget") or Budget()).model_dump(),
@@ -198,3 +207,10 @@ def _file(path: Path, folder: Path | None) -> Excerpt:
     top = folder and (work_tree(folder) or folder)
     name = whole.relative_to(top) if top and whole.is_relative_to(top) else path
     return Excerpt(path=storable(name.as_posix()), start=1, text=text)
+
+
+def _new_file(name: str | Path | None) -> Path | None:
+    path = Path(name).expanduser().absolute() if name else None
+    if path and (path.exists() or not path.parent.is_dir()):
+        raise ConfigError(f"--save-task {name}: name a new file, in a folder that exists.")
+    return path

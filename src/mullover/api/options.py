@@ -1,16 +1,19 @@
 """The keywords of `solve`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from mullover.core.budget import Budget
 from mullover.core.event import Event
 from mullover.core.model import Model
+from mullover.search.context import Technique
 from mullover.tasks.task import Task
 
 Models = str | Model | Sequence[str | Model]
 OnEvent = Callable[[Event], object]
+OnQuestion = Callable[[str], str | Awaitable[str]]
+Tools = Sequence[Callable[..., Any]]
 
 
 class Options(TypedDict, total=False):
@@ -18,11 +21,13 @@ class Options(TypedDict, total=False):
 
     models: Models | None
     task: str | Path | Task | None
-    technique: str | None
+    technique: str | Technique | None
     repo: str | Path | None
     check: str | None
     budget: Budget | None
+    tools: Tools | None
     on_event: OnEvent | None
+    on_question: OnQuestion | None
 
     files: Sequence[str | Path] | None
     confirm: str | None
@@ -38,12 +43,18 @@ class Options(TypedDict, total=False):
 
     ratio: str | Sequence[int] | None
     judge: str | Model | None
+    effort: str | None
     seed: int | None
+    options: Mapping[str, object] | Sequence[str] | None
+    save_task: str | Path | None
+    algorithm: str | None
     n_generate: int | None
     n_evaluate: int | None
     n_select: int | None
     max_depth: int | None
     method_generate: str | None
+    method_evaluate: str | None
+    method_select: str | None
 
     concurrency: int | None
     request_timeout: float | str | None

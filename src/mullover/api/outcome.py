@@ -8,12 +8,15 @@ from mullover.core.budget import tally
 from mullover.core.check import CheckRun
 from mullover.core.result import Failure, Result, StopReason
 from mullover.core.thought import Thought
-from mullover.runtime import replies
+from mullover.report.metrics import metrics
 from mullover.runtime.journal import Journal
 from mullover.runtime.runs import RunFolder
-from mullover.search.job import Trail
-from mullover.search.standing import best_lineage, last_verdict
+from mullover.search.standing import best_so_far, is_alive, last_verdict
+from mullover.search.trail import Answer, answer_of
 from mullover.tasks.task import Task
+from mullover.tools.evidence.measures import measure
+from mullover.workspace import source
+from mullover.workspace.store import ObjectStore
 
 
 @dataclass(frozen=True)
@@ -25,54 +28,91 @@ class Ending:
     error: Failure | None = None
 
 
-def conclude(folder: RunFolder, journal: Journal, plan: Plan, task: Task, ending: Ending) -> Result:
-    thoughts = journal.thoughts()
-    line = best_lineage(thoughts, ending.winner)
+def conclude(
+    folder: RunFolder, journal: Journal, plan: Plan, own: Task | None, ending: Ending
+) -> Result:
+    thoughts, usage = journal.thoughts(), tally(journal.charges())
+    line = _chosen_line(thoughts, plan, ending)
     verdict = last_verdict(line)
-    facts = next((t.data for t in reversed(line or thoughts) if t.kind == "problem"), {})
-    answer, final = _answer(plan, task, line) if line else (None, None)
-
-    patch = None
-    if line and plan.snapshot and (tree := line[-1].snapshot):
-        patch = folder.store().diff(plan.snapshot.tree, tree) or None
     verified = bool(verdict and verdict.verified)
+    told = line or thoughts[:1]
+    facts = next((t.data for t in told if t.kind == "problem" and "run" in t.data), {})
+    answer = _answer(line, own) if line else None
+
     details: dict[str, Any] = {
         "auto": plan.why,
         "verdict": verdict and verdict.reason,
         "targets": facts.get("targets"),
         "already_failing": facts.get("already_failing"),
     }
-    base_run = [CheckRun.model_validate(facts["run"])] if "run" in facts else []
+    details = {name: value for name, value in details.items() if value}
+    for thought in told:
+        details |= journal.details(thought.id)
+    patch = None
+    if line and plan.snapshot and (tree := line[-1].snapshot):
+        patch = folder.store().diff(plan.snapshot.tree, tree) or None
+        stage = next(thought for thought in reversed(line) if "stage" in thought.data)
+        if verified and stage.snapshot and stage.data["task"].get("baseline") == "passes":
+            details["refactoring"] = _before_and_after(folder.store(), stage.snapshot, tree)
+
+    base_run = [CheckRun.model_validate(facts["run"])] if facts else []
     return Result(
         run_id=folder.id,
-        task=plan.task.name,
+        task=plan.task_name,
         technique=plan.technique,
-        answer=answer,
-        final=None if patch else final,
+        answer=answer and answer.text,
+        final=answer.final if answer and not patch else None,
         patch=patch,
         verification=("verified" if verified else "failed") if plan.check else "unchecked",
         checks=(*base_run, *(verdict.runs if verdict else ())),
         evidence=tuple(dict.fromkeys(item for thought in line for item in thought.evidence)),
-        details={name: value for name, value in details.items() if value},
+        details=details | {"metrics": metrics(thoughts, line, usage)},
         stop_reason=ending.reason,
         error=ending.error,
-        usage=tally(journal.charges()),
+        usage=usage,
         thoughts=tuple(thoughts),
         warnings=(*journal.warnings(), *filter(None, [ending.note])),
     )
 
 
-def _answer(plan: Plan, task: Task, line: list[Thought]) -> tuple[str, str | None]:
-    """The full text, and the short value."""
-    if line[-1].kind == "answer":
-        return line[-1].text, replies.final_answer(line[-1].text)
-    problem, path = Trail.of(line)
-    if plan.snapshot:
-        # Of a patch and its revisions, or a guess and the cause found, the last is the one.
-        latest = {thought.kind: thought for thought in path}
-        path = [latest[step.name] for step in plan.task.steps if step.name in latest]
-    complete = task.current_step(problem, path) is None
-    return task.format(problem, path), task.final(problem, path) if complete else None
+def _chosen_line(thoughts: list[Thought], plan: Plan, ending: Ending) -> list[Thought]:
+    """From the problem to the answer. Empty if there is none."""
+    by_id = {thought.id: thought for thought in thoughts}
+
+    def lineage(thought: Thought) -> list[Thought]:
+        line = [by_id[thought.id]]
+        while parent := line[-1].parent:
+            line.append(by_id[parent])
+        return line[::-1]
+
+    if ending.winner and is_alive(ending.winner):
+        return lineage(ending.winner)
+    best = best_so_far(thoughts, lineage)
+    line = lineage(best) if best else []
+    # A technique that finished empty-handed has no answer, though a failed patch is worth seeing.
+    return line if ending.reason != "finished" or plan.check or last_verdict(line) else []
+
+
+def _answer(line: list[Thought], own: Task | None) -> Answer:
+    """For a chain, each task's part under its name."""
+    starts = [number for number, thought in enumerate(line) if "stage" in thought.data]
+    parts = [answer_of(line[:end], own) for end in [*starts[1:], len(line)]]
+    if len(parts) == 1:
+        return parts[0]
+    names = (line[start].data["stage"].capitalize() for start in starts)
+    text = "\n\n".join(f"# {name}\n\n{part.text}" for name, part in zip(names, parts, strict=True))
+    return Answer(text, parts[-1].final)
+
+
+def _before_and_after(store: ObjectStore, old: str, new: str) -> dict[str, dict[str, int]]:
+    """The size and complexity of the files that changed."""
+
+    def totals(tree: str) -> dict[str, int]:
+        texts = {p: source.decode(store.read(tree, p) or b"") for p in store.changed(old, new)}
+        each = [measure(path, text) for path, text in texts.items()]
+        return {"lines": sum(m.lines for m in each), "complexity": sum(m.complexity for m in each)}
+
+    return {"before": totals(old), "after": totals(new)}
 
 
 def store_result(journal: Journal, result: Result) -> None:

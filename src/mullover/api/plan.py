@@ -10,7 +10,7 @@ from mullover.core.frozen import Frozen
 from mullover.runtime.journal import Journal
 from mullover.runtime.panel import Seat
 from mullover.tasks.definition import Definition
-from mullover.techniques.method import Method
+from mullover.techniques.tuning import Tuning
 from mullover.workspace.snapshot import Snapshot
 
 
@@ -31,21 +31,22 @@ class Plan(Frozen):
     check: CheckSpec | None = None
     enclosure: Enclosure = Enclosure()
 
-    task: Definition
-    own_task: str | None = None
-    """The name of the caller's `Task` subclass, which has to be handed in again."""
+    tasks: tuple[Definition, ...]
+    """More than one for a chain."""
+    save_task: Path | None = None
     technique: str
-    technique_version: int
+    versions: dict[str, int]
+    """Of the built-in techniques that it may use."""
     why: str | None = None
     """Why `auto` chose the technique."""
-    method: Method
+    tuning: Tuning
     seed: int
+    own: dict[str, str] = {}
+    """What only the caller can hand in again: by keyword, a description of it."""
 
     seats: tuple[Seat, ...]
     """The models that work, and after them the judge, if one was named."""
     workers: int
-    own_models: bool = False
-    """Some are the caller's `Model` objects, which have to be handed in again."""
     ratio: tuple[int, ...] | None = None
     concurrency: int | None = None
     request_timeout: float | None = None
@@ -53,6 +54,10 @@ class Plan(Frozen):
     budget: Budget
     cost_capped: bool = False
     """The cap on cost is the user's own, so every model needs a known price."""
+
+    @property
+    def task_name(self) -> str:
+        return ",".join(task.name for task in self.tasks)
 
     @classmethod
     def read(cls, journal: Journal) -> "Plan":

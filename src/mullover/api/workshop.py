@@ -1,13 +1,22 @@
 """Putting the sandbox together."""
 
 import asyncio
+import shlex
+import shutil
+import sys
+import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
 
 from mullover.api.plan import Enclosure
-from mullover.runtime.runs import RunFolder
-from mullover.workspace.runner import Runner
+from mullover.core.errors import SandboxError
+from mullover.runtime.runs import RunFolder, home
+from mullover.tools.repository import without_secrets
+from mullover.workspace import monty
+from mullover.workspace.runner import Ran, Runner
 from mullover.workspace.sandbox import choose_sandbox
-from mullover.workspace.snapshot import Snapshot
+from mullover.workspace.snapshot import Snapshot, capture
 
 
 class Workshop:
@@ -16,34 +25,51 @@ class Workshop:
     def __init__(
         self,
         folder: RunFolder,
-        snapshot: Snapshot,
+        snapshot: Snapshot | None,
         enclosure: Enclosure,
         env: Mapping[str, str],
         warn: Callable[[str], None],
     ) -> None:
-        self.store = folder.store()
-        self._scratch = folder.path / "scratch"
-        self._snapshot, self._enclosure, self._env, self._warn = snapshot, enclosure, env, warn
+        self._folder, self._snapshot = folder, snapshot
+        self._enclosure, self._env, self._warn = enclosure, env, warn
         self._lock = asyncio.Lock()
         self._runner: Runner | None = None
+        self._cleanup = ExitStack()
+        self.close = self._cleanup.close
 
     async def runner(self) -> Runner:
         async with self._lock:
             if not self._runner:
-                wanted = self._enclosure
+                wanted, store = self._enclosure, self._folder.store()
                 sandbox = await choose_sandbox(wanted.sandbox, allow_network=wanted.allow_network)
                 for warning in sandbox.warnings:
                     self._warn(warning)
-                self._runner = Runner(
-                    self.store,
-                    self._snapshot,
-                    sandbox,
-                    self._scratch,
-                    env=self._env,
-                    mounts=wanted.mounts,
+                snapshot = self._snapshot or capture(self._empty_folder(), store, home=home())
+                scratch = self._folder.path / "scratch"
+                runner = Runner(
+                    store, snapshot, sandbox, scratch, env=self._env, mounts=wanted.mounts
                 )
+                self._cleanup.callback(runner.close)
+                self._runner = runner
             return self._runner
 
-    def close(self) -> None:
-        if self._runner:
-            self._runner.close()
+    async def python(self, program: str, tree: str | None, seconds: float) -> Ran:
+        """Run a program: on a repository with the caller's Python, and else with our own."""
+        if self._enclosure.sandbox == monty.TIER:
+            return await monty.run(program, seconds)
+        try:
+            runner = await self.runner()
+        except SandboxError:
+            if self._enclosure.sandbox != "auto" or not monty.is_installed():
+                raise
+            self._warn(monty.WARNING)
+            return await monty.run(program, seconds)
+        python = "python3" if tree and shutil.which("python3") else shlex.quote(sys.executable)
+        command = f'PYTHONPATH=".:$PYTHONPATH" {python} -X utf8 -W ignore "$MULLOVER_IO/main.py"'
+        bare = without_secrets(runner.store, tree or runner.snapshot.tree)
+        return await runner.run(
+            bare, command, timeout=seconds, inputs={"main.py": program.encode()}
+        )
+
+    def _empty_folder(self) -> Path:
+        return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mullover-")))

@@ -10,6 +10,7 @@ from typing import Any, Unpack
 from mullover import api, config
 from mullover.api.diagnosis import diagnose
 from mullover.api.options import Options
+from mullover.cli import questions
 from mullover.cli.output import INTERRUPTED, Output
 from mullover.core.budget import Budget
 from mullover.core.errors import ConfigError, MulloverError
@@ -59,13 +60,14 @@ async def _solve(output: Output, command: str, problem: str, **flags: Any) -> in
     if command != "solve" and flags.setdefault("task", command) != command:
         raise ConfigError(f"`{command}` is a task already. Use `solve` to give --task.")
     budget = _budget(flags)
-    return output.result(await api.solve(problem, budget=budget, on_event=output.event, **flags))
+    flags |= {"on_event": output.event, "on_question": questions.asker()}
+    return output.result(await api.solve(problem, budget=budget, **flags))
 
 
 async def _resume(output: Output, run: str | None = None, **flags: Any) -> int:
     budget = _budget(flags)
-    resumed = api.resume(run or api.latest(), budget=budget, on_event=output.event, **flags)
-    return output.result(await resumed)
+    flags |= {"on_event": output.event, "on_question": questions.asker()}
+    return output.result(await api.resume(run or api.latest(), budget=budget, **flags))
 
 
 async def _replay(output: Output, run: str | None = None) -> int:

@@ -1,8 +1,10 @@
 """The commands and their flags. Each hands straight over to `actions`."""
 
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from mullover.cli import flags
 
@@ -34,8 +36,23 @@ def mullover(
     """
 
 
-@app.command("solve", help="Work on any problem.")
-@app.command("debug", help="Find a bug's cause and, with --check, a patch that passes.")
+class _WithSettings(TyperCommand):
+    """Lists the keys of `-o`. They live with the techniques, which load only if this is shown."""
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        from mullover.techniques.tuning import options
+
+        with formatter.section("Settings for -o"):
+            formatter.write_dl(list(options().items()))
+
+
+_task = partial(app.command, cls=_WithSettings)
+
+
+@_task("design", help="Design a system, from its requirements to the order of work.")
+@_task("refactor", help="Improve code's structure and, with --check, prove that it still works.")
+@_task("debug", help="Find a bug's cause and, with --check, a patch that passes.")
+@_task("solve", help="Work on any problem. The task and the technique are chosen unless given.")
 def solve(
     context: typer.Context,
     problem: flags.Problem,
@@ -57,12 +74,18 @@ def solve(
     ratio: flags.Ratio = None,
     judge: flags.Judge = None,
     technique: flags.Technique = None,
+    effort: flags.Effort = None,
     seed: flags.Seed = None,
+    options: flags.Settings = None,
+    save_task: flags.SaveTask = None,
+    algorithm: flags.Algorithm = None,
     n_generate: flags.NGenerate = None,
     n_evaluate: flags.NEvaluate = None,
     n_select: flags.NSelect = None,
     max_depth: flags.MaxDepth = None,
     method_generate: flags.MethodGenerate = None,
+    method_evaluate: flags.MethodEvaluate = None,
+    method_select: flags.MethodSelect = None,
     max_cost: flags.MaxCost = None,
     max_tokens: flags.MaxTokens = None,
     max_calls: flags.MaxCalls = None,

@@ -22,7 +22,10 @@ Run = Annotated[Text, Argument(metavar="[RUN]", help="By default this repository
 
 Repo = Annotated[Text, _flag("DIR", "The project. By default the work tree around here.")]
 Files = Annotated[Texts, _flag("PATH", "A file for the models to read. Repeatable.", "--file")]
-TaskName = Annotated[Text, _flag("NAME|FILE", "A built-in task, or a task file.", "--task")]
+TaskName = Annotated[
+    Text,
+    _flag("NAME|FILE", "debug, refactor, design, custom, game24 or a file; a,b chains.", "--task"),
+]
 
 Check = Annotated[Text, _flag("CMD", "The command that a patch must make pass.")]
 Confirm = Annotated[Text, _flag("CMD", "A second check, whose output no model sees.")]
@@ -40,17 +43,26 @@ Models = Annotated[Texts, _flag("SPEC", "local, or PROVIDER:NAME. Repeatable.", 
 Ratio = Annotated[Text, _flag("A:B", "Each model's share of the thoughts.", "--ratio", "-r")]
 Judge = Annotated[Text, _flag("SPEC", "The model that judges. By default they judge each other.")]
 
-Technique = Annotated[Text, _flag("NAME", "auto, direct or tree.")]
+_TECHNIQUES = "auto, direct, cot, vote, tree, react, refine, pal, debate, think or delegate."
+Technique = Annotated[Text, _flag("NAME", _TECHNIQUES)]
+Effort = Annotated[Text, _flag("LEVEL", "low, medium or high. Default medium.")]
+Settings = Annotated[
+    Texts, _flag("KEY=VALUE", "A technique's setting; see below.", "--option", "-o")
+]
+SaveTask = Annotated[Text, _flag("FILE", "Save the plan that custom makes, as a task file.")]
+Algorithm = Annotated[Text, _flag("NAME", "beam, dfs, best-first or mcts.", "--algorithm", "-a")]
 Seed = Annotated[Number, _flag("N", "Seeds every random choice. Default 0.")]
 NGenerate = Annotated[Number, _flag("N", "Thoughts per parent. Default 5.", "--n-generate", "-n")]
 NEvaluate = Annotated[Number, _flag("N", "Most judge samples. Default 3.", "--n-evaluate", "-e")]
 NSelect = Annotated[Number, _flag("N", "Thoughts kept per level. Default 3.", "--n-select", "-s")]
 MaxDepth = Annotated[Number, _flag("N", "The deepest level of the tree.")]
-MethodGenerate = Annotated[Text, _flag("NAME", "propose (one call) or sample (a call each).")]
+MethodGenerate = Annotated[Text, _flag("NAME", "propose, sample, templates or actions.")]
+MethodEvaluate = Annotated[Text, _flag("NAME", "value (each alone) or vote (against each other).")]
+MethodSelect = Annotated[Text, _flag("NAME", "greedy, or sample in proportion to score.")]
 
 MaxCost = Annotated[float | None, _flag("USD", "For the whole run. Default 2.")]
 MaxTokens = Annotated[Number, _flag("N", "For the whole run. Default 1,000,000.")]
-MaxCalls = Annotated[Number, _flag("N", "For the whole run. Default 100.")]
+MaxCalls = Annotated[Number, _flag("N", "For the whole run. Default 200.")]
 MaxTime = Annotated[Text, _flag("TIME", "For the whole run, as seconds or 5m. Default 30m.")]
 Concurrency = Annotated[Number, _flag("N", "Requests in flight to each model.")]
 RequestTimeout = Annotated[Text, _flag("TIME", "The limit for one request.")]

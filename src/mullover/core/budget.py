@@ -38,7 +38,7 @@ class Budget(Frozen):
         return ", ".join(limit for limit in limits if limit)
 
 
-DEFAULT_BUDGET = Budget(max_cost=2, max_tokens=1_000_000, max_calls=100, max_time=1800)
+DEFAULT_BUDGET = Budget(max_cost=2, max_tokens=1_000_000, max_calls=200, max_time=1800)
 
 
 class Exhausted(Exception):

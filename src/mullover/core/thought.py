@@ -6,6 +6,9 @@ from pydantic import Field
 
 from mullover.core.frozen import Frozen
 
+PROBLEM_KINDS = ("problem", "part")
+"""What is to be solved: the run's problem, perhaps restated, or a part of it."""
+
 Score = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -28,7 +31,7 @@ class Thought(Frozen):
     """Its place in the run, such as `2.1.0`. The same on every replay."""
     parent: str | None = None
     kind: str
-    """`problem`, `answer`, or the name of the task's step that made it."""
+    """`problem`, `answer`, the name of a task's step, or a technique's own, such as `critique`."""
     text: str
     data: dict[str, Any] = {}
     links: tuple[Link, ...] = ()

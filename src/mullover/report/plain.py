@@ -38,6 +38,11 @@ def _verification(result: Result) -> str:
         line = f"Verified: {reason}."
     else:
         line = f"Not verified: {reason or 'no patch came as far as the check'}."
+    if sizes := result.details.get("refactoring"):
+        changes = (
+            f"{name} {was} to {sizes['after'][name]}" for name, was in sizes["before"].items()
+        )
+        line += f" In the files changed: {', '.join(changes)}."
     runs = zip(("before", "after", "confirm"), result.checks, strict=False)
     return "\n".join([line, *(f"  {when:<8}{check_run(run)}" for when, run in runs)])
 

@@ -34,8 +34,17 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 class Effect(Generic[T]):
     """Keyed by its place in the run. The request's hash alone would fold equal samples into one."""
 
-    def __init__(self, run: Run, key: str, kind: EffectKind, request: object, of: type[T]) -> None:
-        self._run, self.key, self._kind = run, key, kind
+    def __init__(
+        self,
+        run: Run,
+        key: str,
+        kind: EffectKind,
+        request: object,
+        of: type[T],
+        *,
+        abandoned: bool = False,
+    ) -> None:
+        self._run, self.key, self._kind, self._abandoned = run, key, kind, abandoned
         self._request = json.dumps(request, sort_keys=True)
         self._digest = hashlib.sha256(self._request.encode()).hexdigest()[:32]
         self._type: TypeAdapter[T] = _adapter(of)
@@ -49,13 +58,13 @@ class Effect(Generic[T]):
         # By way of json, which unlike pydantic can write a file name that is not UTF-8.
         self._commit(Record(None, json.dumps(self._type.dump_python(value))))
 
-    async def resolve(self, perform: Callable[[], Awaitable[T]], *, abandoned: bool = False) -> T:
+    async def resolve(self, perform: Callable[[], Awaitable[T]]) -> T:
         """The recorded outcome, or else that of `perform`, which is then recorded."""
         if self._record:
             if self._record.failure:
                 raise _RAISE[self._record.failure](self._record.outcome)
             return self._type.validate_python(json.loads(self._record.outcome))
-        if abandoned:
+        if self._abandoned:
             # The first sitting cancelled this branch here, and this one is about to.
             await asyncio.Event().wait()
         if self._run.offline and self._kind != "decision":

@@ -29,7 +29,8 @@ _MIGRATIONS = (
     );
     CREATE TABLE thoughts (id TEXT PRIMARY KEY, body TEXT NOT NULL);
     CREATE TABLE assessments (key TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (key, body));
-    CREATE TABLE warnings (text TEXT UNIQUE NOT NULL);
+    CREATE TABLE details (thought TEXT, name TEXT, value TEXT NOT NULL, UNIQUE (thought, name));
+    CREATE TABLE warnings (text TEXT UNIQUE NOT NULL, after INTEGER);
     """,
 )
 
@@ -123,12 +124,12 @@ class Journal:
         )
 
     def forget(self, failures: list[str]) -> None:
-        """Drop these failures, and each decision taken since the first, to try them afresh."""
-        chosen = "failure IN (SELECT value FROM json_each(?1))"
+        """Drop these failures, and each decision and warning since the first, to try afresh."""
+        chosen, names = "failure IN (SELECT value FROM json_each(?1))", json.dumps(failures)
+        [(first,)] = self._sql(f"SELECT min(seq) FROM effects WHERE {chosen}", names)
+        self._sql("DELETE FROM warnings WHERE after >= ?", first)
         self._sql(
-            f"DELETE FROM effects WHERE {chosen} OR kind = 'decision' "
-            f"AND seq > (SELECT min(seq) FROM effects WHERE {chosen})",
-            json.dumps(failures),
+            f"DELETE FROM effects WHERE {chosen} OR kind = 'decision' AND seq > ?2", names, first
         )
 
     def begin_attempt(self, key: str, now: float, reserved: Charge) -> int:
@@ -156,7 +157,16 @@ class Journal:
         return [Charge(*row) for row in rows]
 
     def add_thought(self, thought: Thought) -> None:
-        self._sql("REPLACE INTO thoughts VALUES (?, ?)", thought.id, thought.model_dump_json())
+        body = thought.model_dump_json()
+        earlier = self._sql("SELECT body FROM thoughts WHERE id = ?", thought.id)
+        if earlier == [(body,)]:
+            return
+        if earlier:  # a stopgap from when the budget ran out, which a resumed run has overtaken
+            self._sql(
+                "DELETE FROM assessments WHERE json_extract(body, '$.thought') = ?", thought.id
+            )
+            self._sql("DELETE FROM details WHERE thought = ?", thought.id)
+        self._sql("REPLACE INTO thoughts VALUES (?, ?)", thought.id, body)
 
     def add_assessment(self, key: str, assessment: Assessment) -> None:
         body = assessment.model_dump_json()
@@ -177,8 +187,15 @@ class Journal:
             for key, body in rows
         ]
 
+    def set_detail(self, thought: str, name: str, value: object) -> None:
+        self._sql("REPLACE INTO details VALUES (?, ?, ?)", thought, name, json.dumps(value))
+
+    def details(self, thought: str) -> dict[str, Any]:
+        rows = self._sql("SELECT name, value FROM details WHERE thought = ? ORDER BY name", thought)
+        return {name: json.loads(value) for name, value in rows}
+
     def add_warning(self, text: str) -> None:
-        self._sql("INSERT OR IGNORE INTO warnings VALUES (?)", text)
+        self._sql("INSERT OR IGNORE INTO warnings SELECT ?, max(seq) FROM effects", text)
 
     def warnings(self) -> list[str]:
         return [text for (text,) in self._sql("SELECT text FROM warnings ORDER BY rowid")]

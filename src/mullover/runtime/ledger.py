@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from typing import Self
@@ -23,6 +23,15 @@ class _Total:
             self.nanodollars + sign * round((charge.cost_usd or 0) * 1e9),
         )
 
+    def padded(self, calls: int, like: "_Total") -> "_Total":
+        """With so many more calls, each the average of those in `like`."""
+        scale = calls / max(like.calls, 1)
+        return _Total(
+            self.calls + calls,
+            self.tokens + round(scale * like.tokens),
+            self.nanodollars + round(scale * like.nanodollars),
+        )
+
     def breach(self, budget: Budget) -> str | None:
         """The flag of a limit that this total is over."""
         amounts = {
@@ -38,9 +47,15 @@ class Account:
     """One scope's spending. A charge must fit here and in every enclosing account."""
 
     def __init__(
-        self, budget: Budget, earlier: Iterable[Charge] = (), parent: Self | None = None
+        self,
+        budget: Budget,
+        earlier: Iterable[Charge] = (),
+        parent: Self | None = None,
+        sparing: int = 0,
     ) -> None:
         self._budget = budget
+        self.sparing: int = sparing + (parent.sparing if parent else 0)
+        """The calls that it must leave room for, in the run as a whole."""
         self._chain: list[Self] = [self, *(parent._chain if parent else [])]
         self._settled: asyncio.Event = parent._settled if parent else asyncio.Event()
         self._spent = _Total()
@@ -50,12 +65,28 @@ class Account:
 
     def obstacle(self, bound: Charge) -> str | None:
         """The limit that rules this charge out, however cheap the calls in flight turn out."""
-        breaches = (account._spent.plus(bound).breach(account._budget) for account in self._chain)
-        return next(filter(None, breaches), None)
+        return self._breach(bound, lambda account: account._spent)
+
+    def _breach(self, bound: Charge, total: Callable[[Self], _Total]) -> str | None:
+        so_far = self._chain[-1]._spent
+        for account in self._chain:
+            needed = total(account).plus(bound).padded(self.sparing - account.sparing, so_far)
+            if flag := needed.breach(account._budget):
+                return flag
+        return None
+
+    def share(self, parts: int) -> Budget:
+        """Of the limits and not of what is left, so that it is the same when the run resumes."""
+        limits: dict[str, float] = {}
+        for account in self._chain:
+            for name, limit in account._budget.model_dump(exclude_none=True).items():
+                part = limit / parts if name == "max_cost" else -(-limit // parts)
+                limits[name] = min(part, limits.get(name, part))
+        return Budget.model_validate(limits | {"max_time": None})
 
     async def reserve(self, bound: Charge) -> None:
         """Hold `bound`, waiting for the calls in flight if it may fit after them."""
-        while any(a._committed.plus(bound).breach(a._budget) for a in self._chain):
+        while self._breach(bound, lambda account: account._committed):
             if flag := self.obstacle(bound):
                 raise Exhausted("budget", f"The next call would not fit within {flag}.")
             self._settled.clear()
@@ -76,15 +107,22 @@ class Clock:
     def __init__(self, limit: float | None, elapsed: float = 0) -> None:
         self._limit = limit
         self._zero = time.monotonic() - elapsed
-        self.kept_back = 0.0
-        """Seconds at the end in which no model is asked, so that a last answer can be checked."""
+        self._kept_back = 0.0
+        self._call_seconds = 0.0
 
     @property
     def elapsed(self) -> float:
         return time.monotonic() - self._zero
 
     def keep_back(self, seconds: float) -> None:
-        self.kept_back = min(seconds, (self._limit or 0) / 3)
+        self._kept_back = seconds
+
+    def note_call(self, seconds: float) -> None:
+        self._call_seconds += (seconds - self._call_seconds) / (4 if self._call_seconds else 1)
+
+    def margin(self, calls: int) -> float:
+        """Seconds to leave at the end, for checking a last answer and for so many calls."""
+        return min(self._kept_back + calls * self._call_seconds, (self._limit or 0) / 2)
 
     @contextmanager
     def paused(self) -> Iterator[None]:

@@ -85,7 +85,7 @@ class Line:
         await account.reserve(bound)
         charge = bound  # stands if we never learn better, as when the call is cancelled
         try:
-            attempt = journal.begin_attempt(key, clock.elapsed, bound)
+            attempt = journal.begin_attempt(key, began := clock.elapsed, bound)
             try:
                 reply = await self._complete(request)
             except ProviderError as error:
@@ -97,6 +97,7 @@ class Line:
                 journal.settle_attempt(attempt, clock.elapsed, charge)
                 keep(reply)
             self._gate.widen()
+            clock.note_call(clock.elapsed - began)
             return reply
         finally:
             account.settle(bound, charge)

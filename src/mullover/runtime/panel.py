@@ -73,14 +73,9 @@ class Panel:
         account: Account,
         keep: Callable[[Spoken], None],
     ) -> Spoken:
-        """Ask the seat's model or, once that one is down, any other that can take the request."""
+        """Ask the seat's model or, once that one is down, any other."""
         own = self._lines[seat.number]
-        others = [
-            line
-            for line in self._lines
-            if line is not own and (line.model.abilities.prefill or not request.prefill)
-        ]
-        for line in (own, *others):
+        for line in dict.fromkeys([own, *self._lines]):
             if line.failure:
                 continue
             if line is not own:
@@ -106,7 +101,7 @@ class Panel:
             return Spoken(model=line.model.name, reply=reply)
 
         await line.open()
-        async with self._run.clock.deadline(self._run.clock.kept_back):
+        async with self._run.clock.deadline(self._run.clock.margin(account.sparing)):
             return signed(await line.send(request, key, account, lambda r: keep(signed(r))))
 
     async def close(self) -> None:

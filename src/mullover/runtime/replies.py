@@ -13,6 +13,9 @@ class Unreadable(Exception):
 _MARKUP = r"[\s*_`\"'\[(]*"
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _FENCE = re.compile(r"^[ \t]*(```+)[^\n`]*\n(.*?)(?:^[ \t]*\1[ \t]*$|\Z)", re.S | re.M)
+_ENDS_IN_A_RESULT = re.compile(
+    rf"(?:=|\b(?:is|are|be|equals|gives?|gets?)\b){_MARKUP}(-?\$?[\d,]*\.?\d+%?)\W*$"
+)
 _NEGATION = re.compile(r"(?:\b(?:not|never|hardly)|n't)\s+(?:\w+\s+)?$", re.I)
 
 
@@ -106,6 +109,34 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
             yield found
 
 
+def prose(value: object) -> str:
+    """A JSON value that was meant to be text."""
+    if isinstance(value, list):
+        return "; ".join(map(prose, value))
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {prose(inner)}" for key, inner in value.items())
+    return "" if value is None else str(value).strip()
+
+
+def flag(value: object) -> bool:
+    """A JSON value that was meant to be true or false."""
+    return str(value).lower() in ("true", "yes", "1")
+
+
+def objects(value: object) -> list[dict[str, Any]]:
+    """A JSON value that was meant to be a list of objects."""
+    return [item for item in (value if isinstance(value, list) else [value]) if type(item) is dict]
+
+
+def list_items(text: str) -> list[str]:
+    """The entries of a numbered or bulleted list; failing that, the paragraphs or lines."""
+    for marker in (r"^[#* ]{0,5}\d+[.)] +", r"^[-*•] +"):
+        if len(items := re.split(marker, text, flags=re.M)) > 2:
+            return [item.strip() for item in items[1:]]
+    parts = text.strip().split("\n\n" if "\n\n" in text.strip() else "\n")
+    return [part.strip() for part in parts if part.strip()]
+
+
 def code_blocks(text: str) -> list[str]:
     """What stands in fences. The last may be unclosed."""
     return [match[2] for match in _FENCE.finditer(text)]
@@ -115,6 +146,7 @@ def final_answer(text: str) -> str | None:
     """The short value that the reply marks as its answer, if it marks one."""
     marked = _labelled("final answer|answer|정답|답", r"([^\n]+)", text)
     boxed = re.findall(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}", text)
+    marked = marked or list(_ENDS_IN_A_RESULT.finditer(text.rstrip()[-200:]))
     value = boxed[-1] if boxed else marked[-1][1] if marked else text
     value = value.strip().removesuffix(".").strip("*_`\"' ").removesuffix(".")
     for opener, closer in ("()", "[]"):

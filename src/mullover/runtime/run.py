@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from mullover.core.budget import Budget
+from mullover.core.budget import Budget, Exhausted
 from mullover.core.event import Event
 from mullover.core.text import storable
 from mullover.core.thought import Assessment, Thought
@@ -31,6 +31,8 @@ class Run:
         self.clock = Clock(budget.max_time, journal.fact("elapsed") or 0)
         self.thoughts: dict[str, Thought] = {}
         self.assessments: dict[str, list[Assessment]] = {}
+        self.spent: Exhausted | None = None
+        """The first limit that a technique ran into, and made do after."""
         self._on_event = on_event
         self._warned: set[str] = set()
 

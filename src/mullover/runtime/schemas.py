@@ -6,6 +6,7 @@ Schema = dict[str, Any]
 
 TEXT: Schema = {"type": "string"}
 INTEGER: Schema = {"type": "integer"}
+BOOLEAN: Schema = {"type": "boolean"}
 
 
 def record(title: str, properties: dict[str, Schema]) -> Schema:
@@ -26,6 +27,10 @@ def one_of(choices: list[str] | list[int]) -> Schema:
     return {**(TEXT if isinstance(choices[0], str) else INTEGER), "enum": choices}
 
 
-def brief(characters: int) -> Schema:
-    """Text that a small model, which may ramble until it is cut off, has to end."""
-    return {**TEXT, "maxLength": characters}
+def either(shapes: list[Schema]) -> Schema:
+    return {"anyOf": shapes} if len(shapes) > 1 else shapes[0]
+
+
+def text(characters: int, *, small: bool) -> Schema:
+    """A small model, which may ramble until it is cut off, has to end within the limit."""
+    return {**TEXT, "maxLength": characters} if small else TEXT

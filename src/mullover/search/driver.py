@@ -6,7 +6,7 @@ from functools import partial
 from itertools import count
 
 from mullover.core.thought import Thought
-from mullover.runtime.context import Branches, Context
+from mullover.search.context import Context
 from mullover.search.grower import Grower, Grown
 from mullover.search.policies.base import Expand, Policy, Status, Trial
 from mullover.search.proposers.order import Order
@@ -18,42 +18,49 @@ async def search(
     """The first thought that reaches the goal; else the policy's best answer, if it has one."""
     thoughts = {root.id: root}
     children: dict[str, list[Thought]] = defaultdict(list, {root.id: list(tried)})
-    serials, rounds = count(), defaultdict[str, count](count)
+    serials = count()
     # When each state was first told, so that a branch can tell what was known as it began.
     told_at: dict[str, int] = {}
 
     def known(state: str, by: int) -> bool:
         return told_at.get(state, by) < by
 
-    async def run(scope: Context, trial: Trial, order: Order) -> tuple[Trial, list[Grown]]:
-        if isinstance(trial, Expand):
-            return trial, await grower.expand(scope, order)
-        return trial, [await grower.review(scope, order.parent, trial.node)]
+    def order_for(trial: Expand) -> Order:
+        return Order(
+            parent=thoughts[trial.node.id],
+            depth=trial.node.depth + 1,
+            levels_left=grower.levels - trial.node.depth,
+            serial=next(serials),
+            model=trial.model,
+            judged=trial.judged,
+            tried=tuple(children[trial.node.id]),
+            known=partial(known, by=len(told_at)),
+        )
 
-    async with Branches[tuple[Trial, list[Grown]]](ctx) as branches:
+    async with ctx.branches() as branches:
 
-        def launch() -> None:
-            for trial in policy.ask():
-                order = Order(
-                    parent=thoughts[trial.node.id],
-                    depth=trial.node.depth + 1,
-                    serial=next(serials) if isinstance(trial, Expand) else 0,
-                    round=next(rounds[trial.node.id]) if isinstance(trial, Expand) else 0,
-                    tried=tuple(children[trial.node.id]),
-                    known=partial(known, by=len(told_at)),
-                )
-                branches.start(partial(run, trial=trial, order=order))
+        def launch(trial: Trial) -> None:
+            if isinstance(trial, Expand):
+                work = partial(grower.expand, order=order_for(trial))
+            else:
+                work = partial(grower.review, group=[Grown(thoughts[n.id], n) for n in trial.nodes])
 
-        launch()
-        async for trial, grown in branches:
+            async def run(scope: Context) -> tuple[Trial, list[Grown]]:
+                return trial, await work(scope)
+
+            branches.start(run)
+
+        for trial in policy.ask():
+            launch(trial)
+        async for ended, grown in branches:
             for thought, node in grown:
                 if node.status is Status.GOAL:
-                    return thought
+                    return thoughts.setdefault(thought.id, thought)
                 thoughts[thought.id] = thought
                 told_at.setdefault(node.state, len(told_at))
-            if isinstance(trial, Expand):
-                children[trial.node.id] += [thought for thought, _ in grown]
-            policy.tell(trial, [node for _, node in grown])
-            if not branches.halted:
-                launch()
+            if isinstance(ended, Expand):
+                children[ended.node.id] += [thought for thought, _ in grown]
+            policy.tell(ended, [node for _, node in grown])
+            for trial in () if branches.halted else policy.ask():
+                launch(trial)
     return thoughts[policy.best.id] if policy.best else None

@@ -1,20 +1,18 @@
-"""What comes before and after a search: a test to search against, a first try, the last steps."""
-
-from dataclasses import replace
-from functools import partial
+"""What comes before and after a search: a test to search against, a plan, and the last steps."""
 
 from mullover.core.budget import Exhausted
 from mullover.core.check import CheckSpec
 from mullover.core.errors import ConfigError, ProviderError
 from mullover.core.thought import Evidence, Thought
 from mullover.runtime import replies, schemas
-from mullover.runtime.context import Context
 from mullover.runtime.replies import Unreadable
-from mullover.search.job import Job, Trail, user
+from mullover.search.context import Context
 from mullover.search.proposers import narrow, open_ended
 from mullover.search.proposers.order import Order
 from mullover.search.standing import is_verified
+from mullover.tasks import loading, planning
 from mullover.tasks.definition import Step
+from mullover.tasks.task import Task, redefined
 from mullover.workspace.checks import is_test
 from mullover.workspace.edits import Edit, Refused
 
@@ -23,33 +21,32 @@ _TEST_TRIES = 2
 _TEST_SECONDS = 60
 
 
-async def reproduce(ctx: Context, job: Job, problem: Thought) -> tuple[Job, Thought]:
-    """The job and the problem with a model's failing test as their check; else as they were."""
-    base, complaint = job.code.snapshot.tree, ""
+async def reproduce(ctx: Context, problem: Thought) -> tuple[Context, Thought]:
+    """The context and the problem with a model's failing test as their check; else as they were."""
+    code, complaint = ctx.job.code, ""
+    base = problem.snapshot or code.snapshot.tree
     for _ in range(_TEST_TRIES):
-        question = job.definition.render(
-            "reproduce",
-            tests=[path for path in job.code.store.files(base) if is_test(path)][:5],
-            subfolder=job.code.snapshot.subfolder,
-            complaint=complaint,
-        )
-        ask = partial(job.ask, ctx, job.workers[0], problem.text, [user(question)])
+        tests = [path for path in code.store.files(base) if is_test(path)][:5]
+        where = code.snapshot.subfolder
+        question = ctx.prompt("reproduce", tests=tests, subfolder=where, complaint=complaint)
         try:
-            said = await ask(_read_test, schema=schemas.record("test", _TEST))
+            said = await ctx.ask(
+                problem, question, _read_test, schema=schemas.record("test", _TEST)
+            )
             path, content, command = said.value
-            tree = job.code.edit(base, [Edit(path, "", content)])
+            tree = code.edit(base, [Edit(path, "", content)])
             check = CheckSpec(command=command, protect=(path,), timeout=_TEST_SECONDS)
-            case = await job.code.survey(ctx, tree, problem.text, check)
+            case = await code.survey(ctx, tree, problem.text, check)
         except (Unreadable, Refused, ConfigError) as fault:
             complaint = str(fault)
             continue
         ctx.warn("A model wrote the test, so passing it proves little. Give --check to verify.")
         test = Evidence(kind="test", source=path, text=content)
         fields = {"model": said.model, "snapshot": tree, "evidence": (test,), "data": case.facts}
-        case = case.naming(job.case.findings.files)
-        return replace(job, case=case), ctx.add(problem, "problem", problem.text, **fields)
+        ctx = ctx.about(case=case.naming(ctx.job.case.findings.files))
+        return ctx, ctx.pose(problem, problem.text, **fields)
     ctx.warn("No test reproduced the problem, so nothing checks the patch. Give --check to verify.")
-    return job, problem
+    return ctx, problem
 
 
 def _read_test(reply: str) -> list[str]:
@@ -59,40 +56,45 @@ def _read_test(reply: str) -> list[str]:
     return [found[key].replace("\0", "") for key in _TEST]
 
 
-async def first_try(ctx: Context, job: Job, problem: Thought) -> Thought:
-    """One call that goes straight to a patch."""
-    task, seat = job.definition, job.workers[0]
-    step = task.patch_step or task.steps[-1].model_copy(update={"proof": "patch"})
-    if job.narrowly(seat):
-        return (await narrow.mend(ctx, job, problem, step, seat, attempt=0))[0]
-    # It skips the earlier steps, so it states the first one's finding along with its own.
-    finding = dict(list(task.steps[0].fields.items())[:1])
-    step = step.model_copy(update={"fields": finding | step.fields})
-    return (await open_ended.propose(ctx, job, Order(problem, depth=0), step, seat, [0]))[0]
+async def plan(ctx: Context, problem: Thought) -> tuple[Context, Thought]:
+    """The context and the problem with the steps that a model plans; else as they were."""
+    form = planning.Form(ctx.job.definition, small=ctx.job.lead.abilities.small)
+    try:
+        said = await ctx.ask(problem, form.question, form.read, schema=form.schema)
+    except Unreadable as why:
+        ctx.warn(f"The model gave no usable plan, so the task's own steps are taken. {why}")
+        return ctx, problem
+    ctx.progress("The plan: " + ", ".join(step.heading for step in said.value.steps))
+    ctx = ctx.about(task=redefined(ctx.job.task, said.value))
+    posed = ctx.pose(problem, problem.text, model=said.model)
+    return ctx, ctx.report(posed, plan=loading.as_file(said.value))
 
 
-async def finish(ctx: Context, job: Job, winner: Thought) -> Thought:
+async def finish(ctx: Context, winner: Thought) -> Thought:
     """Write the steps that are left, for the winner alone."""
+    job = ctx.job
     try:
         if is_verified(winner) and all(map(job.narrowly, job.workers)):
-            return await narrow.explain(ctx, job, winner, job.workers[0])
+            return await narrow.explain(ctx, winner, job.lead)
         for _ in job.definition.steps:
-            if not (step := _step_after(ctx, job, winner)):
+            if not (step := _step_after(ctx, winner)):
                 break
-            (seat,) = job.seats(step, 1)
-            order = Order(winner, depth=0)
-            (written,) = await open_ended.propose(ctx, job, order, step, seat, [0])
-            if written.score == 0:
+            (seat,) = job.seats(1, mix=step.mix)
+            written = await open_ended.propose(ctx, Order(winner), step, seat, [0])
+            if written[0].score == 0 or job.task.check(*ctx.trail(written[0])) == 0:
                 ctx.warn(f"The step {step.heading!r} and any after it could not be written.")
                 break
-            winner = written
+            winner = written[0]
     except (Exhausted, ProviderError, Unreadable) as why:
-        if not any(map(is_verified, ctx.lineage(winner))):
+        if not any(map(is_verified, ctx.trail(winner).path)):
             raise
         ctx.warn(f"The patch is verified, but the write-up was left out. {why}")
     return winner
 
 
-def _step_after(ctx: Context, job: Job, thought: Thought) -> Step | None:
-    name = job.task.current_step(*Trail.of(ctx.lineage(thought)))
-    return job.definition.step(name) if name else None
+def _step_after(ctx: Context, thought: Thought) -> Step | None:
+    task, trail = ctx.job.task, ctx.trail(thought)
+    name = task.current_step(*trail)
+    if name == thought.kind:  # a step that may repeat has had its turn
+        name = None if task.is_goal(*trail) else Task.current_step(task, *trail)
+    return None if name is None else ctx.job.definition.step(name)

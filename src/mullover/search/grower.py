@@ -2,19 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from mullover.core.thought import Thought, id_order
-from mullover.runtime.context import Context
-from mullover.search import judges, proposers
-from mullover.search.job import Job, Trail
+from mullover.search import judges
+from mullover.search.context import Context
+from mullover.search.job import Job
 from mullover.search.policies.base import Node, Status
-from mullover.search.proposers.order import Order
+from mullover.search.proposers.order import Dealer, Order, Proposer
 from mullover.search.standing import is_verified, verdict_of
+from mullover.search.trail import Trail
 from mullover.tasks.definition import Step
-
-REVISIONS = 2
-"""Levels allowed beyond a task's own steps, for revising patches that failed."""
 
 
 class Grown(NamedTuple):
@@ -24,82 +22,104 @@ class Grown(NamedTuple):
 
 @dataclass(frozen=True)
 class Grower:
-    job: Job
-    generate: int
-    method: Literal["propose", "sample"] | None = None
-    max_depth: int | None = None
-
-    def next_step(self, trail: Trail) -> Step | None:
-        """The task's next step, except that a patch that failed is revised."""
-        job = self.job
-        if trail.path and verdict_of(trail.path[-1]) and not is_verified(trail.path[-1]):
-            return job.definition.step(trail.path[-1].kind)
-        name = job.task.current_step(*trail)
-        step = None if name is None else job.definition.step(name)
-        if step and job.proof(step) == "probe" and job.small:
-            # A small model's probes refute true causes. The patch itself is its experiment.
-            return job.definition.patch_step
-        return step
+    deal: Dealer
+    levels: int
+    by_vote: bool = False
 
     async def expand(self, ctx: Context, order: Order) -> list[Grown]:
         """A parent's children. It stops at the first that reaches the goal."""
-        step = self.next_step(Trail.of(ctx.lineage(order.parent)))
-        if step is None:
+        if not (step := _next_step(ctx.job, ctx.trail(order.parent))):
             return []
         grown: list[Grown] = []
         async with ctx.branches() as branches:
-            for proposer in proposers.deal(self.job, order, step, self.generate, self.method):
+            for proposer in await self.deal(ctx, order, step):
                 branches.start(partial(self._grow, order=order, proposer=proposer))
             async for batch in branches:
                 grown += batch
                 if any(node.status is Status.GOAL for _, node in batch):
-                    break
-        return sorted(grown, key=lambda one: id_order(one.node.id))
+                    return grown
+        grown = _merged(sorted(grown, key=lambda one: id_order(one.node.id)), order)
+        voted = await self.review(ctx, list(filter(_unsettled, grown))) if self.by_vote else []
+        return list({one.node.id: one for one in grown + voted}.values())
 
-    async def review(self, ctx: Context, thought: Thought, node: Node) -> Grown:
-        thought = await judges.value(ctx, self.job, thought, sample=node.samples)
-        return Grown(thought, replace(node, score=thought.score, samples=node.samples + 1))
+    async def review(self, ctx: Context, group: list[Grown]) -> list[Grown]:
+        if not self.by_vote:
+            return await ctx.gather(partial(_valued, grown=one) for one in group)
+        if len(group) < 2:  # unopposed, until it meets a cousin
+            return [_resampled(*one, unless_scored=judges.WON) for one in group]
+        ballot = min(node.samples for _, node in group)
+        thoughts = await judges.vote(ctx, [thought for thought, _ in group], ballot)
+        return [_resampled(t, one.node) for t, one in zip(thoughts, group, strict=True)]
 
-    async def _grow(self, ctx: Context, order: Order, proposer: proposers.Proposer) -> list[Grown]:
+    async def _grow(self, ctx: Context, order: Order, proposer: Proposer) -> list[Grown]:
         checked = [self._check(ctx, thought, order.depth) for thought in await proposer(ctx)]
-        states: set[str] = set()
-        distinct = []
-        for thought, node in checked:
-            repeated = node.state in states or order.known(node.state)
-            states.add(node.state)
-            distinct.append(Grown(thought, replace(node, status=Status.DEAD) if repeated else node))
         if goals := [one for one in checked if one.node.status is Status.GOAL]:
             return goals
-        return await ctx.gather(partial(self._judge, grown=one) for one in distinct)
-
-    async def _judge(self, ctx: Context, grown: Grown) -> Grown:
-        """Only what no check has settled is worth a judge."""
-        if grown.node.status is Status.DEAD or grown.node.score is not None:
-            return grown
-        return await self.review(ctx, *grown)
+        grown = _merged(checked, order)
+        # Only what no check has settled is worth a judge.
+        wanted = (one for one in grown if order.judged or one.node.status is Status.ANSWER)
+        valued = [] if self.by_vote else await self.review(ctx, list(filter(_unsettled, wanted)))
+        return list({one.node.id: one for one in grown + valued}.values())
 
     def _check(self, ctx: Context, thought: Thought, depth: int) -> Grown:
-        task, trail = self.job.task, Trail.of(ctx.lineage(thought))
+        task, trail = ctx.job.task, ctx.trail(thought)
         if thought.score is None and (exact := task.check(*trail)) is not None:
-            thought = ctx.assess(thought, exact, "check")
-        status = self._status(thought, trail, depth)
-        state = thought.snapshot if verdict_of(thought) else task.state(*trail)
+            thought = ctx.assess(thought, exact, "check", "by the task's own check")
+        status = self._status(ctx.job, thought, trail, depth)
+        if status is Status.DEAD:
+            state = thought.id
+        else:
+            state = thought.snapshot or "" if verdict_of(thought) else task.state(*trail)
         node = Node(thought.id, depth, status, f"{thought.kind}: {state}", thought.score)
         return Grown(thought, node)
 
-    def _status(self, thought: Thought, trail: Trail, depth: int) -> Status:
+    def _status(self, job: Job, thought: Thought, trail: Trail, depth: int) -> Status:
         if thought.score == 0:
             return Status.DEAD
-        if is_verified(thought) or (not self.job.case.check and self.job.task.is_goal(*trail)):
+        if is_verified(thought) or (not job.checked and job.task.is_goal(*trail)):
             return Status.GOAL
-        if self.job.small and (verdict := verdict_of(thought)) and not verdict.progress:
+        if job.small and (verdict := verdict_of(thought)) and not verdict.progress:
             return Status.DEAD  # a small model learns nothing from a miss, so it starts again
-        step = self.next_step(trail)
-        if step and step.branch and depth < self._deepest:
+        step = _next_step(job, trail)
+        if step and step.branch and depth < self.levels:
             return Status.OPEN
-        return Status.DEAD if self.job.case.check else Status.ANSWER
+        return Status.DEAD if job.checked else Status.ANSWER
 
-    @property
-    def _deepest(self) -> int:
-        steps = sum(step.branch for step in self.job.definition.steps)
-        return self.max_depth or steps + REVISIONS
+
+def _next_step(job: Job, trail: Trail) -> Step | None:
+    """The task's next step, except that a patch that failed is revised."""
+    if trail.path and verdict_of(trail.path[-1]) and not is_verified(trail.path[-1]):
+        return job.definition.step(trail.path[-1].kind)
+    name = job.task.current_step(*trail)
+    step = None if name is None else job.definition.step(name)
+    if step and job.small and job.checked and trail.path and trail.path[-1].model is None:
+        # Code named the suspect, and a small model's talk about it only misleads: patch at once.
+        return job.definition.patch_step
+    if step and job.small and job.proof(step) == "probe":
+        return job.definition.patch_step or step  # its probes refute true causes
+    return step
+
+
+def _merged(grown: list[Grown], order: Order) -> list[Grown]:
+    """Of those with equal states, the first lives."""
+    first: dict[str, Node] = {}
+    return [
+        Grown(thought, node)
+        if first.setdefault(node.state, node) is node and not order.known(node.state)
+        else Grown(thought, replace(node, status=Status.DEAD))
+        for thought, node in grown
+    ]
+
+
+def _unsettled(grown: Grown) -> bool:
+    return grown.node.status is not Status.DEAD and grown.node.score is None
+
+
+async def _valued(ctx: Context, grown: Grown) -> Grown:
+    return _resampled(await judges.value(ctx, grown.thought, grown.node.samples), grown.node)
+
+
+def _resampled(thought: Thought, node: Node, unless_scored: float | None = None) -> Grown:
+    score = unless_scored if thought.score is None else thought.score
+    status = Status.DEAD if score == 0 else node.status
+    return Grown(thought, replace(node, score=score, status=status, samples=node.samples + 1))

@@ -1,49 +1,34 @@
-"""What a technique works on: the task, the code and the evidence, and how to ask about them."""
+"""What a technique works with: the task, the models, the code, the evidence and the tools."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import Any
 
-from mullover.core.errors import ConfigError, PromptTooLong
-from mullover.core.model import Message, ModelRequest
 from mullover.core.thought import Thought
-from mullover.runtime.context import Context
-from mullover.runtime.panel import Said, Seat, apportion
-from mullover.runtime.schemas import Schema
+from mullover.runtime.panel import Seat, apportion
 from mullover.tasks.definition import Definition, Step
 from mullover.tasks.task import Task, definition_of
-from mullover.tools.evidence import fit
 from mullover.tools.repository import Case, Repository
+from mullover.tools.toolbox import Toolbox
 
-T = TypeVar("T")
-
-# A small model reads slowly and is led astray by much; the characters of evidence each gets.
-SMALL_EVIDENCE = 5_000
-EVIDENCE = 40_000
-_CHARACTERS_PER_TOKEN = 2.5
 _DEFAULT_MIX = (3, 2)
-
-
-class Trail(NamedTuple):
-    """A thought's way back to the problem, as a task's hooks take it."""
-
-    problem: str
-    path: list[Thought]
-
-    @classmethod
-    def of(cls, lineage: Sequence[Thought]) -> "Trail":
-        start = max(n for n, thought in enumerate(lineage) if thought.kind == "problem")
-        return cls(lineage[start].text, list(lineage[start + 1 :]))
 
 
 @dataclass(frozen=True)
 class Job:
     task: Task
     workers: tuple[Seat, ...]
+    tools: Toolbox
+    techniques: Mapping[str, Callable[..., Any]]
+    """By name, each with the run's settings."""
     judge: Seat | None = None
     ratio: tuple[int, ...] | None = None
     repository: Repository | None = None
     case: Case = field(default_factory=Case)
+    variant: int = 0
+    """Which of several tries at one problem this is. Each but the first is sampled, not greedy."""
+    aside: bool = False
+    """This is a part of the problem, so it wants words, and the check is not for it."""
 
     @property
     def definition(self) -> Definition:
@@ -55,8 +40,18 @@ class Job:
         return self.repository
 
     @property
+    def checked(self) -> bool:
+        """Whether the answer is a patch, and the check its judge."""
+        return bool(self.case.check) and not self.aside
+
+    @property
     def small(self) -> bool:
         return all(seat.abilities.small for seat in self.workers)
+
+    @property
+    def lead(self) -> Seat:
+        """The model to ask, where only one is asked. The variants go round them all."""
+        return self.seats(1, self.variant)[0] if self.variant else self.workers[0]
 
     def narrowly(self, seat: Seat) -> bool:
         """Whether this model is to mend the suspects one at a time, by continuing their text."""
@@ -64,73 +59,16 @@ class Job:
 
     def proof(self, step: Step) -> str | None:
         """What code will check of this step. Without a repository it is all advice."""
-        return step.proof if self.repository else None
+        return step.proof if self.repository and not self.aside else None
 
-    def seats(self, step: Step, slots: int, start: int = 0) -> list[Seat]:
-        """Who writes each of a step's thoughts."""
-        equal = (1,) * len(self.workers)
-        mixes = (self.ratio, step.mix, _DEFAULT_MIX, equal)
-        mix = next(mix for mix in mixes if mix and len(mix) == len(self.workers))
-        return [self.workers[owner] for owner in apportion(mix, slots, start=start)]
+    def seats(self, slots: int, start: int = 0, mix: tuple[int, ...] | None = None) -> list[Seat]:
+        """Who writes each of so many thoughts."""
+        mixes = (self.ratio, mix, _DEFAULT_MIX, (1,) * len(self.workers))
+        shares = next(mix for mix in mixes if mix and len(mix) == len(self.workers))
+        return [self.workers[owner] for owner in apportion(shares, slots, start=start)]
 
-    def judge_of(self, thought: Thought, sample: int = 0) -> Seat:
+    def judge_of(self, thought: Thought | None, sample: int = 0) -> Seat:
         """The named judge; else, where there is one, a model other than the author."""
-        others = [seat for seat in self.workers if seat.name != thought.model] or self.workers
+        author = thought and thought.model
+        others = [seat for seat in self.workers if seat.name != author] or self.workers
         return self.judge or others[sample % len(others)]
-
-    async def ask(
-        self,
-        ctx: Context,
-        seat: Seat,
-        problem: str,
-        turns: Sequence[Message],
-        read: Callable[[str], T],
-        *,
-        schema: Schema | None = None,
-        temperature: float | None = None,
-    ) -> Said[T]:
-        """Ask with the problem and the evidence first. Only the evidence is ever trimmed."""
-        abilities = seat.abilities
-        reply = min(600 if abilities.small else 4096, abilities.context // 4)
-        # Half of the rest is left for the turns, so that the shared part need not vary with them.
-        room = int((abilities.context - reply) * _CHARACTERS_PER_TOKEN / 2) - len(problem)
-        characters = max(0, min(room, SMALL_EVIDENCE if abilities.small else EVIDENCE))
-        while True:
-            opening = self._opening(ctx, problem, characters)
-            request = ModelRequest(
-                messages=(*opening, *turns),
-                max_tokens=reply,
-                json_schema=schema if abilities.json_schema else None,
-                temperature=temperature,
-            )
-            try:
-                return await ctx.ask(request, read, model=seat)
-            except PromptTooLong:
-                characters = min(characters, len(opening[-1].content) - len(problem)) // 2
-                if characters < 100:
-                    raise ConfigError(
-                        f"The problem does not fit the context of {seat.name}. "
-                        "Shorten it, or use a model with a larger context."
-                    ) from None
-                ctx.warn(f"The evidence was trimmed to fit the context of {seat.name}.")
-
-    def _opening(self, ctx: Context, problem: str, characters: int) -> list[Message]:
-        findings = fit(self.case.findings, characters)
-        if findings.files != self.case.findings.files:
-            ctx.warn("The files given with --file were trimmed to fit the model's context.")
-        case = self.definition.render(
-            "case",
-            problem=problem,
-            findings=findings,
-            command=self.case.check and self.case.check.command,
-            subfolder=self.repository and self.repository.snapshot.subfolder,
-        )
-        framing = self.definition.framing
-        return [
-            *([Message(role="system", content=framing)] if framing else []),
-            Message(role="user", content=case, shared=True),
-        ]
-
-
-def user(*parts: str) -> Message:
-    return Message(role="user", content="\n\n".join(filter(None, parts)))

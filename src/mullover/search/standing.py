@@ -1,9 +1,11 @@
 """Where a line of thought stands with the check, and which line is the best so far."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 
 from mullover.core.check import Verdict
-from mullover.core.thought import Thought, id_order
+from mullover.core.thought import PROBLEM_KINDS, Thought, id_order
+from mullover.search.trail import steps_of
 
 
 def verdict_of(thought: Thought) -> Verdict | None:
@@ -12,34 +14,40 @@ def verdict_of(thought: Thought) -> Verdict | None:
 
 
 def last_verdict(lineage: Sequence[Thought]) -> Verdict | None:
-    return next(filter(None, map(verdict_of, reversed(lineage))), None)
+    """What the check made of the code as this line leaves it. Any later change voids a verdict."""
+    unchanged = (thought for thought in lineage[::-1] if thought.snapshot == lineage[-1].snapshot)
+    return next(filter(None, map(verdict_of, unchanged)), None)
 
 
 def is_verified(thought: Thought) -> bool:
     return bool((verdict := verdict_of(thought)) and verdict.verified)
 
 
-def best_lineage(thoughts: Iterable[Thought], winner: Thought | None = None) -> list[Thought]:
-    """The winner's line; else the check's favourite; else the furthest, with the best score.
+def is_alive(thought: Thought) -> bool:
+    """False of a problem that came back unsolved, and of what was refuted or tampers."""
+    verdict = verdict_of(thought)
+    tampers = verdict and not verdict.runs and not verdict.verified
+    return thought.kind not in PROBLEM_KINDS and thought.score != 0 and not tampers
 
-    It is empty if nothing but the problem, or nothing that survived, was thought.
+
+def best_so_far(
+    thoughts: Iterable[Thought], lineage: Callable[[Thought], list[Thought]]
+) -> Thought | None:
+    """The check's favourite; else the one that has got furthest, with the best score.
+
+    Only answers and a task's steps count: no working note does, nor the answer to a mere part.
     """
-    by_id = {thought.id: thought for thought in thoughts}
+    ordered = sorted(thoughts, key=lambda thought: id_order(thought.id))
+    parts = {thought.id for thought in ordered if thought.kind == "part"}
 
-    def lineage(thought: Thought) -> list[Thought]:
-        return [*(lineage(by_id[thought.parent]) if thought.parent else []), thought]
+    def counts(line: list[Thought]) -> bool:
+        answers = line[-1].kind in ("answer", *steps_of(line))
+        return answers and all(t.id not in parts and t.score != 0 for t in line)
 
-    def merit(line: list[Thought]) -> tuple[float, int, float]:
-        verdict = last_verdict(line)
-        steps = len({thought.kind for thought in line})
-        return verdict.progress if verdict else -1, steps, line[-1].score or 0
+    def merit(line: list[Thought]) -> tuple[float, float, float]:
+        verdict, last = last_verdict(line), line[-1]
+        reach = math.inf if last.kind == "answer" else len(line)
+        return verdict.progress if verdict else -1, reach, last.score or 0
 
-    def alive(thought: Thought) -> bool:
-        verdict = verdict_of(thought)
-        tampers = verdict and not verdict.runs and not verdict.verified
-        return thought.kind != "problem" and thought.score != 0 and not tampers
-
-    if winner and alive(winner):
-        return lineage(by_id[winner.id])
-    ordered = sorted(filter(alive, by_id.values()), key=lambda thought: id_order(thought.id))
-    return max(map(lineage, ordered), key=merit, default=[])
+    lines = list(filter(counts, map(lineage, filter(is_alive, ordered))))
+    return max(lines, key=merit)[-1] if lines else None

@@ -1,16 +1,26 @@
 """What a task file holds."""
 
+from itertools import takewhile
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+)
 
-from mullover.core.errors import ConfigError
+from mullover.core.errors import ConfigError, suggest
 from mullover.core.frozen import Frozen
 from mullover.core.ratio import Ratio
+from mullover.core.thought import PROBLEM_KINDS
 from mullover.tasks import templates
 from mullover.workspace.documents import plain_key
 
 Name = Annotated[str, Field(pattern=r"^\w[\w -]*$", max_length=60)]
+Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Keyword = BeforeValidator(plain_key)
 
 
@@ -33,15 +43,38 @@ class Step(Frozen):
         return self.title or self.name.replace("_", " ").capitalize()
 
 
+class Veto(Frozen):
+    """A mark under `below` gives this verdict, whatever the judge called it."""
+
+    criterion: Name
+    below: Annotated[float, Field(ge=0, le=10)]
+    verdict: Name
+
+
+class Size(Frozen):
+    """How widely to search a problem whose complexity, from 0 to 1, is over `above`."""
+
+    above: float = -1
+    generate: PositiveInt = 5
+    evaluate: PositiveInt = 3
+    depth: PositiveInt | None = None
+    """The steps to branch over. The others are written once, on the best path."""
+
+
 class Definition(Frozen):
     format: Annotated[int, Field(ge=1, le=1)] = 1
     name: Name
     framing: str = ""
     """Who the model is and what good work looks like. Every technique uses it."""
     steps: Annotated[tuple[Step, ...], Field(min_length=1, max_length=50)]
+    planned: bool = False
+    """A model plans the steps that lead up to the last. The file's own stand in if it cannot."""
+    baseline: Annotated[Literal["fails", "passes"], Keyword] = "fails"
+    """What the check must do on the untouched code."""
+    sizes: tuple[Size, ...] = ()
     views: tuple[str, ...] = ()
     """The first model takes the first, and so on. A lone model takes them in turn."""
-    verdicts: Annotated[dict[Name, PositiveFloat], Field(min_length=2)] = {
+    verdicts: Annotated[dict[Name, Weight], Field(min_length=2)] = {
         "poor": 0.5,
         "acceptable": 5,
         "good": 10,
@@ -53,15 +86,34 @@ class Definition(Frozen):
         "safety": 0.2,
         "simplicity": 0.2,
     }
+    scoring: Annotated[Literal["bands", "blend"], Keyword] = "bands"
+    vetoes: tuple[Veto, ...] = ()
     prompts: dict[str, str] = {}
     """Templates by name. Once loaded, all that a run will use."""
 
-    @model_validator(mode="after")
-    def _steps_differ(self) -> Self:
-        names = ["problem", *(step.name for step in self.steps)]
+    @field_validator("steps")
+    @classmethod
+    def _steps_differ(cls, steps: tuple[Step, ...]) -> tuple[Step, ...]:
+        names = [*PROBLEM_KINDS, *(step.name for step in steps)]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"The step name {twice!r} is taken. Give each step its own")
-        return self
+        return steps
+
+    @field_validator("verdicts")
+    @classmethod
+    def _weights_differ(cls, verdicts: dict[str, float]) -> dict[str, float]:
+        if len(set(verdicts.values())) < len(verdicts):
+            raise ValueError("Two verdicts have the same weight. Give each its own")
+        return verdicts
+
+    @field_validator("vetoes")
+    @classmethod
+    def _vetoes_apply(cls, vetoes: tuple[Veto, ...], info: ValidationInfo) -> tuple[Veto, ...]:
+        for veto in vetoes:
+            for name, among in ((veto.criterion, "rubric"), (veto.verdict, "verdicts")):
+                if name not in (known := info.data.get(among, [name])):
+                    raise ValueError(f"{name!r} is not under `{among}`. {suggest(name, known)}")
+        return vetoes
 
     def step(self, name: str) -> Step:
         for step in self.steps:
@@ -72,6 +124,31 @@ class Definition(Frozen):
     @property
     def patch_step(self) -> Step | None:
         return next((step for step in self.steps if step.proof == "patch"), None)
+
+    @property
+    def on_code(self) -> bool:
+        """Whether it works on the repository around the caller, without being given one."""
+        return any(step.proof for step in self.steps)
+
+    @property
+    def ladder(self) -> list[str]:
+        """The verdicts, from worst to best."""
+        return sorted(self.verdicts, key=self.verdicts.__getitem__)
+
+    def size(self, complexity: float) -> Size:
+        fitting = (size for size in self.sizes if complexity > size.above)
+        return max(fitting, key=lambda size: size.above, default=Size())
+
+    def patching(self) -> Self:
+        """This task with a step that writes a patch, which a run with a check needs."""
+        if self.patch_step:
+            return self
+        name, taken = "patch", {step.name for step in self.steps}
+        while name in taken:
+            name += "_"
+        patch = Step(name=name, prompt=self.prompts["patch"], proof="patch", generate=1)
+        before = list(takewhile(lambda step: step.branch, self.steps))
+        return self.model_copy(update={"steps": (*before, patch, *self.steps[len(before) :])})
 
     def render(self, prompt: str, /, **values: object) -> str:
         return templates.render(self.prompts[prompt], values, name=prompt)

@@ -7,9 +7,10 @@ from mullover.runtime import replies
 from mullover.runtime.replies import Unreadable
 from mullover.tasks.definition import Definition
 
+_VERDICT_SHARE = 0.7  # of the blend
+
 
 def read_score(reply: str, task: Definition) -> float:
-    """The verdict picks a band, and the rubric places the score within it."""
     with suppress(Unreadable):
         fields = replies.json_object(reply, ["verdict", "score"])
         reply = "\n".join(f"{key}: {value}" for key, value in fields.items() if key != "reason")
@@ -19,18 +20,29 @@ def read_score(reply: str, task: Definition) -> float:
         with suppress(Unreadable):
             return replies.score(reply) / 10
         raise no_verdict
-    bands = sorted(task.verdicts, key=task.verdicts.__getitem__)
-    return (bands.index(verdict) + _rubric(reply, task.rubric)) / len(bands)
-
-
-def _rubric(reply: str, rubric: dict[str, float]) -> float:
-    """The weighted marks, in [0, 1]. A verdict that comes with none sits in its band's middle."""
     marks = {
         name: replies.score(reply, re.escape(name))
-        for name in rubric
+        for name in task.rubric
         if re.search(rf"{re.escape(name)}\W*[:=]\W*\d", reply, re.I)
     }
-    if not marks:
-        return 0.5
-    weighted = sum(mark * rubric[name] for name, mark in marks.items())
-    return min(1, weighted / (10 * sum(rubric[name] for name in marks)))
+    vetoed = [veto.verdict for veto in task.vetoes if marks.get(veto.criterion, 10) < veto.below]
+    verdict = vetoed[0] if vetoed else verdict
+    weights = sum(task.rubric[name] for name in marks)
+    mark = sum(marks[name] * task.rubric[name] for name in marks) / weights if marks else None
+    return min(1, (_blend if task.scoring == "blend" else _band)(task, verdict, mark))
+
+
+def _band(task: Definition, verdict: str, mark: float | None) -> float:
+    """The verdict picks a band, and the mark a place within it; without one, the middle."""
+    return (task.ladder.index(verdict) + (0.5 if mark is None else mark / 10)) / len(task.ladder)
+
+
+def _blend(task: Definition, verdict: str, mark: float | None) -> float:
+    weight, heaviest = task.verdicts[verdict], max(task.verdicts.values())
+    if mark is None:
+        return weight / heaviest
+
+    def blend(weight: float, mark: float) -> float:
+        return _VERDICT_SHARE * weight + (1 - _VERDICT_SHARE) * mark
+
+    return blend(weight, mark) / blend(heaviest, 10)

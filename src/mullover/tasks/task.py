@@ -38,27 +38,27 @@ class Task:
     def current_step(self, problem: str, path: Sequence[Thought]) -> str | None:
         """The name of the step to take next, or None when the path is complete."""
         names = [step.name for step in self._definition.steps]
-        ahead = names[names.index(path[-1].kind) + 1 :] if path else names
+        done = [thought.kind for thought in path if thought.kind in names]
+        ahead = names[names.index(done[-1]) + 1 :] if done else names
         return ahead[0] if ahead else None
 
     def propose_prompt(self, problem: str, path: Sequence[Thought], step: str, count: int) -> str:
         """What to ask for `count` thoughts. The problem and the evidence are sent ahead of it."""
         values = self._values(problem, path)
-        instruction = templates.render(self._definition.step(step).prompt, values, name=step)
-        heading = self._definition.step(step).heading
+        wanted = self._definition.step(step)
+        instruction = templates.render(wanted.prompt, values, name=step)
         return self._definition.render(
-            "propose", **values, step=heading, instruction=instruction, count=count
+            "propose", **values, step=wanted.heading, instruction=instruction, count=count
         )
 
     def value_prompt(self, problem: str, path: Sequence[Thought]) -> str:
         """What to ask a judge about the path's last thought."""
-        verdicts = self._definition.verdicts
         return self._definition.render(
             "value",
             **self._values(problem, path[:-1]) | {"state": self.state(problem, path)},
             step=self._definition.step(path[-1].kind).heading,
             candidate=path[-1].text,
-            verdicts=sorted(verdicts, key=verdicts.__getitem__),
+            verdicts=self._definition.ladder,
             rubric=list(self._definition.rubric),
         )
 
@@ -66,6 +66,21 @@ class Task:
         """The score in [0, 1] that a judge's reply gives, or None if it gives none."""
         try:
             return read_score(reply, self._definition)
+        except replies.Unreadable:
+            return None
+
+    def vote_prompt(self, problem: str, paths: Sequence[Sequence[Thought]]) -> str:
+        """What to ask a judge who is to pick the best of these paths, numbered from 1."""
+        levels = zip(*(path[:-1] for path in paths), strict=False)
+        shared = sum(len({thought.id for thought in level}) == 1 for level in levels)
+        candidates = ["\n\n".join(thought.text for thought in path[shared:]) for path in paths]
+        values = self._values(problem, paths[0][:shared])
+        return self._definition.render("vote", **values, candidates=candidates)
+
+    def read_vote(self, reply: str, count: int) -> int | None:
+        """The index, from 0, of the path that a judge's reply picks, or None if it picks none."""
+        try:
+            return replies.choice(reply, count)
         except replies.Unreadable:
             return None
 
@@ -101,6 +116,10 @@ class Task:
 
 def definition_of(task: Task) -> Definition:
     return task._definition
+
+
+def replaces(task: Task, hook: str) -> bool:
+    return getattr(type(task), hook) is not getattr(Task, hook)
 
 
 def redefined(task: Task, definition: Definition) -> Task:

@@ -12,8 +12,14 @@ from mullover.core.errors import ConfigError
 _FOLDER = Path(__file__).parent / "prompts"
 
 
+@cache
 def defaults() -> dict[str, str]:
-    return {file.stem: file.read_text("utf-8") for file in sorted(_FOLDER.glob("*.j2"))}
+    return {file.stem: file.read_text("utf-8") for file in sorted(_FOLDER.rglob("*.j2"))}
+
+
+def literal(text: str) -> str:
+    """A template that gives exactly this text."""
+    return re.sub(r"\{(?=[{%#])", '{{ "{" }}', text) + "\n"
 
 
 def render(source: str, values: dict[str, object], *, name: str) -> str:

@@ -1,32 +1,114 @@
 """Tree of Thoughts (Yao et al., 2023), with checks ahead of judges."""
 
-from mullover.core.thought import Thought
-from mullover.runtime.context import Context
+from collections.abc import Sequence
+
+from mullover.core.thought import PROBLEM_KINDS, Thought
+from mullover.search import ends, judges
+from mullover.search.candidates import patch
+from mullover.search.context import Context
 from mullover.search.driver import search
-from mullover.search.ends import finish, first_try, reproduce
 from mullover.search.grower import Grower
-from mullover.search.job import Job
-from mullover.search.policies.base import Node, Shape, Status
-from mullover.search.policies.beam import Beam
-from mullover.search.standing import is_verified
-from mullover.techniques.method import Method
+from mullover.search.policies import POLICIES
+from mullover.search.policies.base import Node, Policy, Shape, Status
+from mullover.search.proposers.actions import Actions
+from mullover.search.proposers.order import Dealer
+from mullover.search.proposers.stepwise import Stepwise
+from mullover.search.proposers.templates import Templates
+from mullover.search.standing import best_so_far, is_alive, is_verified
+from mullover.tasks import dimensions, libraries
+from mullover.tasks.complexity import complexity
+from mullover.tasks.definition import Size
+from mullover.tasks.moves import Moves
+from mullover.tasks.task import replaces
+from mullover.techniques.base import Builtin, nested
+from mullover.techniques.tree_settings import TreeFlags, TreeOptions
+
+_REVISIONS = 2  # levels beyond a task's own steps, for revising patches that failed
+_MOVES = 8  # levels, where a step may come any number of times
 
 
-async def tree(job: Job, method: Method, ctx: Context, problem: Thought) -> Thought:
-    if job.repository and not job.case.check and job.task.name == "debug":
-        job, problem = await reproduce(ctx, job, problem)
+class Tree(Builtin, TreeFlags, TreeOptions):
+    policy: type[Policy] | None = None
+    """A policy of your own, in place of `algorithm`."""
 
-    tried = []
-    if job.case.check:
-        quick = await first_try(ctx, job, problem)
-        if is_verified(quick):
-            return await finish(ctx, job, quick)
-        ctx.progress("The first try did not pass. Opening the tree.")
-        tried = [quick] if quick.score else []
+    async def run(self, ctx: Context, problem: Thought) -> Thought:
+        job, task = ctx.job, ctx.job.definition
+        root = problem if problem.kind in PROBLEM_KINDS else _restated(ctx, problem)
+        if (
+            task.patch_step
+            and job.proof(task.patch_step)
+            and task.baseline == "fails"
+            and not job.checked
+        ):
+            ctx, root = await ends.reproduce(ctx, root)
 
-    grower = Grower(job, method.n_generate, method.method_generate, method.max_depth)
-    # A small model's tries are cheap and mostly wrong, so it is the budget that ends them.
-    shape = Shape(method.n_select, method.n_evaluate, setbacks=30 if job.small else 3)
-    policy = Beam(Node(problem.id, 0, Status.OPEN, ""), shape, ctx.random())
-    winner = await search(ctx, grower, policy, problem, tried)
-    return await finish(ctx, job, winner) if winner else problem
+        tried = []
+        if ctx.job.checked:
+            if is_verified(quick := await patch(ctx, root)):
+                return await ends.finish(ctx, quick)
+            ctx.progress("The first try did not pass. Opening the tree.")
+            tried = [quick] if quick.score else []
+
+        size = Size() if ctx.job.checked else task.size(complexity(root.text))
+        if self.method_generate in ("templates", "actions"):
+            reasoned = await self._in_moves(ctx, root, size)
+            if task.planned and not ctx.job.checked:
+                return reasoned or problem
+            root = _restated(ctx, reasoned) if reasoned else root
+        elif task.planned:
+            ctx, root = await ends.plan(ctx, root)
+
+        by = nested(ctx, self.expand) if self.expand else None
+        method = self.method_generate if self.method_generate in ("propose", "sample") else None
+        steps = Stepwise(self.n_generate or size.generate, method, by)
+        return await self._search(ctx, root, steps, size, tried) or problem
+
+    async def _in_moves(self, ctx: Context, problem: Thought, size: Size) -> Thought | None:
+        count, levels = self.n_generate or size.generate, self.max_depth or _MOVES
+        deal: Dealer = Actions(self.actions or dimensions.load(), count)
+        if self.method_generate == "templates":
+            library = self.library or libraries.suited_to(problem.text)
+            deal, levels = Templates(library, count, self.choose), max(levels, library.shortest)
+        ctx = ctx.about(task=Moves.within(ctx.job.definition), aside=True)
+        deep = self.model_copy(update={"max_depth": levels})
+        return await deep._search(ctx, ctx.pose(problem, problem.text), deal, size)
+
+    async def _search(
+        self, ctx: Context, root: Thought, deal: Dealer, size: Size, tried: Sequence[Thought] = ()
+    ) -> Thought | None:
+        job, steps = ctx.job, ctx.job.definition.steps
+        depth = _MOVES if replaces(job.task, "current_step") else sum(s.branch for s in steps)
+        depth = self.max_depth or size.depth or depth
+        by_vote = self.method_evaluate == "vote"
+        grower = Grower(deal, self.max_depth or depth + _REVISIONS * job.checked, by_vote)
+        shape = Shape(
+            keep=self.n_select,
+            depth=depth,
+            models=len(job.workers),
+            sampled=self.method_select == "sample",
+            threshold=self.threshold,
+            samples=self.n_evaluate or size.evaluate,
+            doubt=judges.VOTE_DOUBT if by_vote else Shape.doubt,
+            # A small model's patches are cheap and mostly wrong, so the budget is what ends them.
+            setbacks=30 if job.small and job.checked else Shape.setbacks,
+        )
+        policy = (self.policy or POLICIES[self.algorithm])(
+            Node(root.id, 0, Status.OPEN, ""), shape, ctx.random()
+        )
+
+        # Where code decides what is right, an unfinished line is no answer. Elsewhere the best
+        # one is written to its end, whatever stopped the search, so room is kept for that.
+        exact = job.checked or replaces(job.task, "is_goal")
+        winner, growing = None, ctx.scope(sparing=0 if exact else len(steps))
+        with ctx.until_spent():
+            winner = await search(growing, grower, policy, root, tried)
+        if not (winner or exact):
+            winner = best_so_far(growing.thoughts(), ctx.lineage) or root
+        winner = winner and await ends.finish(ctx.scope(), winner)
+        return winner if winner and is_alive(winner) else None
+
+
+def _restated(ctx: Context, thought: Thought) -> Thought:
+    """The problem, with what this finished thought says as work done on it."""
+    problem, work = ctx.trail(thought).problem, ctx.answer(thought).text
+    return ctx.pose(thought, ctx.prompt("so_far", problem=problem, work=work, instruction=""))

@@ -10,7 +10,7 @@ from mullover.core.excerpt import Excerpt, Findings
 from mullover.core.frozen import Frozen
 from mullover.core.text import count, headline, shorten
 from mullover.core.thought import Evidence
-from mullover.runtime.context import Context
+from mullover.runtime.scope import Scope
 from mullover.tools import evidence
 from mullover.workspace import source
 from mullover.workspace.checks import Checker, is_test
@@ -54,17 +54,19 @@ class Repository:
         self._runner = runner
         self._checkers: dict[tuple[CheckSpec, str], Checker] = {}
 
-    async def survey(self, ctx: Context, tree: str, symptom: str, check: CheckSpec | None) -> Case:
+    async def survey(
+        self, ctx: Scope, tree: str, symptom: str, check: CheckSpec | None, *, tidying: bool = False
+    ) -> Case:
         """Run the check on `tree`, gather the evidence, and make sure that the check sees it."""
 
         async def perform() -> Case:
             runner = await self._runner()
-            gather = partial(evidence.gather, runner, tree, symptom, spec=check)
+            gather = partial(evidence.gather, runner, tree, symptom, spec=check, tidying=tidying)
             if not check:
                 return Case(tree=tree, findings=await gather(baseline=None, protected=is_test))
             ctx.progress(f"Running {headline(check.command)} (sandbox: {runner.sandbox.tier})")
             checker = await self._checker(check, tree)
-            baseline = await checker.baseline(symptom)
+            baseline = await checker.baseline(symptom, expect_failure=not tidying)
             protected = partial(checker.protected, baseline=baseline)
             findings = await gather(baseline=baseline, protected=protected)
             if suspects := sorted({suspect.path for suspect in findings.suspects}):
@@ -79,24 +81,24 @@ class Repository:
             ctx.keep_back(4 * baseline.run.seconds + 1)
         return case
 
-    async def verify(self, ctx: Context, case: Case, tree: str) -> Verdict:
-        async def perform() -> Verdict:
-            assert case.check and case.tree and case.baseline  # noqa: PT018
-            checker = await self._checker(case.check, case.tree)
-            return await checker.assess(case.baseline, tree)
+    async def verify(self, ctx: Scope, case: Case, tree: str) -> Verdict:
+        return await ctx.call("verify", tree, partial(self.assess, case, tree), Verdict)
 
-        return await ctx.call("verify", tree, perform, Verdict)
+    async def assess(self, case: Case, tree: str) -> Verdict:
+        """`verify`, for a caller that is journaled itself."""
+        assert case.check and case.tree and case.baseline  # noqa: PT018
+        checker = await self._checker(case.check, case.tree)
+        return await checker.assess(case.baseline, tree)
 
     async def _checker(self, check: CheckSpec, base: str) -> Checker:
         runner = await self._runner()
         return self._checkers.setdefault((check, base), Checker(runner, check, base))
 
-    async def probe(self, ctx: Context, case: Case, tree: str, command: str) -> str:
+    async def probe(self, ctx: Scope, case: Case, tree: str, command: str) -> str:
         """What a model's command prints. Secrets are taken out of its copy."""
 
         async def perform() -> str:
-            secrets = [path for path in self.store.files(tree) if is_secret(path)]
-            bare = self.store.write(tree, dict.fromkeys(secrets))
+            bare = without_secrets(self.store, tree)
             setup = case.check and case.check.setup
             script = f"( {setup}\n) >/dev/null 2>&1\n{command}" if setup else command
             seconds = max(_PROBE_SECONDS, case.baseline.timeout if setup and case.baseline else 0)
@@ -107,7 +109,7 @@ class Repository:
 
         return await ctx.call("probe", [tree, command], perform, str)
 
-    async def look_up(self, ctx: Context, tree: str, query: str) -> list[Excerpt]:
+    async def look_up(self, ctx: Scope, tree: str, query: str) -> list[Excerpt]:
         perform = partial(asyncio.to_thread, evidence.look_up, self.store, tree, query)
         return await ctx.call("look_up", [tree, query], perform, list[Excerpt])
 
@@ -142,6 +144,11 @@ class Repository:
         return tuple(citation for citation in citations if citation.text)
 
 
+def without_secrets(store: ObjectStore, tree: str) -> str:
+    """The tree for a model's own program, whose output the model reads."""
+    return store.write(tree, dict.fromkeys(filter(is_secret, store.files(tree))))
+
+
 def _citation(path: str, line: int, lines: list[str]) -> Evidence:
     return Evidence(kind="citation", source=f"{path}:{line}", text=lines[line - 1].strip())
 
@@ -149,4 +156,9 @@ def _citation(path: str, line: int, lines: list[str]) -> Evidence:
 def _summary(baseline: Baseline, findings: Findings) -> str:
     targets = count(len(baseline.targets), "failing test") if baseline.targets else "the check"
     names = ", ".join(suspect.name or suspect.path for suspect in findings.suspects[:3])
-    return f"To mend: {targets}." + (f" First suspects: {names}" if names else "")
+    state = (
+        f"To mend: {targets}."
+        if baseline.run.exit_status != 0 or baseline.targets
+        else "It passes."
+    )
+    return state + (f" First suspects: {names}" if names else "")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from mullover.core.errors import ConfigError, suggest
 
@@ -48,6 +48,27 @@ def plain_key(key: object) -> str:
     return re.sub(r"[\s-]+", "_", str(key).strip().lower())
 
 
+def comma_separated(value: object) -> object:
+    """A list, which a flag can give only as one string."""
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return [value] if isinstance(value, Path) else value
+
+
+def one_of(*names: str, **aliases: str) -> BeforeValidator:
+    """Accepts these in any letter case, and answers a misspelling with the nearest."""
+
+    def validate(value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        spellings = {plain_key(name): name for name in names} | aliases
+        if plain_key(value) not in spellings:
+            raise ValueError(f"There is no {value!r}. {suggest(value, names)}")
+        return spellings[plain_key(value)]
+
+    return BeforeValidator(validate)
+
+
 def first_fault(error: ValidationError, shape: type[BaseModel]) -> tuple[Location, str]:
     """Where a document is wrong, and how. A misspelt key explains a missing one, so it is first."""
     fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
@@ -57,8 +78,9 @@ def first_fault(error: ValidationError, shape: type[BaseModel]) -> tuple[Locatio
         return where, f"Unknown key {name!r}. {suggest(name, _keys_at(shape, where[:-1]))}"
     if fault["type"] == "missing":
         return where, f"The key {name!r} is missing. Add it."
-    message = fault["msg"].removeprefix("Value error, ").removesuffix(".")
-    return where, f"{name}: {message}." if name else f"{message}."
+    message = fault["msg"].removeprefix("Value error, ")
+    message += "" if message.endswith((".", "?")) else "."
+    return where, f"{name}: {message}" if name else message
 
 
 def _keys_at(shape: type[BaseModel], where: Location) -> list[str]:

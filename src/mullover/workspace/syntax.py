@@ -45,11 +45,10 @@ def without_comments(path: str, text: str) -> list[str]:
 
 def _balanced(path: str, text: str) -> bool:
     from pygments.lexers import get_lexer_for_filename
-    from pygments.token import Comment, Literal
 
     expected = []
     for _, kind, token in get_lexer_for_filename(path).get_tokens_unprocessed(text):
-        if kind in Comment or kind in Literal:
+        if str(kind).startswith(("Token.Comment", "Token.Literal")):
             continue
         for character in token:
             if character in _CLOSER:

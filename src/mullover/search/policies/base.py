@@ -1,15 +1,13 @@
-"""What the driver and a policy say to each other."""
+"""What the driver and a policy say to each other, and what all policies have in common."""
 
 import random
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from mullover.core.thought import id_order
-
-# A judge's single sample is taken to be off by this much at most.
-_DOUBT = 0.15
 
 
 class Status(Enum):
@@ -38,13 +36,17 @@ class Node:
 @dataclass(frozen=True)
 class Expand:
     node: Node
+    model: int | None = None
+    """Make just one call, to this model. Otherwise all the models write their shares."""
+    judged: bool = True
+    """If false, the open children come back unjudged, for the policy to review as it needs."""
 
 
 @dataclass(frozen=True)
 class Review:
-    """Draw one more judge sample."""
+    """Draw one more judge sample for each of these, or one more vote among them."""
 
-    node: Node
+    nodes: tuple[Node, ...]
 
 
 Trial = Expand | Review
@@ -53,70 +55,119 @@ Trial = Expand | Review
 @dataclass(frozen=True)
 class Shape:
     keep: int = 3
+    """The width of a beam, or else the trials in flight."""
+    depth: int = 3
+    """The levels that an answer is expected to take."""
+    models: int = 1
+    sampled: bool = False
+    """Choose in proportion to score, and not the best."""
+    threshold: float = 0.25
+    """The score under which a depth-first search turns back."""
     samples: int = 3
     """The most judge samples for one node."""
+    doubt: float = 0.15
+    """How far off a judge's single sample is taken to be, at most."""
     setbacks: int = 3
-    """How often the search may go back, after a line has come to nothing."""
+    """How often the search may go back, after all its lines have come to nothing."""
 
 
 class Policy(ABC):
     """The driver runs what `ask` returns, and calls `tell` as each trial ends, in any order.
 
-    The search is over when `ask` returns nothing and no trial is in flight.
+    The search is over when `ask` returns nothing and no trial is in flight. A subclass writes
+    `choose`, which looks at the nodes and picks the next trials.
     """
 
     def __init__(self, root: Node, shape: Shape, rng: random.Random) -> None:
         self.root, self.shape, self.rng = root, shape, rng
+        self.in_flight: list[Trial] = []
+        self.frontier = {root.id: root}
+        """The open nodes that have not been expanded."""
+        self.answers: dict[str, Node] = {}
+        self.expansions: Counter[str] = Counter()
+        self._open = dict(self.frontier)
         self._states = {root.state}
-        self._answers: dict[str, Node] = {}
+        self._setbacks = 0
 
     @abstractmethod
-    def ask(self) -> Sequence[Trial]: ...
+    def choose(self) -> Sequence[Trial]: ...
 
-    @abstractmethod
+    def born(self, trial: Expand, children: Sequence[Node]) -> None:  # noqa: B027
+        """Called with an expansion's living children whose states are new, best first."""
+
+    def ask(self) -> Sequence[Trial]:
+        trials = self.choose()
+        if not trials and not self.in_flight:
+            trials = self.review(ranked(self.answers.values()), 1) if self.best else self._go_back()
+        for trial in trials:
+            if isinstance(trial, Expand):
+                self.expansions[trial.node.id] += 1
+                self.frontier.pop(trial.node.id, None)
+        self.in_flight += trials
+        return trials
+
     def tell(self, trial: Trial, nodes: Sequence[Node]) -> None:
-        """The children of an `Expand`, or the node of a `Review` with its new score."""
-
-    @property
-    def best(self) -> Node | None:
-        return next(iter(ranked(self._answers.values())), None)
-
-    def admit(self, nodes: Iterable[Node]) -> list[Node]:
-        """The living nodes whose states are new, best first."""
-        fresh = []
+        """The children of an `Expand`, or the nodes of a `Review` with their new scores."""
+        self.in_flight.remove(trial)
+        if isinstance(trial, Review):
+            for node in nodes:
+                self._file(node)
+            return
+        children = []
         for node in ranked(nodes):
             if node.status is not Status.DEAD and node.state not in self._states:
                 self._states.add(node.state)
-                fresh.append(node)
-        self.note(fresh)
-        return fresh
+                self._file(node)
+                children.append(node)
+        self.born(trial, children)
 
-    def note(self, nodes: Iterable[Node]) -> None:
-        self._answers |= {n.id: n for n in nodes if n.status in (Status.ANSWER, Status.GOAL)}
+    @property
+    def best(self) -> Node | None:
+        return min(self.answers.values(), key=_rank, default=None)
 
-    def contested(self, nodes: Sequence[Node], keep: int) -> list[Node]:
-        """The nodes that one more judge sample could move into or out of the best `keep`."""
-        scores = [node.score for node in ranked(nodes) if node.score is not None]
-        if len(scores) <= keep:
+    def pick(self, nodes: Iterable[Node], count: int = 1) -> list[Node]:
+        """The best so many or, in a sampled search, so many drawn in proportion to score."""
+        pool = ranked(nodes)
+        if self.shape.sampled:
+            # Sorting by these keys draws without replacement (Efraimidis and Spirakis, 2006).
+            pool.sort(key=lambda node: self.rng.expovariate(node.score or 1e-6))
+        return pool[:count]
+
+    def review(self, nodes: Iterable[Node], keep: int) -> list[Review]:
+        """A review of the nodes that one more sample could move into or out of the best `keep`."""
+        scored = [(node, node.score) for node in ranked(nodes) if node.score is not None]
+        if len(scored) <= keep:
             return []
-        cut = (scores[keep - 1] + scores[keep]) / 2
-        return [
+        cut = (scored[keep - 1][1] + scored[keep][1]) / 2
+        contested = tuple(
             node
-            for node in nodes
-            if node.score is not None
-            and 0 < node.samples < self.shape.samples
-            and abs(node.score - cut) < _DOUBT / node.samples
-        ]
+            for node, score in scored
+            if 0 < node.samples < self.shape.samples
+            and abs(score - cut) < self.shape.doubt / node.samples
+        )
+        return [Review(contested)] if contested else []
+
+    def _file(self, node: Node) -> None:
+        for shelf in (self.frontier, self.answers, self._open):
+            shelf.pop(node.id, None)
+        if node.status is Status.OPEN:
+            self._open[node.id] = self.frontier[node.id] = node
+        elif node.status is not Status.DEAD:
+            self.answers[node.id] = node
+
+    def _go_back(self) -> list[Trial]:
+        """With no answer to show, take up what was passed over, and then what was tried least."""
+        if self._setbacks >= self.shape.setbacks:
+            return []
+        self._setbacks += 1
+        least_tried = sorted(ranked(self._open.values()), key=lambda n: self.expansions[n.id])
+        return [Expand(node) for node in least_tried[: self.shape.keep]]
 
 
 def ranked(nodes: Iterable[Node]) -> list[Node]:
     """Best first. The unscored come last, and ties break by id."""
-    return sorted(
-        nodes,
-        key=lambda n: (
-            n.status is not Status.GOAL,
-            n.score is None,
-            -(n.score or 0),
-            id_order(n.id),
-        ),
-    )
+    return sorted(nodes, key=_rank)
+
+
+def _rank(node: Node) -> tuple[object, ...]:
+    return node.status is not Status.GOAL, node.score is None, -(node.score or 0), id_order(node.id)

@@ -11,10 +11,10 @@ from mullover.core.excerpt import Excerpt
 from mullover.core.model import Message, ModelRequest
 from mullover.core.text import shorten
 from mullover.core.thought import Evidence, Thought
-from mullover.runtime.context import Context
 from mullover.runtime.panel import Seat
 from mullover.runtime.replies import Unreadable
-from mullover.search.job import Job, Trail, user
+from mullover.search.context import Context, user
+from mullover.search.job import Job
 from mullover.search.proposers import patches
 from mullover.search.proposers.order import Order
 from mullover.search.standing import verdict_of
@@ -24,16 +24,17 @@ from mullover.workspace.edits import Edit, Refused
 from mullover.workspace.syntax import without_comments
 
 _TURNS = ("correct", "line", "afresh", "line", "correct", "line")
+_TIDYING = ("correct",)
 _LONGEST_REWRITE = 30  # lines; beyond that a small model loses more than it mends
 _LINES_AROUND = 25
 _FAILURE = 700  # characters
 _LANGUAGES = {".py": "python", ".js": "javascript", ".ts": "typescript", ".rs": "rust"}
 
 
-async def suspects(ctx: Context, job: Job, order: Order, step: Step, n: int) -> list[Thought]:
+async def suspects(ctx: Context, order: Order, step: Step, n: int) -> list[Thought]:
     """The next places that the evidence points to, as causes. No model is asked."""
     taken = sum(thought.kind == step.name for thought in order.tried)
-    ranked = list(enumerate(job.case.findings.suspects, 1))[taken : taken + n]
+    ranked = list(enumerate(ctx.job.case.findings.suspects, 1))[taken : taken + n]
     return [_accuse(ctx, order.parent, step, code, rank) for rank, code in ranked]
 
 
@@ -42,7 +43,7 @@ def _accuse(ctx: Context, parent: Thought, step: Step, code: Excerpt, rank: int)
     thought = ctx.add(
         parent,
         step.name,
-        f"The fault may be in {code.name or 'the code'} at {place}.",
+        f"Look at {code.name or 'the code'} at {place}.",
         evidence=(Evidence(kind="citation", source=place, text=code.lines[0].strip()),),
     )
     return ctx.assess(thought, 0.2 + 0.6 / rank, "check", f"suspect {rank} by the evidence")
@@ -90,45 +91,46 @@ class _Gap:
 
 
 async def mend(
-    ctx: Context, job: Job, parent: Thought, step: Step, seat: Seat, attempt: int
+    ctx: Context, parent: Thought, step: Step, seat: Seat, attempt: int
 ) -> list[Thought]:
     """One try at a patch. The number of the attempt picks its kind, and its line."""
-    lineage, tree = ctx.lineage(parent), patches.footing(ctx, job, parent)
-    gap = _gap(_suspect(job, lineage, tree), attempt)
+    job, tree, (problem, path) = ctx.job, patches.footing(ctx, parent), ctx.trail(parent)
+    tidying = job.definition.baseline == "passes"
+    gap = _gap(_suspect(job, path, tree), attempt, _TIDYING if tidying else _TURNS)
     verdict = verdict_of(parent) if parent.snapshot == tree else None
     suffix = PurePosixPath(gap.code.path).suffix
     language = _LANGUAGES.get(suffix, suffix[1:])
-    question = job.definition.render(
-        "narrow",
-        problem=Trail.of(lineage).problem,
-        code=gap.code.text if gap.action == "correct" else "",
+    question = ctx.prompt(
+        "tidy" if tidying else "narrow",
+        problem=problem,
+        code=gap.code.text if tidying or gap.action == "correct" else "",
         language=language,
         failure=shorten(verdict.feedback if verdict else job.case.findings.failure, _FAILURE),
     )
     request = ModelRequest(
-        messages=(Message(role="system", content=job.definition.render("coder")), user(question)),
+        messages=(Message(role="system", content=ctx.prompt("coder")), user(question)),
         prefill=f"```{language}\n{gap.lead}",
         stop=gap.stops,
         max_tokens=48 + len(gap.lines(gap.first, gap.last)) // 2 + (gap.action != "line") * 80,
         temperature=0.9 if attempt else 0,
     )
     try:
-        said = await ctx.ask(request, gap.filled, model=seat, tries=1)
+        said = await ctx.request(request, gap.filled, model=seat, tries=1)
         changed = patches.edited(job, tree, [said.value])
     except (Unreadable, Refused) as why:
         return [patches.dead_end(ctx, parent, step, seat, why)]
     what = f"line {gap.first}" if gap.action == "line" else "the body"
     text = f"Rewrite {what} of {gap.code.name or 'the code'} in {gap.code.path}."
     fields = {"model": said.model, "action": gap.action}
-    return [await patches.submit(ctx, job, parent, step, text, changed, **fields)]
+    return [await patches.submit(ctx, parent, step, text, changed, **fields)]
 
 
-def _suspect(job: Job, lineage: list[Thought], tree: str) -> Excerpt:
+def _suspect(job: Job, path: list[Thought], tree: str) -> Excerpt:
     """The definition that this line of thought first cites, as it stands in `tree`."""
     ranked = job.case.findings.suspects
-    cited = (e.source for thought in lineage for e in thought.evidence if e.kind == "citation")
-    path, _, line = next(cited, ":0").rpartition(":")
-    code = next((code for code in ranked if code.holds(path, int(line))), ranked[0])
+    cited = (e.source for thought in path for e in thought.evidence if e.kind == "citation")
+    file, _, line = next(cited, ":0").rpartition(":")
+    code = next((code for code in ranked if code.holds(file, int(line))), ranked[0])
     if tree == job.case.tree:
         return code
     now = definitions(code.path, job.code.text(tree, code.path))
@@ -136,15 +138,15 @@ def _suspect(job: Job, lineage: list[Thought], tree: str) -> Excerpt:
     return min(namesakes, key=lambda other: abs(other.start - code.start), default=code)
 
 
-def _gap(code: Excerpt, attempt: int) -> _Gap:
+def _gap(code: Excerpt, attempt: int, turns: tuple[str, ...]) -> _Gap:
     closed = len(_indent(code.lines[-1])) <= len(_indent(code.text))  # by a brace, or `end`
     last = code.end - closed
     whole = code.start < code.body <= last < code.body + _LONGEST_REWRITE
-    rounds, turn = divmod(attempt, len(_TURNS))
-    if whole and _TURNS[turn] != "line":
+    rounds, turn = divmod(attempt, len(turns))
+    if whole and turns[turn] != "line":
         first = next(n for n in range(code.body, code.end + 1) if code.part(n, n).text.strip())
-        return _Gap(_TURNS[turn], code, first, last)
-    earlier = rounds * _TURNS.count("line") + _TURNS[:turn].count("line") if whole else attempt
+        return _Gap(turns[turn], code, first, last)
+    earlier = rounds * turns.count("line") + turns[:turn].count("line") if whole else attempt
     lines = code.hot_lines or range(max(code.body, code.start), code.end + 1)
     line = lines[earlier % len(lines)]
     return _Gap("line", code, line, line)
@@ -154,17 +156,18 @@ def _indent(text: str) -> str:
     return text[: len(text) - len(text.lstrip(" \t"))]
 
 
-async def explain(ctx: Context, job: Job, winner: Thought, seat: Seat) -> Thought:
+async def explain(ctx: Context, winner: Thought, seat: Seat) -> Thought:
     """The cause in words. A small model cannot find one, but can describe a patch that works."""
-    problem = Trail.of(ctx.lineage(winner)).problem
-    question = job.definition.render("explain", problem=problem, diff=patches.diff(job, winner))
+    problem = ctx.trail(winner).problem
+    diff, tidied = patches.diff(ctx.job, winner), ctx.job.definition.baseline == "passes"
+    question = ctx.prompt("explain", problem=problem, diff=diff, tidied=tidied)
     request = ModelRequest(
         messages=(user(question),),
-        prefill=(opening := job.definition.render("explanation")),
+        prefill=(opening := ctx.prompt("explanation")),
         stop=("\n", ". "),
         max_tokens=80,
         temperature=0,
     )
-    said = await ctx.ask(request, str, model=seat, tries=1)
+    said = await ctx.request(request, str, model=seat, tries=1)
     text = opening + said.value.rstrip(". ") + "."
-    return ctx.add(winner, job.definition.steps[0].name, text, model=said.model)
+    return ctx.add(winner, ctx.job.definition.steps[0].name, text, model=said.model)

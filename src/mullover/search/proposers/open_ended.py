@@ -10,13 +10,14 @@ from mullover.core.model import Message
 from mullover.core.text import headline
 from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
-from mullover.runtime.context import Context
 from mullover.runtime.panel import Said, Seat
 from mullover.runtime.replies import Unreadable
-from mullover.search.job import Job, Trail, user
+from mullover.search.context import Context, user
+from mullover.search.job import Job
 from mullover.search.proposers import patches
 from mullover.search.proposers.order import Order
 from mullover.search.proposers.proofs import Draft, Item, Proof, proof_for
+from mullover.search.standing import verdict_of
 from mullover.tasks.definition import Step
 from mullover.tools.evidence import fit
 
@@ -32,19 +33,21 @@ class _Look:
 
 
 async def propose(
-    ctx: Context, job: Job, order: Order, step: Step, seat: Seat, slots: Sequence[int]
+    ctx: Context, order: Order, step: Step, seat: Seat, slots: Sequence[int]
 ) -> list[Thought]:
     """One call's thoughts: as many as it has slots, or fewer."""
-    trail, proof = Trail.of(ctx.lineage(order.parent)), proof_for(ctx, job, step, order.parent)
+    job, trail, proof = ctx.job, ctx.trail(order.parent), proof_for(ctx, step, order.parent)
     form = _Form(step, proof, len(slots), small=seat.abilities.small)
     may_look = bool(job.repository and proof.fields and not seat.abilities.small)
     question = user(
         job.task.propose_prompt(*trail, step.name, len(slots)),
-        patches.revision_note(ctx, job, order.parent),
-        job.definition.render(
+        patches.revision_note(ctx, order.parent),
+        ctx.prompt(
             "reply",
             tried=[headline(t.text, 300) for t in order.tried if t.kind == step.name],
-            failed=[patches.diff(job, t) for t in order.tried if t.kind != step.name],
+            failed=[
+                patches.diff(job, t) for t in order.tried if t.kind != step.name and verdict_of(t)
+            ],
             views=_views(job, seat, slots) if step.branch and order.depth else [],
             proof=job.proof(step),
             fields=form.fields,
@@ -53,7 +56,7 @@ async def propose(
         ),
     )
     try:
-        said = await _converse(ctx, job, seat, trail.problem, question, form, proof.tree, may_look)
+        said = await _converse(ctx, seat, order, question, form, proof.tree, may_look)
     except Unreadable as complaint:
         return [patches.dead_end(ctx, order.parent, step, seat, complaint)]
     return [await proof.settle(ctx, draft, said.model) for draft in said.value]
@@ -75,7 +78,7 @@ class _Form:
     def schema(self, *, may_look: bool) -> schemas.Schema | None:
         if not self.fields:
             return None
-        text = schemas.brief(400 // len(self.fields) + 120) if self._small else schemas.TEXT
+        text = schemas.text(400 // len(self.fields) + 120, small=self._small)
         parts = dict.fromkeys(self.fields, text) | self._proof.fields
         if self._count > 1:
             thought = schemas.record("thought", parts)
@@ -106,7 +109,8 @@ class _Form:
         except Unreadable:
             if self._proof.fields or reply.lstrip().startswith("{"):
                 raise
-            return {next(iter(self.fields)): reply}  # prose, from a server that knows no schemas
+            # Prose, from a server that knows no schemas.
+            return {"thoughts": replies.list_items(reply) if self._count > 1 else [reply]}
 
     def _drafts(self, found: dict[str, Any]) -> list[Draft]:
         listed = found.get("thoughts")
@@ -120,7 +124,7 @@ class _Form:
 
     def _text(self, item: Item) -> str:
         """Each field under its name, unless it is the only one or the step's own."""
-        parts = {name: _prose(item.get(name)) for name in self.fields or _PROSE}
+        parts = {name: replies.prose(item.get(name)) for name in self.fields or _PROSE}
         return "\n".join(
             part
             if len(parts) == 1 or name == self._step.name
@@ -130,37 +134,29 @@ class _Form:
         )
 
 
-def _prose(value: object) -> str:
-    if isinstance(value, list):
-        return "; ".join(map(_prose, value))
-    return "" if value is None else str(value).strip()
-
-
 async def _converse(
     ctx: Context,
-    job: Job,
     seat: Seat,
-    problem: str,
+    order: Order,
     question: Message,
     form: _Form,
-    tree: str | None,
+    tree: str,
     may_look: bool,
 ) -> Said[list[Draft]]:
     """Ask, and show the model the code that it asks for, until it answers."""
-    turns, looks = [question], LOOKS if may_look else 0
+    turns, looks, varied = [question], LOOKS if may_look else 0, order.depth > 0
     while True:
         read, schema = form.reader(may_look=looks > 0), form.schema(may_look=may_look)
-        said = await job.ask(ctx, seat, problem, turns, read, schema=schema)
+        said = await ctx.ask(order.parent, turns, read, model=seat, schema=schema, varied=varied)
         if not isinstance(said.value, _Look):
             return Said(said.value, said.model)
-        assert job.repository and tree  # noqa: PT018
         queries, looks = said.value.queries, looks - 1
         share = min(seat.abilities.context // 3, 16_000) // len(queries)
         found = {}
         for query in queries:
-            excerpts = await job.repository.look_up(ctx, tree, query)
+            excerpts = await ctx.job.code.look_up(ctx, tree, query)
             found[query] = fit(Findings(suspects=tuple(excerpts)), share).suspects
         turns += [
             Message(role="assistant", content=json.dumps({"look_up": queries}, ensure_ascii=False)),
-            user(job.definition.render("found", found=found, last=not looks)),
+            user(ctx.prompt("found", found=found, last=not looks)),
         ]

@@ -1,9 +1,13 @@
 """What a branch is handed."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from mullover.core.thought import Thought
+from mullover.runtime.panel import Seat
+from mullover.search.context import Context
+from mullover.search.job import Job
+from mullover.tasks.definition import Step
 
 
 @dataclass(frozen=True)
@@ -11,12 +15,32 @@ class Order:
     """A request for a parent's children."""
 
     parent: Thought
-    depth: int = 1
+    depth: int = 0
+    """The children's; 0 outside a search."""
+    levels_left: int = 1
+    """The children's own level included."""
     serial: int = 0
     """How many expansions the search asked for before this one."""
-    round: int = 0
-    """How many of those were of this parent."""
+    model: int | None = None
+    """The one model that is to make one call."""
+    judged: bool = True
     tried: tuple[Thought, ...] = ()
     """The parent's earlier children."""
     known: Callable[[str], bool] = lambda state: False
     """Whether the search had reached a state when this order was given."""
+
+    def seats(self, job: Job, step: Step, count: int) -> list[Seat]:
+        """Who writes each child. That is settled here, before any reply can race another."""
+        if self.model is not None:
+            return [job.workers[self.model]] * count
+        return job.seats(count, self.serial * count, step.mix)
+
+
+Proposer = Callable[[Context], Awaitable[list[Thought]]]
+Dealer = Callable[[Context, Order, Step], Awaitable[list[Proposer]]]
+"""Shares out one parent's children, as proposers that can run at once."""
+
+
+def by_seat(seats: list[Seat]) -> dict[Seat, list[int]]:
+    """The slots of each."""
+    return {seat: [n for n, s in enumerate(seats) if s == seat] for seat in dict.fromkeys(seats)}

@@ -5,8 +5,8 @@ from typing import Any
 
 from mullover.core.text import shorten
 from mullover.core.thought import Link, Thought
-from mullover.runtime.context import Context
 from mullover.runtime.panel import Seat
+from mullover.search.context import Context
 from mullover.search.job import Job
 from mullover.search.standing import verdict_of
 from mullover.tasks.definition import Step
@@ -15,13 +15,13 @@ from mullover.workspace.edits import Edit, Refused
 _FAILED = 0.1  # above the dead, so that it can be revised, and below any cause not yet tried
 
 
-def footing(ctx: Context, job: Job, parent: Thought) -> str:
+def footing(ctx: Context, parent: Thought) -> str:
     """The tree to work on: a failed patch stays only if it mended something."""
     for thought in reversed(ctx.lineage(parent)):
         verdict = verdict_of(thought)
         if thought.snapshot and (thought.kind == "problem" or (verdict and verdict.progress)):
             return thought.snapshot
-    return job.code.snapshot.tree
+    return ctx.job.code.snapshot.tree
 
 
 def edited(job: Job, tree: str, edits: Iterable[Edit]) -> str:
@@ -32,9 +32,10 @@ def edited(job: Job, tree: str, edits: Iterable[Edit]) -> str:
 
 
 async def submit(
-    ctx: Context, job: Job, parent: Thought, step: Step, text: str, tree: str, **fields: Any
+    ctx: Context, parent: Thought, step: Step, text: str, tree: str, **fields: Any
 ) -> Thought:
     """Record a patch, with what the check makes of it."""
+    job = ctx.job
     evidence = job.code.cite_changes(job.case.tree or tree, tree)
     links = (Link(relation="revises", target=parent.id),) if verdict_of(parent) else ()
     fields |= {"snapshot": tree, "evidence": evidence, "links": links}
@@ -61,15 +62,16 @@ def diff(job: Job, thought: Thought) -> str:
     return shorten("\n".join(telling), 1500 if job.small else 6000)
 
 
-def revision_note(ctx: Context, job: Job, parent: Thought) -> str:
-    """What to tell the model of the failed patch that it is to revise, if that is its step."""
-    verdict = verdict_of(parent)
+def revision_note(ctx: Context, parent: Thought) -> str:
+    """What to tell the model of the last patch on its line, if that failed."""
+    last = next(filter(verdict_of, reversed(ctx.trail(parent).path)), parent)
+    verdict = verdict_of(last)
     if not verdict or verdict.verified:
         return ""
-    return job.definition.render(
+    return ctx.prompt(
         "revise",
-        diff=diff(job, parent),
+        diff=diff(ctx.job, last),
         reason=verdict.reason,
         feedback=shorten(verdict.feedback, 3000),
-        kept=footing(ctx, job, parent) == parent.snapshot,
+        kept=footing(ctx, parent) == last.snapshot,
     )

@@ -7,8 +7,7 @@ from typing import Any
 from mullover.core.text import headline
 from mullover.core.thought import Evidence, Link, Thought
 from mullover.runtime import schemas
-from mullover.runtime.context import Context
-from mullover.search.job import Job
+from mullover.search.context import Context
 from mullover.search.proposers import patches
 from mullover.tasks.definition import Step
 from mullover.workspace.edits import Edit, Refused
@@ -34,9 +33,9 @@ class Proof:
 
     fields: dict[str, schemas.Schema] = {}
 
-    def __init__(self, ctx: Context, job: Job, step: Step, parent: Thought) -> None:
-        self.job, self.step, self.parent = job, step, parent
-        self.tree = patches.footing(ctx, job, parent) if job.repository else ""
+    def __init__(self, ctx: Context, step: Step, parent: Thought) -> None:
+        self.job, self.step, self.parent = ctx.job, step, parent
+        self.tree = patches.footing(ctx, parent) if ctx.job.repository else ""
 
     def draft(self, text: str, item: Item) -> Draft:
         try:
@@ -109,10 +108,10 @@ class Patch(Proof):
 
     async def settle(self, ctx: Context, draft: Draft, model: str) -> Thought:
         return await patches.submit(
-            ctx, self.job, self.parent, self.step, draft.text, draft.tree, model=model
+            ctx, self.parent, self.step, draft.text, draft.tree, model=model
         )
 
 
-def proof_for(ctx: Context, job: Job, step: Step, parent: Thought) -> Proof:
+def proof_for(ctx: Context, step: Step, parent: Thought) -> Proof:
     kinds = {None: Proof, "citation": Citation, "probe": Probe, "patch": Patch}
-    return kinds[job.proof(step)](ctx, job, step, parent)
+    return kinds[ctx.job.proof(step)](ctx, step, parent)

@@ -23,9 +23,12 @@ async def gather(
     spec: CheckSpec | None,
     baseline: Baseline | None,
     protected: Callable[[str], bool],
+    tidying: bool = False,
 ) -> Findings:
     """The failure, the failing tests and the suspects. Without a check, by the symptom alone."""
     off_limits, testing = cache(protected), cache(is_test)
+    if tidying:
+        baseline = None  # nothing fails, so its output tells nothing
 
     def read() -> tuple[Clues, Ranking]:
         code = Codebase(runner.store, tree, runner.snapshot.subfolder)
@@ -35,7 +38,7 @@ async def gather(
         return clues, Ranking(code, clues, testing, off_limits)
 
     clues, ranking = await asyncio.to_thread(read)
-    suspects = await asyncio.to_thread(ranking.suspects, {})
+    suspects = await asyncio.to_thread(ranking.suspects, {}, tidying=tidying)
     choices = sum(1 for suspect in suspects if suspect.body)
     if spec and baseline and (choices > 1 or baseline.passing):
         spectrum = await measure(runner, tree, spec, baseline)

@@ -10,6 +10,7 @@ from mullover.core.excerpt import Excerpt
 from mullover.tools.evidence.clues import Clues
 from mullover.tools.evidence.codebase import Codebase, Place, is_code
 from mullover.tools.evidence.lexical import code_lines, identifiers, words
+from mullover.tools.evidence.measures import measure
 from mullover.tools.evidence.reach import Reach, place_of
 from mullover.tools.evidence.spectrum import Spectrum
 
@@ -23,6 +24,7 @@ _FRAME = 1.0
 _REACH = 1.0
 _WORDS = 1.0
 _NAMED = 0.5
+_TANGLED = 1.0
 
 _LOGIC = re.compile(r"[<>=!]=|\s[-+*/%<>]+=?\s|&&|\|\||\b(?:if|while|and|or|not|\d+)\b")
 _ASSIGNED = re.compile(r"(\w+)[\w, ]* [-+*/|&]?= ")
@@ -50,7 +52,8 @@ class Ranking:
         for path in self._files_by_words():
             code.outline(path)
 
-    def suspects(self, spectrum: Spectrum) -> tuple[Excerpt, ...]:
+    def suspects(self, spectrum: Spectrum, *, tidying: bool = False) -> tuple[Excerpt, ...]:
+        """For a refactoring, where nothing fails, what is tangled counts as a sign."""
         paths = sorted({place.path for place in spectrum}.union(self._code.outlines))
         self._code.read(paths)
         candidates = [
@@ -68,6 +71,7 @@ class Ranking:
                 + _REACH * self._reached.get(place, 0)
                 + _WORDS * overlap[place]
                 + _NAMED * self._named.get(place, 0)
+                + _TANGLED * (tidying and min(measure(found.path, found.text).complexity / 10, 1))
             )
             at_home = 1 if self._code.is_home(found.path) else 0.7
             return at_home * (signs + 0.01) * (1 if place in framed else _substance(found))

@@ -21,8 +21,12 @@ async def choose_sandbox(wanted: str = "auto", *, allow_network: bool = False) -
     """The tier that was named or, for `auto`, the strongest that works. That is never `none`."""
     if wanted == Unconfined.tier:
         return Unconfined(allow_network=True)
+    if wanted == "monty":
+        raise ConfigError(
+            "--sandbox monty runs only Python snippets. Use another for a repository."
+        )
     if wanted != "auto" and wanted not in _TIERS:
-        cure = suggest(wanted, ["auto", *_TIERS, Unconfined.tier])
+        cure = suggest(wanted, ["auto", *_TIERS, "monty", Unconfined.tier])
         raise ConfigError(f"There is no sandbox called {wanted!r}. {cure}")
     causes = []
     for tier in _TIERS if wanted == "auto" else [wanted]:

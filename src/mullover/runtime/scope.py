@@ -1,21 +1,21 @@
-"""A technique's only way out. All that goes through it is budgeted, journaled and replayable.
+"""A place in a run, and the only way out: all that passes is budgeted, journaled and replayable.
 
 That holds as long as a branch reads only what it is handed, takes its chances from
-`Context.random`, and uses its own context: two branches never share one.
+`Scope.random`, and uses its own scope: two branches never share one.
 """
 
-import asyncio
+import copy
 import itertools
 import random
-from collections.abc import Awaitable, Callable, Iterable
-from types import TracebackType
-from typing import Any, Generic, Literal, Self, TypeVar
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, Self, TypeVar
 
 from mullover.core.budget import Budget, Exhausted
-from mullover.core.errors import ProviderError
 from mullover.core.model import Message, ModelRequest
 from mullover.core.thought import Assessment, Thought, combine
 from mullover.runtime import replies
+from mullover.runtime.branches import Branches, Fork
 from mullover.runtime.effect import Effect
 from mullover.runtime.journal import EffectKind
 from mullover.runtime.ledger import Account
@@ -24,34 +24,23 @@ from mullover.runtime.run import Run
 
 T = TypeVar("T")
 
-Technique = Callable[["Context", Thought], Awaitable[Thought]]
-"""The same type goes in and out, so techniques nest. One that finds nothing returns its input."""
 
+class Scope:
+    def __init__(self, run: Run, panel: Panel) -> None:
+        self._run, self._panel = run, panel
+        self._abandoned = False  # an earlier sitting cancelled this branch
+        self._enter("", run.account)
 
-class Context:
-    def __init__(
-        self,
-        run: Run,
-        panel: Panel,
-        path: str = "",
-        account: Account | None = None,
-        abandoned: bool = False,
-    ) -> None:
-        self._run, self._panel, self._path = run, panel, path
-        self._account = account or run.account
-        self._abandoned = abandoned
+    def _enter(self, path: str, account: Account) -> None:
+        self._path, self._account = path, account
         self._places = itertools.count()  # of thoughts and child scopes
         self._effects = itertools.count()
-
-    @property
-    def models(self) -> tuple[Seat, ...]:
-        return self._panel.seats
 
     def random(self) -> random.Random:
         """A new generator, seeded from the run's seed and this place in the run."""
         return random.Random(f"{self._run.seed}/{self._key()}")
 
-    async def ask(
+    async def request(
         self,
         request: ModelRequest,
         read: Callable[[str], T],
@@ -64,7 +53,7 @@ class Context:
         A reply that is cut off is asked for again with more room, and one that `read` finds
         `Unreadable` with the complaint. After `tries` of those, `Unreadable` is raised.
         """
-        seat = model or self.models[0]
+        seat = model or self._panel.seats[0]
         while True:
             spoken = await self._send(seat, request)
             text = replies.visible(spoken.reply.text)
@@ -85,8 +74,7 @@ class Context:
         asked = {"seat": seat.number, **request.model_dump(exclude_defaults=True)}
         effect = self._effect("model", asked, Spoken)
         return await effect.resolve(
-            lambda: self._panel.send(seat, request, effect.key, self._account, effect.keep),
-            abandoned=self._abandoned,
+            lambda: self._panel.send(seat, request, effect.key, self._account, effect.keep)
         )
 
     async def call(
@@ -99,7 +87,7 @@ class Context:
                 return await perform()
 
         effect = self._effect("tool", {"tool": tool, "arguments": arguments}, returns)
-        return await effect.resolve(in_time, abandoned=self._abandoned)
+        return await effect.resolve(in_time)
 
     def add(self, parent: Thought | None, kind: str, text: str, **fields: Any) -> Thought:
         """Record a thought. Unless told otherwise, it leaves the code as its parent did."""
@@ -131,12 +119,23 @@ class Context:
         self._run.emit("assessment", thought=scored, assessment=assessment)
         return scored
 
+    def report(self, thought: Thought, **details: object) -> Thought:
+        """Add to the result's `details`, should the answer come by way of this thought."""
+        for name, value in details.items():
+            self._run.journal.set_detail(thought.id, name, value)
+        return thought
+
     def lineage(self, thought: Thought) -> list[Thought]:
         """From the problem down to this thought."""
         line = [thought]
         while (parent := line[-1].parent) is not None:
             line.append(self._run.thoughts[parent])
         return line[::-1]
+
+    def thoughts(self) -> list[Thought]:
+        """Those made in this scope or below it. Ask only when no branch of it is running."""
+        own = f"{self._path}.".lstrip(".")
+        return [thought for key, thought in self._run.thoughts.items() if key.startswith(own)]
 
     def progress(self, text: str) -> None:
         self._run.emit("progress", text)
@@ -148,23 +147,48 @@ class Context:
         """Stop asking models this long before the deadline, to leave time for verifying."""
         self._run.clock.keep_back(seconds)
 
-    def scope(self, budget: Budget | None = None) -> "Context":
-        """A child context. Its budget of calls, tokens and cost binds on top of this one's."""
+    def scope(self, budget: Budget | None = None, *, sparing: int = 0) -> Self:
+        """A child. Its budget binds on top of ours, and it leaves room for `sparing` calls."""
         path, account = self._place(), self._account
-        if budget:
-            account = Account(budget, self._run.journal.charges(path), account)
-        return Context(self._run, self._panel, path, account, self._abandoned)
+        if budget or sparing:
+            earlier = self._run.journal.charges(path) if budget else []
+            account = Account(budget or Budget(), earlier, account, sparing)
+        child = copy.copy(self)
+        child._enter(path, account)
+        return child
 
-    def branches(self) -> "Branches[Any]":
-        return Branches(self)
+    def share(self, parts: int) -> Budget:
+        """One of so many equal shares of this scope's calls, tokens and cost."""
+        return self._account.share(parts)
 
-    async def gather(self, work: Iterable[Callable[["Context"], Awaitable[T]]]) -> list[T]:
+    @contextmanager
+    def until_spent(self) -> Iterator[None]:
+        """If the budget runs out in this block, go on after it with what there is."""
+        try:
+            yield
+        except Exhausted as spent:
+            if spent.reason == "cancelled":
+                raise
+            self._run.spent = self._run.spent or spent
+            # So that a resumed run, which gets further, does not reuse the stopgap's ids.
+            self._place()
+
+    def branches(self) -> Branches[Self, Any]:
+        return Branches(self._fork, lambda: self._effect("decision", "next", str))
+
+    async def gather(self, work: Iterable[Callable[[Self], Awaitable[T]]]) -> list[T]:
         """Run these at once, each in a scope of its own. The results keep their order."""
-        async with Branches[T](self) as branches:
+        async with self.branches() as branches:
             tasks = [branches.start(one) for one in work]
             async for _ in branches:
                 pass
         return [task.result() for task in tasks]
+
+    def _fork(self, budget: Budget | None) -> Fork[Self]:
+        scope = self.scope(budget)
+        cancellation = Effect(self._run, f"{scope._path}#cancel", "decision", "cancel", bool)
+        scope._abandoned |= cancellation.recorded
+        return Fork(scope, scope._path, cancellation)
 
     def _place(self) -> str:
         return f"{self._path}.{next(self._places)}".lstrip(".")
@@ -173,77 +197,7 @@ class Context:
         return f"{self._path}#{next(self._effects)}"
 
     def _effect(self, kind: EffectKind, request: object, of: type[T]) -> Effect[T]:
-        return Effect(self._run, self._key(), kind, request, of)
-
-
-class Branches(Generic[T]):
-    """Concurrent branches, iterated in the order they finish. That order is journaled.
-
-    Leaving the block cancels those still running. When the budget or a provider gives out, the
-    others are delivered first, so that replies already paid for are still checked and used.
-    """
-
-    def __init__(self, ctx: Context) -> None:
-        self._ctx = ctx
-        self._pending: dict[str, tuple[asyncio.Task[T], Effect[bool]]] = {}
-        self._finished: asyncio.Queue[str] = asyncio.Queue()
-        self.halted: Exhausted | ProviderError | None = None
-        """Why no new branch should be started. It is raised after the last one is delivered."""
-
-    def start(
-        self, work: Callable[[Context], Awaitable[T]], budget: Budget | None = None
-    ) -> asyncio.Task[T]:
-        scope = self._ctx.scope(budget)
-        cancellation = Effect(scope._run, f"{scope._path}#cancel", "decision", "cancel", bool)
-        scope._abandoned |= cancellation.recorded
-
-        async def branch() -> T:
-            return await work(scope)
-
-        task = asyncio.create_task(branch())
-        task.add_done_callback(lambda _: self._finished.put_nowait(scope._path))
-        self._pending[scope._path] = task, cancellation
-        return task
-
-    def __aiter__(self) -> Self:
-        return self
-
-    async def __anext__(self) -> T:
-        while self._pending:
-            effect = self._ctx._effect("decision", "next", str)
-            path = await effect.resolve(self._next_finished, abandoned=self._ctx._abandoned)
-            task, _ = self._pending[path]
-            await asyncio.wait([task])
-            del self._pending[path]
-            try:
-                return task.result()
-            except (Exhausted, ProviderError) as error:
-                self.halted = self.halted or error
-        if self.halted:
-            raise self.halted
-        raise StopAsyncIteration
-
-    async def _next_finished(self) -> str:
-        while (path := await self._finished.get()) not in self._pending:
-            pass  # already delivered, on the journal's word
-        return path
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(
-        self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
-    ) -> None:
-        tasks = [task for task, _ in self._pending.values()]
-        for task in tasks:
-            task.cancel()
-        try:
-            # Only a deliberate exit is a decision. After Ctrl-C these branches are to go on.
-            for _, cancellation in self._pending.values():
-                if kind is None and not cancellation.recorded:
-                    cancellation.keep(True)
-        finally:
-            await asyncio.gather(*tasks, return_exceptions=True)
+        return Effect(self._run, self._key(), kind, request, of, abandoned=self._abandoned)
 
 
 def _amended(

@@ -40,7 +40,7 @@ async def test_a_cut_off_or_empty_reply_is_never_an_answer_not_even_in_a_replay(
 async def test_the_model_is_told_what_was_unreadable(tmp_path):
     model = Scripted(in_turn("Hard to say.", "Score: 7"))
     async with context(tmp_path, model) as (ctx, _):
-        assert (await ctx.ask(question(), replies.score)).value == 7
+        assert (await ctx.request(question(), replies.score)).value == 7
     assert prompt(model.requests[1]).endswith("Hard to say.\n\nGive a score from 0 to 10.")
 
 

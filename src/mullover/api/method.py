@@ -1,0 +1,75 @@
+"""Which task and which technique a run gets, and how much it may spend."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mullover import config
+from mullover.api.options import Options
+from mullover.config import Settings
+from mullover.core.budget import DEFAULT_BUDGET, Budget
+from mullover.tasks import catalogue
+from mullover.tasks.routing import route
+from mullover.tasks.task import Task, definition_of
+from mullover.techniques import auto
+from mullover.techniques.base import Builtin
+from mullover.techniques.tree_settings import TreeFlags
+from mullover.techniques.tuning import Tuning
+
+
+@dataclass(frozen=True)
+class Method:
+    technique: str
+    why: str | None
+    tuning: Tuning
+    versions: dict[str, int]
+
+
+def tasks_for(problem: str, options: Options) -> list[Task]:
+    return catalogue.named(options.get("task") or route(problem, check=bool(options.get("check"))))
+
+
+def budget_for(settings: Settings) -> Budget:
+    factor = auto.BUDGET_FACTOR[settings.effort]
+    limits = {name: limit * factor for name, limit in DEFAULT_BUDGET.model_dump().items()}
+    return settings.budget.over(Budget.model_validate(limits))
+
+
+def method_for(problem: str, options: Options, settings: Settings, tasks: list[Task]) -> Method:
+    defaults = [auto.DEFAULTS[settings.effort]]
+    name, why = settings.technique, None
+    if callable(own := options.get("technique")):
+        tuning = settings.tuning(*defaults)
+        name = getattr(own, "__name__", type(own).__name__.lower())
+        return Method(name, None, tuning, _versions(tuning.techniques()))
+    if name == "auto":
+        choice = _choice(problem, options, settings, tasks)
+        name, why = choice.technique, choice.why
+        defaults.append(choice.settings)
+    tuning = settings.tuning(*defaults)
+    used = {inner: tuning.techniques()[inner] for inner in tuning.chain(name)}
+    return Method(name, why, tuning, _versions(used))
+
+
+def _choice(problem: str, options: Options, settings: Settings, tasks: list[Task]) -> auto.Choice:
+    """Settings that were given for one technique, in this very call, ask for that technique."""
+    tables: dict[str, Any] = config.tables(options.get("options") or {})
+    inner = {str(table.get(key)) for table in tables.values() for key in ("of", "expand")}
+    asked = tables.keys() - inner
+    if options.get("save_task") or any(map(options.get, TreeFlags.model_fields)):
+        asked = asked or {"tree"} - inner
+    if len(asked) == 1:
+        return auto.Choice(min(asked), "its own settings were given")
+    signs = auto.Signs(
+        problem,
+        settings.effort,
+        calls=budget_for(settings).max_calls or 0,
+        check=bool(options.get("check")),
+        stepwise=bool(options.get("task")) or not definition_of(tasks[0]).planned,
+        tools=bool(options.get("tools") or options.get("repo")),
+        servers=tuple(settings.mcp_servers),
+    )
+    return auto.choose(signs)
+
+
+def _versions(techniques: dict[str, Builtin]) -> dict[str, int]:
+    return {name: technique.version for name, technique in techniques.items()}

@@ -1,0 +1,30 @@
+"""A model's question to the person at the terminal."""
+
+import asyncio
+import sys
+
+from mullover.api.options import OnQuestion
+from mullover.core.text import printable
+
+
+def asker() -> OnQuestion | None:
+    """None where nobody is there to answer."""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return None
+    one_at_a_time = asyncio.Lock()
+
+    async def ask(question: str) -> str:
+        # Not input() in a thread, which would hold up the other branches' end, and Ctrl-C.
+        loop, typed = asyncio.get_running_loop(), asyncio.Event()
+        async with one_at_a_time:
+            print(
+                f"\nThe model asks: {printable(question)}\n> ", end="", file=sys.stderr, flush=True
+            )
+            loop.add_reader(sys.stdin, typed.set)
+            try:
+                await typed.wait()
+            finally:
+                loop.remove_reader(sys.stdin)
+            return sys.stdin.readline().strip() or "The user gave no answer."
+
+    return ask

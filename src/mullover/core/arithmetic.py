@@ -1,0 +1,149 @@
+"""Arithmetic as people write it, done exactly."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal, localcontext
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any
+
+_MOST_BITS = 4096
+_LONGEST = 300
+_OPERATORS: dict[type, Callable[[Fraction, Fraction], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+}
+_SPELLINGS = (
+    (r"\\d?frac\{([^{}]*)\}\{([^{}]*)\}", r"((\1)/(\2))"),
+    (r"\^\{([^{}]*)\}", r"^(\1)"),
+    (r"\\left|\\right|\\[()\[\]]|\\?[$€£₩¥]", ""),
+    (r"\\times|\\cdot|[\u00d7·]|(?<=[\d)] )x(?= [\d(])", "*"),
+    (r"\\div|÷", "/"),
+    (r"\\approx", "≈"),
+    (r"\\%", "%"),
+    (r"[\u2212\u2013]", "-"),
+    (r"(?<=\d),(?=\d{3}(?!\d))", ""),
+    (r"(?<=\d)% of (?=\d)", "% * "),
+)
+_SUMS = re.compile(r"[-(]*\.?\d(?:[-+*/^%()\d =≈]|\.(?=\d))*")
+_HAS_OPERATOR = re.compile(r"[\d)%] *[-+*/^%] *[-*/(.\d]")
+_QUANTITY = re.compile(
+    r"(?:\w ?= ?)?(?P<number>[-\d(.][-+*/^().\d ]*?)%?(?: ?(?P<unit>[^\d\W][^\d\s,]*)[^\d,]*)?"
+)
+_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
+_NO_MERE_UNIT = re.compile(r"[a-zπ]|[ap]\.?m|bc|pi")  # a variable, or a time of day
+
+
+def _plain(text: str) -> str:
+    for pattern, spelling in _SPELLINGS:
+        text = re.sub(pattern, spelling, text)
+    return text
+
+
+def evaluate(expression: str) -> Fraction | None:
+    """The value, or None if this is no arithmetic or has no value of a sensible size."""
+    text = re.sub(r"([\d.]+)%(?! *[\d(])", r"(\1/100)", _plain(expression).strip())
+    text = re.sub(r"(?<![\d.])0+(?=\d)", "", text).replace("^", "**")
+    if len(text) > _LONGEST or not re.fullmatch(r"[-+*/%().\d ]+", text, re.ASCII):
+        return None
+    try:
+        # A bracket after a value multiplies, where Python would call.
+        return _value(ast.parse(re.sub(r"([\d)]) *\(", r"\1*(", text), mode="eval").body)
+    except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
+        return None
+
+
+def _value(node: ast.expr) -> Fraction:
+    match node:
+        case ast.Constant(int() | float() as number):
+            return Fraction(str(number))
+        case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
+            return -_value(operand) if isinstance(sign, ast.USub) else _value(operand)
+        case ast.BinOp(left, op, right):
+            a, b = _value(left), _value(right)
+            bits = max(a.numerator.bit_length(), a.denominator.bit_length())
+            if isinstance(op, ast.Pow) and bits * abs(b) > _MOST_BITS:
+                return Fraction(float(a) ** float(b))
+            return Fraction(_OPERATORS[type(op)](a, b))
+    raise ValueError(node)
+
+
+def written(value: Fraction) -> str:
+    """A whole number in full, and any other to twelve digits."""
+    if value.denominator == 1:
+        return str(value)
+    with localcontext(prec=12):
+        return f"{(Decimal(value.numerator) / value.denominator).normalize():f}"
+
+
+@dataclass(frozen=True)
+class Equation:
+    text: str
+    value: Fraction
+    """What its left side really comes to."""
+    holds: bool
+
+    @property
+    def correction(self) -> str:
+        return f"{self.text} is wrong: it is {written(self.value)}"
+
+
+def equations(text: str) -> list[Equation]:
+    """Each claim that a calculation has a certain value. Algebra is passed over."""
+    found: list[Equation] = []
+    for line in _plain(re.sub(r"(?<![\d) ])\*\*|\*\*(?![-\d( ])", "", text)).split("\n"):
+        for run in _SUMS.finditer(line):
+            before, after = line[max(run.start() - 20, 0) : run.start()], line[run.end() :]
+            sides = [_balanced(side.strip()) for side in re.split("[=≈]", run[0])]
+            # A side that joins on to a letter or an operator is only a part of the real one.
+            if re.search(r"(?:\w|\S *[-+*/^_√] *|\bof )$", before):
+                sides[0] = ""
+            if re.match(r"[a-zA-Z_!√π]", after) and not run[0].endswith((" ", "(")):
+                sides[-1] = ""
+            roughly = "≈" in run[0] or bool(re.match(r"R\b|remainder|with|rounded", after))
+            found += filter(None, (_equation(*pair, roughly) for pair in pairwise(sides)))
+    return found
+
+
+def _balanced(side: str) -> str:
+    """Without a bracket that belongs to the sentence around it."""
+    side = side.rstrip("( ")
+    extra = side.count("(") - side.count(")")
+    return side.removeprefix("(") if extra > 0 else side.removesuffix(")") if extra else side
+
+
+def _equation(left: str, right: str, roughly: bool) -> Equation | None:
+    value, claimed = evaluate(left), evaluate(right)
+    # "2 + 3 = 5 * 4 = 20" is sloppy, not wrong, so only a plain value counts as a claim.
+    if value is None or claimed is None or not _HAS_OPERATOR.search(left):
+        return None
+    if _HAS_OPERATOR.search(right):
+        return None
+    places = len(right.rstrip("%").partition(".")[2])
+    slack = Fraction(1, 10**places) if places or roughly or "%" in right else 0
+    readings = [(value * 100, claimed * 100), (value, claimed * 100)] if "%" in right else []
+    holds = any(a == b or abs(a - b) < slack for a, b in readings or [(value, claimed)])
+    return Equation(f"{left} = {right}", value, holds)
+
+
+def mistakes(text: str) -> list[Equation]:
+    return [equation for equation in equations(text) if not equation.holds]
+
+
+def canonical(answer: str) -> str:
+    """One spelling for equal answers: `1,000`, `1000.0` and `$1000 in all` are the same."""
+    text = re.sub(r"\\text\{([^{}]*)\}", r" \1", answer).strip(" \n.!*`\"'").casefold()
+    quantity = _QUANTITY.fullmatch(_plain(text))
+    if quantity and (value := evaluate(quantity["number"])) is not None:
+        unit = quantity["unit"] or ""
+        if not _NO_MERE_UNIT.fullmatch(unit):
+            return written(value * _SCALES.get(unit, 1))
+    return re.sub(r"^(?:the|an?) (?=\w)", "", " ".join(text.split()))

@@ -1,0 +1,87 @@
+"""A debate's board: who has posted what, and what code makes of their evidence."""
+
+from collections.abc import Sequence
+from itertools import permutations
+from typing import Literal
+
+from mullover.core import arithmetic
+from mullover.core.thought import Evidence, Link, Thought
+from mullover.search.argumentation import Graph, alike
+from mullover.search.context import Context
+
+_POSITION = 0.5
+_BARE, _UNCHECKED, _CHECKED, _FALSE = 0.3, 0.4, 0.8, 0.05
+_SHORTEST_QUOTE = 12
+
+
+class Board:
+    def __init__(self, ctx: Context, problem: Thought) -> None:
+        self._ctx, self._problem = ctx, problem
+        self.posts: list[Thought] = []
+        findings = ctx.job.case.findings
+        shown = [*findings.files, *findings.tests, *findings.suspects]
+        self._sources = {"the problem": ctx.trail(problem).problem, "the check": findings.failure}
+        self._sources |= {f"{code.path}:{code.start}": code.text for code in shown}
+
+    @property
+    def positions(self) -> list[str]:
+        return [post.id for post in self.posts if not post.links]
+
+    def claim(self, text: str, model: str) -> Thought:
+        """The position, or the earlier one that it repeats."""
+        return self._post("position", text, model, (), _POSITION)
+
+    def argue(
+        self,
+        relation: Literal["supports", "refutes"],
+        target: Thought,
+        text: str,
+        grounds: str,
+        model: str,
+    ) -> Thought:
+        base, evidence = self._weigh(text, grounds)
+        link = Link(relation=relation, target=target.id)
+        return self._post("argument", text, model, (link,), base, evidence)
+
+    def graph(self) -> Graph:
+        def edges(relation: str) -> set[tuple[str, str]]:
+            return {(p.id, k.target) for p in self.posts for k in p.links if k.relation == relation}
+
+        return Graph(
+            base={post.id: post.data["base"] for post in self.posts},
+            attacks=frozenset(edges("refutes").union(permutations(self.positions, 2))),
+            supports=frozenset(edges("supports")),
+        )
+
+    def _post(
+        self,
+        kind: str,
+        text: str,
+        model: str,
+        links: tuple[Link, ...],
+        base: float,
+        evidence: Sequence[Evidence] = (),
+    ) -> Thought:
+        # Saying a thing again adds no weight, whatever it is aimed at this time.
+        for post in self.posts:
+            if (post.kind == kind or links) and alike(post.text, text):
+                return post
+        fields = {"model": model, "links": links, "evidence": evidence, "data": {"base": base}}
+        self.posts.append(self._ctx.add(self._problem, kind, text, **fields))
+        return self.posts[-1]
+
+    def _weigh(self, text: str, grounds: str) -> tuple[float, list[Evidence]]:
+        """A quote that is really there, or a calculation that is right, counts for more."""
+        if arithmetic.mistakes(f"{text}\n{grounds}"):
+            return _FALSE, []
+        if sums := arithmetic.equations(grounds):
+            return _CHECKED, [
+                Evidence(kind="probe", source=s.text, text="recomputed") for s in sums
+            ]
+        quote = " ".join(grounds.strip("\"'`“” .").split())
+        for source, whole in self._sources.items():
+            if len(quote) >= _SHORTEST_QUOTE and quote.casefold() in " ".join(
+                whole.casefold().split()
+            ):
+                return _CHECKED, [Evidence(kind="citation", source=source, text=quote)]
+        return _UNCHECKED if quote else _BARE, []

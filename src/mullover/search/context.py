@@ -1,0 +1,146 @@
+"""What a technique is handed: a scope of the run, and the job that is being done in it."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import Any, Self, TypeVar, overload
+
+from mullover.core.errors import ConfigError, PromptTooLong
+from mullover.core.model import Message, ModelRequest
+from mullover.core.thought import Thought
+from mullover.runtime.panel import Panel, Said, Seat
+from mullover.runtime.run import Run
+from mullover.runtime.schemas import Schema
+from mullover.runtime.scope import Scope
+from mullover.search.job import Job
+from mullover.search.trail import Answer, Trail, answer_of, label
+from mullover.tasks import catalogue
+from mullover.tools.evidence import fit
+
+T = TypeVar("T")
+
+Technique = Callable[["Context", Thought], Awaitable[Thought]]
+"""The same type goes in and out, so techniques nest. One that finds nothing returns its input."""
+
+# A small model reads slowly and is led astray by much; the characters of evidence each gets.
+SMALL_EVIDENCE = 5_000
+EVIDENCE = 40_000
+_CHARACTERS_PER_TOKEN = 2.5
+# Only a small model is told a temperature: some providers refuse one, and a refusal costs a call.
+_STEADY, _VARIED = 0.1, 0.7
+
+
+class Context(Scope):
+    def __init__(self, run: Run, panel: Panel, job: Job) -> None:
+        super().__init__(run, panel)
+        self.job = job
+
+    def about(self, **changes: Any) -> Self:
+        """A child context, whose job differs in these fields."""
+        child = self.scope()
+        child.job = replace(self.job, **changes)
+        return child
+
+    def trail(self, thought: Thought) -> Trail:
+        return Trail.of(self.lineage(thought))
+
+    def answer(self, thought: Thought) -> Answer:
+        """What a finished thought says, in full and as a short value."""
+        task = self.job.task
+        return answer_of(self.lineage(thought), task if catalogue.is_own(task) else None)
+
+    def prompt(self, name: str, /, **values: object) -> str:
+        return self.job.definition.render(name, **values)
+
+    def pose(self, parent: Thought | None, text: str, **fields: Any) -> Thought:
+        """Record a problem for this context's task: the run's own, restated, or a part of it."""
+        data = fields.pop("data", {}) | label(self.job.task)
+        is_part = fields.pop("part", False)
+        return self.add(parent, "part" if is_part else "problem", text, data=data, **fields)
+
+    @overload
+    async def ask(
+        self, thought: Thought, question: str | Sequence[Message], **options: Any
+    ) -> Said[str]: ...
+
+    @overload
+    async def ask(
+        self,
+        thought: Thought,
+        question: str | Sequence[Message],
+        read: Callable[[str], T],
+        **options: Any,
+    ) -> Said[T]: ...
+
+    async def ask(
+        self,
+        thought: Thought,
+        question: str | Sequence[Message],
+        read: Callable[[str], Any] = str.strip,
+        **options: Any,
+    ) -> Said[Any]:
+        """Ask about the thought's problem, which is sent first, with the evidence."""
+        turns = [user(question)] if isinstance(question, str) else question
+        return await self._ask(self.trail(thought).problem, turns, read, **options)
+
+    async def _ask(
+        self,
+        problem: str,
+        turns: Sequence[Message],
+        read: Callable[[str], T],
+        *,
+        model: Seat | None = None,
+        schema: Schema | None = None,
+        varied: bool = False,
+        prefill: str = "",
+        stop: tuple[str, ...] = (),
+    ) -> Said[T]:
+        seat = model or self.job.lead
+        abilities = seat.abilities
+        reply = min(600 if abilities.small else 4096, abilities.context // 4)
+        # Half of the rest is left for the turns, so that the shared part need not vary with them.
+        room = int((abilities.context - reply) * _CHARACTERS_PER_TOKEN / 2) - len(problem)
+        characters = max(0, min(room, SMALL_EVIDENCE if abilities.small else EVIDENCE))
+        temperature = _VARIED if varied or self.job.variant else _STEADY
+        while True:
+            opening = self._opening(problem, characters)
+            request = ModelRequest(
+                messages=(*opening, *turns),
+                max_tokens=reply,
+                json_schema=schema if abilities.json_schema else None,
+                temperature=temperature if abilities.small else None,
+                prefill=prefill,
+                stop=stop,
+            )
+            try:
+                return await self.request(request, read, model=seat)
+            except PromptTooLong:
+                # Only the evidence is ever trimmed.
+                characters = min(characters, len(opening[-1].content) - len(problem)) // 2
+                if characters < 100:
+                    raise ConfigError(
+                        f"The problem does not fit the context of {seat.name}. "
+                        "Shorten it, or use a model with a larger context."
+                    ) from None
+                self.warn(f"The evidence was trimmed to fit the context of {seat.name}.")
+
+    def _opening(self, problem: str, characters: int) -> list[Message]:
+        job = self.job
+        findings = fit(job.case.findings, characters)
+        if findings.files != job.case.findings.files:
+            self.warn("The files given with --file were trimmed to fit the model's context.")
+        case = self.prompt(
+            "case",
+            problem=problem,
+            findings=findings,
+            command=job.case.check and job.case.check.command,
+            subfolder=job.repository and job.repository.snapshot.subfolder,
+        )
+        framing = job.definition.framing
+        return [
+            *([Message(role="system", content=framing)] if framing else []),
+            Message(role="user", content=case, shared=True),
+        ]
+
+
+def user(*parts: str) -> Message:
+    return Message(role="user", content="\n\n".join(filter(None, parts)))

@@ -1,0 +1,40 @@
+"""Finding a task by what the caller wrote, with the hooks that belong to it."""
+
+from pathlib import Path
+
+from mullover.core.errors import ConfigError
+from mullover.tasks import loading
+from mullover.tasks.definition import Definition
+from mullover.tasks.game24 import Game24
+from mullover.tasks.moves import MOVES, Moves
+from mullover.tasks.task import Task, definition_of, redefined
+
+_LONGEST_CHAIN = 10
+_HOOKS: dict[str, type[Task]] = {"game24": Game24, MOVES: Moves}
+
+
+def named(source: str | Path | Task) -> list[Task]:
+    """One task, or the chain that `debug,refactor` stands for."""
+    if isinstance(source, Task):
+        return [source if is_own(source) else restored(definition_of(source))]
+    chained = isinstance(source, str) and not _is_file(source)
+    names = [name.strip() for name in str(source).split(",")] if chained else [source]
+    if len(names) > _LONGEST_CHAIN:
+        raise ConfigError(f"--task chains at most {_LONGEST_CHAIN} tasks. Give fewer.")
+    return [restored(loading.load(name)) for name in names]
+
+
+def _is_file(name: str) -> bool:
+    return len(name) < 256 and Path(name).expanduser().is_file()
+
+
+def is_own(task: Task) -> bool:
+    """Whether its hooks are the caller's code, which a stored run cannot hold."""
+    return type(task) not in (Task, *_HOOKS.values())
+
+
+def restored(definition: Definition, own: Task | None = None) -> Task:
+    """The task for a stored definition: with the caller's hooks, if they are for that task."""
+    if not own or definition.name == MOVES:
+        own = _HOOKS.get(definition.name, Task)("custom")
+    return redefined(own, definition)

@@ -1,0 +1,133 @@
+"""Libraries of templates for structured steps, and the order in which they may come."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from mullover.core.errors import ConfigError, suggest
+from mullover.core.frozen import Frozen
+from mullover.tasks.definition import Name
+from mullover.tasks.yaml_file import YamlFile
+
+_BUILTIN = Path(__file__).parent / "builtin" / "libraries"
+_SLOT = re.compile(r"\{(\w+)\}")
+START = "start"
+
+
+class Template(Frozen):
+    """Code fills `{result}` with the value of `{expression}`. An `{answer}` ends the reasoning."""
+
+    name: Name
+    stage: Name
+    text: str
+
+    @model_validator(mode="after")
+    def _can_be_filled(self) -> Self:
+        if not self.slots or "template" in self.slots:
+            raise ValueError("A template needs a {slot}, with any name but `template`")
+        if self.calculates and "expression" not in self.slots:
+            raise ValueError("A {result} is computed from an {expression}. Add one")
+        return self
+
+    @property
+    def slots(self) -> list[str]:
+        """Those that the model fills."""
+        return [slot for slot in dict.fromkeys(_SLOT.findall(self.text)) if slot != "result"]
+
+    @property
+    def calculates(self) -> bool:
+        return "{result}" in self.text
+
+    @property
+    def concludes(self) -> bool:
+        return "answer" in self.slots
+
+    def filled(self, values: dict[str, str]) -> str:
+        return _SLOT.sub(lambda slot: values[slot[1]], self.text)
+
+
+class Library(Frozen):
+    format: Annotated[int, Field(ge=1, le=1)] = 1
+    name: Name
+    signs: tuple[str, ...] = ()
+    """Beginnings of words, by which a built-in library is chosen for a problem."""
+    templates: Annotated[tuple[Template, ...], Field(min_length=1, max_length=100)]
+    order: dict[Name, tuple[Name, ...]]
+    """The stages that may follow each stage, and under `start` those that may come first."""
+
+    @field_validator("templates")
+    @classmethod
+    def _names_differ(cls, templates: tuple[Template, ...]) -> tuple[Template, ...]:
+        if len({template.name for template in templates}) < len(templates):
+            raise ValueError("Two templates have the same name. Give each its own")
+        return templates
+
+    @field_validator("order")
+    @classmethod
+    def _stages_exist(
+        cls, order: dict[str, tuple[str, ...]], info: ValidationInfo
+    ) -> dict[str, tuple[str, ...]]:
+        stages = {START, *(template.stage for template in info.data.get("templates", ()))}
+        for name in (name for stage, after in order.items() for name in (stage, *after)):
+            if name not in stages and len(stages) > 1:
+                raise ValueError(f"No template has the stage {name!r}. {suggest(name, stages)}")
+        return order
+
+    @model_validator(mode="after")
+    def _has_an_end(self) -> Self:
+        if START not in self._steps_to_end():
+            raise ValueError("`order` leads from `start` to no template with an {answer}. Add one")
+        return self
+
+    @property
+    def shortest(self) -> int:
+        return self._steps_to_end()[START]
+
+    def after(self, previous: str | None, steps_left: int) -> list[Template]:
+        """What may follow the template of this name, and still end within so many steps."""
+        stage = next((t.stage for t in self.templates if t.name == previous), START)
+        to_end = self._steps_to_end()
+        return [
+            template
+            for template in self.templates
+            if template.stage in self.order.get(stage, ())
+            and (template.concludes or to_end.get(template.stage, steps_left) < steps_left)
+        ]
+
+    def _steps_to_end(self) -> dict[str, int]:
+        steps: dict[str, int] = {}
+        for distance in range(1, len(self.order) + 1):
+            near = {t.stage for t in self.templates if t.concludes or t.stage in steps}
+            steps = {s: distance for s, after in self.order.items() if near & set(after)} | steps
+        return steps
+
+
+def names() -> list[str]:
+    return sorted(file.stem for file in _BUILTIN.glob("*.yaml"))
+
+
+def load(source: str) -> Library:
+    """A built-in library by name, or the user's own by path."""
+    path = _BUILTIN / f"{source.lower()}.yaml" if source.lower() in names() else Path(source)
+    if not path.suffix and not path.is_file():
+        raise ConfigError(f"Unknown library {source!r}. {suggest(source, names())}")
+    return YamlFile(path.expanduser(), verbatim=("order",)).read(Library)
+
+
+def suited_to(problem: str) -> Library:
+    """The built-in library with the most signs in the problem; without any, `reasoning`."""
+
+    def fit(library: Library) -> float:
+        signs = sum(
+            bool(re.search(rf"(?<![a-z]){re.escape(s)}", problem, re.I)) for s in library.signs
+        )
+        numbers = len(re.findall(r"\d+", problem)) > 1
+        return (
+            signs
+            + 1.5 * (library.name == "maths" and numbers)
+            + 0.5 * (library.name == "reasoning")
+        )
+
+    return max(map(load, names()), key=fit)

@@ -1,0 +1,131 @@
+"""Choosing a technique by the problem, the effort and the budget. No model is asked."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Effort = Literal["low", "medium", "high"]
+
+DEFAULTS: dict[Effort, dict[str, Any]] = {
+    "low": {
+        "n_generate": 2,
+        "n_evaluate": 1,
+        "n_select": 1,
+        "vote": {"samples": 5, "confidence": 0.85},
+        "refine": {"rounds": 1},
+        "react": {"steps": 5},
+        "debate": {"sides": 2, "rounds": 1},
+        "think": {"attempts": 2, "looks": 1},
+        "delegate": {"depth": 1},
+    },
+    "medium": {},
+    "high": {
+        "n_generate": 7,
+        "n_evaluate": 5,
+        "n_select": 4,
+        "vote": {"samples": 32, "confidence": 0.99},
+        "refine": {"rounds": 5},
+        "react": {"steps": 25},
+        "debate": {"sides": 5, "rounds": 3},
+        "think": {"attempts": 5, "looks": 5},
+    },
+}
+"""What each effort sets, for any technique, where the user has not."""
+BUDGET_FACTOR: dict[Effort, float] = {"low": 0.5, "medium": 1, "high": 3}
+
+_COMPUTATION = (
+    r"\d ?[*^\u00d7÷] ?\d|\d [-+/x] \d|\d!|\d% of|\b(?:calculate|compute|compound\w*|factorial"
+    r"|primes?|fibonacci|digits|square root|gcd|lcm|modulo|divisible|permutations|sum of"
+    r"|standard deviation)\b|계산|복리|소수|팩토리얼|제곱|약수"
+)
+_CONTESTED = (
+    r"\bshould (?:we|i|they|our|my)\b|\b(?:vs|versus|pros and cons|trade-?offs?|worth it)\b"
+    r"|\b(?:which|what|is|are)\b[^.?]*\b(?:better|preferable|wiser)\b|나을까|좋을까|낫[나습]|장단점"
+)
+_SEARCH = r"\b(?:plan|schedule|itinerary|arrange|strategy|roadmap)\b|계획|일정|전략"
+_WRITING = (
+    r"^\W*(?:please )?(?:write|draft|compose|rewrite|summari[sz]e|translate)\b"
+    r"|써 ?[줘주]|작성|요약|번역"
+)
+_REASONING = (
+    r"\b(?:if|suppose|prove|deduce|therefore|puzzle|riddle|solve|probability|each|every|than)\b"
+    r"|만약|증명|추론|확률|보다"
+)
+_OUTSIDE = (
+    r"\b(?:latest|current(?:ly)?|today|now|look up|search|fetch|our|my)\b|최신|현재|오늘|검색"
+)
+_LONG = 60  # words
+
+
+@dataclass(frozen=True)
+class Signs:
+    problem: str
+    effort: Effort
+    calls: int
+    """What the budget allows."""
+    check: bool = False
+    stepwise: bool = False
+    """The task has steps of its own, or a tree's flags were given."""
+    tools: bool = False
+    """The caller gave tools, or a repository."""
+    servers: tuple[str, ...] = ()
+
+    def has(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.problem[:4000], re.I))
+
+
+@dataclass(frozen=True)
+class Choice:
+    technique: str
+    why: str
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+def choose(signs: Signs) -> Choice:
+    """The fullest technique for this kind of problem that the effort and the budget allow."""
+    why, ladder = _ladder(signs)
+    rung = {"low": 0, "medium": 1, "high": 2}[signs.effort]
+    wanted = ladder[rung]
+    while rung and _CALLS[ladder[rung].partition(" ")[0]] > signs.calls:
+        rung -= 1
+    if ladder[rung] != wanted:
+        why += f", and the budget is too small for {wanted}"
+    name, _, inner = ladder[rung].partition(" of ")
+    return Choice(name, why, {name: {"of": inner}} if inner else {})
+
+
+_CALLS = {
+    "direct": 1,
+    "cot": 1,
+    "pal": 1,
+    "react": 2,
+    "refine": 2,
+    "vote": 4,
+    "debate": 4,
+    "tree": 4,
+}
+"""The fewest with which each is any use."""
+
+
+def _ladder(signs: Signs) -> tuple[str, tuple[str, str, str]]:
+    """What kind of problem it is, and the technique for each effort."""
+    numbers = len(re.findall(r"\d[\d.,]*", signs.problem))
+    if signs.check:
+        return "there is a check to search against", ("tree", "tree", "tree")
+    if signs.stepwise:
+        return "the task has steps to work through", ("tree", "tree", "tree")
+    names_a_server = any(name.lower() in signs.problem.lower() for name in signs.servers)
+    if signs.tools or names_a_server or (signs.servers and signs.has(_OUTSIDE)):
+        return "it may need facts from tools", ("react", "react", "react")
+    if signs.has(_WRITING):
+        return "it asks for a piece of writing", ("direct", "direct", "refine")
+    if numbers and signs.has(_COMPUTATION):
+        return "it is a computation", ("pal", "pal", "vote of pal")
+    if signs.has(_CONTESTED):
+        return "it is a contested choice", ("cot", "debate", "debate")
+    if signs.has(_SEARCH) and not signs.has(r"^\W*(?:what|who|when) (?:is|was)\b|how m(?:any|uch)"):
+        return "it is a search among plans", ("cot", "tree", "tree")
+    is_long = len(signs.problem.split()) > _LONG
+    if numbers > 1 or is_long or (signs.has(_REASONING) and len(signs.problem.split()) > 8):
+        return "it takes several steps of reasoning", ("cot", "vote of cot", "vote of cot")
+    return "it is a look-up", ("direct", "direct", "cot")

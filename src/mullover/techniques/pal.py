@@ -1,0 +1,57 @@
+"""Program-aided reasoning (Gao et al., 2022): the model writes Python, and the sandbox answers."""
+
+import re
+
+from pydantic import Field
+
+from mullover.core.model import Message
+from mullover.core.text import headline
+from mullover.core.thought import Thought
+from mullover.runtime import replies
+from mullover.search.context import Context, user
+from mullover.techniques.base import Builtin
+
+_OPENING = "```python\n"
+
+
+class Pal(Builtin):
+    repairs: int = Field(2, ge=0, le=10)
+    """How often a program that fails is sent back with its traceback."""
+
+    async def run(self, ctx: Context, problem: Thought) -> Thought:
+        abilities = ctx.job.lead.abilities
+        # Left to itself, a small model works the answer out in prose, and wrongly.
+        steer = (
+            {"prefill": _OPENING, "stop": ("```",)} if abilities.small and abilities.prefill else {}
+        )
+        turns, parent = [user(ctx.prompt("pal"))], problem
+        for repair in range(self.repairs + 1):
+            said = await ctx.ask(problem, turns, _program, varied=repair > 0, **steer)
+            ran = await ctx.job.tools.python.run(ctx, said.value, problem.snapshot)
+            parent = ctx.add(parent, "program", said.value, model=said.model)
+            if ran.text and not ran.failed:
+                data = {"answer": _final(ran.text)}
+                return ctx.add(parent, "answer", ran.text, evidence=ran.evidence, data=data)
+            ctx.assess(parent, 0.1, "check", headline(ran.text[-200:]) or "it printed nothing")
+            turns.append(Message(role="assistant", content=f"{_OPENING}{said.value}\n```"))
+            turns.append(user(ctx.prompt("repair", output=ran.text)))
+        ctx.warn(
+            f"No program ran to a result. The last: {headline(ran.text[-200:]) or 'no output'}"
+        )
+        return problem
+
+
+def _program(reply: str) -> str:
+    """The first block that prints, since another may show only a formula or sample output."""
+    blocks = replies.code_blocks(reply) or [reply]
+    return next((block for block in blocks if "print" in block), blocks[0]).strip("\n")
+
+
+def _final(output: str) -> str | None:
+    """The value in the last line, without the words that a program wraps it in."""
+    line = output.rpartition("\n")[2].strip()
+    if labelled := re.search(r"(?:[:=]|\b(?:is|are|be)\b) +(\S[^:=]{0,79})$", line):
+        return labelled[1].rstrip(".")
+    numbers = re.findall(r"-?\d[\d,]*(?:\.\d+)?", line)
+    worded = len(line.split()) > 2 and len(numbers) == 1
+    return numbers[0] if worded else line if len(line) <= 80 else None

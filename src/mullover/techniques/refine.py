@@ -1,0 +1,50 @@
+"""Self-Refine (Madaan et al., 2023): draft, critique, revise. The best draft wins, not the last."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from mullover.core.thought import PROBLEM_KINDS, Thought
+from mullover.runtime.replies import Unreadable
+from mullover.search.candidates import candidate
+from mullover.search.context import Context
+from mullover.search.critic import criticise
+from mullover.techniques.base import Builtin, Nested, nested
+from mullover.workspace.documents import comma_separated
+
+
+class Refine(Builtin):
+    of: Nested = "direct"
+    """The technique that writes the first draft."""
+    rounds: int = Field(3, ge=1, le=20)
+    """The most revisions."""
+    criteria: Annotated[tuple[str, ...], BeforeValidator(comma_separated), Field(min_length=1)] = (
+        *("accuracy", "completeness", "clarity", "tone", "engagement", "concision"),
+    )
+    """What the critic looks at, separated by commas."""
+
+    async def run(self, ctx: Context, problem: Thought) -> Thought:
+        """A thought that is finished already is taken as the first draft."""
+        is_draft = problem.kind not in PROBLEM_KINDS
+        draft = problem if is_draft else await nested(ctx, self.of)(ctx.scope(), problem)
+        if draft.kind in PROBLEM_KINDS:
+            return problem
+
+        best, scores, converged = draft, list[float](), False
+        with ctx.until_spent(), suppress(Unreadable):
+            for revision in range(1, self.rounds + 2):
+                critique = await criticise(ctx, draft, self.criteria)
+                # Unaided revision often makes an answer worse, so a draft must do better to count.
+                if critique.score > max(scores, default=-1):
+                    best = draft
+                scores.append(critique.score)
+                if (converged := critique.passes) or revision > self.rounds:
+                    break
+                text = ctx.answer(draft).text
+                question = ctx.prompt("rewrite", draft=text, findings=critique.findings)
+                again = ctx.about(variant=ctx.job.variant + revision) if ctx.job.checked else ctx
+                draft = await candidate(again, critique.thought, question)
+        if not scores:
+            ctx.warn("No critique could be had, so the first draft stands.")
+        return ctx.report(best, converged=converged, scores=scores)

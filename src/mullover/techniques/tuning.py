@@ -1,0 +1,76 @@
+"""The settings of all the techniques together. They are frozen into a run."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from mullover.core.errors import suggest
+from mullover.techniques.base import Builtin
+from mullover.techniques.cot import Cot
+from mullover.techniques.debate import Debate
+from mullover.techniques.delegate import Delegate
+from mullover.techniques.direct import Direct
+from mullover.techniques.pal import Pal
+from mullover.techniques.react import React
+from mullover.techniques.refine import Refine
+from mullover.techniques.think import Think
+from mullover.techniques.tree import Tree
+from mullover.techniques.tree_settings import TreeFlags, TreeOptions
+from mullover.techniques.vote import Vote
+
+
+class Tuning(TreeFlags):
+    direct: Direct = Direct()
+    cot: Cot = Cot()
+    vote: Vote = Vote()
+    tree: TreeOptions = TreeOptions()
+    react: React = React()
+    refine: Refine = Refine()
+    pal: Pal = Pal()
+    debate: Debate = Debate()
+    think: Think = Think()
+    delegate: Delegate = Delegate()
+
+    @model_validator(mode="after")
+    def _nesting_ends(self) -> Self:
+        for name in NAMES:
+            self.chain(name)
+        return self
+
+    def techniques(self) -> dict[str, Builtin]:
+        flags = {name: getattr(self, name) for name in TreeFlags.model_fields}
+        return {name: getattr(self, name) for name in NAMES} | {
+            "tree": Tree(**flags, **dict(self.tree))
+        }
+
+    def chain(self, name: str) -> list[str]:
+        """This technique, the one nested in it, and so on."""
+        chain = [name]
+        while True:
+            key = "expand" if chain[-1] == "tree" else "of"
+            if (inner := getattr(getattr(self, chain[-1]), key, None)) is None:
+                return chain
+            setting = f"{chain[-1]}.{key}"
+            if inner not in NAMES:
+                raise ValueError(
+                    f"{setting}: There is no technique {inner!r}. {suggest(str(inner), NAMES)}"
+                )
+            if inner in chain:
+                raise ValueError(
+                    f"{setting}={inner} would nest without end. Name another technique"
+                )
+            chain.append(inner)
+
+
+NAMES = tuple(name for name in Tuning.model_fields if name not in TreeFlags.model_fields)
+
+
+def options() -> dict[str, str]:
+    """Each key of `-o`, with what it means and its default."""
+    found = {}
+    for name in NAMES:
+        for key, field in type(getattr(Tuning(), name)).model_fields.items():
+            shown = ",".join(field.default) if isinstance(field.default, tuple) else field.default
+            default = "" if shown in (None, "") else f" Default {shown}."
+            found[f"{name}.{key}"] = f"{field.description}{default}"
+    return found

@@ -1,0 +1,96 @@
+"""The tools for a repository, on one of its trees. Their docstrings are written for a model."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from mullover.core.excerpt import Excerpt
+from mullover.core.text import headline
+from mullover.tools import evidence, similarity
+from mullover.tools.evidence.codebase import Codebase, Place
+from mullover.tools.repository import Case, Repository
+from mullover.tools.tool import Observation
+from mullover.workspace.edits import Edit, Refused
+from mullover.workspace.paths import is_secret
+
+_MOST_LINES = 60
+_MOST_FOUND = 4
+
+
+@dataclass(frozen=True)
+class CodeTools:
+    repository: Repository
+    case: Case
+    tree: str
+    may_edit: bool
+
+    @property
+    def functions(self) -> list[Callable[..., Any]]:
+        functions: list[Callable[..., Any]] = [self.read, self.grep, self.search, self.callers]
+        if self.may_edit:
+            functions += [self.edit, self.check] if self.case.check else [self.edit]
+        return functions
+
+    def read(self, path: str) -> str:
+        """Show a file, its lines as `path:10-40`, or the definition of a name; or list a folder."""
+        folder = f"{path.strip().strip('/')}/".removeprefix("./").lstrip("/")
+        files = [name for name in self.repository.store.files(self.tree) if not is_secret(name)]
+        if inside := [name.removeprefix(folder) for name in files if name.startswith(folder)]:
+            return _lines(dict.fromkeys("".join(name.partition("/")[:2]) for name in inside))
+        if not (found := evidence.look_up(self.repository.store, self.tree, path)):
+            raise Refused(f"There is no file or definition {path!r}. Read `.` to list the files.")
+        return _shown(found)
+
+    def grep(self, text: str) -> str:
+        """List the lines that hold this exact text."""
+        hits = self.repository.store.grep(self.tree, [text], whole_words=False)
+        return _lines(
+            f"{h.path}:{h.line}: {headline(h.text, 200)}" for h in hits if not is_secret(h.path)
+        )
+
+    def search(self, description: str) -> str:
+        """Find code by what it does, when you do not know its name."""
+        code = Codebase(self.repository.store, self.tree, self.repository.snapshot.subfolder)
+        code.read_around("")
+        found = [found for path in list(code.texts) for found in code.outline(path) if found.name]
+        order, _ = similarity.nearest(description, [f"{f.path} {f.name}\n{f.text}" for f in found])
+        return _shown(found[index] for index in order[:_MOST_FOUND])
+
+    def callers(self, name: str) -> str:
+        """List the places that use a function or class, each with the definition that it is in."""
+        code, name = (
+            Codebase(self.repository.store, self.tree),
+            name.strip(" ()").rpartition(".")[2],
+        )
+        uses = []
+        for hit in self.repository.store.grep(self.tree, [name])[: 2 * _MOST_LINES]:
+            holder = code.at(Place(hit.path, hit.line))
+            if holder and not _defines(holder, name, hit.line):
+                place = f"{hit.path}:{hit.line} in {holder.name or 'the file'}"
+                uses.append(f"{place}: {headline(hit.text, 200)}")
+        return _lines(uses)
+
+    def edit(self, path: str, search: str, replace: str) -> Observation:
+        """Replace text that occurs once in a file. An empty `search` creates the file."""
+        tree = self.repository.edit(self.tree, [Edit(path, search, replace)])
+        return Observation(text=f"Changed {path}.", tree=tree)
+
+    async def check(self) -> str:
+        """Run the project's check on your edits."""
+        verdict = await self.repository.assess(self.case, self.tree)
+        return "It passes." if verdict.verified else f"It fails.\n{verdict.feedback}"
+
+
+def _defines(code: Excerpt, name: str, line: int) -> bool:
+    return code.name.rpartition(".")[2] == name and line <= max(code.body - 1, code.start)
+
+
+def _shown(excerpts: Iterable[Excerpt]) -> str:
+    shown = (f"{code.path}, lines {code.start}-{code.end}:\n{code.shown}" for code in excerpts)
+    return "\n".join(shown) or "Nothing was found."
+
+
+def _lines(lines: Iterable[str]) -> str:
+    every = list(lines)
+    more = [f"(and {len(every) - _MOST_LINES} more)"] if len(every) > _MOST_LINES else []
+    return "\n".join(every[:_MOST_LINES] + more) or "Nothing was found."

@@ -1,0 +1,59 @@
+"""Running a model's Python program in the sandbox."""
+
+import ast
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from mullover.core.text import shorten
+from mullover.core.thought import Evidence
+from mullover.runtime.scope import Scope
+from mullover.tools.tool import Observation
+from mullover.workspace.runner import Ran
+
+SECONDS = 30
+_OUTPUT = 4000
+
+
+@dataclass(frozen=True)
+class Python:
+    execute: Callable[[str, str | None, float], Awaitable[Ran]]
+    """Takes the program, the tree to run it in, and its seconds."""
+
+    async def run(self, ctx: Scope, program: str, tree: str | None) -> Observation:
+        return await ctx.call(
+            "python", [tree, program], lambda: self._run(program, tree), Observation
+        )
+
+    def tool(self, tree: str | None) -> Callable[..., Any]:
+        async def python(code: str) -> Observation:
+            """Run a Python program, without a network, and see what it prints."""
+            return await self._run(code, tree)
+
+        return python
+
+    async def _run(self, program: str, tree: str | None) -> Observation:
+        """Only its exit status says whether it failed, whatever words it prints."""
+        ran = await self.execute(_echoing(program), tree, SECONDS)
+        output = shorten(ran.output.strip(), _OUTPUT)
+        if ran.exit_status != 0:
+            ending = f"Ended at the {ran.limit} limit." if ran.limit else f"Exit {ran.exit_status}."
+            return Observation(text=f"{output}\n{ending}".strip(), failed=True)
+        return Observation(
+            text=output, evidence=(Evidence(kind="probe", source=program, text=output),)
+        )
+
+
+def _echoing(program: str) -> str:
+    """Models write as for a notebook, so one that never prints shows its last value."""
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        module = ast.parse(program)
+        if not any(isinstance(n, ast.Name) and n.id in ("print", "sys") for n in ast.walk(module)):
+            match module.body[-1:]:
+                case [ast.Assign([ast.Name(name)])]:
+                    return f"{program}\nprint({name})"
+                case [ast.Expr(value) as last]:
+                    last.value = ast.Call(ast.Name("print"), [value], [])
+                    return ast.unparse(module)
+    return program

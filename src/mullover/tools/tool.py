@@ -1,0 +1,73 @@
+"""What a model can call, and what it sees in return."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Self, cast
+
+from pydantic import PydanticUserError, TypeAdapter, ValidationError, validate_call
+from pydantic_core import to_jsonable_python
+
+from mullover.core.errors import ConfigError
+from mullover.core.frozen import Frozen
+from mullover.core.thought import Evidence
+
+
+class Spec(Frozen):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """A JSON schema for an object."""
+
+
+class Observation(Frozen):
+    text: str
+    failed: bool = False
+    tree: str | None = None
+    """The code after the call, if that changed it."""
+    evidence: tuple[Evidence, ...] = ()
+    data: dict[str, Any] = {}
+    """To be kept on the thought."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    spec: Spec
+    run: Callable[[dict[str, Any]], Awaitable[Observation]]
+
+    @classmethod
+    def of(cls, function: Callable[..., Any]) -> Self:
+        """A typed function, async or not. Its docstring is what the model is told."""
+        name = getattr(function, "__name__", "")
+        if not (inspect.isroutine(function) and name.isidentifier()):
+            raise ConfigError(f"The tool {function!r} is no named function. Write it with `def`.")
+        try:
+            parameters = TypeAdapter(cast(type[Any], function)).json_schema()
+            checked = validate_call(function)
+        except (PydanticUserError, NameError, TypeError) as error:
+            cause = str(error).partition("\n")[0].partition(". ")[0]
+            raise ConfigError(
+                f"The tool {name} needs arguments that JSON can hold: {cause}."
+            ) from None
+
+        async def run(arguments: dict[str, Any]) -> Observation:
+            try:
+                if inspect.iscoroutinefunction(function):
+                    value = await checked(**arguments)
+                else:
+                    value = await asyncio.to_thread(lambda: checked(**arguments))
+            except ValidationError as error:
+                faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+                return Observation(text="; ".join(faults), failed=True)
+            return value if isinstance(value, Observation) else Observation(text=_as_text(value))
+
+        about = inspect.getdoc(function) or name
+        return cls(Spec(name=name, description=about, parameters=parameters), run)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    return json.dumps(to_jsonable_python(value, fallback=str), ensure_ascii=False)

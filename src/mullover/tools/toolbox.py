@@ -1,0 +1,71 @@
+"""A run's tools. What they are and what they return is journaled, so a replay needs none."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from mullover.core.errors import SandboxError
+from mullover.core.text import shorten, storable, without_colour
+from mullover.runtime.scope import Scope
+from mullover.tools.code import CodeTools
+from mullover.tools.python import Python
+from mullover.tools.servers import Servers
+from mullover.tools.think import think
+from mullover.tools.tool import Observation, Spec, Tool
+from mullover.workspace.edits import Refused
+
+_LONGEST_OBSERVATION = 12_000
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    python: Python
+    servers: Servers
+    own: Sequence[Tool] = ()
+    """The caller's functions, and the question to the user."""
+    allowed: frozenset[str] | None = None
+
+    def only(self, names: Collection[str]) -> Self:
+        return replace(self, allowed=frozenset(filter(self._allows, names)))
+
+    async def specs(self, ctx: Scope, code: CodeTools | None) -> list[Spec]:
+        async def perform() -> list[Spec]:
+            return [tool.spec for tool in (await self._tools(ctx, code)).values()]
+
+        return await ctx.call("tools", None, perform, list[Spec])
+
+    async def use(
+        self, ctx: Scope, name: str, arguments: dict[str, Any], code: CodeTools | None
+    ) -> Observation:
+        """A tool's error is an observation like any other."""
+
+        async def perform() -> Observation:
+            tools = await self._tools(ctx, code)
+            try:
+                if name not in tools:
+                    raise Refused(f"There is no tool {name!r}. Use one of: {', '.join(tools)}.")
+                seen = await tools[name].run(arguments)
+            except (Refused, SandboxError) as error:
+                seen = Observation(text=str(error), failed=True)
+            except Exception as error:
+                seen = Observation(text=f"{type(error).__name__}: {error}", failed=True)
+            text = shorten(storable(without_colour(seen.text)), _LONGEST_OBSERVATION)
+            return seen.model_copy(update={"text": text})
+
+        return await ctx.call(name, [code and code.tree, arguments], perform, Observation)
+
+    async def _tools(self, ctx: Scope, code: CodeTools | None) -> dict[str, Tool]:
+        """By name. The caller's own come first, and take the place of any namesake."""
+        functions = [
+            *(code.functions if code else ()),
+            self.python.tool(code.tree if code else None),
+            think,
+        ]
+        tools: dict[str, Tool] = {}
+        for tool in (*self.own, *await self.servers.tools(ctx.warn), *map(Tool.of, functions)):
+            if self._allows(tool.spec.name):
+                tools.setdefault(tool.spec.name, tool)
+        return tools
+
+    def _allows(self, name: str) -> bool:
+        return self.allowed is None or name in self.allowed

@@ -1,0 +1,166 @@
+"""Templates and actions."""
+
+import json
+import re
+
+import pytest
+
+import mullover
+from mullover import ConfigError
+from mullover.tasks import dimensions, libraries
+from tests.support.projects import write
+from tests.support.scripted import Scripted, asked_for, obliging, prompt
+
+PROBLEM = "17 boxes hold 23 pens each. How many pens are there?"
+GIVENS = {"template": "givens", "facts": "17 boxes of 23", "goal": "the pens"}
+COMPUTE = {"template": "compute", "quantity": "Pens", "expression": "17 * 23 = 381"}
+CONCLUDE = {"template": "conclude", "goal": "pens", "answer": "391"}
+
+
+def level_by_level(*levels):
+    def script(request):
+        if "steps" not in asked_for(request):
+            return {"verdict": "good"}
+        return {"steps": levels[len(re.findall(r"^\d\. ", prompt(request), re.M))]}
+
+    return Scripted(script)
+
+
+async def test_code_computes_the_result_and_drops_invalid_steps_before_any_judge():
+    model = level_by_level(
+        [COMPUTE, GIVENS | {"facts": " "}, {"template": "invented"}, GIVENS, GIVENS],
+        [COMPUTE | {"expression": "boxes * pens"}, CONCLUDE, COMPUTE],
+        [COMPUTE | {"quantity": "Again"}, CONCLUDE | {"answer": "381"}, CONCLUDE],
+    )
+    result = await mullover.solve(PROBLEM, models=model, method_generate="templates")
+
+    assert result.answer.split("\n")[1:] == [
+        "Pens: 17 * 23 = 391.",
+        "The question asks for pens, so the answer is 391.",
+    ]
+    assert result.final == "391"
+    assert ["verdict" in asked_for(request) for request in model.requests] == [False, True] * 3
+    metrics = result.details["metrics"]
+    assert (metrics["structured"]["dropped"], metrics["free_form"]["dropped"]) == (6, 1)
+    assert metrics["by_action"]["compute"] | {"mean_score": 0} == {
+        "thoughts": 4,
+        "dropped": 3,
+        "in_answer": 1,
+        "mean_score": 0,
+    }
+    assert await mullover.replay(result.run_id) == result
+
+
+def filling(request):
+    return re.sub(r'(?<="expression": ")thought', "1 +", json.dumps(obliging(request)))
+
+
+@pytest.mark.parametrize("name", libraries.names())
+@pytest.mark.parametrize("choose", ["model", "random", "embedding"])
+async def test_every_library_leads_to_an_answer_in_its_order(name, choose, monkeypatch):
+    monkeypatch.setattr("mullover.tools.similarity._embedder", lambda: "None here.")
+    library, options = libraries.load(name), {"tree.library": name, "tree.choose": choose}
+    model = Scripted(filling)
+    result = await mullover.solve(
+        "Why?", models=model, method_generate="templates", options=options
+    )
+
+    assert 8 <= len(library.templates) <= 15
+    stages = {template.name: template.stage for template in library.templates}
+    by_id = {thought.id: thought for thought in result.thoughts}
+    living = [thought for thought in result.thoughts if thought.action and thought.score]
+    for thought in living:
+        assert (
+            stages[thought.action]
+            in library.order[stages.get(by_id[thought.parent].action, "start")]
+        )
+    assert "conclusion" in {thought.kind for thought in living}
+    assert any("Keywords" in warning for warning in result.warnings) == (choose == "embedding")
+
+
+@pytest.mark.parametrize(
+    ("problem", "name"),
+    [
+        (PROBLEM, "maths"),
+        ("Write a function that reverses a string", "code"),
+        ("제주도 여행 계획", "planning"),
+        ("Who does 'she' refer to in this sentence?", "language"),
+        ("All cats purr. Does Tom?", "reasoning"),
+    ],
+)
+def test_a_library_is_chosen_to_fit(problem, name):
+    assert libraries.suited_to(problem).name == name
+
+
+OWN = """name: mine
+order: {start: [guess]}
+templates:
+  - {name: guess, stage: guess, text: "I say {answer}."}
+"""
+
+
+async def test_a_library_of_the_users_own_is_frozen_into_the_run(tmp_path):
+    file = write(tmp_path, {"mine.yaml": OWN}) / "mine.yaml"
+    options = {"method_generate": "templates", "options": [f"tree.library={file}"]}
+    result = await mullover.solve("Why?", models=Scripted(obliging), **options)
+    file.unlink()
+    assert result.answer == f"I say {result.final}."
+    assert await mullover.replay(result.run_id) == result
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("[guess]", "[gues]", r"line 2: .*Did you mean 'guess'"),
+        ("{answer}", "{answer} {result}", r"line 4: .*expression"),
+        ("{answer}", "{thing}", r"line 1: .*no template with an \{answer\}"),
+    ],
+)
+def test_a_faulty_library_gets_file_line_and_cause(tmp_path, old, new, message):
+    with pytest.raises(ConfigError, match=rf"mine\.yaml, {message}"):
+        libraries.load(str(write(tmp_path, {"mine.yaml": OWN.replace(old, new)}) / "mine.yaml"))
+
+
+def dimension(name, **choices):
+    return json.dumps({"name": name, "definition": "Its kind", "choices": choices}, indent="\t")
+
+
+ANGLE = dimension("Angle", Cost={"definition": "Money", "internal_reasoning": "Weigh the cost 🌳."})
+OPENER = dimension("opener", but={"definition": "A turn", "prefix": "However"})
+
+
+@pytest.mark.parametrize("prefill", [True, False])
+async def test_a_choice_gives_guidance_and_an_opening_by_prefill_or_by_instruction(
+    tmp_path, prefill
+):
+    def script(request):
+        keys = asked_for(request)
+        if "actions" in keys:
+            picks = [{"Angle": "Cost", "opener": "but"}, {"Angle": "Invented", "opener": "but"}]
+            return {"finish": "finish" in keys, "actions": [] if "finish" in keys else picks}
+        if "Weigh the cost 🌳." in prompt(request):
+            return ", it is dear." if request.prefill else "However, it is dear."
+        return {"verdict": "good"} if keys else "Answer: no"
+
+    model = Scripted(script, prefill=prefill)
+    options = {"tree.actions": write(tmp_path, {"a.json": ANGLE, "b.json": OPENER})}
+    result = await mullover.solve("Buy?", models=model, method_generate="actions", options=options)
+
+    assert (result.answer, result.final) == ("However, it is dear.\nAnswer: no", "no")
+    assert [t.action for t in result.thoughts if t.model] == ["Angle: Cost, opener: but", "finish"]
+    assert ('Begin with the words "However"' in prompt(model.requests[1])) != prefill
+
+
+def test_only_one_dimension_may_have_prefixes(tmp_path):
+    write(tmp_path, {"a.json": OPENER, "b.json": OPENER.replace("opener", "other")})
+    with pytest.raises(ConfigError, match=r"'opener' and 'other' have prefixes"):
+        dimensions.load([tmp_path])
+
+
+async def test_a_task_with_steps_of_its_own_takes_them_after_the_structured_reasoning():
+    model = Scripted(obliging)
+    result = await mullover.solve(
+        "Why?", models=model, task="debug", method_generate="actions", max_depth=2
+    )
+    assert result.answer.count("## ") == 4
+    assert "Worked out so far" in prompt(model.requests[-1])

@@ -1,0 +1,51 @@
+"""A scripted model that has a sensible reply for any task or technique."""
+
+import itertools
+import re
+from fractions import Fraction
+
+from tests.support.scripted import asked_for, obliging, prompt
+
+
+def moves(request):
+    """Every legal move in the Game of 24."""
+    numbers = map(Fraction, re.findall(r"Numbers left: (.*)", prompt(request))[-1].split())
+    for a, b in itertools.permutations(numbers, 2):
+        results = {"+": a + b, "-": a - b, "*": a * b}
+        yield from (f"{a} {sign} {b} = {value}" for sign, value in results.items() if value > 0)
+
+
+def helpful(request):
+    keys, text = asked_for(request), prompt(request)
+    if "Numbers left" in text and keys == {"text"}:
+        return {"thoughts": [{"text": move} for move in moves(request)]}
+    if "Numbers left" in text and "verdict" in keys:
+        left = re.findall(r"Numbers left: (.*)", text)[-1]
+        return {"verdict": "sure" if left in ("6 10 20", "4 20") else "likely"}
+    if "guidance" in keys:
+        steps = [{"title": t, "instruction": f"Find the {t}."} for t in ("Facts", "Sums")]
+        return {"steps": steps, "criteria": ["thrift"], "guidance": "Mind the limit."}
+    if "action" in keys:
+        call = (
+            ("finish", {"answer": "391"}) if "Observation" in text else ("think", {"thoughts": ""})
+        )
+        return {"thought": "So.", "action": dict(zip(("tool", "arguments"), call, strict=True))}
+    if "findings" in keys:
+        return {"findings": [], "score": 9}
+    if "position" in keys:
+        return {
+            "position": "391",
+            "argument": f"Point {request.seed}.",
+            "evidence": "17 * 23 = 391",
+        }
+    if "learnt" in keys:
+        return {"what": "A product.", "enough": True, "how": "Multiply."}
+    if "parts" in keys:
+        return {"parts": [{"task": "17 * 20?"}, {"task": "17 * 3?"}]}
+    if "Write a Python program" in text:
+        return "```python\nprint(17 * 23)\n```"
+    way = f"Way {request.seed}: 17 * 23 = 391\nAnswer: 391"
+    if keys == {"text"}:
+        count = request.json_schema["properties"]["thoughts"]["maxItems"]
+        return {"thoughts": [f"{number}. {way}" for number in range(count)]}
+    return obliging(request) if keys else way

@@ -1,0 +1,97 @@
+import pytest
+
+from mullover import ConfigError, Task
+from mullover.tasks import loading
+from mullover.tasks.scoring import read_score
+from tests.support.projects import write
+
+GOOD = """name: café
+verdicts: {bad: 1, good: 2}
+steps:
+  - name: first
+    prompt: Think about {{ problem }}.
+    mix: 4:1
+"""
+
+
+def load(folder, content):
+    return loading.load(write(folder, {"task.yaml": content}) / "task.yaml")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        GOOD.encode("utf-8-sig"),
+        GOOD.encode("utf-16"),
+        GOOD.replace("\n", "\r\n").encode("cp1252"),
+        "\n\n# A title\n" + GOOD.replace("name:", "Name:").replace("steps", "STEPS"),
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved):
+    assert load(tmp_path, saved) == load(tmp_path, GOOD)
+    assert load(tmp_path, saved).steps[0].mix == (4, 1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("prompt:", "promt:", "line 5: Unknown key 'promt'. Did you mean 'prompt'"),
+        ("{{ problem }}", "{{ problme }}", "line 5: .*Did you mean 'problem'"),
+        ("{{ problem }}", "{% if %}", "line 5: .*no valid template"),
+        ("Think about {{ problem }}.", "absent.j2", "line 5: Cannot read"),
+        ("4:1", "most", "line 6: .*3:2"),
+        ("    mix", "   mix", "line 6: .*not valid YAML"),
+        ("good: 2", "good: 1", "line 2: .*same weight"),
+        ("first", "problem", "line 3: .*taken"),
+        ("mix: 4:1", "prompt: Again.", "line 6: .*twice"),
+        (
+            "steps:",
+            "vetoes: [{criterion: safty, below: 4, verdict: bad}]\nsteps:",
+            "line 3: .*'safety'",
+        ),
+        (GOOD, "- a list", "line 1: .*name, steps"),
+        (GOOD, "a: &a [*a]", "line 1: .*nested too deeply"),
+    ],
+)
+def test_a_fault_gets_file_line_and_cause(tmp_path, old, new, message):
+    with pytest.raises(ConfigError, match=rf"task\.yaml, {message}"):
+        load(tmp_path, GOOD.replace(old, new))
+
+
+def test_a_prompt_can_be_a_file_beside_the_task(tmp_path):
+    write(tmp_path, {"prompts/first.j2": "From a file: {{ problem }}"})
+    load(tmp_path, GOOD.replace("Think about {{ problem }}.", "prompts/first.j2"))
+    assert "From a file: {{ 7*7 }}" in Task(tmp_path / "task.yaml").propose_prompt(
+        "{{ 7*7 }}", [], "first", 1
+    )
+
+
+@pytest.mark.parametrize("name", loading.builtin_names())
+def test_a_task_written_as_a_file_loads_as_itself(tmp_path, name):
+    assert load(tmp_path, loading.as_file(loading.load(name))) == loading.load(name)
+
+
+def marked(verdict, mark, safety=None):
+    marks = {"Feasibility": mark, "Impact": mark, "Safety": safety or mark, "Simplicity": mark}
+    return "\n".join(f"{name}: {value}" for name, value in (marks | {"Verdict": verdict}).items())
+
+
+@pytest.mark.parametrize(
+    ("task", "reply", "score"),
+    [
+        ("debug", marked("likely", 0), 0.6),
+        ("debug", marked("likely", 10), 0.8),
+        ("debug", "Verdict: unlikely", 0.3),
+        ("refactor", marked("high_impact", 10), 1),
+        ("refactor", marked("high impact", 10, safety=2), 0.2 + 0.2 * 0.84),
+        ("game24", "impossible", 0),
+        ("game24", "Sure.", 1),
+    ],
+)
+def test_the_verdict_picks_a_band_and_the_rubric_a_place_in_it(task, reply, score):
+    assert Task(task).read_value(reply) == pytest.approx(score)
+
+
+def test_the_blend_weighs_verdict_and_rubric():
+    task = loading.load("debug").model_copy(update={"scoring": "blend"})
+    assert read_score(marked("likely", 8), task) == pytest.approx((0.7 * 5 + 0.3 * 8) / 17)
