@@ -82,7 +82,7 @@ async def test_an_exhausted_budget_returns_the_best_so_far_and_more_budget_goes_
 async def test_a_call_waits_for_those_in_flight_before_it_is_refused():
     # There is room to reserve for one call at a time, and to pay for them all.
     result = await mullover.solve(
-        "It is slow", models=Scripted(obliging), task="debug", budget=Budget(max_tokens=12_000)
+        "It is slow", models=Scripted(obliging), task="debug", budget=Budget(max_tokens=16_000)
     )
     assert result.stop_reason == "finished"
 

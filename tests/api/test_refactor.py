@@ -11,11 +11,12 @@ from tests.support.scripted import Scripted, in_turn, prompt
 CLUMSY = "    if cents == 0:\n        return 0\n    return cents + tax(cents)\n"
 BUGGY = FILES | {"prices.py": FILES["prices.py"].replace("    return cents + tax(cents)\n", CLUMSY)}
 SOUND = BUGGY | {"prices.py": BUGGY["prices.py"].replace("// 4", "// 5")}
+TARGET = {"targets": "A needless guard.", "path": "prices.py", "quote": "if cents == 0"}
 TIDY = patch(edit("    if cents == 0:\n        return 0\n", "")) | {"plan": "Drop the guard."}
 
 
 async def work(root, *patches, task="refactor", **options):
-    model = Scripted(engineer(in_turn(*patches)))
+    model = Scripted(engineer(in_turn(*patches), [TARGET]))
     options |= {"check": PYTEST, "repeat": 1, "task": task}
     return await mullover.solve("total is clumsy", models=model, repo=root, **options), model
 

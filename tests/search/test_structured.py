@@ -8,8 +8,9 @@ import pytest
 import mullover
 from mullover import ConfigError
 from mullover.tasks import dimensions, libraries
+from tests.support.experts import helpful
 from tests.support.projects import write
-from tests.support.scripted import Scripted, asked_for, obliging, prompt
+from tests.support.scripted import Scripted, asked_for, in_turn, obliging, prompt
 
 PROBLEM = "17 boxes hold 23 pens each. How many pens are there?"
 GIVENS = {"template": "givens", "facts": "17 boxes of 23", "goal": "the pens"}
@@ -35,7 +36,7 @@ async def test_code_computes_the_result_and_drops_invalid_steps_before_any_judge
     result = await mullover.solve(PROBLEM, models=model, method_generate="templates")
 
     assert result.answer.split("\n")[1:] == [
-        "Pens: 17 * 23 = 391.",
+        "To find Pens, calculate 17 * 23 = 391.",
         "The question asks for pens, so the answer is 391.",
     ]
     assert result.final == "391"
@@ -51,8 +52,16 @@ async def test_code_computes_the_result_and_drops_invalid_steps_before_any_judge
     assert await mullover.replay(result.run_id) == result
 
 
-def filling(request):
-    return re.sub(r'(?<="expression": ")thought', "1 +", json.dumps(obliging(request)))
+async def test_a_small_model_writes_the_sentence_and_code_reads_the_slots_from_it():
+    script = in_turn(
+        {"step": "We are given 17 boxes, and must find the pens."},
+        {"step": "To find the pens, calculate 17 * 23 ="},
+        {"step": "So it is 391."},
+        {"step": "The question asks for pens, so the answer is 391."},
+    )
+    model = Scripted(lambda r: script(r) if "step" in asked_for(r) else "good", small=True)
+    result = await mullover.solve(PROBLEM, models=model, method_generate="templates", n_generate=1)
+    assert ("calculate 17 * 23 = 391." in result.answer, result.final) == (True, "391")
 
 
 @pytest.mark.parametrize("name", libraries.names())
@@ -60,7 +69,7 @@ def filling(request):
 async def test_every_library_leads_to_an_answer_in_its_order(name, choose, monkeypatch):
     monkeypatch.setattr("mullover.tools.similarity._embedder", lambda: "None here.")
     library, options = libraries.load(name), {"tree.library": name, "tree.choose": choose}
-    model = Scripted(filling)
+    model = Scripted(helpful)
     result = await mullover.solve(
         "Why?", models=model, method_generate="templates", options=options
     )

@@ -1,6 +1,7 @@
 """A scripted model that has a sensible reply for any task or technique."""
 
 import itertools
+import json
 import re
 from fractions import Fraction
 
@@ -25,6 +26,8 @@ def helpful(request):
     if "guidance" in keys:
         steps = [{"title": t, "instruction": f"Find the {t}."} for t in ("Facts", "Sums")]
         return {"steps": steps, "criteria": ["thrift"], "guidance": "Mind the limit."}
+    if keys == {"steps"}:
+        return re.sub(r'(?<="expression": ")thought', "1 +", json.dumps(obliging(request)))
     if "action" in keys:
         call = (
             ("finish", {"answer": "391"}) if "Observation" in text else ("think", {"thoughts": ""})

@@ -1,4 +1,4 @@
-"""The problems in routing.jsonl are model-written and model-labelled."""
+"""The problems in the two files are model-written and model-labelled."""
 
 import json
 from pathlib import Path
@@ -8,12 +8,13 @@ import pytest
 from mullover.tasks.routing import route
 
 
-def test_routing_is_right_on_95_in_100():
-    lines = Path(__file__).with_name("routing.jsonl").read_text(encoding="utf-8").splitlines()
+@pytest.mark.parametrize(("name", "right"), [("routing", 57), ("routing_unworded", 50)])
+def test_routing_on_problems_written_without_sight_of_the_signs(name, right):
+    lines = Path(__file__).with_name(f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
     cases = list(map(json.loads, lines))
     wrong = [case for case in cases if route(case["problem"]) != case["task"]]
     assert len(cases) == 60
-    assert len(wrong) <= 3, wrong
+    assert len(cases) - len(wrong) >= right, wrong
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mullover.api.plan import Plan
+from mullover.core.arithmetic import mistakes
 from mullover.core.budget import tally
 from mullover.core.check import CheckRun
 from mullover.core.result import Failure, Result, StopReason
@@ -55,6 +56,9 @@ def conclude(
         if verified and stage.snapshot and stage.data["task"].get("baseline") == "passes":
             details["refactoring"] = _before_and_after(folder.store(), stage.snapshot, tree)
 
+    # Code is full of equations that are not meant to hold, so only words are checked.
+    wrong = mistakes(answer.text) if answer and not plan.snapshot else []
+    notes = [*(f"In the answer, {mistake.correction}." for mistake in wrong[:3]), ending.note]
     base_run = [CheckRun.model_validate(facts["run"])] if facts else []
     return Result(
         run_id=folder.id,
@@ -71,7 +75,7 @@ def conclude(
         error=ending.error,
         usage=usage,
         thoughts=tuple(thoughts),
-        warnings=(*journal.warnings(), *filter(None, [ending.note])),
+        warnings=(*journal.warnings(), *filter(None, notes)),
     )
 
 

@@ -31,6 +31,12 @@ def either(shapes: list[Schema]) -> Schema:
     return {"anyOf": shapes} if len(shapes) > 1 else shapes[0]
 
 
+def sentence(characters: int, *, small: bool) -> Schema:
+    """A limit on length alone would stop a small model in the middle of its second sentence."""
+    pattern = rf'^([^"\\\n.]|[.][0-9]){{0,{characters}}}[.]?$'
+    return {**TEXT, "pattern": pattern} if small else TEXT
+
+
 def text(characters: int, *, small: bool) -> Schema:
     """A small model, which may ramble until it is cut off, has to end within the limit."""
     return {**TEXT, "maxLength": characters} if small else TEXT

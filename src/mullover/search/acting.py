@@ -115,7 +115,8 @@ async def observe(
         same = (earlier.action, earlier.data["arguments"]) == (call.tool, call.arguments)
         if same and earlier.snapshot == parent.snapshot:
             result = headline(earlier.data["observation"], 200)
-            return Observation(text=ctx.prompt("repeated", result=result), failed=True)
+            text = ctx.prompt("repeated", result=result)
+            return Observation(text=text, failed=True, data={"repeated": True})
     return await ctx.job.tools.use(ctx, call.tool, call.arguments, _code(ctx, parent, may_edit))
 
 

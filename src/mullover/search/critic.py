@@ -31,7 +31,7 @@ async def criticise(ctx: Context, draft: Thought, criteria: Sequence[str]) -> Cr
         return Critique(draft, verdict.progress, verdict.verified, verdict.reason)
 
     text, seat = ctx.answer(draft).text, ctx.job.judge_of(draft)
-    words = schemas.text(160, small=seat.abilities.small)
+    words = schemas.sentence(200, small=seat.abilities.small)
     finding = {
         "criterion": schemas.one_of(list(criteria)),
         "problem": words,

@@ -44,10 +44,11 @@ def best_so_far(
         answers = line[-1].kind in ("answer", *steps_of(line))
         return answers and all(t.id not in parts and t.score != 0 for t in line)
 
-    def merit(line: list[Thought]) -> tuple[float, float, float]:
+    def merit(line: list[Thought]) -> tuple[float, ...]:
         verdict, last = last_verdict(line), line[-1]
         reach = math.inf if last.kind == "answer" else len(line)
-        return verdict.progress if verdict else -1, reach, last.score or 0
+        failing = sum(run.failed or 0 for run in verdict.runs) if verdict else 0
+        return verdict.progress if verdict else -1, -failing, reach, last.score or 0
 
     lines = list(filter(counts, map(lineage, filter(is_alive, ordered))))
     return max(lines, key=merit)[-1] if lines else None

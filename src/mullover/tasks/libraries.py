@@ -13,6 +13,9 @@ from mullover.tasks.yaml_file import YamlFile
 
 _BUILTIN = Path(__file__).parent / "builtin" / "libraries"
 _SLOT = re.compile(r"\{(\w+)\}")
+# No comma, so that a small model has to go on with the template's own words.
+_WORDS = r'([^"\\{}<>.,\n]{1,70})'
+_FILLINGS = {"expression": r"([0-9(][0-9+*/(). -]{2,60})", "answer": r'([^"\\{}<>\n]{1,300})'}
 START = "start"
 
 
@@ -44,6 +47,21 @@ class Template(Frozen):
     def concludes(self) -> bool:
         return "answer" in self.slots
 
+    @property
+    def form(self) -> str:
+        """The sentence as a model is to write it: on one line, and without the result."""
+        text = re.sub(r" ?\{result\}.*", "", self.text, flags=re.S)
+        return " ".join(re.sub(r'["\\]', "'", text).split())
+
+    @property
+    def pattern(self) -> str:
+        """The form as a regular expression that a grammar can enforce, with a group for a slot."""
+        parts = enumerate(_SLOT.split(self.form))
+        return "".join(
+            _FILLINGS.get(part, _WORDS) if n % 2 else re.sub(r"[.?*+()|$^{}\[\]]", r"\\\g<0>", part)
+            for n, part in parts
+        )
+
     def filled(self, values: dict[str, str]) -> str:
         return _SLOT.sub(lambda slot: values[slot[1]], self.text)
 
@@ -53,6 +71,8 @@ class Library(Frozen):
     name: Name
     signs: tuple[str, ...] = ()
     """Beginnings of words, by which a built-in library is chosen for a problem."""
+    example: str = ""
+    """A problem and its steps, which a small model is shown."""
     templates: Annotated[tuple[Template, ...], Field(min_length=1, max_length=100)]
     order: dict[Name, tuple[Name, ...]]
     """The stages that may follow each stage, and under `start` those that may come first."""

@@ -44,7 +44,11 @@ class Form:
             for step in replies.objects(found["steps"])[: self._most]
         }
         steps = [
-            Step(name=f"step_{number}", title=headline(title, 60), prompt=templates.literal(prompt))
+            Step(
+                name=f"step_{number}",
+                title=headline(title, 60),
+                prompt=templates.literal(f"{prompt} {task.render('concretely')}"),
+            )
             for number, (prompt, title) in enumerate(planned.items(), 1)
             if prompt
         ]

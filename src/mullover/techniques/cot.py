@@ -38,8 +38,6 @@ class Cot(Builtin):
                     turns.append(user(ctx.prompt("recompute", wrong=wrong)))
                     chain, wrong = await _reason(ctx, chain, turns)
                     flagged += [mistake for mistake in wrong if mistake not in flagged]
-        if wrong:
-            ctx.warn(f"A chain of thought has wrong arithmetic. {wrong[0]}.")
         return ctx.report(chain, arithmetic=flagged, gaps=self._gaps(chain.text, stages))
 
     def _gaps(self, chain: str, stages: tuple[str, ...]) -> list[str]:

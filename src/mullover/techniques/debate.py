@@ -41,7 +41,7 @@ async def _speak(
 ) -> Said[list[dict[str, Any]]]:
     """An opening position, or else answers to the board. A debater who cannot speak passes."""
     seat = ctx.job.workers[side % len(ctx.job.workers)]
-    words = partial(schemas.text, small=seat.abilities.small)
+    words = partial(schemas.sentence, small=seat.abilities.small)
     grounds = {"argument": words(240), "evidence": words(120)}
     schema = schemas.record("opening", {"position": words(80), **grounds})
     if seen:

@@ -28,16 +28,11 @@ class React(Builtin):
         small = ctx.job.lead.abilities.small
         tools = [*await acting.offered(ctx, problem), FINISH]
         brief = user(ctx.prompt("react", tools=acting.described(tools, small=small)))
-        action = acting.call_schema(tools, small=small)
-        schema = schemas.record(
-            "step", {"thought": schemas.text(200, small=small), "action": action}
-        )
-
-        thought, loop = problem, ctx.scope(sparing=1)
+        thought, loop, usable = problem, ctx.scope(sparing=1), tools
         with ctx.until_spent():
             for _ in range(self.steps):
                 turns = [brief, *_transcript(ctx, thought)]
-                said = await loop.ask(problem, turns, _read, schema=schema)
+                said = await loop.ask(problem, turns, _read, schema=_schema(usable, small))
                 why, call = said.value
                 if call.tool == FINISH.name:
                     answer = replies.prose(call.arguments["answer"])
@@ -45,6 +40,9 @@ class React(Builtin):
                     return ctx.add(thought, "answer", answer, model=said.model, data=data)
                 seen = await acting.observe(loop, thought, call)
                 thought = acting.record(loop, thought, why, call, seen, said.model)
+                # A small model that has begun to repeat itself never stops, unless it has to.
+                stuck = small and seen.data.get("repeated")
+                usable = [tool for tool in usable if not (stuck and tool.name == call.tool)]
 
         question = ctx.prompt("best_effort", history=acting.history(ctx, thought))
         effort = await ctx.ask(problem, [user(question, ctx.prompt("direct"))], _effort)
@@ -52,6 +50,11 @@ class React(Builtin):
         return ctx.report(
             ctx.add(thought, "answer", effort.value, model=effort.model), best_effort=True
         )
+
+
+def _schema(tools: list[Spec], small: bool) -> schemas.Schema:
+    why, action = schemas.sentence(200, small=small), acting.call_schema(tools, small=small)
+    return schemas.record("step", {"thought": why, "action": action})
 
 
 def _read(reply: str) -> tuple[str, acting.Call]:

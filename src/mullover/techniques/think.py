@@ -92,7 +92,7 @@ async def _frame(
 ) -> tuple[Thought, _Note]:
     """State the problem, confirm what was found, and decide whether enough is known."""
     small = ctx.job.lead.abilities.small
-    words = dict.fromkeys(_Note.FIELDS, schemas.text(120, small=small))
+    words = dict.fromkeys(_Note.FIELDS, schemas.text(160, small=small))
     fields = {name: words.pop(name) for name in ("what", "learnt", "unknown")}
     if tools:
         calls = schemas.many(

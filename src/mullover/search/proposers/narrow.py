@@ -105,6 +105,7 @@ async def mend(
         problem=problem,
         code=gap.code.text if tidying or gap.action == "correct" else "",
         language=language,
+        attempt=attempt,
         failure=shorten(verdict.feedback if verdict else job.case.findings.failure, _FAILURE),
     )
     request = ModelRequest(
@@ -112,7 +113,7 @@ async def mend(
         prefill=f"```{language}\n{gap.lead}",
         stop=gap.stops,
         max_tokens=48 + len(gap.lines(gap.first, gap.last)) // 2 + (gap.action != "line") * 80,
-        temperature=0.9 if attempt else 0,
+        temperature=(0.4 if tidying else 0.9) if attempt else 0,
     )
     try:
         said = await ctx.request(request, gap.filled, model=seat, tries=1)

@@ -1,10 +1,12 @@
 """Steps as filled-in templates. Code drops an invalid one before any judge sees it."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from mullover.core.arithmetic import canonical, evaluate, written
+from mullover.core.arithmetic import canonical, evaluate, mistakes, written
 from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
 from mullover.runtime.panel import Seat
@@ -17,7 +19,7 @@ from mullover.tasks.libraries import Library, Template
 from mullover.tasks.moves import CONCLUSION, MOVE
 from mullover.tools import similarity
 
-_ARITHMETIC = {**schemas.TEXT, "pattern": r"^[0-9(][0-9+*/(). -]{2,60}$"}
+Reader = Callable[[str], list[dict[str, Any]]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Templates:
             for call in [[slot] for slot in slots] if seat.abilities.small else [slots]:
                 offered = [chosen[slot] for slot in call] if chosen else allowed
                 fill = partial(self._fill, order=order, step=step, seat=seat, allowed=allowed)
-                proposers.append(partial(fill, offered=offered, count=len(call)))
+                proposers.append(partial(fill, offered=offered, slots=call))
         return proposers if order.model is None else proposers[:1]
 
     async def _chosen(self, ctx: Context, order: Order, allowed: list[Template]) -> list[Template]:
@@ -59,21 +61,31 @@ class Templates:
         seat: Seat,
         offered: list[Template],
         allowed: list[Template],
-        count: int,
+        slots: list[int],
     ) -> list[Thought]:
         parent, path = order.parent, ctx.trail(order.parent).path
-        steps, each = [thought.text for thought in path], self.choose != "model"
-        question = ctx.prompt("templates", steps=steps, templates=offered, count=count, each=each)
-        shapes = [_shape(template, small=seat.abilities.small) for template in offered]
-        listed = schemas.many(schemas.either(shapes), minItems=1, maxItems=count)
-        schema = schemas.record("steps", {"steps": listed})
+        small, count = seat.abilities.small, len(slots)
+        varied = bool(slots[0] or order.tried)
+        question = ctx.prompt(
+            "sentence" if small else "templates",
+            steps=[thought.text for thought in path],
+            templates=offered,
+            example=self.library.example.strip(),
+            count=count,
+            each=self.choose != "model",
+        )
+        read, schema = _as_sentence(offered) if small else _as_slots(offered, count)
         try:
-            said = await ctx.ask(parent, question, _read, model=seat, schema=schema, varied=True)
+            said = await ctx.ask(parent, question, read, model=seat, schema=schema, varied=varied)
         except Unreadable as why:
             return [patches.dead_end(ctx, parent, step, seat, why)]
-        return [
-            self._instance(ctx, parent, allowed, item, said.model) for item in said.value[:count]
-        ]
+        items = said.value[:count]
+        made = [self._instance(ctx, parent, allowed, item, said.model) for item in items]
+        endings = [template for template in allowed if template.concludes]
+        if endings and endings != offered and all(_repeats(ctx, thought) for thought in made):
+            # A model with nothing new to say is done, though a small one never says so.
+            made += await self._fill(ctx, order, step, seat, endings, allowed, slots[:1])
+        return made
 
     def _instance(
         self,
@@ -101,31 +113,45 @@ class Templates:
         return ctx.assess(thought, 0, "check", fault) if fault else thought
 
 
-def _shape(template: Template, *, small: bool) -> schemas.Schema:
-    slots = {slot: schemas.text(160, small=small) for slot in template.slots}
-    if small and template.calculates:
-        slots["expression"] = _ARITHMETIC
-    return schemas.record(template.name, {"template": schemas.one_of([template.name]), **slots})
+def _as_slots(offered: list[Template], count: int) -> tuple[Reader, schemas.Schema]:
+    def shape(template: Template) -> schemas.Schema:
+        slots = dict.fromkeys(template.slots, schemas.TEXT)
+        return schemas.record(template.name, {"template": schemas.one_of([template.name]), **slots})
+
+    def read(reply: str) -> list[dict[str, Any]]:
+        found = replies.json_object(reply, ["steps", "template"])
+        if items := replies.objects(found.get("steps", found)):
+            return items
+        raise Unreadable('Give "steps": a list of objects, each with "template" and its slots.')
+
+    listed = schemas.many(schemas.either(list(map(shape, offered))), minItems=1, maxItems=count)
+    return read, schemas.record("steps", {"steps": listed})
 
 
-def _read(reply: str) -> list[dict[str, Any]]:
-    found = replies.json_object(reply, ["steps", "template"])
-    if items := replies.objects(found.get("steps", found)):
-        return items
-    raise Unreadable('Give "steps": a list of objects, each with "template" and its slots.')
+def _as_sentence(offered: list[Template]) -> tuple[Reader, schemas.Schema]:
+    """Asked for slots, a small model copies their names. It can write a sentence of a set form."""
+
+    def read(reply: str) -> list[dict[str, Any]]:
+        sentence = replies.prose(replies.json_object(reply, ["step"])["step"])
+        for template in offered:
+            if match := re.fullmatch(template.pattern, sentence):
+                return [
+                    dict(zip(template.slots, match.groups(), strict=False), template=template.name)
+                ]
+        raise Unreadable("Write the step in one of the forms given.")
+
+    forms = [{**schemas.TEXT, "pattern": f"^{template.pattern}$"} for template in offered]
+    return read, schemas.record("step", {"step": schemas.either(forms)})
 
 
 def _fault(ctx: Context, thought: Thought, values: dict[str, str]) -> str | None:
-    *earlier, _ = ctx.trail(thought).path
     if empty := next((slot for slot, value in values.items() if not value), None):
         return "its expression has no value" if empty == "result" else f"its {empty} is empty"
-    expressions = [t.data["expression"].replace(" ", "") for t in earlier if "expression" in t.data]
-    if (
-        thought.text in (t.text for t in earlier)
-        or values.get("expression", "").replace(" ", "") in expressions
-    ):
+    if _repeats(ctx, thought):
         return "it repeats an earlier step"
-    results = [t.data["result"] for t in earlier if "result" in t.data]
+    if wrong := mistakes(thought.text):
+        return wrong[0].correction
+    results = [t.data["result"] for t in ctx.trail(thought).path if "result" in t.data]
     answer = evaluate(canonical(values.get("answer", "")))
     if (
         results
@@ -134,3 +160,10 @@ def _fault(ctx: Context, thought: Thought, values: dict[str, str]) -> str | None
     ):
         return "its answer was never calculated"
     return None
+
+
+def _repeats(ctx: Context, thought: Thought) -> bool:
+    def gist(step: Thought) -> str:
+        return str(step.data.get("expression", step.text)).replace(" ", "")
+
+    return gist(thought) in map(gist, ctx.trail(thought).path[:-1])

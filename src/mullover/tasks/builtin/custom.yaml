@@ -7,5 +7,5 @@ steps:
     prompt: Say in a few sentences how to solve the problem. Do not solve it yet.
   - name: solution
     prompt: >-
-      Using the work so far, give the complete answer to the problem, and show that it meets
-      each of its conditions.
+      Using the work so far, give the answer to the problem. If it sets a limit, list each
+      amount, add them up, and compare the total with the limit.

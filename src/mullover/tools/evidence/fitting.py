@@ -9,6 +9,7 @@ _FAILURE_SHARE = 0.2
 _TESTS_SHARE = 0.16
 _FIRST_SHARE, _LATER_SHARE = 0.7, 0.5
 """Of the room that is left, so that one long function does not crowd out all the next."""
+_SURE_OF_ROOM = 5
 _WORTH_SHOWING = 300
 """A window of fewer characters tells too little."""
 _SHORT_FUNCTION = 1_000
@@ -70,9 +71,13 @@ def _fill(excerpts: Sequence[Excerpt], room: int) -> tuple[Excerpt, ...]:
 
 def _suspects(suspects: Sequence[Excerpt], room: int) -> tuple[Excerpt, ...]:
     kept: dict[int, Excerpt] = {}
+    # The ranking is often a few places out, so each of the first few is sure of a window.
+    window = room // (_SURE_OF_ROOM + 1)
+    promised = [min(len(s.shown), window) for s in suspects[:_SURE_OF_ROOM]]
     for rank, suspect in enumerate(suspects):
+        spare = room - (sum(promised[rank + 1 :]) if window >= _WORTH_SHOWING else 0)
         share = min(
-            room, max(int(room * (_LATER_SHARE if rank else _FIRST_SHARE)), _SHORT_FUNCTION)
+            spare, max(int(room * (_LATER_SHARE if rank else _FIRST_SHARE)), _SHORT_FUNCTION)
         )
         if len(suspect.shown) * (rank + 1) > share:
             suspect = _elided(suspect)

@@ -59,6 +59,9 @@ class Ranking:
         candidates = [
             found for path in filter(self._allowed, paths) for found in self._code.outline(path)
         ]
+        if tidying:  # To tidy some other function than the one asked for would be no answer.
+            named = [found for found in candidates if self._named.get(place_of(found), 0) > 0.5]
+            candidates = named or candidates
         traced = self._traced(spectrum)
         framed = self._by_definition(self._clues.frames)
         overlap = self._overlap(candidates)

@@ -1,6 +1,14 @@
 name: code
 signs: [function, code, algorithm, program, implement, loop, array, string, python, 함수, 코드, 알고리즘, 구현]
 
+example: |
+  Count the negative numbers in a list.
+  The input is a list of numbers, and the output must be a count.
+  Start count at 0, to hold the negatives seen.
+  For each number in the list, add 1 to count if it is below 0.
+  Return count.
+  On [1 -2] this gives 1. The solution: sum(n < 0 for n in numbers)
+
 order:
   start: [read]
   read: [read, initialise, control]

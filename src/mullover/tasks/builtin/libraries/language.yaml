@@ -1,6 +1,12 @@
 name: language
 signs: [sentence, passage, text, entit, relation, pronoun, refer, mean, who, mention, 문장, 지문, 관계, 누구]
 
+example: |
+  The vase fell on the tray and it cracked, being glass. What cracked?
+  The vase is a glass object.
+  The fall leads to the crack.
+  From the mention of glass, the answer is the vase.
+
 order:
   start: [entity]
   entity: [entity, relation]

@@ -1,6 +1,13 @@
 name: maths
 signs: [how many, how much, calculat, comput, total, sum, percent, equation, average, 계산, 얼마, 몇, 합]
 
+example: |
+  Six bags hold 7 pears each, and 5 pears are eaten. How many remain?
+  We are given 6 bags of 7 pears and 5 eaten, and must find the pears that remain.
+  To find the pears in all bags, calculate 6 * 7 = 42.
+  To find the pears that remain, calculate 42 - 5 = 37.
+  The question asks for the pears that remain, so the answer is 37.
+
 order:
   start: [identify]
   identify: [define, apply, calculate]
@@ -11,11 +18,11 @@ order:
 templates:
   - {name: givens, stage: identify, text: "We are given {facts}, and must find {goal}."}
   - {name: conditions, stage: identify, text: "We must find {goal}, subject to {conditions}."}
-  - {name: unknown, stage: define, text: "Let {symbol} stand for {quantity}."}
-  - {name: relation, stage: define, text: "{quantity} depends on the others like this: {relation}."}
+  - {name: unknown, stage: define, text: "The unknown is {quantity}."}
+  - {name: relation, stage: define, text: "The quantities are related like this: {relation}."}
   - {name: rule, stage: apply, text: "Use {rule} on {quantities}."}
   - {name: rearrange, stage: apply, text: "Rearranging {equation} gives {rearranged}."}
-  - {name: compute, stage: calculate, text: "{quantity}: {expression} = {result}."}
-  - {name: convert, stage: calculate, text: "{quantity} in {unit}: {expression} = {result}."}
+  - {name: compute, stage: calculate, text: "To find {quantity}, calculate {expression} = {result}."}
+  - {name: convert, stage: calculate, text: "Converted to {unit}, that is {expression} = {result}."}
   - {name: conclude, stage: verify, text: "The question asks for {goal}, so the answer is {answer}."}
   - {name: substitute, stage: verify, text: "It fits the givens, as {check}. The answer is {answer}."}

@@ -1,6 +1,14 @@
 name: planning
 signs: [plan, schedul, trip, itinerar, organi, deadline, steps to, prepare, 계획, 일정, 여행, 준비]
 
+example: |
+  Get a cake for Saturday with 20 euros.
+  We have 20 euros, and are limited by a deadline on Saturday.
+  The goal is a cake on Saturday.
+  Next, buy ingredients for 12 euros, in order to bake on Friday.
+  That leaves the money at 20 - 12 = 8.
+  That meets the goal. The plan: buy the ingredients, and bake on Friday
+
 order:
   start: [state]
   state: [state, goal]

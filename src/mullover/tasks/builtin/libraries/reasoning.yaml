@@ -1,6 +1,13 @@
 name: reasoning
 signs: [why, therefore, follow, true, false, logic, deduc, puzzle, 왜, 논리, 추론]
 
+example: |
+  All ferns need shade. This plant thrives in full sun. Is it a fern?
+  The question is whether the plant is a fern.
+  We are told that all ferns need shade.
+  Since the plant needs no shade, it follows that it is not a fern.
+  Because it thrives in full sun, the answer is no.
+
 order:
   start: [question]
   question: [fact]

@@ -1,0 +1,82 @@
+"""The docs' examples run, with a scripted model in the place of the local one."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from mullover.config import configure, user_file
+from mullover.tasks import dimensions
+from tests.support.experts import helpful
+from tests.support.projects import write
+from tests.support.scripted import Scripted
+from tests.support.terminal import run
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def found(pattern):
+    texts = ((page, page.read_text(encoding="utf-8")) for page in PAGES)
+    return [
+        pytest.param(block, id=f"{page.stem}-{number}")
+        for page, text in texts
+        for number, block in enumerate(re.findall(pattern, text, re.M))
+    ]
+
+
+def blocks(language):
+    return found(rf"^```{language}\n((?s:.*?))^```")
+
+
+@pytest.fixture(autouse=True)
+def as_a_reader(monkeypatch, sealed):
+    monkeypatch.setattr("mullover.api.intake.connect", lambda spec, _: Scripted(helpful, spec))
+    for block in blocks("yaml"):
+        [text] = block.values
+        write(Path.cwd(), {f"{text.split()[1]}.yaml": text})
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python(code, capsys):
+    exec(code, {"__name__": "example"})
+    assert capsys.readouterr().out.strip() not in ("", "None")
+
+
+@pytest.mark.parametrize("command", found(r'^    mullover ((?:solve|design) "(?!.*--max-cost).*)'))
+def test_commands(command):
+    ran = run(*shlex.split(command), "--json")
+    assert (ran.json["error"], ran.json["stop_reason"]) == (None, "finished")
+
+
+def test_a_task_of_ones_own_takes_under_40_lines_and_runs():
+    assert len(Path("postmortem.yaml").read_text().splitlines()) < 40
+    ran = run("solve", "The disk filled up.", "--task", "postmortem.yaml")
+    assert re.findall("^## (.*)", ran.out, re.M) == ["Timeline", "Cause", "Actions"]
+
+
+def test_a_technique_of_ones_own_takes_30_lines():
+    [code] = [
+        block.values[0] for block in blocks("python") if "def second_opinion" in block.values[0]
+    ]
+    assert len(code.splitlines()) <= 30
+
+
+@pytest.mark.parametrize("text", blocks("toml"))
+def test_configuration(text):
+    write(user_file().parent, {user_file().name: text})
+    assert configure({}).settings.model_fields_set
+
+
+@pytest.mark.parametrize("text", blocks("json"))
+def test_actions(text):
+    assert dimensions.load([write(Path.cwd(), {"one.json": text}) / "one.json"])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([^)#:]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
+        text = (page.parent / file if file else page).read_bytes().decode(errors="replace")
+        headings = re.findall(r"^#+ (.*)", text, re.M)
+        assert not anchor or anchor in [re.sub(r"\W+", "-", name.lower()) for name in headings]
