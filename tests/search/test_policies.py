@@ -101,6 +101,7 @@ TREE = {
 
 
 def test_each_policy_goes_its_own_way():
+    assert expansions("beam", TREE, keep=3) == (["0", "1", "2", "3"], "7")
     assert expansions("beam", TREE, keep=2) == (["0", "1", "2", "6", "5"], "10")
     assert expansions("beam", TREE, keep=1) == (["0", "1", "5"], "9")
     assert expansions("dfs", TREE) == (["0", "1", "2", "6"], "10")

@@ -18,6 +18,8 @@ class Beam(Policy):
         if self.in_flight:
             return []
         level = [self.frontier[key] for key in self._level & self.frontier.keys()]
+        if self.best:  # Where paths differ in length, one goes on only if it may end better.
+            level = [node for node in level if (node.score or 0) > (self.best.score or 0)]
         if doubts := self.review(level, self.shape.keep):
             return doubts
         self._level = set()
