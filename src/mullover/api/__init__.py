@@ -10,7 +10,7 @@ from typing import Unpack
 from mullover.api import intake
 from mullover.api.kit import Kit, as_tools
 from mullover.api.options import Models, OnEvent, OnQuestion, Options, Tools
-from mullover.api.outcome import Ending, conclude, stored_result
+from mullover.api.outcome import result_so_far, stored_result
 from mullover.api.plan import Plan
 from mullover.api.session import Session
 from mullover.core.budget import Budget
@@ -124,9 +124,7 @@ def load(run_id: str) -> Result:
     """A stored run's result. One that was killed, or is still going, gives its best so far."""
     folder = RunFolder.find(run_id)
     with closing(folder.journal(write=False)) as journal:
-        plan = Plan.read(journal)
-        unfinished = Ending("cancelled", note="This run was killed, or is still going.")
-        return stored_result(journal) or conclude(folder, journal, plan, None, unfinished)
+        return result_so_far(folder, journal, Plan.read(journal))
 
 
 def latest() -> str:

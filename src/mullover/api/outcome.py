@@ -42,6 +42,7 @@ def conclude(
 
     details: dict[str, Any] = {
         "auto": plan.why,
+        "winner": line and line[-1].id,
         "verdict": verdict and verdict.reason,
         "targets": facts.get("targets"),
         "already_failing": facts.get("already_failing"),
@@ -121,6 +122,12 @@ def _before_and_after(store: ObjectStore, old: str, new: str) -> dict[str, dict[
 
 def store_result(journal: Journal, result: Result) -> None:
     journal.set_fact("result", result.model_dump(exclude={"thoughts"}))
+
+
+def result_so_far(folder: RunFolder, journal: Journal, plan: Plan) -> Result:
+    """The stored result or, of a run that has none, its best so far."""
+    unfinished = Ending("cancelled", note="This run was killed, or is still going.")
+    return stored_result(journal) or conclude(folder, journal, plan, None, unfinished)
 
 
 def stored_result(journal: Journal) -> Result | None:

@@ -9,7 +9,7 @@ from mullover.api.kit import Kit
 from mullover.api.outcome import Ending, conclude, store_result
 from mullover.api.plan import Plan
 from mullover.api.workshop import Workshop
-from mullover.core.budget import Exhausted
+from mullover.core.budget import Exhausted, ModelUsage
 from mullover.core.errors import ConfigError, MulloverError, StoreError
 from mullover.core.result import Failure, Result
 from mullover.core.thought import Thought
@@ -77,7 +77,8 @@ class Session:
     def _set_up(self, run: Run, stack: AsyncExitStack) -> Context:
         plan, kit = self.plan, self.kit
         names = ", ".join(seat.name for seat in plan.seats[: plan.workers])
-        run.emit("started", f"{plan.task_name} by {plan.technique} on {names}; up to {plan.budget}")
+        about = f"{plan.task_name} by {plan.technique} on {names}; up to {plan.budget}"
+        run.emit("started", about, budget=plan.budget, usage=ModelUsage.of(self.journal.charges()))
         if plan.why:
             run.emit("progress", f"Chose {plan.technique}, as {plan.why}.")
         for warning in self.warnings:

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 from mullover import api, config
 from mullover.api.diagnosis import diagnose
 from mullover.api.options import Options
-from mullover.cli import questions
+from mullover.cli import questions, views
 from mullover.cli.output import INTERRUPTED, Output
 from mullover.core.budget import Budget
 from mullover.core.errors import ConfigError, MulloverError
@@ -42,6 +42,8 @@ def perform(name: str, flags: dict[str, Any]) -> int:
     except (KeyboardInterrupt, asyncio.CancelledError):
         output.result(_stored(output.run_id) or Result(stop_reason="cancelled"))
         return INTERRUPTED
+    finally:
+        output.close()
 
 
 def _stored(run_id: str | None) -> Result | None:
@@ -60,13 +62,13 @@ async def _solve(output: Output, command: str, problem: str, **flags: Any) -> in
     if command != "solve" and flags.setdefault("task", command) != command:
         raise ConfigError(f"`{command}` is a task already. Use `solve` to give --task.")
     budget = _budget(flags)
-    flags |= {"on_event": output.event, "on_question": questions.asker()}
+    flags |= {"on_event": output.event, "on_question": questions.asker(output.paused)}
     return output.result(await api.solve(problem, budget=budget, **flags))
 
 
 async def _resume(output: Output, run: str | None = None, **flags: Any) -> int:
     budget = _budget(flags)
-    flags |= {"on_event": output.event, "on_question": questions.asker()}
+    flags |= {"on_event": output.event, "on_question": questions.asker(output.paused)}
     return output.result(await api.resume(run or api.latest(), budget=budget, **flags))
 
 
@@ -87,6 +89,8 @@ _ACTIONS: dict[str, Callable[..., Awaitable[int]]] = {
     "solve": _solve,
     "resume": _resume,
     "replay": _replay,
+    "runs": views.runs,
+    "show": views.show,
     "apply": _apply,
     "doctor": _doctor,
 }

@@ -101,6 +101,32 @@ def solve(
 
 
 @app.command()
+def runs(
+    context: typer.Context,
+    remove_older_than: flags.RemoveOlderThan = None,
+    dry_run: flags.DryRun = False,
+    json: flags.Json = False,
+) -> int:
+    """List the stored runs, or remove old ones."""
+    return _act("runs", context)
+
+
+@app.command()
+def show(
+    context: typer.Context,
+    run: flags.Run = None,
+    thought: flags.ThoughtId = None,
+    patch: flags.Patch = False,
+    markdown: flags.Markdown = False,
+    mermaid: flags.Mermaid = False,
+    html: flags.Html = None,
+    json: flags.Json = False,
+) -> int:
+    """Show a run's reasoning: as a tree, or as a report to send."""
+    return _act("show", context)
+
+
+@app.command()
 def resume(
     context: typer.Context,
     run: flags.Run = None,

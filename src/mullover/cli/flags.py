@@ -69,6 +69,13 @@ RequestTimeout = Annotated[Text, _flag("TIME", "The limit for one request.")]
 Sandbox = Annotated[Text, _flag("TIER", "auto, bubblewrap, sandbox-exec, landlock or none.")]
 AllowNetwork = Annotated[bool | None, _switch("--allow-network", "Let checks use the network.")]
 
+ThoughtId = Annotated[Text, _flag("ID", "One thought in full, with its prompt.", "--thought")]
+Patch = Annotated[bool, _switch("--patch", "Only the patch, for git apply.")]
+Markdown = Annotated[bool, _switch("--markdown", "A report for a pull request.")]
+Mermaid = Annotated[bool, _switch("--mermaid", "The tree as a Mermaid flowchart.")]
+Html = Annotated[Text, _flag("FILE", "Write a report as one file that needs no network.")]
+RemoveOlderThan = Annotated[float | None, _flag("DAYS", "Remove the runs that began before that.")]
+
 Json = Annotated[bool, _switch("--json", "Print one JSON object, also on failure.")]
 Quiet = Annotated[bool, _switch("--quiet", "Print no progress.")]
 Force = Annotated[bool, _switch("--force", "Apply a patch that is not verified.")]

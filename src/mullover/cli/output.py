@@ -3,16 +3,18 @@
 import json
 import os
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
+from mullover.cli.screen import Screen, is_lively, write
 from mullover.core.errors import ConfigError, MulloverError
 from mullover.core.event import Event
 from mullover.core.result import Failure, Result
 from mullover.core.text import printable
-from mullover.report import plain
+from mullover.report import plain, terminal
 
 if TYPE_CHECKING:
     from mullover.api.diagnosis import Diagnosis
@@ -26,32 +28,51 @@ class Output:
         self.json, self.quiet = json, quiet
         self.run_id: str | None = None
         self._warned: set[str] = set()
+        self._screen = Screen() if is_lively(sys.stderr) and not quiet else None
 
     def event(self, event: Event) -> None:
         self.run_id = event.run_id
+        if self._screen:
+            self._screen.event(event)
         if event.kind == "warning":
             self._warn(event.text)
-        elif line := plain.event(event):
-            self._note(line)
+        elif not (self._screen and event.thought) and (line := plain.event(event)):
+            self.note(line)
+
+    def paused(self) -> AbstractContextManager[None]:
+        """Within this, nothing is redrawn."""
+        return self._screen.lent() if self._screen else nullcontext()
+
+    def close(self) -> None:
+        if self._screen:
+            self._screen.clear()
 
     def result(self, result: Result) -> int:
+        self._end_screen(result)
         for warning in result.warnings:
             self._warn(warning)
         if self.json:
             print(result.to_json())
-        elif text := plain.answer(result):
-            self._note("")
-            print(text, flush=True)
+        elif text := terminal.answer(result):
+            self.note("")
+            if self.quiet:
+                print(text.plain, flush=True)
+            else:
+                write(sys.stdout, text)
+            if rivals := plain.runners_up(result):
+                self.note(f"\n{rivals}")
         if result.usage.calls or not result.error:
-            self._note(f"\nSpent: {plain.cost(result.usage)}")
+            self.note(f"\nSpent: {plain.cost(result.usage)}")
         if result.run_id and (step := plain.next_step(result)):
-            self._note(step)
+            self.note(step)
         return ANSWERED if result.answer and result.verification != "failed" else UNANSWERED
 
     def error(self, error: MulloverError, so_far: Result | None = None) -> int:
-        _to_stderr(f"Error: {error}")
         ending = {"stop_reason": "error", "error": Failure.of(error)}
-        self.result((so_far or Result(stop_reason="error")).model_copy(update=ending))
+        result = (so_far or Result(stop_reason="error")).model_copy(update=ending)
+        self._end_screen(result)
+        self._to_stderr(f"Error: {error}")
+        self.result(result)
         return _BY_KIND.get(error.kind, FAILED)
 
     def usage_error(self, error: typer.TyperException) -> int:
@@ -81,15 +102,22 @@ class Output:
         print(json.dumps(found.model_dump(mode="json"), indent=2) if self.json else text)
         return ANSWERED
 
-    def _note(self, line: str) -> None:
+    def note(self, line: str) -> None:
         if not self.quiet:
-            _to_stderr(line)
+            self._to_stderr(line)
 
     def _warn(self, text: str) -> None:
         if text not in self._warned and not (self.quiet and self.json):
             self._warned.add(text)
-            _to_stderr(f"Warning: {text}")
+            self._to_stderr(f"Warning: {text}")
 
+    def _end_screen(self, result: Result) -> None:
+        if self._screen and self.run_id:
+            self._screen.end(result)
+        self._screen = None
 
-def _to_stderr(line: str) -> None:
-    print(printable(line), file=sys.stderr, flush=True)
+    def _to_stderr(self, line: str) -> None:
+        if self._screen:
+            self._screen.say(printable(line))
+        else:
+            print(printable(line), file=sys.stderr, flush=True)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from mullover.core.budget import ModelUsage
+from mullover.core.budget import Budget, ModelUsage
 from mullover.core.frozen import Frozen
 from mullover.core.thought import Assessment, Thought
 
@@ -11,9 +11,11 @@ class Event(Frozen):
     """Later releases may add kinds, so ignore those you do not know."""
 
     run_id: str
-    kind: Literal["started", "progress", "warning", "call", "thought", "assessment"]
+    kind: Literal["started", "progress", "warning", "call", "thought", "assessment", "busy", "idle"]
     text: str = ""
     thought: Thought | None = None
     assessment: Assessment | None = None
     usage: ModelUsage | None = None
-    """For a `call`, what that one attempt cost."""
+    """For a `call`, what that one attempt cost; for `started`, what earlier sittings did."""
+    budget: Budget | None = None
+    """For `started`, the run's limits."""

@@ -1,5 +1,6 @@
 """Results and events as plain text. Nothing in it can steer a terminal."""
 
+from collections.abc import Iterator
 from textwrap import indent
 
 from mullover.core.budget import ModelUsage
@@ -7,22 +8,98 @@ from mullover.core.check import CheckRun
 from mullover.core.event import Event
 from mullover.core.result import Result
 from mullover.core.text import count, headline, printable
-from mullover.core.thought import Evidence
+from mullover.core.thought import Assessment, Evidence, Thought
+from mullover.report.outline import Outline
+from mullover.report.story import Story, checks_of, framing_of
 
 
 def answer(result: Result) -> str:
-    """The answer, and where there is a patch, its evidence and what the check made of it."""
+    """The answer and its patch, then the evidence and what the check made of it."""
     sections = [result.answer or ""]
-    if result.evidence:
-        sections.append("## Evidence\n\n" + "\n".join(map(_evidence, result.evidence)))
     if result.patch:
         sections.append(f"## Patch\n\n{result.patch.rstrip()}")
+    if result.evidence:
+        sections.append("## Evidence\n\n" + "\n".join(map(evidence, result.evidence)))
     if result.patch or (result.verification != "unchecked" and result.checks):
-        sections.append(_verification(result))
+        runs = (f"  {when:<8}{check_run(run)}" for when, run in named_checks(result))
+        sections.append("\n".join([_verification(result), *runs]))
     return printable("\n\n".join(filter(None, sections)))
 
 
-def _evidence(item: Evidence) -> str:
+def runners_up(result: Result) -> str | None:
+    outline = Outline.of(result)
+    lines = [f"  {runner_up(outline, rival, 50)}" for rival in outline.runners_up()]
+    return "\n".join(["Runners-up:", *lines]) if lines else None
+
+
+def runner_up(outline: Outline, rival: Thought, room: int) -> str:
+    """Why it lost, where a check says so; else what it said."""
+    facts = filter(None, [rival.id, outline.states[rival.id], score(rival.score)])
+    about = rival.data.get("verdict", {}).get("reason") or rival.text
+    return f"{' '.join(facts)}: {one_line(about, room)}"
+
+
+def standing(story: Story) -> str:
+    """What a reader must know before trusting the answer."""
+    result = story.result
+    stops = {
+        "running": "This run is still going.",
+        "killed": "This run was killed.",
+        "cancelled": "This run was interrupted.",
+        "budget": "The budget ran out.",
+        "deadline": "The time ran out.",
+        "error": f"This run failed. {result.error and result.error.message}",
+    }
+    verdict = _verification(result) if result.answer else "There is no answer."
+    if result.answer and result.verification == "unchecked" and not result.patch:
+        verdict = "Unchecked: no code has tested this answer."
+    return f"{stops.get(story.summary.status, '')} {verdict}".strip()
+
+
+def thought(story: Story, one: Thought) -> str:
+    """All that is known of one thought, with the calls last, since they are long."""
+    facts = {
+        "Kind": one.kind,
+        "State": story.outline.states[one.id],
+        "Score": score(one.score),
+        "Model": one.model,
+        "Parent": one.parent,
+        "Links": ", ".join(f"{link.relation} {link.target}" for link in one.links),
+        "Action": one.action,
+        "Completeness": framing_of(one),
+    }
+    sections = [
+        (f"Thought {one.id}", "\n".join(f"{name}: {fact}" for name, fact in facts.items() if fact)),
+        ("Text", one.text),
+        ("Assessments", "\n".join(assessment(a) for a in story.assessments if a.thought == one.id)),
+        ("Patch", story.change(one)),
+        ("Evidence", "\n".join(map(evidence, one.evidence))),
+        *((f"Check: {check_run(run)}", run.log or "(no output)") for run in checks_of(one)),
+    ]
+    for call in story.calls:
+        if (one.id, "wrote") in call.served:
+            turns = "\n\n".join(f"[{role}]\n{text}" for role, text in call.prompt)
+            sections += [("Prompt", turns), (f"Reply: {cost(call.usage)}", call.reply)]
+    return printable(
+        "\n\n".join(f"## {name}\n\n{text.rstrip()}" for name, text in sections if text)
+    )
+
+
+def assessment(one: Assessment) -> str:
+    source = f"{one.source} ({one.model})" if one.model else one.source
+    return f"{score(one.value) or 'unscored'} by {source}{f': {one.reason}' if one.reason else ''}"
+
+
+def diff_lines(patch: str) -> Iterator[tuple[str, str]]:
+    """Each line with its kind: `file`, `hunk`, `added`, `removed` or `same`."""
+    in_header = False
+    for line in patch.rstrip().split("\n"):
+        in_header = line.startswith("diff ") or (in_header and not line.startswith("@@"))
+        kind = {"@": "hunk", "+": "added", "-": "removed"}.get(line[:1], "same")
+        yield "file" if in_header else kind, line
+
+
+def evidence(item: Evidence) -> str:
     if item.kind == "citation":
         return f"{item.source}: {item.text}"
     label = f"$ {item.source}" if item.kind == "probe" else f"A model's test, {item.source}:"
@@ -43,8 +120,11 @@ def _verification(result: Result) -> str:
             f"{name} {was} to {sizes['after'][name]}" for name, was in sizes["before"].items()
         )
         line += f" In the files changed: {', '.join(changes)}."
-    runs = zip(("before", "after", "confirm"), result.checks, strict=False)
-    return "\n".join([line, *(f"  {when:<8}{check_run(run)}" for when, run in runs)])
+    return line
+
+
+def named_checks(result: Result) -> list[tuple[str, CheckRun]]:
+    return list(zip(("before", "after", "confirm"), result.checks, strict=False))
 
 
 def check_run(run: CheckRun) -> str:
@@ -59,9 +139,25 @@ def check_run(run: CheckRun) -> str:
 
 
 def cost(usage: ModelUsage) -> str:
-    dollars = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.4g}"
     tokens = f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
-    return f"{count(usage.calls, 'call')}, {tokens}{' (estimated)' * usage.estimated}, {dollars}"
+    tokens += " (estimated)" * usage.estimated
+    return f"{count(usage.calls, 'call')}, {tokens}, {dollars(usage.cost_usd)}"
+
+
+def dollars(amount: float | None, unknown: str = "cost unknown") -> str:
+    return unknown if amount is None else f"${amount:.4g}"
+
+
+def score(value: float | None) -> str:
+    return "" if value is None else f"{value:.2f}"
+
+
+def clock(seconds: float) -> str:
+    return f"{int(seconds) // 60}:{int(seconds) % 60:02}"
+
+
+def one_line(text: str, limit: int) -> str:
+    return printable(headline(text, limit))
 
 
 def next_step(result: Result) -> str | None:
@@ -76,7 +172,7 @@ def next_step(result: Result) -> str | None:
         return f"To apply the patch all the same: mullover apply --force {run}"
     if result.stop_reason == "finished" and result.answer is None:
         return "No answer was found. Try a stronger model, or another --seed."
-    return None
+    return f"To see the reasoning: mullover show {run}" if len(result.thoughts) > 1 else None
 
 
 def event(event: Event) -> str | None:
@@ -87,9 +183,9 @@ def event(event: Event) -> str | None:
     elif event.kind == "progress":
         line = event.text
     elif thought and assessment:
-        score = "unscored" if assessment.value is None else f"{assessment.value:.2f}"
-        line = f"  {thought.id}   {assessment.source} {score}: {headline(assessment.reason, 70)}"
-    elif thought and thought.kind != "problem":
+        value = score(assessment.value) or "unscored"
+        line = f"  {thought.id}   {assessment.source} {value}: {headline(assessment.reason, 70)}"
+    elif event.kind == "thought" and thought and thought.kind != "problem":
         line = f"  {thought.id} {thought.kind}: {headline(thought.text, 70)}"
     else:
         return None

@@ -3,7 +3,7 @@
 import fcntl
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import astuple
 from pathlib import Path
@@ -30,11 +30,13 @@ _MIGRATIONS = (
     CREATE TABLE thoughts (id TEXT PRIMARY KEY, body TEXT NOT NULL);
     CREATE TABLE assessments (key TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (key, body));
     CREATE TABLE details (thought TEXT, name TEXT, value TEXT NOT NULL, UNIQUE (thought, name));
+    CREATE TABLE sources (thought TEXT, key TEXT, role TEXT, UNIQUE (thought, key, role));
     CREATE TABLE warnings (text TEXT UNIQUE NOT NULL, after INTEGER);
     """,
 )
 
 EffectKind = Literal["model", "tool", "decision"]
+Role = Literal["wrote", "judged"]
 
 
 class Record(NamedTuple):
@@ -42,6 +44,14 @@ class Record(NamedTuple):
     """The name of what was raised, or None if the effect returned."""
     outcome: str
     """The value as JSON, or the failure's message."""
+
+
+class Attempt(NamedTuple):
+    key: str
+    started: float
+    ended: float | None
+    """On the run's clock. None if it was cancelled, or is still in flight."""
+    charge: Charge
 
 
 class Journal:
@@ -156,6 +166,27 @@ class Journal:
         )
         return [Charge(*row) for row in rows]
 
+    def attempts(self) -> list[Attempt]:
+        rows = self._sql("SELECT * FROM attempts ORDER BY id")
+        return [
+            Attempt(key, started, ended, Charge(*rest)) for _, key, started, ended, *rest in rows
+        ]
+
+    def exchanges(self) -> dict[str, tuple[str, Record]]:
+        """By key, the latest request to a model, as JSON, and what came of it."""
+        rows = self._sql(
+            "SELECT key, request, failure, outcome FROM effects WHERE kind = 'model' ORDER BY seq"
+        )
+        return {key: (request, Record(*what)) for key, request, *what in rows}
+
+    def add_sources(self, thought: str, keys: Iterable[str], role: Role) -> None:
+        """Note which calls wrote or judged a thought. Only views read this."""
+        for key in keys:
+            self._sql("INSERT OR IGNORE INTO sources VALUES (?, ?, ?)", thought, key, role)
+
+    def sources(self) -> list[tuple[str, str, Role]]:
+        return self._sql("SELECT thought, key, role FROM sources ORDER BY rowid")
+
     def add_thought(self, thought: Thought) -> None:
         body = thought.model_dump_json()
         earlier = self._sql("SELECT body FROM thoughts WHERE id = ?", thought.id)
@@ -166,6 +197,7 @@ class Journal:
                 "DELETE FROM assessments WHERE json_extract(body, '$.thought') = ?", thought.id
             )
             self._sql("DELETE FROM details WHERE thought = ?", thought.id)
+            self._sql("DELETE FROM sources WHERE thought = ?", thought.id)
         self._sql("REPLACE INTO thoughts VALUES (?, ?)", thought.id, body)
 
     def add_assessment(self, key: str, assessment: Assessment) -> None:

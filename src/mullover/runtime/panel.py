@@ -35,6 +35,8 @@ class Said(Generic[T]):
 
     value: T
     model: str
+    calls: tuple[str, ...] = ()
+    """Their keys in the journal, for a thought that is added in another scope."""
 
 
 def apportion(ratio: Sequence[int], slots: int, *, start: int = 0) -> list[int]:

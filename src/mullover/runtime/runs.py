@@ -1,5 +1,6 @@
 """Where runs are stored, and finding one again."""
 
+import fcntl
 import os
 import secrets
 from collections.abc import Iterator
@@ -73,6 +74,23 @@ class RunFolder:
         marker = self.path / "repository"
         name = marker.read_bytes() if marker.exists() else b""
         return Path(os.fsdecode(name)) if name else None
+
+    @property
+    def started(self) -> datetime:
+        try:
+            return datetime.strptime(self.id[:15], "%Y%m%d-%H%M%S").replace(tzinfo=UTC)
+        except ValueError:  # somebody renamed it
+            return datetime.fromtimestamp(int(self.path.stat().st_mtime), UTC)
+
+    @property
+    def is_going(self) -> bool:
+        """Whether some process holds the journal's lock."""
+        try:
+            with (self.path / "journal.lock").open() as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
 
     def journal(self, *, write: bool) -> Journal:
         return Journal(self.path / "journal.db", write=write)

@@ -29,6 +29,8 @@ class Scope:
     def __init__(self, run: Run, panel: Panel) -> None:
         self._run, self._panel = run, panel
         self._abandoned = False  # an earlier sitting cancelled this branch
+        self._calls: tuple[str, ...] = ()  # the latest, which the next thought is put down to
+        self._calls_taken = False  # one reply may hold several thoughts, so they stay till the next
         self._enter("", run.account)
 
     def _enter(self, path: str, account: Account) -> None:
@@ -62,7 +64,7 @@ class Scope:
                     raise replies.Unreadable("The reply was cut off.")
                 if not text.strip() and not request.prefill:
                     raise replies.Unreadable("The reply was empty.")
-                return Said(read(text), spoken.model)
+                return Said(read(text), spoken.model, self._calls)
             except replies.Unreadable as complaint:
                 if (tries := tries - 1) <= 0:
                     raise
@@ -73,6 +75,8 @@ class Scope:
             request = request.model_copy(update={"seed": self.random().getrandbits(31)})
         asked = {"seat": seat.number, **request.model_dump(exclude_defaults=True)}
         effect = self._effect("model", asked, Spoken)
+        self._calls = (*(() if self._calls_taken else self._calls), effect.key)
+        self._calls_taken = False
         return await effect.resolve(
             lambda: self._panel.send(seat, request, effect.key, self._account, effect.keep)
         )
@@ -90,12 +94,19 @@ class Scope:
         return await effect.resolve(in_time)
 
     def add(self, parent: Thought | None, kind: str, text: str, **fields: Any) -> Thought:
-        """Record a thought. Unless told otherwise, it leaves the code as its parent did."""
+        """Record a thought. Unless told otherwise, it leaves the code as its parent did.
+
+        A model's thought is put down to this scope's latest calls, or to those given as `calls`.
+        """
+        calls = fields.pop("calls", None)
         if parent:
             fields = {"parent": parent.id, "snapshot": parent.snapshot, **fields}
         thought = Thought(id=self._place(), kind=kind, text=text, **fields)
         self._run.thoughts[thought.id] = thought
         self._run.journal.add_thought(thought)
+        if thought.model:
+            keys = self._take_calls() if calls is None else calls
+            self._run.journal.add_sources(thought.id, keys, "wrote")
         self._run.emit("thought", thought=thought)
         return thought
 
@@ -116,6 +127,8 @@ class Scope:
         scored = thought.model_copy(update={"score": combine(so_far)})
         self._run.thoughts[thought.id] = scored
         self._run.journal.add_assessment(self._key(), assessment)
+        if model:
+            self._run.journal.add_sources(thought.id, self._take_calls(), "judged")
         self._run.emit("assessment", thought=scored, assessment=assessment)
         return scored
 
@@ -140,6 +153,15 @@ class Scope:
     def progress(self, text: str) -> None:
         self._run.emit("progress", text)
 
+    @contextmanager
+    def busy_with(self, thought: Thought) -> Iterator[None]:
+        """Tell whoever watches that this thought is being taken further, or judged."""
+        self._run.emit("busy", thought=thought)
+        try:
+            yield
+        finally:
+            self._run.emit("idle", thought=thought)
+
     def warn(self, text: str) -> None:
         self._run.warn(text)
 
@@ -153,6 +175,7 @@ class Scope:
         if budget or sparing:
             earlier = self._run.journal.charges(path) if budget else []
             account = Account(budget or Budget(), earlier, account, sparing)
+        self._take_calls()  # the child inherits them, as it may add the thoughts that they hold
         child = copy.copy(self)
         child._enter(path, account)
         return child
@@ -189,6 +212,10 @@ class Scope:
         cancellation = Effect(self._run, f"{scope._path}#cancel", "decision", "cancel", bool)
         scope._abandoned |= cancellation.recorded
         return Fork(scope, scope._path, cancellation)
+
+    def _take_calls(self) -> tuple[str, ...]:
+        self._calls_taken = True
+        return self._calls
 
     def _place(self) -> str:
         return f"{self._path}.{next(self._places)}".lstrip(".")

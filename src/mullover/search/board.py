@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from itertools import permutations
-from typing import Literal
+from typing import Any, Literal
 
 from mullover.core import arithmetic
 from mullover.core.thought import Evidence, Link, Thought
+from mullover.runtime.panel import Said
 from mullover.search.argumentation import Graph, alike
 from mullover.search.context import Context
 
@@ -27,9 +28,9 @@ class Board:
     def positions(self) -> list[str]:
         return [post.id for post in self.posts if not post.links]
 
-    def claim(self, text: str, model: str) -> Thought:
+    def claim(self, text: str, said: Said[Any]) -> Thought:
         """The position, or the earlier one that it repeats."""
-        return self._post("position", text, model, (), _POSITION)
+        return self._post("position", text, said, (), _POSITION)
 
     def argue(
         self,
@@ -37,11 +38,11 @@ class Board:
         target: Thought,
         text: str,
         grounds: str,
-        model: str,
+        said: Said[Any],
     ) -> Thought:
         base, evidence = self._weigh(text, grounds)
         link = Link(relation=relation, target=target.id)
-        return self._post("argument", text, model, (link,), base, evidence)
+        return self._post("argument", text, said, (link,), base, evidence)
 
     def graph(self) -> Graph:
         def edges(relation: str) -> set[tuple[str, str]]:
@@ -57,7 +58,7 @@ class Board:
         self,
         kind: str,
         text: str,
-        model: str,
+        said: Said[Any],
         links: tuple[Link, ...],
         base: float,
         evidence: Sequence[Evidence] = (),
@@ -66,7 +67,8 @@ class Board:
         for post in self.posts:
             if (post.kind == kind or links) and alike(post.text, text):
                 return post
-        fields = {"model": model, "links": links, "evidence": evidence, "data": {"base": base}}
+        fields = {"links": links, "evidence": evidence, "data": {"base": base}}
+        fields |= {"model": said.model, "calls": said.calls}
         self.posts.append(self._ctx.add(self._problem, kind, text, **fields))
         return self.posts[-1]
 

@@ -47,7 +47,9 @@ async def attempt(technique: Technique, ctx: Context, problem: Thought) -> Thoug
     if last_verdict(ctx.trail(found).path):
         return found
     if found.snapshot and found.snapshot != job.case.tree:  # it made the edits itself
-        return await patches.submit(ctx, found, step, found.text, found.snapshot, model=found.model)
+        return await patches.submit(
+            ctx, found, step, found.text, found.snapshot, model=found.model, calls=()
+        )
     return await patch(ctx, found)
 
 

@@ -80,7 +80,8 @@ class Context(Scope):
     ) -> Said[Any]:
         """Ask about the thought's problem, which is sent first, with the evidence."""
         turns = [user(question)] if isinstance(question, str) else question
-        return await self._ask(self.trail(thought).problem, turns, read, **options)
+        with self.busy_with(thought):
+            return await self._ask(self.trail(thought).problem, turns, read, **options)
 
     async def _ask(
         self,

@@ -37,11 +37,15 @@ async def search(
             known=partial(known, by=len(told_at)),
         )
 
+    async def expand(scope: Context, order: Order) -> list[Grown]:
+        with scope.busy_with(order.parent):
+            return await grower.expand(scope, order)
+
     async with ctx.branches() as branches:
 
         def launch(trial: Trial) -> None:
             if isinstance(trial, Expand):
-                work = partial(grower.expand, order=order_for(trial))
+                work = partial(expand, order=order_for(trial))
             else:
                 work = partial(grower.review, group=[Grown(thoughts[n.id], n) for n in trial.nodes])
 

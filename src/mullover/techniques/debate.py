@@ -30,7 +30,7 @@ class Debate(Builtin):
             speak = partial(_speak, problem=problem, seen=seen)
             for said in await ctx.gather(partial(speak, side=side) for side in range(self.sides)):
                 for post in said.value:
-                    _post(board, seen, post, said.model)
+                    _post(board, seen, post, said)
             if board.posts == seen:
                 break
         return _decide(ctx, problem, board) if board.posts else problem
@@ -69,14 +69,14 @@ async def _speak(
     return Said([], seat.name)
 
 
-def _post(board: Board, seen: list[Thought], post: dict[str, Any], model: str) -> None:
+def _post(board: Board, seen: list[Thought], post: dict[str, Any], said: Said[Any]) -> None:
     keys = ("position", "target", "stance", "argument", "evidence")
     position, number, stance, text, grounds = (replies.prose(post.get(key)) for key in keys)
     targets = {str(n): target for n, target in enumerate(seen, 1)}
-    target = targets.get(number) if seen else board.claim(position, model)
+    target = targets.get(number) if seen else board.claim(position, said)
     if target and text and (not seen or stance.lower().startswith(("support", "refute"))):
         refutes = seen and stance.lower().startswith("refute")
-        board.argue("refutes" if refutes else "supports", target, text, grounds, model)
+        board.argue("refutes" if refutes else "supports", target, text, grounds, said)
 
 
 def _decide(ctx: Context, problem: Thought, board: Board) -> Thought:

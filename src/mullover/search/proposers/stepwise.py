@@ -55,6 +55,6 @@ async def _handed_over(
     if not is_alive(found):
         return []
     evidence = tuple(item for thought in ctx.trail(found).path for item in thought.evidence)
-    fields = {"model": found.model, "evidence": evidence}
+    fields = {"model": found.model, "evidence": evidence, "calls": ()}
     links = (Link(relation="revises", target=found.id),)
     return [ctx.add(order.parent, step.name, ctx.answer(found).text, links=links, **fields)]

@@ -1,0 +1,90 @@
+"""Stored runs: listing them, opening one for the views, and removing old ones."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from functools import cache
+
+from mullover.api.outcome import result_so_far
+from mullover.api.plan import Plan
+from mullover.core.budget import tally
+from mullover.core.errors import StoreError
+from mullover.core.text import storable
+from mullover.report.story import Call, Story, Summary
+from mullover.runtime.journal import Journal
+from mullover.runtime.runs import RunFolder
+
+
+def story(run_id: str) -> Story:
+    """All from one reading of the journal, so that it holds together while the run goes on."""
+    folder = RunFolder.find(run_id)
+    with _opened(folder) as (journal, plan):
+        base = plan.snapshot and plan.snapshot.tree
+        return Story(
+            summary=_summary(folder, journal, plan),
+            result=result_so_far(folder, journal, plan),
+            budget=plan.budget,
+            seconds=journal.fact("elapsed") or 0,
+            calls=Call.all(journal),
+            assessments=journal.assessments(),
+            diff=cache(lambda tree: folder.store().diff(base, tree) if base else ""),
+        )
+
+
+def summaries() -> list[Summary]:
+    """Newest first."""
+    return list(map(_listed, RunFolder.all()))
+
+
+def remove_older_than(days: float, *, dry_run: bool) -> list[Summary]:
+    """Those that were removed. A run that is still going is left alone."""
+    now, removed = datetime.now(UTC), []
+    for folder in RunFolder.all():
+        if (now - folder.started) / timedelta(days=1) > days and not folder.is_going:
+            removed.append(_listed(folder))
+            try:
+                if not dry_run:
+                    shutil.rmtree(folder.path)
+            except OSError as error:
+                raise StoreError(
+                    f"Cannot remove {folder.path}: {error.strerror or error}. Remove it by hand."
+                ) from None
+    return removed
+
+
+@contextmanager
+def _opened(folder: RunFolder) -> Iterator[tuple[Journal, Plan]]:
+    with closing(folder.journal(write=False)) as journal:
+        try:
+            yield journal, Plan.read(journal)
+        except (ValueError, LookupError):
+            raise StoreError(
+                f"Run {folder.id} is damaged, or in a format that this release does not know. "
+                "Name another run; `mullover runs` lists them."
+            ) from None
+
+
+def _listed(folder: RunFolder) -> Summary:
+    try:
+        with _opened(folder) as (journal, plan):
+            return _summary(folder, journal, plan)
+    except StoreError:
+        status = "running" if folder.is_going else "unreadable"
+        return Summary(run_id=folder.id, started=folder.started, status=status)
+
+
+def _summary(folder: RunFolder, journal: Journal, plan: Plan) -> Summary:
+    result, usage = journal.fact("result") or {}, tally(journal.charges())
+    return Summary(
+        run_id=folder.id,
+        started=folder.started,
+        status=result.get("stop_reason") or ("running" if folder.is_going else "killed"),
+        repository=folder.repository and storable(str(folder.repository)),
+        problem=plan.problem,
+        task=plan.task_name,
+        technique=plan.technique,
+        verification=result.get("verification"),
+        calls=usage.calls,
+        cost_usd=usage.cost_usd,
+    )

@@ -1,0 +1,85 @@
+"""The live view's hold on the terminal."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from mullover.core.event import Event
+from mullover.core.result import Result
+from mullover.report.live import Growth
+
+_WIDTH_OF_A_PIPE = 120
+
+
+def is_lively(stream: TextIO) -> bool:
+    """Whether colour and redrawing are welcome there."""
+    unwanted = os.environ.get("NO_COLOR") or os.environ.get("TERM") in ("dumb", "unknown")
+    return stream.isatty() and not unwanted
+
+
+def console(stream: TextIO) -> Console:
+    """It leaves the wrapping to the terminal, so that a line that is copied stays one line."""
+    width = None if stream.isatty() else _WIDTH_OF_A_PIPE
+    return Console(file=stream, force_terminal=is_lively(stream), width=width, soft_wrap=True)
+
+
+def write(stream: TextIO, text: Text) -> None:
+    if is_lively(stream):
+        console(stream).print(text)
+    else:
+        print(text.plain, file=stream, flush=True)
+
+
+class Screen:
+    def __init__(self) -> None:
+        self._growth = Growth()
+        self._console = console(sys.stderr)
+        self._live: Live | None = None
+        self._asking = False
+
+    def event(self, event: Event) -> None:
+        self._growth.take(event)
+        if event.kind == "warning" and not self._growth.usage.calls:
+            self.clear()  # a model's download may follow, and that draws a bar of its own
+        elif event.kind in ("started", "thought", "call"):
+            self._draw()
+
+    def say(self, line: str) -> None:
+        """Print above the tree."""
+        self._console.print(Text(line))
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        """Leave the terminal to a question."""
+        self._asking = True
+        self.clear()
+        try:
+            yield
+        finally:
+            self._asking = False
+            self._draw()
+
+    def end(self, result: Result) -> None:
+        """Leave the tree on the screen as it ended."""
+        self.clear()
+        if len(result.thoughts) > 1:
+            self._growth.settle(result)
+            self._console.print(self._growth)
+
+    def clear(self) -> None:
+        if self._live:
+            self._live.stop()
+            self._live = None
+
+    def _draw(self) -> None:
+        if not (self._live or self._asking):
+            self._live = Live(
+                self._growth, console=self._console, transient=True, redirect_stdout=False
+            )
+            self._live.start(refresh=True)

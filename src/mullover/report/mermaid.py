@@ -1,0 +1,50 @@
+"""A run as a Mermaid flowchart."""
+
+import re
+
+from mullover.report import plain
+from mullover.report.outline import Outline
+
+_MOST_THOUGHTS = 150
+"""By default Mermaid refuses a chart of over 500 edges or 50,000 characters."""
+_STYLES = {
+    "verified": "stroke:#1a7f37,stroke-width:4px",
+    "chosen": "stroke:#0969da,stroke-width:3px",
+    "refuted": "stroke:#cf222e",
+    "pruned": "stroke:#8c959f,stroke-dasharray:4",
+}
+
+
+def flowchart(outline: Outline) -> str:
+    shown = outline.foremost(_MOST_THOUGHTS)
+    thoughts = [thought for key, thought in outline.thoughts.items() if key in shown]
+    names = {thought.id: f"t{number}" for number, thought in enumerate(thoughts)}
+    nodes, edges = [], []
+    for thought in thoughts:
+        name, state, above = (
+            names[thought.id],
+            outline.states[thought.id],
+            outline.above[thought.id],
+        )
+        facts = f"{thought.id} {thought.kind} {plain.score(thought.score)}"
+        facts, style = (f"{facts} {state}", f":::{state}") if state in _STYLES else (facts, "")
+        nodes.append(f'{name}["{_label(facts)}<br>{_label(thought.text)}"]{style}')
+        if above in names:
+            arrow, stance = "==>" if thought.id in outline.path else "-->", outline.stance(thought)
+            edges.append(f"{names[above]} {arrow} {name}")
+            if stance:  # it reads from the argument to what it is about
+                edges[-1] = f"{name} -->|{stance}| {names[above]}"
+        edges += [
+            f"{name} -.->|{link.relation}| {names[link.target]}"
+            for link in thought.links
+            if link.target in names and link.target != above
+        ]
+    if hidden := len(outline.thoughts) - len(shown):
+        nodes.append(f'more["{hidden:,} more are not shown"]')
+    styles = [f"classDef {state} {style}" for state, style in _STYLES.items()]
+    return "\n    ".join(["flowchart TD", *nodes, *edges, *styles])
+
+
+def _label(text: str) -> str:
+    """Every sign that could mean something to Mermaid, as its entity code."""
+    return re.sub(r"[^\w .,?'-]|_", lambda sign: f"#{ord(sign[0])};", plain.one_line(text, 60))

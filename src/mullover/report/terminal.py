@@ -1,0 +1,151 @@
+"""Trees and tables for a terminal. Foreign text goes in as `Text`, so it is never markup."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from mullover.core.budget import Budget, ModelUsage
+from mullover.core.result import Result
+from mullover.core.text import count, printable
+from mullover.core.thought import Thought
+from mullover.report import plain
+from mullover.report.outline import Outline, State
+from mullover.report.story import Story, Summary
+
+_LOOKS: dict[State, tuple[str, str]] = {
+    "running": ("»", "bold yellow"),
+    "verified": ("✓", "bold green"),
+    "refuted": ("✗", "red"),
+    "chosen": ("●", "cyan"),
+    "pruned": ("·", "dim"),
+    "open": ("○", ""),
+}
+_DEEPEST_GUIDE = 16
+_WIDEST_MODEL = 14
+
+
+def tree(outline: Outline, width: int, *, most: int | None = None, ids: bool = True) -> list[Text]:
+    """A line for each thought: what it says, and then its model, score, state and id."""
+    rows = list(outline.rows(most))
+    models = {row.thought.model: _short(row.thought.model) for row in rows}
+    model_width = max(map(cell_len, models.values()), default=0)
+    id_width = max((len(row.thought.id) for row in rows), default=0)
+    lines = []
+    for thought, guide in rows:
+        state = outline.states[thought.id]
+        mark, style = _LOOKS[state]
+        facts = Text.assemble(
+            _fitted(Text(f" {models[thought.model]}", "dim"), model_width + 1),
+            f" {plain.score(thought.score):>4} ",
+            (f"{'' if state == 'open' else state:<8}", style),
+            (f" {thought.id:<{id_width}}" if ids else "", "dim"),
+        )
+        words = Text.assemble(
+            (guide if len(guide) <= _DEEPEST_GUIDE else "…" + guide[1 - _DEEPEST_GUIDE :], "dim"),
+            (f"{mark} ", style),
+            (
+                f"{plain.one_line(outline.role(thought), 20)} ",
+                "dim" if state == "pruned" else "bold",
+            ),
+            (plain.one_line(thought.text, width), "dim" if state == "pruned" else ""),
+        )
+        line = _fitted(words, max(width - facts.cell_len, 20)) + facts
+        line.rstrip()
+        lines.append(line)
+    return lines
+
+
+def census(outline: Outline, shown: int | None = None) -> Text:
+    total, states = len(outline.thoughts), outline.census()
+    parts = [Text(count(total, "thought"))]
+    for state in ("running", "verified", "refuted", "pruned"):
+        if states[state]:
+            parts.append(Text(f"{states[state]:,} {state}", _LOOKS[state][1]))
+    if shown is not None and shown < total:
+        parts.append(Text(f"{total - shown:,} not shown", "dim"))
+    return Text(", ").join(parts)
+
+
+def spending(usage: ModelUsage, budget: Budget, seconds: float) -> Text:
+    """A bar for the limit that is nearest, and the figures."""
+    tokens = usage.input_tokens + usage.output_tokens
+    accounts = (
+        (usage.calls, budget.max_calls, "{:,} calls", "{:,}/{:,} calls"),
+        (tokens, budget.max_tokens, "{:,} tokens", "{:,}/{:,} tokens"),
+        (usage.cost_usd, budget.max_cost, "${:.2f}", "${:.2f}/${:g}"),
+    )
+    shares = [spent / limit for spent, limit, *_ in accounts if spent and limit]
+    filled = min(round(10 * max(shares, default=0)), 10)
+    figures = [
+        "cost unknown" if spent is None else (against if limit else alone).format(spent, limit)
+        for spent, limit, alone, against in accounts
+    ]
+    bar = Text.assemble(
+        ("━" * filled, "red" if filled > 8 else "cyan"), ("─" * (10 - filled), "dim")
+    )
+    return bar + Text(f" {'  '.join(figures)}  {plain.clock(seconds)}")
+
+
+def run(story: Story, width: int) -> Iterator[Text]:
+    summary = story.summary
+    about = f"Run {summary.run_id}: {summary.task} by {summary.technique}, {summary.outcome}"
+    yield Text(printable(about), "bold")
+    yield Text()
+    yield from tree(story.outline, width)
+    yield Text()
+    yield census(story.outline)
+    yield spending(story.result.usage, story.budget, story.seconds)
+
+
+def thought(story: Story, one: Thought) -> Text:
+    return _lit(plain.thought(story, one), story.change(one))
+
+
+def answer(result: Result) -> Text:
+    text = _lit(plain.answer(result), result.patch or "")
+    if result.verification != "unchecked":
+        text.highlight_regex(r"(?m)^Verified:", "bold green")
+        text.highlight_regex(r"(?m)^Not verified:", "bold red")
+    return text
+
+
+def listing(runs: Sequence[Summary], width: int) -> Iterator[Text]:
+    table = [("RUN", "TASK", "OUTCOME", "COST", "PROBLEM")]
+    for one in runs:
+        cost = "" if one.calls is None else plain.dollars(one.cost_usd, unknown="?")
+        task, problem = plain.one_line(one.task or "", 16), plain.one_line(one.problem or "", width)
+        table.append((printable(one.run_id), task, one.outcome, cost, problem))
+    widths = [max(cell_len(row[column]) for row in table) + 2 for column in range(4)]
+    styles = {"verified": "green", "not verified": "red", "error": "red", "running": "yellow"}
+    for row in table:
+        cells = [Text(cell, "bold" if row is table[0] else "") for cell in row]
+        cells[2].stylize(styles.get(row[2], ""))
+        line = Text().join(map(_fitted, cells, [*widths, max(width - sum(widths), 20)]))
+        line.rstrip()
+        yield line
+
+
+def _lit(words: str, patch: str) -> Text:
+    """With bold headings, and the patch that is among the words in colour."""
+    text = Text(words)
+    text.highlight_regex(r"(?m)^#+ .*", "bold")
+    diff = printable(patch.rstrip())
+    if diff and (place := words.rfind(diff)) >= 0:
+        styles = {"added": "green", "removed": "red", "hunk": "cyan", "file": "dim"}
+        for kind, line in plain.diff_lines(diff):
+            text.stylize(styles.get(kind, ""), place, place + len(line))
+            place += len(line) + 1
+    return text
+
+
+def _short(model: str | None) -> str:
+    """A spec without its provider and address, which tell two models apart the least."""
+    spec = plain.one_line(model or "", 200).partition("@")[0]
+    name = spec.split(":", 1)[-1].rpartition("/")[2] or spec
+    return name if len(name) <= _WIDEST_MODEL else f"{name[: _WIDEST_MODEL - 1]}…"
+
+
+def _fitted(text: Text, width: int) -> Text:
+    text.truncate(width, overflow="ellipsis", pad=True)
+    return text
