@@ -1,6 +1,5 @@
 """Stored runs: listing them, opening one for the views, and removing old ones."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
@@ -14,15 +13,17 @@ from mullover.core.text import storable
 from mullover.report.story import Call, Story, Summary
 from mullover.runtime.journal import Journal
 from mullover.runtime.runs import RunFolder
+from mullover.workspace.slot import remove
 
 
 def story(run_id: str) -> Story:
     """All from one reading of the journal, so that it holds together while the run goes on."""
     folder = RunFolder.find(run_id)
+    going = folder.is_going  # asked first, or a run that ends just now would look killed
     with _opened(folder) as (journal, plan):
         base = plan.snapshot and plan.snapshot.tree
         return Story(
-            summary=_summary(folder, journal, plan),
+            summary=_summary(folder, journal, plan, going),
             result=result_so_far(folder, journal, plan),
             budget=plan.budget,
             seconds=journal.fact("elapsed") or 0,
@@ -45,7 +46,7 @@ def remove_older_than(days: float, *, dry_run: bool) -> list[Summary]:
             removed.append(_listed(folder))
             try:
                 if not dry_run:
-                    shutil.rmtree(folder.path)
+                    remove(folder.path)
             except OSError as error:
                 raise StoreError(
                     f"Cannot remove {folder.path}: {error.strerror or error}. Remove it by hand."
@@ -66,20 +67,21 @@ def _opened(folder: RunFolder) -> Iterator[tuple[Journal, Plan]]:
 
 
 def _listed(folder: RunFolder) -> Summary:
+    going = folder.is_going
     try:
         with _opened(folder) as (journal, plan):
-            return _summary(folder, journal, plan)
+            return _summary(folder, journal, plan, going)
     except StoreError:
-        status = "running" if folder.is_going else "unreadable"
+        status = "running" if going else "unreadable"
         return Summary(run_id=folder.id, started=folder.started, status=status)
 
 
-def _summary(folder: RunFolder, journal: Journal, plan: Plan) -> Summary:
+def _summary(folder: RunFolder, journal: Journal, plan: Plan, going: bool) -> Summary:
     result, usage = journal.fact("result") or {}, tally(journal.charges())
     return Summary(
         run_id=folder.id,
         started=folder.started,
-        status=result.get("stop_reason") or ("running" if folder.is_going else "killed"),
+        status=result.get("stop_reason") or ("running" if going else "killed"),
         repository=folder.repository and storable(str(folder.repository)),
         problem=plan.problem,
         task=plan.task_name,

@@ -41,29 +41,29 @@ class Screen:
         self._growth = Growth()
         self._console = console(sys.stderr)
         self._live: Live | None = None
-        self._asking = False
+        self._borrowers = 0
 
     def event(self, event: Event) -> None:
         self._growth.take(event)
-        if event.kind == "warning" and not self._growth.usage.calls:
-            self.clear()  # a model's download may follow, and that draws a bar of its own
-        elif event.kind in ("started", "thought", "call"):
-            self._draw()
+        if event.kind in ("busy", "idle") and not event.thought:
+            # A model that starts may need a download, which draws a bar of its own.
+            self._borrowers += 1 if event.kind == "busy" else -1
+        self._update()
 
     def say(self, line: str) -> None:
         """Print above the tree."""
-        self._console.print(Text(line))
+        self._console.print(Text(line), soft_wrap=False)
 
     @contextmanager
     def lent(self) -> Iterator[None]:
         """Leave the terminal to a question."""
-        self._asking = True
-        self.clear()
+        self._borrowers += 1
+        self._update()
         try:
             yield
         finally:
-            self._asking = False
-            self._draw()
+            self._borrowers -= 1
+            self._update()
 
     def end(self, result: Result) -> None:
         """Leave the tree on the screen as it ended."""
@@ -77,8 +77,10 @@ class Screen:
             self._live.stop()
             self._live = None
 
-    def _draw(self) -> None:
-        if not (self._live or self._asking):
+    def _update(self) -> None:
+        if self._borrowers:
+            self.clear()
+        elif not self._live:
             self._live = Live(
                 self._growth, console=self._console, transient=True, redirect_stdout=False
             )

@@ -14,6 +14,7 @@ class Event(Frozen):
     kind: Literal["started", "progress", "warning", "call", "thought", "assessment", "busy", "idle"]
     text: str = ""
     thought: Thought | None = None
+    """`busy` and `idle` enclose work on it or, without one, the start of the model in `text`."""
     assessment: Assessment | None = None
     usage: ModelUsage | None = None
     """For a `call`, what that one attempt cost; for `started`, what earlier sittings did."""

@@ -119,10 +119,10 @@ class Outline:
             return "verified" if verdict["verified"] else "refuted"
         if thought.score == 0:
             return "refuted"
-        if key in self.path:
-            return "chosen"
         if thought.kind in (*PROBLEM_KINDS, "argument", "critique"):
             return "open"  # none of these is a candidate
+        if key in self.path:
+            return "chosen"
         # While the run goes on, a thought counts as passed over once a sibling has children.
         passed_over = key not in self._parents and self.above[key] in self._grandparents
         return "pruned" if passed_over or not self._going else "open"

@@ -28,15 +28,15 @@ def answer(result: Result) -> str:
 
 def runners_up(result: Result) -> str | None:
     outline = Outline.of(result)
-    lines = [f"  {runner_up(outline, rival, 50)}" for rival in outline.runners_up()]
+    lines = [f"  {runner_up(outline, rival, 42)}" for rival in outline.runners_up()]
     return "\n".join(["Runners-up:", *lines]) if lines else None
 
 
 def runner_up(outline: Outline, rival: Thought, room: int) -> str:
     """Why it lost, where a check says so; else what it said."""
-    facts = filter(None, [rival.id, outline.states[rival.id], score(rival.score)])
+    facts = filter(None, [outline.states[rival.id], score(rival.score)])
     about = rival.data.get("verdict", {}).get("reason") or rival.text
-    return f"{' '.join(facts)}: {one_line(about, room)}"
+    return f"{rival.id} {one_line(rival.kind, 20)} ({', '.join(facts)}): {one_line(about, room)}"
 
 
 def standing(story: Story) -> str:

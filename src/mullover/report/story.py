@@ -110,7 +110,7 @@ class Story:
     def step(self, call: Call) -> str:
         """What a call was for: the kind of thought that it wrote, or judging."""
         if not call.served:
-            return "other"
+            return "other" if call.prompt else "unanswered"
         key, role = call.served[0]
         thought = self.outline.thoughts.get(key)
         return thought.kind if thought and role == "wrote" else "judging"

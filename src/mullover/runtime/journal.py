@@ -50,7 +50,7 @@ class Attempt(NamedTuple):
     key: str
     started: float
     ended: float | None
-    """On the run's clock. None if it was cancelled, or is still in flight."""
+    """On the run's clock. None if it is in flight, or was at a kill."""
     charge: Charge
 
 

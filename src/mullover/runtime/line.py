@@ -35,7 +35,7 @@ class Line:
         """Start the model, once. A download is not the run's time."""
 
         async def start() -> None:
-            with self._run.clock.paused():
+            with self._run.clock.paused(), self._run.busy(self.model.name):
                 await self.model.open(self._run.warn)
 
         self._opening = self._opening or asyncio.create_task(start())
@@ -91,6 +91,9 @@ class Line:
             except ProviderError as error:
                 charge = bound if error.billed else self._charge(0, 0)
                 journal.settle_attempt(attempt, clock.elapsed, charge)
+                raise
+            except asyncio.CancelledError:
+                journal.settle_attempt(attempt, clock.elapsed, bound)
                 raise
             charge = self._actual(request, reply, bound)
             with journal.transaction():

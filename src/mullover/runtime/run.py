@@ -1,6 +1,7 @@
 """What all the scopes of one run share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from mullover.core.budget import Budget, Exhausted
@@ -39,6 +40,14 @@ class Run:
     def emit(self, kind: Any, text: str = "", **details: Any) -> None:
         if self._on_event:
             self._on_event(Event(run_id=self.id, kind=kind, text=storable(text), **details))
+
+    @contextmanager
+    def busy(self, text: str = "", **details: Any) -> Iterator[None]:
+        self.emit("busy", text, **details)
+        try:
+            yield
+        finally:
+            self.emit("idle", text, **details)
 
     def warn(self, text: str) -> None:
         """Say, once, that something was degraded."""

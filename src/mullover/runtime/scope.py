@@ -8,7 +8,7 @@ import copy
 import itertools
 import random
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal, Self, TypeVar
 
 from mullover.core.budget import Budget, Exhausted
@@ -153,14 +153,9 @@ class Scope:
     def progress(self, text: str) -> None:
         self._run.emit("progress", text)
 
-    @contextmanager
-    def busy_with(self, thought: Thought) -> Iterator[None]:
+    def busy_with(self, thought: Thought) -> AbstractContextManager[None]:
         """Tell whoever watches that this thought is being taken further, or judged."""
-        self._run.emit("busy", thought=thought)
-        try:
-            yield
-        finally:
-            self._run.emit("idle", thought=thought)
+        return self._run.busy(thought=thought)
 
     def warn(self, text: str) -> None:
         self._run.warn(text)

@@ -37,7 +37,9 @@ class React(Builtin):
                 if call.tool == FINISH.name:
                     answer = replies.prose(call.arguments["answer"])
                     data = {"answer": answer} if len(answer.split()) <= 3 else {}
-                    return ctx.add(thought, "answer", answer, model=said.model, data=data)
+                    return ctx.add(
+                        thought, "answer", answer, model=said.model, calls=said.calls, data=data
+                    )
                 seen = await acting.observe(loop, thought, call)
                 thought = acting.record(loop, thought, why, call, seen, said.model)
                 # A small model that has begun to repeat itself never stops, unless it has to.

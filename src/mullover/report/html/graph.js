@@ -140,10 +140,11 @@ class Graph {
   card(node, right) {
     const { children, folded, state } = node;
     const twist = children.length ? (folded ? `▸ ${children.length}` : "▾") : "";
+    const origin = [node.model, node.action].filter(Boolean).join(" · ");
     const card = make(
       `div.card.${state}.${node.stance ?? ""}`,
       make(twist ? "span.twist" : "span", twist),
-      make("span.facts", make("b", node.role), make("span.quiet", node.action, " ", node.model)),
+      make("span.facts", make("b", node.role), make("span.quiet", origin)),
       make("span.verdict", node.score, " ", badge(state)),
       make("span.text", node.text?.slice(0, 400)),
     );

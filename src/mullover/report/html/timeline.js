@@ -11,7 +11,7 @@ function drawTimeline({ calls, texts, seconds }) {
   const steps = [...new Set(calls.map((call) => call.step))];
   const colour = (step) => `step-${steps.indexOf(step) % COLOURS}`;
 
-  // A call that was cut short has no end on record, so it is only a mark, and takes no time.
+  // A call that is in flight, or was at a kill, has no end on record, so it is only a mark.
   const lanes = [];
   for (const bar of bars) {
     const free = lanes.findIndex((busyUntil) => busyUntil <= bar.start);
@@ -41,7 +41,8 @@ function drawTimeline({ calls, texts, seconds }) {
   const view = byId("timeline");
   view.append(chart, make("div.axis.quiet", axis), make("div", legend));
   byId("overlap").textContent =
-    `${counted(bars.length, "call")}, up to ${lanes.length} at once. Choose one to read it.`;
+    `${counted(bars.length, "call")}, up to ${lanes.length} at once. Choose one to read it.` +
+    (bars.some((bar) => bar.end === null) ? " A pale mark has no end on record." : "");
 
   let at = -1;
   function choose(number) {

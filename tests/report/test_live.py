@@ -1,0 +1,102 @@
+"""The tree as it grows, and who gets to see it."""
+
+import os
+import pty
+import re
+import subprocess
+import sys
+from contextlib import suppress
+from io import StringIO
+
+import pytest
+from rich.cells import cell_len
+from rich.console import Console
+
+import mullover
+from mullover import Thought
+from mullover.report import terminal
+from mullover.report.live import Growth
+from mullover.report.outline import Outline
+from tests.support import stories
+from tests.support.experts import helpful
+from tests.support.scripted import Scripted
+from tests.support.stub_server import ChatStub
+from tests.support.terminal import run
+
+
+def drawn(growth):
+    console = Console(file=StringIO(), width=80, height=24)
+    console.print(growth)
+    return console.file.getvalue()
+
+
+def test_thoughts_are_running_and_then_settle():
+    growth, frames = Growth(), []
+
+    def watch(event):
+        growth.take(event)
+        frames.append(drawn(growth))
+
+    model = Scripted(helpful, "provider:a-model")
+    result = mullover.solve_sync(
+        "17 * 23?", models=model, technique="tree", n_generate=2, n_select=1, on_event=watch
+    )
+    assert any(re.search(r"» .* a-model 0\.\d\d running", frame) for frame in frames)
+    assert any("pruned" in frame and "running" in frame for frame in frames)
+    growth.settle(result)
+    assert "running" not in drawn(growth)
+    assert "chosen" in drawn(growth)
+    assert f" {result.usage.calls}/200 calls" in drawn(growth)
+
+
+def test_500_thoughts_fit_80_by_24_with_the_answer_in_view():
+    growth = Growth()
+    growth.settle(stories.sprawl(500, on_event=growth.take))
+    lines = drawn(growth).splitlines()
+    assert len(lines) < 24
+    assert max(map(cell_len, lines)) <= 80
+    assert any("answer The needle." in line for line in lines)
+    assert re.fullmatch(r"500 thoughts, .* 481 not shown", lines[-2])
+
+
+def test_a_tree_of_any_depth_and_kind_keeps_its_words_in_view():
+    thoughts = [Thought(id="0", kind="problem", text="")]
+    for n in range(2, 4000):
+        thoughts.append(Thought(id=str(n), parent=str(n // 2 * 2 - 2), kind="new", text="한글"))
+    lines = terminal.tree(Outline(thoughts), 80)
+    assert all("new 한글" in line.plain and line.cell_len <= 80 for line in lines[1:])
+
+
+def in_a_terminal(*words, **env):
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "mullover", *words]
+    env = os.environ | {"TERM": "xterm", "NO_COLOR": "", "COLUMNS": "200"} | env
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=env):
+        os.close(theirs)
+        seen = b""
+        with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as screen:
+            while chunk := screen.read(4096):
+                seen += chunk
+    return seen.decode()
+
+
+@pytest.mark.parametrize(
+    ("flags", "env", "lively"),
+    [((), {}, True), ((), {"NO_COLOR": "1"}, False), (["--quiet"], {}, False)],
+)
+def test_only_a_terminal_that_wants_it_is_redrawn(flags, env, lively):
+    with ChatStub(lambda body: "[bold]{{ 7*7 }}\x1b]0;title\x07") as stub:
+        seen = in_a_terminal("solve", "?", "--technique", "direct", "-m", stub.spec, *flags, **env)
+    assert ("\x1b" in seen, "1/200 calls" in seen) == (lively, lively)
+    assert seen.count("\x1b[?25l") == seen.count("\x1b[?25h")  # the cursor is given back
+    assert r"[bold]{{ 7*7 }}\x1b]0;title\x07" in seen
+    assert "\x07" not in seen
+
+
+def test_the_ending_leads_with_the_patch_and_closes_with_what_to_type(tmp_path):
+    ran = run("replay", stories.debug(tmp_path / "project").run_id)
+    assert re.search("## Patch.*## Evidence.*Verified", ran.out, re.S)
+    assert re.search(
+        r"Runners-up:\n  1 solution \(refuted, 0.10\): .*Spent: .*mullover apply", ran.err, re.S
+    )
+    assert "\x1b" not in ran.out + ran.err
