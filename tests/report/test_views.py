@@ -64,7 +64,7 @@ def test_a_debates_posts_hang_under_what_they_answer_and_know_their_calls():
         "│ └ ○ refutes Builds gro",
         "└ ● position Split into",
     ]
-    assert "-->|refutes|" in views["mermaid"]
+    assert "-->|refuted by|" in views["mermaid"]
     for post in (thought for thought in result.thoughts if thought.model):
         [reply] = views[post.id].split("## Reply")[1:]
         assert post.text in reply

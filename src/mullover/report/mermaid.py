@@ -7,6 +7,7 @@ from mullover.report.outline import Outline
 
 _MOST_THOUGHTS = 150
 """By default Mermaid refuses a chart of over 500 edges or 50,000 characters."""
+_STANCES = {"supports": "|supported by|", "refutes": "|refuted by|", None: ""}
 _STYLES = {
     "verified": "stroke:#1a7f37,stroke-width:4px",
     "chosen": "stroke:#0969da,stroke-width:3px",
@@ -30,10 +31,8 @@ def flowchart(outline: Outline) -> str:
         facts, style = (f"{facts} {state}", f":::{state}") if state in _STYLES else (facts, "")
         nodes.append(f'{name}["{_label(facts)}<br>{_label(thought.text)}"]{style}')
         if above in names:
-            arrow, stance = "==>" if thought.id in outline.path else "-->", outline.stance(thought)
-            edges.append(f"{names[above]} {arrow} {name}")
-            if stance:  # it reads from the argument to what it is about
-                edges[-1] = f"{name} -->|{stance}| {names[above]}"
+            arrow = "==>" if thought.id in outline.path else "-->"
+            edges.append(f"{names[above]} {arrow}{_STANCES[outline.stance(thought)]} {name}")
         edges += [
             f"{name} -.->|{link.relation}| {names[link.target]}"
             for link in thought.links

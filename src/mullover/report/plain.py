@@ -41,7 +41,7 @@ def runner_up(outline: Outline, rival: Thought, room: int) -> str:
 
 def standing(story: Story) -> str:
     """What a reader must know before trusting the answer."""
-    result = story.result
+    result, status = story.result, story.summary.status
     stops = {
         "running": "This run is still going.",
         "killed": "This run was killed.",
@@ -50,10 +50,11 @@ def standing(story: Story) -> str:
         "deadline": "The time ran out.",
         "error": f"This run failed. {result.error and result.error.message}",
     }
-    verdict = _verification(result) if result.answer else "There is no answer."
+    nothing = "There is no answer yet." if status == "running" else "There is no answer."
+    verdict = _verification(result) if result.answer else nothing
     if result.answer and result.verification == "unchecked" and not result.patch:
         verdict = "Unchecked: no code has tested this answer."
-    return f"{stops.get(story.summary.status, '')} {verdict}".strip()
+    return f"{stops.get(status, '')} {verdict}".strip()
 
 
 def thought(story: Story, one: Thought) -> str:
