@@ -1,11 +1,6 @@
 """The tree as it grows, and who gets to see it."""
 
-import os
-import pty
 import re
-import subprocess
-import sys
-from contextlib import suppress
 from io import StringIO
 
 import pytest
@@ -13,14 +8,13 @@ from rich.cells import cell_len
 from rich.console import Console
 
 import mullover
-from mullover import Thought
+from mullover import ProviderError, Thought
 from mullover.report import terminal
 from mullover.report.live import Growth
 from mullover.report.outline import Outline
 from tests.support import stories
 from tests.support.experts import helpful
-from tests.support.scripted import Scripted
-from tests.support.stub_server import ChatStub
+from tests.support.scripted import Scripted, in_turn
 from tests.support.terminal import run
 
 
@@ -67,30 +61,47 @@ def test_a_tree_of_any_depth_and_kind_keeps_its_words_in_view():
     assert all("new 한글" in line.plain and line.cell_len <= 80 for line in lines[1:])
 
 
-def in_a_terminal(*words, **env):
-    ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "mullover", *words]
-    env = os.environ | {"TERM": "xterm", "NO_COLOR": "", "COLUMNS": "200"} | env
-    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=env):
-        os.close(theirs)
-        seen = b""
-        with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as screen:
-            while chunk := screen.read(4096):
-                seen += chunk
-    return seen.decode()
+class Terminal(StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.fixture
+def in_a_terminal(monkeypatch):
+    """Runs `solve` on a script, and gives all that was sent to the screen."""
+    monkeypatch.setattr("tests.support.terminal.StringIO", Terminal)
+    for name, value in {"TERM": "xterm", "NO_COLOR": "", "COLUMNS": "200"}.items():
+        monkeypatch.setenv(name, value)
+
+    def solve(script, *flags):
+        monkeypatch.setattr("mullover.api.intake.connect", lambda spec, _: Scripted(script))
+        ran = run("solve", "?", "-m", "local", *flags)
+        return ran.err + ran.out
+
+    return solve
 
 
 @pytest.mark.parametrize(
-    ("flags", "env", "lively"),
-    [((), {}, True), ((), {"NO_COLOR": "1"}, False), (["--quiet"], {}, False)],
+    ("flags", "no_color", "lively"), [((), "", True), ((), "1", False), (["--quiet"], "", False)]
 )
-def test_only_a_terminal_that_wants_it_is_redrawn(flags, env, lively):
-    with ChatStub(lambda body: "[bold]{{ 7*7 }}\x1b]0;title\x07") as stub:
-        seen = in_a_terminal("solve", "?", "--technique", "direct", "-m", stub.spec, *flags, **env)
+def test_only_a_terminal_that_wants_it_is_redrawn(
+    in_a_terminal, monkeypatch, flags, no_color, lively
+):
+    monkeypatch.setenv("NO_COLOR", no_color)
+    seen = in_a_terminal(
+        in_turn("[bold]{{ 7*7 }}\x1b]0;title\x07"), "--technique", "direct", *flags
+    )
     assert ("\x1b" in seen, "1/200 calls" in seen) == (lively, lively)
-    assert seen.count("\x1b[?25l") == seen.count("\x1b[?25h")  # the cursor is given back
     assert r"[bold]{{ 7*7 }}\x1b]0;title\x07" in seen
     assert "\x07" not in seen
+
+
+def test_a_failure_gives_the_cursor_back_before_it_is_told(in_a_terminal):
+    before, _, after = in_a_terminal(in_turn(ProviderError("No quota."))).partition(
+        "Error: No quota."
+    )
+    assert before.count("\x1b[?25l") == before.count("\x1b[?25h") > 0
+    assert "mullover resume" in after
 
 
 def test_the_ending_leads_with_the_patch_and_closes_with_what_to_type(tmp_path):

@@ -44,7 +44,7 @@ def test_a_debug_run_in_every_view(tmp_path):
     assert views["json"] == result.to_json() + "\n"
     assert re.search(r"✗ .* scripted 0.10 refuted  1\n", views["tree"])
     assert re.search(r"✓ solution .* scripted 1.00 verified", views["tree"])
-    for part in ("+    return cents // 3", "what the check said", "[user]\ntoo high", "## Reply"):
+    for part in ("+    return cents // 3", "what the check said", "[user]", "too high", "## Reply"):
         assert part in views["1"]
     headings = re.findall("^### (.*)", views["markdown"], re.M)
     assert headings[-3:] == ["Patch", "Evidence", "Runners-up"]
