@@ -48,7 +48,7 @@ def _data(story: Story) -> dict[str, Any]:
             "model": printable(call.model),
             "step": printable(story.step(call)),
             "cost": plain.cost(call.usage),
-            "spans": [(round(a.started, 3), a.ended and round(a.ended, 3)) for a in call.attempts],
+            "spans": [(attempt.started, attempt.ended) for attempt in call.attempts],
             "prompt": [(role, texts.setdefault(text, len(texts))) for role, text in call.prompt],
             "reply": printable(call.reply),
             "served": call.served,
