@@ -7,7 +7,7 @@ export PATH := $(BIN):$(CURDIR)/.llama/bin:$(PATH)
 demo: install  ## Fix the bug in examples/shop with the local model
 	cd examples/shop && $(BIN)/mullover debug "totals are off by a cent" --check "pytest -q" -m local
 
-test: install
+test: install .venv/agents
 	$(BIN)/pytest -q -n auto
 
 lint: install
@@ -23,6 +23,11 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --requirement requirements.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
+
+# The makers' builds of Claude Code and Codex, for the tests. They are kept off PATH.
+.venv/agents: | .venv/installed
+	$(BIN)/pip install --quiet --no-deps --upgrade --target $@ \
+	  claude-agent-sdk==0.2.205 openai-codex-cli-bin==0.169.0
 
 llama-server: install  ## Compile llama.cpp for this machine; needs a C++ compiler
 	CMAKE_ARGS="-DLLAVA_BUILD=OFF -DLLAMA_BUILD_SERVER=ON -DLLAMA_BUILD_TOOLS=ON \

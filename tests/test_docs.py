@@ -32,7 +32,9 @@ def blocks(language):
 
 @pytest.fixture(autouse=True)
 def as_a_reader(monkeypatch, sealed):
-    monkeypatch.setattr("mullover.api.intake.connect", lambda spec, _: Scripted(helpful, spec))
+    monkeypatch.setattr(
+        "mullover.api.intake.connect", lambda spec, *_, **__: Scripted(helpful, spec)
+    )
     for block in blocks("yaml"):
         [text] = block.values
         write(Path.cwd(), {f"{text.split()[1]}.yaml": text})

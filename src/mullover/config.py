@@ -65,6 +65,7 @@ class Settings(Tuning, Budget):
     judge: str | None = None
     ratio: Ratio | None = None
     models: dict[str, ModelSettings] = {}
+    subagents: bool = False
     mcp_servers: dict[str, Server] = {}
     technique: Annotated[str, one_of("auto", *NAMES)] = "auto"
     effort: Annotated[Effort, one_of("low", "medium", "high")] = "medium"
@@ -137,8 +138,10 @@ def tables(options: Mapping[str, object] | Sequence[str]) -> dict[str, dict[str,
     return found
 
 
-def budget_from_flags(given: Mapping[str, object]) -> Budget:
-    return Settings(**_from_flags(given)).budget
+def take_budget(flags: dict[str, Any]) -> Budget:
+    """The limits among the flags, which are taken out of them."""
+    limits = {name: flags.pop(name, None) for name in Budget.model_fields}
+    return Settings(**_from_flags(limits)).budget
 
 
 def _checked(values: dict[str, Any], source: Callable[[Location], str]) -> dict[str, Any]:

@@ -214,4 +214,24 @@ async def test_a_verdict_that_cannot_be_read_is_retried_once_and_then_unscored()
 
 
 async def test_solve_sync_works_inside_a_running_loop():
-    assert mullover.solve_sync("17 * 23?", models=Scripted(in_turn("Answer: 391"))).final == "391"
+    assert mullover.solve_sync("How much?", models=Scripted(in_turn("Answer: 391"))).final == "391"
+
+
+@pytest.mark.parametrize("algorithm", ["beam", "dfs", "best-first", "mcts"])
+async def test_under_every_policy_the_patch_is_reached_and_the_refuted_stays_so(root, algorithm):
+    check = "python3 -c 'import prices; assert prices.total(100) == 120'"
+    options = {"check": check, "algorithm": algorithm, "max_depth": 1}
+    result, _ = await debug(root, engineer(in_turn(WRONG, RIGHT)), **options)
+    assert result.verification == "verified"
+
+    probe = in_turn("echo REFUTED", "echo CONFIRMED")
+    result, model = await debug(root, engineer(in_turn(WRONG, RIGHT), probe=probe), **options)
+    assert (result.verification, len(asking(model, "command"))) == ("failed", 1)
+
+
+async def test_resuming_a_finished_run_costs_nothing_though_it_met_refusals_on_its_way(root):
+    test, rest = {"path": "t.py", "content": "0", "command": "true"}, engineer(in_turn(RIGHT))
+    script = Scripted(lambda r: test if "content" in asked_for(r) else rest(r))
+    result, model = await debug(root, script, check=None, algorithm="mcts")
+    assert await mullover.resume(result.run_id, models=model) == result
+    assert len(model.requests) == result.usage.calls

@@ -93,7 +93,7 @@ async def test_cancelling_leaves_the_best_so_far_and_a_run_to_resume():
 async def test_a_provider_failure_that_ended_a_run_is_tried_afresh():
     model = Scripted(in_turn(ProviderError("No quota."), "Answer: 391"))
     with pytest.raises(ProviderError) as caught:
-        await mullover.solve("17 * 23?", models=model)
+        await mullover.solve("How much?", models=model)
     failed = mullover.load(caught.value.run_id)
     assert (failed.answer, failed.stop_reason, failed.error.kind) == (None, "error", "provider")
     assert (await mullover.resume(failed.run_id, models=model)).final == "391"

@@ -104,6 +104,9 @@ def test_a_refused_key_exits_3_with_one_request_and_still_prints_json():
         (["solve", "x", "-m", "local", "--repo", "absent"], "no such folder"),
         (["solve", "x", "-m", "local", "--target", "t"], "needs --check"),
         (["solve", " ", "-m", "local"], "empty"),
+        (["solve", "x", "-m", "local", "--task", "~nobody9/x.yaml"], "Check the path"),
+        (["solve", "x", "-m", "local", "--task", "x" * 300], "cannot be a path"),
+        (["solve", "x", "-c"], "not on PATH"),
         (["resume"], "no run"),
         (["apply", "../x"], "no run"),
     ],
@@ -122,3 +125,10 @@ def test_the_answer_goes_to_stdout_and_cannot_steer_the_terminal(monkeypatch):
     assert loud.out == quiet.out == "[bold]\\x1b[2J\\x1b]0;title\\x07 done\n"
     assert "\x1b" not in loud.err
     assert quiet.err == ""
+
+
+def test_resume_remembers_the_model_that_it_was_given():
+    with ChatStub(lambda body: Fault(401)) as dead, ChatStub(served(obliging)) as stub:
+        assert run("debug", "It is slow", "-m", dead.spec).status == 3
+        assert stub.spec in run("resume", "-m", stub.spec, "--max-calls", 3).err
+        assert run("resume", "--max-calls", 99, "--json").json["stop_reason"] == "finished"

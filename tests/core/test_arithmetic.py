@@ -1,6 +1,6 @@
 import pytest
 
-from mullover.core.arithmetic import canonical, equations, evaluate
+from mullover.core.arithmetic import equations, evaluate, grouped
 
 
 @pytest.mark.parametrize(
@@ -16,6 +16,7 @@ from mullover.core.arithmetic import canonical, equations, evaluate
         ("20% of 50 = 10, and 1/4 = 25%", [True, True]),
         ("7 / 2 = 3 remainder 1", [True]),
         ("2 + 3 = 5 * 4 = 20", [True]),
+        ("500 * 4000 = 2 million; 3 * 10000 = 3만; 2^10 = 2 (mod 7); 9:30 + 45 = 10:15", []),
         ("x + 3 * 2 = 7; 3 + 4 = 2x; f(2 + 3) = 9; 5 + 1 = 3!", []),
     ],
 )
@@ -24,7 +25,16 @@ def test_calculations_are_recomputed_and_algebra_is_left_alone(text, holds):
 
 
 @pytest.mark.parametrize(
-    "text", ["9**9**9", "1 / 0", "(-8) ** 0.5", "__import__('os')", "(" * 299, "..."]
+    "text",
+    [
+        "9**9**9",
+        "*".join(["9^1000"] * 5),
+        "1 / 0",
+        "(-8) ** 0.5",
+        "__import__('os')",
+        "(" * 299,
+        "...",
+    ],
 )
 def test_what_has_no_sensible_value_gives_none(text):
     assert evaluate(text) is None
@@ -39,10 +49,14 @@ def test_what_has_no_sensible_value_gives_none(text):
         ("391입니다", "x = 391", True),
         ("The Hague.", "hague", True),
         ("3 pm", "3 am", False),
+        ("66 rolls left", "66", True),
+        ("3 hours", "3 days", False),
+        ("5 and a half", "5", False),
+        ("2024-03-05", "2024-05-03", False),
         ("2x", "2", False),
         ("-4", "4", False),
         ("147573952589676412927", "147573952589676412928", False),
     ],
 )
 def test_equal_answers_are_spelt_alike(first, second, same):
-    assert (canonical(first) == canonical(second)) is same
+    assert (len(set(grouped([first, second]).values())) == 1) is same

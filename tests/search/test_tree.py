@@ -40,7 +40,7 @@ async def test_every_task_delivers_all_its_steps_under_every_policy(task, algori
     models = [Scripted(helpful, name) for name in ("first", "second")]
     result = await mullover.solve("Why?", models=models, task=task, algorithm=algorithm, **methods)
     assert (headings(result), result.stop_reason) == (HEADINGS[task], "finished")
-    assert not result.warnings
+    assert bool(result.warnings) == (algorithm == "mcts" and bool(methods))
     assert await mullover.replay(result.run_id) == result
 
 
@@ -215,3 +215,30 @@ async def test_a_plan_is_data_and_can_be_saved_and_run_as_a_task(tmp_path):
     assert steps[0]["instruction"] in prompt(later.requests[0])
     assert {"reason", "low_cost", "verdict"} in map(asked_for, later.requests)
     assert sum("guidance" in asked_for(r) for r in model.requests + later.requests) == 1
+
+
+@pytest.mark.parametrize("options", [{"algorithm": "mcts", "task": "debug"}, {"technique": "cot"}])
+async def test_a_model_whose_share_is_zero_writes_nothing(options):
+    models = [Scripted(obliging, "alpha"), Scripted(obliging, "omega")]
+    result = await mullover.solve("Why?", models=models, ratio="0:1", **options)
+    assert {thought.model for thought in result.thoughts} == {None, "omega"}
+
+
+async def test_a_stand_in_that_cannot_prefill_is_asked_in_words():
+    down = Scripted(in_turn(ProviderError("No quota.")), "down", small=True, prefill=True)
+    up = Scripted(in_turn("```python\nprint(391)\n```\nThat is all."), "up")
+    result = await mullover.solve("How much?", models=[down, up], technique="pal")
+    assert (result.evidence[0].source, up.requests[0].prefill) == ("print(391)", "")
+
+
+async def test_steps_after_one_that_does_not_branch_are_written_once(tmp_path):
+    steps = "[{name: a, prompt: A, branch: false}, {name: answer, prompt: B}]"
+    (file := tmp_path / "flat.yaml").write_text(f"name: flat\nsteps: {steps}")
+    result = await mullover.solve("Why?", models=Scripted(obliging), task=file)
+    assert (headings(result), result.usage.calls) == (["A", "Answer"], 2)
+
+
+async def test_structured_reasoning_leaves_room_for_the_tasks_own_steps():
+    options = {"task": "design", "method_generate": "actions", "budget": Budget(max_calls=12)}
+    result = await mullover.solve("Why?", models=Scripted(helpful), **options)
+    assert headings(result) == HEADINGS["design"]

@@ -17,7 +17,7 @@ async def context(folder, *models, budget=None, offline=False, concurrency=None,
         run = Run("test", journal, budget or Budget(), offline=offline)
         seats = [Seat(number=n, name=m.name, abilities=m.abilities) for n, m in enumerate(models)]
         lines = [Line(run, model, concurrency=concurrency, timeout=timeout) for model in models]
-        panel = Panel(run, seats, lines)
+        panel = Panel(run, seats, lines, copy_of=None)
         try:
             yield Scope(run, panel), journal
         finally:

@@ -41,6 +41,10 @@ class Fault:
     """Say nothing until the stub is closed."""
 
 
+class Stream(list):
+    """Server-sent events."""
+
+
 class Stub:
     def __init__(self, reply=lambda body: "ok"):
         self.reply = reply
@@ -182,9 +186,13 @@ class _Handler(BaseHTTPRequestHandler):
         if answer is None:
             return
         status, headers, body = answer
-        html = isinstance(body, str)
-        content = (body if html else json.dumps(body)).encode()
-        kind = "text/html" if html else "application/json"
+        if isinstance(body, Stream):
+            events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in body)
+            kind, content = "text/event-stream", "".join(events).encode()
+        elif isinstance(body, str):
+            kind, content = "text/html", body.encode()
+        else:
+            kind, content = "application/json", json.dumps(body).encode()
         self.send_response(status)
         for name, value in {
             "Content-Type": kind,

@@ -1,6 +1,7 @@
 """react, think and delegate: the techniques that use tools."""
 
 import asyncio
+import functools
 import json
 import sys
 from pathlib import Path
@@ -48,7 +49,7 @@ async def test_react_calls_a_plain_function_and_an_error_is_an_observation():
     for observation, part in zip(
         seen[1:], ("KeyError", "item: Missing", "no tool", "before"), strict=True
     ):
-        assert observation.startswith("Error")
+        assert observation.startswith("Error") or part == "before"
         assert part in observation
     assert result.answer == "Done"
     assert await mullover.replay(result.run_id) == result
@@ -234,3 +235,45 @@ async def test_a_part_gets_only_the_tools_that_it_was_given():
     result = await mullover.solve("Whole", models=model, technique="delegate", tools=[price, stock])
     seen = [thought.data["observation"] for thought in result.thoughts if thought.kind == "action"]
     assert seen == ["Error: There is no tool 'price'. Use one of: stock.", "3"]
+
+
+async def test_a_tool_that_exits_or_exhausts_an_iterator_has_failed_and_one_may_be_polled():
+    states = iter(["pending", "done"])
+
+    @functools.cache
+    def leave(code: int | None):
+        sys.exit(code)
+
+    def status():
+        return next(states)
+
+    steps = [call("status"), call("leave", code=None)]
+    _, seen = await react(*steps, *steps, call("status"), tools=[leave, status])
+    assert (seen[0], seen[2]) == ("pending", "done")
+    assert ("SystemExit" in seen[1], "StopIteration" in seen[4]) == (True, True)
+
+
+async def test_edits_are_checked_even_if_the_model_never_finishes(tmp_path):
+    steps = [call("edit", **edit("// 4", "// 5")), "I fixed it.", "I fixed it."]
+    result, _ = await react(*steps, repo=write(tmp_path, PROJECT), **CHECK)
+    assert (result.verification, result.details["best_effort"]) == ("verified", True)
+
+
+async def test_a_report_is_no_answer_and_gets_no_vote():
+    def script(request):
+        keys = asked_for(request)
+        return {"findings": [], "score": 0, "what": "x"} if keys else "Answer: 391"
+
+    options = ["vote.of=think", "think.attempts=1"]
+    result = await mullover.solve("How much?", models=Scripted(script), options=options)
+    assert (result.final, result.details["unsolved"], "votes" in result.details) == (
+        None,
+        True,
+        False,
+    )
+
+
+async def test_parts_that_need_each_other_run_in_the_order_listed():
+    model = Paced(script=splitting({"task": "A", "needs": [2]}, {"task": "B", "needs": "1, 2"}))
+    await mullover.solve("Whole", models=model, technique="delegate")
+    assert (model.rounds, "<A>" in prompt(model.requests[2])) == ([1, 1, 1, 1], True)

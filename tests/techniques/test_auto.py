@@ -21,6 +21,9 @@ async def solve(problem, **options):
     ("problem", "options", "technique", "why"),
     [
         ("What is the capital of Australia?", {}, "direct", "look-up"),
+        ("Who was prime minister of the UK from 1979 to 1990?", {}, "direct", "look-up"),
+        ("When did the Marshall Plan start?", {}, "direct", "look-up"),
+        ("What is 1234+5678?", {}, "pal", "computation"),
         ("호주의 수도는?", {}, "direct", "look-up"),
         ("Is 2^67 - 1 prime?", {}, "pal", "computation"),
         (WORDS, {}, "vote", "several steps"),

@@ -47,6 +47,7 @@ def test_a_cycle_ends_in_balance():
         ("postgres is much cheaper to run than Oracle!", True),
         ("Postgres is much, much cheaper to run than Oracle", True),
         ("Postgres is not much cheaper to run than Oracle", False),
+        ("Postgres is much cheaper to run than MySQL", False),
         ("Oracle is much cheaper to run than Postgres", False),
     ],
 )

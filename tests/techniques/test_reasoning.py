@@ -85,6 +85,7 @@ async def test_a_vote_that_runs_out_of_budget_gives_the_leader():
     [
         ("print('Error: none. Traceback: none')\nprint(391)", "391"),
         ("print('Error')", "Error"),
+        ("import logging\nprint('x = 3, y = 4')\nlogging.warning('done')", "x = 3, y = 4"),
         ("a = 10000 * (1 + 0.07 / 12) ** 60\nprint(f'The amount is ${a:,.2f}')", "$14,176.25"),
         ("from fractions import Fraction\nFraction(1, 3) * 2", "2/3"),
         ("answer = '한글'", "한글"),
@@ -138,7 +139,7 @@ async def test_refine_keeps_the_best_draft_and_says_whether_it_converged():
     assert (result.answer, result.details["converged"]) == ("Draft 2", False)
     assert "Add thanks." in prompt(model.requests[2])
 
-    script = critic((5, "critical"), (9, "minor"))
+    script = critic((5, "critical"), (5, "minor"))
     result, model = await solve("refine", script, options={"refine.criteria": "wit, rhyme"})
     assert (result.answer, result.details["converged"], result.usage.calls) == ("Draft 2", True, 4)
     assert "wit, rhyme" in prompt(model.requests[1])

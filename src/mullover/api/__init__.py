@@ -84,7 +84,9 @@ async def resume(
         _require(plan, task=task, technique=technique, models=models, tools=tools)
         settings, budget = intake.settings_for({})[0], budget or Budget()
         kit = Kit(
-            models=intake.connect_all(_seated_again(plan, models), settings),
+            models=intake.connect_all(
+                _seated_again(plan, models), settings, subagents=plan.subagents
+            ),
             task=task if "task" in plan.own else None,
             technique=technique if "technique" in plan.own else None,
             tools=as_tools(intake.listed(tools), on_question),
@@ -95,9 +97,10 @@ async def resume(
         intake.require_prices(kit.models, plan.budget if plan.cost_capped else budget)
         limits = budget.over(plan.budget)
         with journal.transaction():
-            journal.forget(ERRORS + (REFUSALS if limits != plan.budget else []))
+            journal.forget(_worth_retrying(stored_result(journal), limits != plan.budget))
             capped = plan.cost_capped or budget.max_cost is not None
-            plan = plan.model_copy(update={"budget": limits, "cost_capped": capped})
+            specs = tuple(model.name for model in kit.models)
+            plan = plan.model_copy(update={"budget": limits, "cost_capped": capped, "specs": specs})
             plan.write(journal)
         return await Session(folder, journal, plan, kit).conduct()
 
@@ -165,8 +168,16 @@ def _require(plan: Plan, **handed_in: object) -> None:
             )
 
 
+def _worth_retrying(ended: Result | None, new_limits: bool) -> list[str]:
+    """The failures that stopped the run. One that it took in its stride is a part of its course."""
+    if ended and ended.stop_reason == "finished":
+        return REFUSALS * new_limits
+    refused = ended and ended.error and ended.error.kind == "config"
+    return ERRORS + ["config"] * bool(refused) + REFUSALS * new_limits
+
+
 def _seated_again(plan: Plan, models: Models | None) -> list[str | Model]:
     wanted: list[str | Model] = intake.listed(models)
     if wanted and len(wanted) not in (plan.workers, len(plan.seats)):
         raise ConfigError(f"This run has {count(plan.workers, 'model')}. Give as many, or none.")
-    return wanted + [seat.name for seat in plan.seats[len(wanted) :]]
+    return wanted + list(plan.specs[len(wanted) :])

@@ -14,7 +14,8 @@ from mullover.config import user_file
 from mullover.core.check import CheckRun
 from mullover.core.frozen import Frozen
 from mullover.models import local
-from mullover.models.spec import KEY_VARIABLES
+from mullover.models.agents import AGENTS
+from mullover.models.spec import KEY_VARIABLES, default_specs
 from mullover.runtime.runs import RunFolder, home
 from mullover.workspace.checks import Checker
 from mullover.workspace.sandbox import survey
@@ -39,7 +40,7 @@ async def diagnose(options: Options) -> Diagnosis:
     """With a check, its run on the untouched code; else the state of this machine."""
     settings, told = intake.settings_for(options)
     if not (check := intake.check_spec(options, settings)):
-        models = ", ".join(settings.model) or intake.default_model()
+        models = ", ".join(settings.model or default_specs())
         return Diagnosis(setup=tuple(_setup(models, await survey())), warnings=told)
 
     where = intake.folder_for(options.get("repo"), code=True, check=True) or Path.cwd()
@@ -69,6 +70,9 @@ def _setup(models: str, tiers: Mapping[str, str | None]) -> list[Finding]:
         *((f"sandbox {tier}", not why, why or "Passed its probe.") for tier, why in tiers.items()),
         ("local", ready.startswith("Runs on"), ready),
     ]
+    for name, agent in AGENTS.items():
+        obstacle = agent.obstacle()
+        rows.append((name, not obstacle, obstacle or f"{agent.binary()} is logged in."))
     for provider, variables in KEY_VARIABLES.items():
         found = next(filter(os.environ.get, variables), None)
         rows.append(

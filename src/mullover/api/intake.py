@@ -17,14 +17,20 @@ from mullover.core.errors import ConfigError, suggest
 from mullover.core.excerpt import Excerpt
 from mullover.core.model import Model
 from mullover.core.text import count, storable
-from mullover.models.spec import connect, spec_from_environment
+from mullover.models.agents.claude import ClaudeCode
+from mullover.models.spec import connect, default_specs
 from mullover.runtime.panel import Seat
 from mullover.tasks import catalogue
-from mullover.tasks.task import definition_of
-from mullover.workspace.documents import read_text
+from mullover.tasks.task import Task, definition_of
+from mullover.workspace.documents import as_path, read_text
 from mullover.workspace.snapshot import work_tree
 
 MAX_PROBLEM = 500_000
+_KINDS: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(("check", "confirm", "setup"), (str,)),
+    "task": (str, Path, Task),
+    "budget": (Budget,),
+}
 _NEED_A_CHECK = ("confirm", "setup", "targets", "junit")
 
 
@@ -40,6 +46,9 @@ class Intake:
 def take_in(problem: str, options: Options) -> Intake:
     for name in options.keys() - Options.__annotations__.keys():
         raise ConfigError(f"Unknown option {name!r}. {suggest(name, Options.__annotations__)}")
+    for name, kinds in _KINDS.items():
+        if not isinstance(options.get(name) or None, (*kinds, type(None))):
+            raise ConfigError(f"`{name}` must be a {' or '.join(k.__name__ for k in kinds)}.")
     problem = _problem(problem)
     settings, warnings = settings_for(options)
     check = check_spec(options, settings)
@@ -49,14 +58,14 @@ def take_in(problem: str, options: Options) -> Intake:
     folder = folder_for(options.get("repo"), code=on_code, check=bool(check))
     method = method_for(problem, options, settings, tasks)
 
-    workers = listed(options.get("models")) or settings.model or [default_model()]
+    workers = listed(options.get("models")) or settings.model or default_specs()
     seated = [*workers, *listed(options.get("judge") or settings.judge)]
     fits = len(settings.ratio or workers) == len(workers)
     if not fits and options.get("ratio"):
         raise ConfigError(f"--ratio needs {count(len(workers), 'part')}, one for each model.")
     technique, functions = options.get("technique"), listed(options.get("tools"))
     kit = Kit(
-        models=connect_all(seated, settings),
+        models=connect_all(seated, settings, subagents=settings.subagents),
         task=next(filter(catalogue.is_own, tasks), None),
         technique=technique if callable(technique) else None,
         tools=as_tools(functions, options.get("on_question")),
@@ -65,18 +74,23 @@ def take_in(problem: str, options: Options) -> Intake:
         on_event=options.get("on_event"),
     )
     require_prices(kit.models, settings.budget)
+    warnings += method.warnings
+    if settings.subagents and not any(isinstance(model, ClaudeCode) for model in kit.models):
+        warnings += ("--subagents is for claude-code. For any model, use --technique delegate.",)
     own = {
         "task": kit.task and f"the Task subclass {type(kit.task).__name__}",
         "technique": kit.technique and f"the technique {method.technique} from Python",
         "models": any(isinstance(model, Model) for model in seated) and "Model objects of your own",
         "tools": functions and f"the tools {', '.join(f.__name__ for f in functions)}",
     }
+    if check and not any(definition.patch_step for definition in definitions):
+        definitions[-1] = definitions[-1].patching()
     plan = Plan(
         problem=problem,
         files=tuple(_file(Path(path), folder) for path in listed(options.get("files"))),
         check=check,
         enclosure=enclosure(settings),
-        tasks=tuple(definition.patching() if check else definition for definition in definitions),
+        tasks=tuple(definitions),
         save_task=_new_file(options.get("save_task")),
         technique=method.technique,
         versions=method.versions,
@@ -88,7 +102,9 @@ def take_in(problem: str, options: Options) -> Intake:
             Seat(number=number, name=model.name, abilities=model.abilities)
             for number, model in enumerate(kit.models)
         ),
+        specs=tuple(model.name for model in kit.models),
         workers=len(workers),
+        subagents=settings.subagents,
         ratio=settings.ratio if fits else None,
         concurrency=settings.concurrency,
         request_timeout=settings.request_timeout,
@@ -146,7 +162,7 @@ def check_spec(options: Options, settings: Settings) -> CheckSpec | None:
 def folder_for(repo: str | Path | None, *, code: bool, check: bool) -> Path | None:
     """Where commands run. The snapshot covers the whole work tree around it."""
     if repo is not None:
-        if not (folder := Path(repo).expanduser().resolve()).is_dir():
+        if not (folder := as_path(repo).resolve()).is_dir():
             raise ConfigError(f"--repo {repo}: there is no such folder.")
         return folder
     here = Path.cwd()
@@ -158,7 +174,7 @@ def enclosure(settings: Settings) -> Enclosure:
         sandbox=settings.sandbox,
         allow_network=settings.allow_network,
         env=tuple(entry.partition("=")[0] for entry in settings.env),
-        mounts=tuple(path.expanduser().absolute() for path in settings.mount),
+        mounts=tuple(as_path(path).absolute() for path in settings.mount),
     )
 
 
@@ -174,20 +190,21 @@ def environment(entries: Sequence[str]) -> dict[str, str]:
     return values
 
 
-def default_model() -> str:
-    return spec_from_environment() or "local"
-
-
-def connect_all(wanted: Sequence[str | Model], settings: Settings) -> list[Model]:
+def connect_all(
+    wanted: Sequence[str | Model], settings: Settings, *, subagents: bool
+) -> list[Model]:
     """A spec that is named twice is one model, so that the local one is not started twice."""
     specs = dict.fromkeys(spec for spec in wanted if not isinstance(spec, Model))
-    made = {spec: connect(spec, settings.models.get(spec)) for spec in specs}
-    return [model if isinstance(model, Model) else made[model] for model in wanted]
+    made = {spec: connect(spec, settings.models.get(spec), subagents=subagents) for spec in specs}
+    models = [model if isinstance(model, Model) else made[model] for model in wanted]
+    if len({model.name for model in models}) < len(set(map(id, models))):
+        raise ConfigError("Two models have the same name. Give each its own `name`.")
+    return models
 
 
 def require_prices(models: Sequence[Model], budget: Budget) -> None:
     for model in models:
-        if budget.max_cost is not None and model.price is None:
+        if budget.max_cost is not None and not (model.price or model.abilities.explores):
             raise ConfigError(
                 f"--max-cost cannot be held, as the price of {model.name} is unknown. Use "
                 "--max-tokens, or give the model a `price` in your configuration."
@@ -203,14 +220,14 @@ def _problem(text: str) -> str:
 
 
 def _file(path: Path, folder: Path | None) -> Excerpt:
-    text, whole = read_text(path.expanduser()), path.expanduser().resolve()
+    text, whole = read_text(as_path(path)), as_path(path).resolve()
     top = folder and (work_tree(folder) or folder)
     name = whole.relative_to(top) if top and whole.is_relative_to(top) else path
     return Excerpt(path=storable(name.as_posix()), start=1, text=text)
 
 
 def _new_file(name: str | Path | None) -> Path | None:
-    path = Path(name).expanduser().absolute() if name else None
+    path = as_path(name).absolute() if name else None
     if path and (path.exists() or not path.parent.is_dir()):
         raise ConfigError(f"--save-task {name}: name a new file, in a folder that exists.")
     return path

@@ -1,7 +1,6 @@
 """Which task and which technique a run gets, and how much it may spend."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from mullover import config
 from mullover.api.options import Options
@@ -22,6 +21,7 @@ class Method:
     why: str | None
     tuning: Tuning
     versions: dict[str, int]
+    warnings: tuple[str, ...] = ()
 
 
 def tasks_for(problem: str, options: Options) -> list[Task]:
@@ -47,18 +47,22 @@ def method_for(problem: str, options: Options, settings: Settings, tasks: list[T
         defaults.append(choice.settings)
     tuning = settings.tuning(*defaults)
     used = {inner: tuning.techniques()[inner] for inner in tuning.chain(name)}
-    return Method(name, why, tuning, _versions(used))
+    idle = sorted(_tuned(options) - used.keys())
+    warnings = tuple(f"The settings for {other} do nothing under {name}." for other in idle)
+    return Method(name, why, tuning, _versions(used), warnings)
+
+
+def _tuned(options: Options) -> set[str]:
+    """The techniques that were given settings in this very call."""
+    for_tree = options.get("save_task") or any(map(options.get, TreeFlags.model_fields))
+    return config.tables(options.get("options") or {}).keys() | ({"tree"} if for_tree else set())
 
 
 def _choice(problem: str, options: Options, settings: Settings, tasks: list[Task]) -> auto.Choice:
-    """Settings that were given for one technique, in this very call, ask for that technique."""
-    tables: dict[str, Any] = config.tables(options.get("options") or {})
-    inner = {str(table.get(key)) for table in tables.values() for key in ("of", "expand")}
-    asked = tables.keys() - inner
-    if options.get("save_task") or any(map(options.get, TreeFlags.model_fields)):
-        asked = asked or {"tree"} - inner
-    if len(asked) == 1:
-        return auto.Choice(min(asked), "its own settings were given")
+    tables = config.tables(options.get("options") or {}).values()
+    inner = {str(table.get(key)) for table in tables for key in ("of", "expand")}
+    if len(outermost := _tuned(options) - inner) == 1:
+        return auto.Choice(min(outermost), "its own settings were given")
     signs = auto.Signs(
         problem,
         settings.effort,

@@ -43,6 +43,7 @@ class Options(TypedDict, total=False):
 
     ratio: str | Sequence[int] | None
     judge: str | Model | None
+    subagents: bool | None
     effort: str | None
     seed: int | None
     options: Mapping[str, object] | Sequence[str] | None

@@ -49,6 +49,8 @@ def conclude(
     details = {name: value for name, value in details.items() if value}
     for thought in told:
         details |= journal.details(thought.id)
+    if verdict and not verified and not plan.check:
+        details["unsolved"] = True  # it fails even the model's own test
     patch = None
     if line and plan.snapshot and (tree := line[-1].snapshot):
         patch = folder.store().diff(plan.snapshot.tree, tree) or None

@@ -46,7 +46,10 @@ class Plan(Frozen):
 
     seats: tuple[Seat, ...]
     """The models that work, and after them the judge, if one was named."""
+    specs: tuple[str, ...]
+    """Who sits in them now, since a resumed run may be given other models."""
     workers: int
+    subagents: bool = False
     ratio: tuple[int, ...] | None = None
     concurrency: int | None = None
     request_timeout: float | None = None

@@ -20,7 +20,7 @@ from mullover.runtime.run import Run
 from mullover.runtime.runs import RunFolder
 from mullover.search.context import Context
 from mullover.search.job import Job
-from mullover.search.standing import is_alive, last_verdict
+from mullover.search.standing import is_answer, last_verdict
 from mullover.tasks import catalogue
 from mullover.tasks.definition import Definition
 from mullover.techniques.base import nested
@@ -76,19 +76,19 @@ class Session:
 
     def _set_up(self, run: Run, stack: AsyncExitStack) -> Context:
         plan, kit = self.plan, self.kit
-        names = ", ".join(seat.name for seat in plan.seats[: plan.workers])
+        names = ", ".join(plan.specs[: plan.workers])
         run.emit("started", f"{plan.task_name} by {plan.technique} on {names}; up to {plan.budget}")
         if plan.why:
             run.emit("progress", f"Chose {plan.technique}, as {plan.why}.")
         for warning in self.warnings:
             run.warn(warning)
 
-        width, timeout = plan.concurrency, plan.request_timeout
-        lines = {id(m): Line(run, m, concurrency=width, timeout=timeout) for m in kit.models}
-        panel = Panel(run, plan.seats, [lines[id(model)] for model in kit.models])
-        stack.push_async_callback(panel.close)
         workshop = Workshop(self.folder, plan.snapshot, plan.enclosure, kit.env, run.warn)
         stack.callback(workshop.close)
+        width, timeout = plan.concurrency, plan.request_timeout
+        lines = {id(m): Line(run, m, concurrency=width, timeout=timeout) for m in kit.models}
+        panel = Panel(run, plan.seats, [lines[id(model)] for model in kit.models], workshop.copy_of)
+        stack.push_async_callback(panel.close)
         servers = Servers(kit.servers)
         stack.push_async_callback(servers.close)
         repository = None
@@ -108,41 +108,42 @@ class Session:
     async def _think(self, ctx: Context) -> Thought:
         """Each task of a chain takes up the result and the code that the last one left."""
         first, *later = self.plan.tasks
-        winner = await self._stage(ctx, first, None)
+        winner, holds = await self._stage(ctx, first, None)
         for task in later:
-            if not self._holds(ctx, winner):
+            if not holds:
                 ctx.warn(f"The chain stopped before {task.name}, with nothing sound to build on.")
                 break
             try:
-                found = await self._stage(ctx.scope(), task, winner)
+                found, holds = await self._stage(ctx.scope(), task, winner)
             except ConfigError as why:
                 ctx.warn(f"The chain stopped before {task.name}. {why}")
                 break
-            if not self._holds(ctx, found):
+            if not holds:
                 ctx.warn(f"The chain stopped at {task.name}, which came to nothing sound.")
                 break
             winner = found
         return winner
 
-    async def _stage(self, ctx: Context, task: Definition, earlier: Thought | None) -> Thought:
+    async def _stage(
+        self, ctx: Context, task: Definition, earlier: Thought | None
+    ) -> tuple[Thought, bool]:
+        """What the task comes to, and whether that is sound."""
         plan, case, text = self.plan, Case(), self.plan.problem
+        check = plan.check if task.patch_step else None
         if earlier:
             text = ctx.prompt("so_far", problem=text, work=ctx.answer(earlier).text, instruction="")
         if plan.snapshot:
             tree = (earlier and earlier.snapshot) or plan.snapshot.tree
             tidying = task.baseline == "passes"
-            case = await ctx.job.code.survey(ctx, tree, plan.problem, plan.check, tidying=tidying)
+            case = await ctx.job.code.survey(ctx, tree, plan.problem, check, tidying=tidying)
         hooks = catalogue.restored(task, self.kit.task)
         ctx.job = replace(ctx.job, task=hooks, case=case.naming(plan.files))
         problem = ctx.pose(
             earlier, text, snapshot=case.tree, data=case.facts | {"stage": task.name}
         )
-        return await nested(ctx, self.kit.technique or plan.technique)(ctx, problem)
-
-    def _holds(self, ctx: Context, thought: Thought) -> bool:
-        verdict = last_verdict(ctx.trail(thought).path)
-        passes = verdict.verified if verdict else not self.plan.check
-        return passes and is_alive(thought) and thought.kind != "report"
+        found = await nested(ctx, self.kit.technique or plan.technique)(ctx, problem)
+        verdict = last_verdict(ctx.trail(found).path)
+        return found, is_answer(found) and (verdict.verified if verdict else not check)
 
     def _save_task(self, run: Run) -> None:
         if not (path := self.plan.save_task) or run.offline or path.exists():

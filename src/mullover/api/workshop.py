@@ -14,9 +14,11 @@ from mullover.core.errors import SandboxError
 from mullover.runtime.runs import RunFolder, home
 from mullover.tools.repository import without_secrets
 from mullover.workspace import monty
+from mullover.workspace.paths import is_secret
 from mullover.workspace.runner import Ran, Runner
 from mullover.workspace.sandbox import choose_sandbox
 from mullover.workspace.snapshot import Snapshot, capture
+from mullover.workspace.store import LINK_MODE, ObjectStore
 
 
 class Workshop:
@@ -34,6 +36,7 @@ class Workshop:
         self._enclosure, self._env, self._warn = enclosure, env, warn
         self._lock = asyncio.Lock()
         self._runner: Runner | None = None
+        self._copies: dict[str, Path] = {}
         self._cleanup = ExitStack()
         self.close = self._cleanup.close
 
@@ -65,11 +68,32 @@ class Workshop:
             self._warn(monty.WARNING)
             return await monty.run(program, seconds)
         python = "python3" if tree and shutil.which("python3") else shlex.quote(sys.executable)
-        command = f'PYTHONPATH=".:$PYTHONPATH" {python} -X utf8 -W ignore "$MULLOVER_IO/main.py"'
+        # What it logs is no part of its answer, and is shown only if it fails.
+        command = (
+            f'PYTHONPATH=".:$PYTHONPATH" {python} -X utf8 "$MULLOVER_IO/main.py" 2>"$TMPDIR/log"'
+            ' || { status=$?; cat "$TMPDIR/log"; exit $status; }'
+        )
         bare = without_secrets(runner.store, tree or runner.snapshot.tree)
         return await runner.run(
             bare, command, timeout=seconds, inputs={"main.py": program.encode()}
         )
 
+    async def copy_of(self, tree: str) -> Path:
+        """The tree's files for an agent to read, without secrets or links that may lead to one."""
+        async with self._lock:
+            if tree not in self._copies:
+                folder = self._empty_folder()
+                await asyncio.to_thread(_write_out, self._folder.store(), tree, folder)
+                self._copies[tree] = folder
+            return self._copies[tree]
+
     def _empty_folder(self) -> Path:
         return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mullover-")))
+
+
+def _write_out(store: ObjectStore, tree: str, folder: Path) -> None:
+    files = store.files(tree).items()
+    plain = [path for path, entry in files if entry.mode != LINK_MODE and not is_secret(path)]
+    for path, content in store.read_many(tree, plain).items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)

@@ -12,9 +12,9 @@ from mullover.api.diagnosis import diagnose
 from mullover.api.options import Options
 from mullover.cli import questions
 from mullover.cli.output import INTERRUPTED, Output
-from mullover.core.budget import Budget
 from mullover.core.errors import ConfigError, MulloverError
 from mullover.core.result import Result
+from mullover.mcp.install import install
 from mullover.workspace import documents
 
 
@@ -51,21 +51,19 @@ def _stored(run_id: str | None) -> Result | None:
         return None
 
 
-def _budget(flags: dict[str, Any]) -> Budget:
-    """The limits among the flags, which are taken out of them."""
-    return config.budget_from_flags({name: flags.pop(name, None) for name in Budget.model_fields})
-
-
 async def _solve(output: Output, command: str, problem: str, **flags: Any) -> int:
     if command != "solve" and flags.setdefault("task", command) != command:
         raise ConfigError(f"`{command}` is a task already. Use `solve` to give --task.")
-    budget = _budget(flags)
+    for flag, spec in (("claude", "claude-code"), ("codex", "codex")):
+        if flags.pop(flag):
+            flags["models"] = [*flags.get("models", ()), spec]
+    budget = config.take_budget(flags)
     flags |= {"on_event": output.event, "on_question": questions.asker()}
     return output.result(await api.solve(problem, budget=budget, **flags))
 
 
 async def _resume(output: Output, run: str | None = None, **flags: Any) -> int:
-    budget = _budget(flags)
+    budget = config.take_budget(flags)
     flags |= {"on_event": output.event, "on_question": questions.asker()}
     return output.result(await api.resume(run or api.latest(), budget=budget, **flags))
 
@@ -83,10 +81,16 @@ async def _doctor(output: Output, **flags: Unpack[Options]) -> int:
     return output.diagnosis(await diagnose(flags))
 
 
+async def _setup(output: Output, agent: str) -> int:
+    print(install(agent))
+    return 0
+
+
 _ACTIONS: dict[str, Callable[..., Awaitable[int]]] = {
     "solve": _solve,
     "resume": _resume,
     "replay": _replay,
     "apply": _apply,
     "doctor": _doctor,
+    "setup": _setup,
 }

@@ -71,6 +71,9 @@ def solve(
     protect: flags.Protect = None,
     allow_test_edits: flags.AllowTestEdits = False,
     models: flags.Models = None,
+    claude: flags.Claude = False,
+    codex: flags.Codex = False,
+    subagents: flags.Subagents = None,
     ratio: flags.Ratio = None,
     judge: flags.Judge = None,
     technique: flags.Technique = None,
@@ -158,6 +161,20 @@ def doctor(
 ) -> int:
     """Say what is set up or, with --check, what the check sees."""
     return _act("doctor", context)
+
+
+@app.command()
+def mcp(models: flags.Models = None) -> int:
+    """Serve the Model Context Protocol on standard input and output."""
+    from mullover.mcp.server import serve
+
+    return serve(models)
+
+
+@app.command()
+def setup(context: typer.Context, agent: flags.AgentName) -> int:
+    """Give Claude Code or Codex mullover's tools, and the skill /tot."""
+    return _act("setup", context, json=False)
 
 
 def _act(name: str, context: typer.Context, **more: object) -> int:

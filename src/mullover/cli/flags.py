@@ -39,7 +39,13 @@ Mounts = Annotated[Texts, _flag("PATH", "A path for the check to read. Repeatabl
 Protect = Annotated[Texts, _flag("GLOB", "Paths that a patch may not change. Repeatable.")]
 AllowTestEdits = Annotated[bool, _switch("--allow-test-edits", "Let a patch change tests.")]
 
-Models = Annotated[Texts, _flag("SPEC", "local, or PROVIDER:NAME. Repeatable.", "--model", "-m")]
+Models = Annotated[
+    Texts, _flag("SPEC", "local, an agent or PROVIDER:NAME. Repeatable.", "--model", "-m")
+]
+Claude = Annotated[bool, _flag("", "Short for -m claude-code.", "--claude", "-c")]
+Codex = Annotated[bool, _flag("", "Short for -m codex.", "--codex", "-x")]
+Subagents = Annotated[bool | None, _switch("--subagents", "Let claude-code use subagents.")]
+AgentName = Annotated[str, Argument(metavar="AGENT", help="claude-code or codex.")]
 Ratio = Annotated[Text, _flag("A:B", "Each model's share of the thoughts.", "--ratio", "-r")]
 Judge = Annotated[Text, _flag("SPEC", "The model that judges. By default they judge each other.")]
 

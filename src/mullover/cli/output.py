@@ -46,7 +46,8 @@ class Output:
             self._note(f"\nSpent: {plain.cost(result.usage)}")
         if result.run_id and (step := plain.next_step(result)):
             self._note(step)
-        return ANSWERED if result.answer and result.verification != "failed" else UNANSWERED
+        unsolved = result.verification == "failed" or result.details.get("unsolved")
+        return ANSWERED if result.answer and not unsolved else UNANSWERED
 
     def error(self, error: MulloverError, so_far: Result | None = None) -> int:
         _to_stderr(f"Error: {error}")

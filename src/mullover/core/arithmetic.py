@@ -3,7 +3,7 @@
 import ast
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal, localcontext
 from fractions import Fraction
@@ -35,11 +35,13 @@ _SPELLINGS = (
 )
 _SUMS = re.compile(r"[-(]*\.?\d(?:[-+*/^%()\d =≈]|\.(?=\d))*")
 _HAS_OPERATOR = re.compile(r"[\d)%] *[-+*/^%] *[-*/(.\d]")
+_QUALIFIER = re.compile(r":\d|mod\b|[kKMB]\b|thousand|[mb]illion|trillion|[십백천만억조]")
+# Not "3-1" or "2024-03-05", which are no sums.
 _QUANTITY = re.compile(
-    r"(?:\w ?= ?)?(?P<number>[-\d(.][-+*/^().\d ]*?)%?(?: ?(?P<unit>[^\d\W][^\d\s,]*)[^\d,]*)?"
+    r"(?:\w ?= ?)?(?P<number>-?[\d(.](?:[+*/^().\d ]| - )*?)%? ?(?P<rest>[^\d\W]\D*)?"
 )
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
-_NO_MERE_UNIT = re.compile(r"[a-zπ]|[ap]\.?m|bc|pi")  # a variable, or a time of day
+_NO_UNIT = re.compile(r"\b(?:in (?:all|total)|total|left|each|dollars?)\b|입니다|이다|이?에요|예요")
 
 
 def _plain(text: str) -> str:
@@ -72,7 +74,9 @@ def _value(node: ast.expr) -> Fraction:
             bits = max(a.numerator.bit_length(), a.denominator.bit_length())
             if isinstance(op, ast.Pow) and bits * abs(b) > _MOST_BITS:
                 return Fraction(float(a) ** float(b))
-            return Fraction(_OPERATORS[type(op)](a, b))
+            value = Fraction(_OPERATORS[type(op)](a, b))
+            if max(abs(value.numerator), value.denominator).bit_length() <= 2 * _MOST_BITS:
+                return value
     raise ValueError(node)
 
 
@@ -104,11 +108,13 @@ def equations(text: str) -> list[Equation]:
             before, after = line[max(run.start() - 20, 0) : run.start()], line[run.end() :]
             sides = [_balanced(side.strip()) for side in re.split("[=≈]", run[0])]
             # A side that joins on to a letter or an operator is only a part of the real one.
-            if re.search(r"(?:\w|\S *[-+*/^_√] *|\bof )$", before):
+            if re.search(r"(?:\w|\d:|\S *[-+*/^_√] *|\bof )$", before):
                 sides[0] = ""
             if re.match(r"[a-zA-Z_!√π]", after) and not run[0].endswith((" ", "(")):
                 sides[-1] = ""
-            roughly = "≈" in run[0] or bool(re.match(r"R\b|remainder|with|rounded", after))
+            if _QUALIFIER.match(after):
+                sides[-1] = ""
+            roughly = "≈" in run[0] or bool(re.match(r"R\d*\b|remainder|with|rounded", after))
             found += filter(None, (_equation(*pair, roughly) for pair in pairwise(sides)))
     return found
 
@@ -142,8 +148,25 @@ def canonical(answer: str) -> str:
     """One spelling for equal answers: `1,000`, `1000.0` and `$1000 in all` are the same."""
     text = re.sub(r"\\text\{([^{}]*)\}", r" \1", answer).strip(" \n.!*`\"'").casefold()
     quantity = _QUANTITY.fullmatch(_plain(text))
-    if quantity and (value := evaluate(quantity["number"])) is not None:
-        unit = quantity["unit"] or ""
-        if not _NO_MERE_UNIT.fullmatch(unit):
-            return written(value * _SCALES.get(unit, 1))
-    return re.sub(r"^(?:the|an?) (?=\w)", "", " ".join(text.split()))
+    if not quantity or (value := evaluate(quantity["number"])) is None:
+        return re.sub(r"^(?:the|an?) (?=\w)", "", " ".join(text.split()))
+    unit = _NO_UNIT.sub("", quantity["rest"] or "").split()
+    if unit and unit[0] in _SCALES:
+        value *= _SCALES[unit.pop(0)]
+    return " ".join([written(value), *unit])
+
+
+def grouped(answers: Iterable[str]) -> dict[str, str]:
+    """For each answer, the one that it counts as. A unit matters only where another rivals it."""
+    spelt = {answer: canonical(answer) for answer in answers}
+    units: dict[str, set[str]] = {}
+    for number, _, unit in (key.partition(" ") for key in spelt.values()):
+        if unit and evaluate(number) is not None:
+            units.setdefault(number, set()).add(unit.removesuffix("s"))
+
+    def counted(key: str) -> str:
+        number, _, unit = key.partition(" ")
+        is_plain = not re.search(r"^[a-zπ]$|half|quarter", unit)  # no variable, and no fraction
+        return number if is_plain and len(units.get(number, ())) == 1 else key
+
+    return {answer: counted(key) for answer, key in spelt.items()}

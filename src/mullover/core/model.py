@@ -34,6 +34,15 @@ class ModelRequest(Frozen):
     prefill: str = ""
     """The start of the reply, for a model that can prefill. The reply's text leaves it out."""
     stop: tuple[str, ...] = ()
+    folder: str | None = None
+    """For a model that explores: a copy of the code, which it may read."""
+
+
+class Errand(Frozen):
+    """What an agent had a subagent do."""
+
+    task: str
+    result: str
 
 
 class ModelReply(Frozen):
@@ -46,6 +55,7 @@ class ModelReply(Frozen):
     cached_tokens: int = 0
     cost_usd: float | None = None
     """The exact cost, where the adapter knows better than the model's `price`."""
+    errands: tuple[Errand, ...] = ()
 
 
 class Abilities(Frozen):
@@ -55,6 +65,8 @@ class Abilities(Frozen):
     prefill: bool = False
     small: bool = False
     """Too weak for open questions: it gets narrow ones, and short prompts."""
+    explores: bool = False
+    """It reads code with tools of its own, so what a call will spend cannot be known ahead."""
 
 
 class Price(Frozen):

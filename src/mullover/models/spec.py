@@ -4,15 +4,23 @@ import os
 
 from mullover.core.errors import ConfigError, suggest
 from mullover.core.model import Model
+from mullover.models.agents import AGENTS
+from mullover.models.agents.agent import DEPTH
 from mullover.models.remote.endpoint import PROVIDERS, locate
 from mullover.models.settings import ModelSettings
 
-__all__ = ["KEY_VARIABLES", "ModelSettings", "connect", "spec_from_environment"]
+__all__ = ["KEY_VARIABLES", "ModelSettings", "connect", "default_specs", "spec_from_environment"]
 
 KEY_VARIABLES = {name: p.key_variables for name, p in PROVIDERS.items() if p.needs_key}
 
 
-def connect(spec: str, settings: ModelSettings | None = None, *, progress: bool = True) -> Model:
+def connect(
+    spec: str,
+    settings: ModelSettings | None = None,
+    *,
+    progress: bool = True,
+    subagents: bool = False,
+) -> Model:
     """The model, with its name, abilities and price final. Nothing is sent or started yet."""
     settings = settings or ModelSettings()
     provider = spec.partition(":")[0]
@@ -20,15 +28,21 @@ def connect(spec: str, settings: ModelSettings | None = None, *, progress: bool 
         from mullover.models.local.model import LocalModel
 
         return LocalModel(spec, settings, progress=progress)
+    if provider in AGENTS:
+        return AGENTS[provider](spec, settings, subagents=subagents)
     if provider not in PROVIDERS:
-        raise ConfigError(
-            f"Unknown model provider {provider!r}. {suggest(provider, [*PROVIDERS, 'local'])} "
-            "A model is written PROVIDER:NAME."
-        )
+        cure = suggest(provider, [*PROVIDERS, *AGENTS, "local"])
+        raise ConfigError(f"Unknown model provider {provider!r}. {cure} Write it PROVIDER:NAME.")
     endpoint = locate(spec, settings)
     from mullover.models.remote.model import RemoteModel
 
     return RemoteModel(endpoint, settings)
+
+
+def default_specs() -> list[str]:
+    """The agents that are logged in; else a provider whose key is set; else the local model."""
+    agents = [] if os.environ.get(DEPTH) else [n for n, a in AGENTS.items() if not a.obstacle()]
+    return agents or [spec_from_environment() or "local"]
 
 
 def spec_from_environment() -> str | None:

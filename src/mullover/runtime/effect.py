@@ -18,7 +18,7 @@ from mullover.runtime.run import Run
 T = TypeVar("T")
 
 REFUSALS = ["budget", "deadline"]
-ERRORS = ["provider", "sandbox", "config"]
+ERRORS = ["provider", "sandbox"]
 _RAISE: dict[str, Callable[[str], Exception]] = {
     "budget": partial(Exhausted, "budget"),
     "deadline": partial(Exhausted, "deadline"),

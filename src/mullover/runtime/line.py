@@ -9,6 +9,7 @@ from mullover.core.budget import Charge, ModelUsage
 from mullover.core.errors import MulloverError, ProviderError, RateLimited
 from mullover.core.model import Model, ModelReply, ModelRequest
 from mullover.core.text import storable
+from mullover.models.prefill import continuation, instruction
 from mullover.runtime.gate import Gate
 from mullover.runtime.ledger import Account
 from mullover.runtime.run import Run
@@ -29,6 +30,7 @@ class Line:
         self._run = run
         self._gate = Gate(concurrency or model.concurrency)
         self._timeout = timeout or model.request_timeout
+        self._dearest = Charge(model.name)
         self._opening: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
@@ -93,6 +95,8 @@ class Line:
                 journal.settle_attempt(attempt, clock.elapsed, charge)
                 raise
             charge = self._actual(request, reply, bound)
+            if self.model.abilities.explores:
+                self._dearest = _greater(charge, self._dearest)
             with journal.transaction():
                 journal.settle_attempt(attempt, clock.elapsed, charge)
                 keep(reply)
@@ -104,10 +108,13 @@ class Line:
             self._run.emit("call", self.model.name, usage=ModelUsage.of([charge]))
 
     async def _complete(self, request: ModelRequest) -> ModelReply:
-        name = self.model.name
+        name, sent = self.model.name, request
+        if request.prefill and not self.model.abilities.prefill:  # it stands in for one that can
+            messages = (*request.messages, instruction(request.prefill))
+            sent = request.model_copy(update={"messages": messages, "prefill": "", "stop": ()})
         try:
             async with asyncio.timeout(self._timeout):
-                reply = await self.model.complete(request)
+                reply = await self.model.complete(sent)
         except TimeoutError:
             message = f"{name} gave no reply in {self._timeout:g} s. Raise --request-timeout."
             raise ProviderError(message, retryable=True, billed=True) from None
@@ -115,7 +122,8 @@ class Line:
             raise
         except Exception as error:
             raise ProviderError(f"{name} raised {error!r}.", billed=True) from error
-        return reply.model_copy(update={"text": storable(reply.text)})
+        text = reply.text if sent is request else continuation(reply.text, request, echoed=True)[0]
+        return reply.model_copy(update={"text": storable(text)})
 
     async def _affordable(
         self, request: ModelRequest, account: Account
@@ -124,7 +132,8 @@ class Line:
         prompt = await self.model.count_tokens(request)
         for share in (1, 2, 4, 8):
             room = max(request.max_tokens // share, min(request.max_tokens, 256))
-            bound = replace(self._charge(prompt, room), estimated=True)
+            # An agent's launch has no upper bound, so the dearest one so far stands in.
+            bound = replace(_greater(self._charge(prompt, room), self._dearest), estimated=True)
             if not account.obstacle(bound):
                 break
         return request.model_copy(update={"max_tokens": room}), bound
@@ -144,6 +153,12 @@ class Line:
         price = self.model.price
         cost = price.of(input_tokens, output_tokens) if price else None
         return Charge(self.model.name, input_tokens, output_tokens, cost)
+
+
+def _greater(a: Charge, b: Charge) -> Charge:
+    costs = [charge.cost_usd for charge in (a, b) if charge.cost_usd is not None]
+    tokens = max(a.input_tokens, b.input_tokens), max(a.output_tokens, b.output_tokens)
+    return Charge(a.model, *tokens, max(costs, default=None))
 
 
 def _estimate(text: str) -> int:

@@ -1,12 +1,13 @@
 """The run's models, and who takes which share of the work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from mullover.core.errors import PromptTooLong, ProviderError
 from mullover.core.frozen import Frozen
-from mullover.core.model import Abilities, ModelReply, ModelRequest
+from mullover.core.model import Abilities, Errand, ModelReply, ModelRequest
 from mullover.runtime.ledger import Account
 from mullover.runtime.line import Line
 from mullover.runtime.run import Run
@@ -35,6 +36,7 @@ class Said(Generic[T]):
 
     value: T
     model: str
+    errands: tuple[Errand, ...] = ()
 
 
 def apportion(ratio: Sequence[int], slots: int, *, start: int = 0) -> list[int]:
@@ -60,8 +62,14 @@ def apportion(ratio: Sequence[int], slots: int, *, start: int = 0) -> list[int]:
 
 
 class Panel:
-    def __init__(self, run: Run, seats: Sequence[Seat], lines: Sequence[Line]) -> None:
-        self.seats = tuple(seats)
+    def __init__(
+        self,
+        run: Run,
+        seats: Sequence[Seat],
+        lines: Sequence[Line],
+        copy_of: Callable[[str], Awaitable[Path]],
+    ) -> None:
+        self.seats, self.copy_of = tuple(seats), copy_of
         self._run = run
         self._lines = lines
 

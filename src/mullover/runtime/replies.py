@@ -144,11 +144,15 @@ def code_blocks(text: str) -> list[str]:
 
 def final_answer(text: str) -> str | None:
     """The short value that the reply marks as its answer, if it marks one."""
-    marked = _labelled("final answer|answer|정답|답", r"([^\n]+)", text)
-    boxed = re.findall(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}", text)
+    # A line of its own outranks a passing "I hope the answer is clear".
+    own_line = r"^[^\w\n]*(?:final answer|answer|정답|답)[*_ ]*:(?:\*\*|__)?\s*([^\n]+)"
+    marked = list(re.finditer(own_line, text, re.I | re.M))
+    marked = marked or _labelled("final answer|answer|정답|답", r"([^\n]+)", text)
     marked = marked or list(_ENDS_IN_A_RESULT.finditer(text.rstrip()[-200:]))
+    boxed = re.findall(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}", text)
     value = boxed[-1] if boxed else marked[-1][1] if marked else text
-    value = value.strip().removesuffix(".").strip("*_`\"' ").removesuffix(".")
+    value = re.sub(r"(?<!\d)\*\*|\*\*(?!\d)", "", value).strip().removesuffix(".")
+    value = value.strip("*`\"' ").removesuffix(".")
     for opener, closer in ("()", "[]"):
         if value.count(closer) > value.count(opener):
             value = opener + value  # taken for markup above

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import Any, Literal, Self, TypeVar
 
 from mullover.core.budget import Budget, Exhausted
-from mullover.core.model import Message, ModelRequest
+from mullover.core.model import Errand, Message, ModelRequest
 from mullover.core.thought import Assessment, Thought, combine
 from mullover.runtime import replies
 from mullover.runtime.branches import Branches, Fork
@@ -47,35 +47,42 @@ class Scope:
         *,
         model: Seat | None = None,
         tries: int = 2,
+        tree: str | None = None,
     ) -> Said[T]:
         """What `read` makes of a model's reply.
 
         A reply that is cut off is asked for again with more room, and one that `read` finds
         `Unreadable` with the complaint. After `tries` of those, `Unreadable` is raised.
+        A model that explores is given a copy of `tree`.
         """
-        seat = model or self._panel.seats[0]
+        seat, errands = model or self._panel.seats[0], tuple[Errand, ...]()
         while True:
-            spoken = await self._send(seat, request)
-            text = replies.visible(spoken.reply.text)
+            spoken = await self._send(seat, request, tree)
+            text, errands = replies.visible(spoken.reply.text), errands + spoken.reply.errands
             try:
                 if spoken.reply.cut_off:
                     raise replies.Unreadable("The reply was cut off.")
                 if not text.strip() and not request.prefill:
                     raise replies.Unreadable("The reply was empty.")
-                return Said(read(text), spoken.model)
+                return Said(read(text), spoken.model, errands)
             except replies.Unreadable as complaint:
                 if (tries := tries - 1) <= 0:
                     raise
                 request = _amended(request, seat, spoken, text, complaint)
 
-    async def _send(self, seat: Seat, request: ModelRequest) -> Spoken:
+    async def _send(self, seat: Seat, request: ModelRequest, tree: str | None) -> Spoken:
         if request.seed is None:
             request = request.model_copy(update={"seed": self.random().getrandbits(31)})
         asked = {"seat": seat.number, **request.model_dump(exclude_defaults=True)}
-        effect = self._effect("model", asked, Spoken)
-        return await effect.resolve(
-            lambda: self._panel.send(seat, request, effect.key, self._account, effect.keep)
-        )
+        effect = self._effect("model", asked | ({"tree": tree} if tree else {}), Spoken)
+
+        async def perform() -> Spoken:
+            # The copy's path differs from one sitting to the next, so it is no part of the key.
+            folder = str(await self._panel.copy_of(tree)) if tree else None
+            sent = request.model_copy(update={"folder": folder})
+            return await self._panel.send(seat, sent, effect.key, self._account, effect.keep)
+
+        return await effect.resolve(perform)
 
     async def call(
         self, tool: str, arguments: object, perform: Callable[[], Awaitable[T]], returns: type[T]

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -20,6 +19,7 @@ _PLAIN_TYPES = ("string", "integer", "number", "boolean")
 _WRITTEN_OUT = re.compile(
     r"^\W*Action\W*: *\W*([\w.-]+)\W*?\s*(?:\W*Action Input\W*:|\()(.*)", re.I | re.M | re.S
 )
+_FINAL = re.compile(r"^\W*Final Answer\W*:(.+)", re.I | re.M | re.S)
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Call:
             arguments = {} if arguments.strip() == "{}" else replies.json_object(arguments)
         if not isinstance(item.get("tool"), str) or not isinstance(arguments, dict):
             raise Unreadable('An action is an object with a "tool" and its "arguments".')
-        return cls(item["tool"], {k: value for k, value in arguments.items() if value is not None})
+        return cls(item["tool"], arguments)
 
     def __str__(self) -> str:
         return f"{self.tool}({json.dumps(self.arguments, ensure_ascii=False)})"
@@ -42,12 +42,16 @@ class Call:
 
 def read_call(reply: str) -> tuple[str, Call]:
     """The reasoning and the first call. An observation or an answer made up after it is ignored."""
+    reply = re.split(r"\n\W*Observation\W*:", reply, maxsplit=1)[0]
     if written := _WRITTEN_OUT.search(reply):
-        with suppress(Unreadable):
-            arguments = replies.json_object(written[2].partition("\nObservation")[0])
-            return reply[: written.start()].strip(), Call(written[1], arguments)
+        arguments = written[2] if re.search(r"\w", written[2]) else "{}"
+        return reply[: written.start()].strip(), Call.of(
+            {"tool": written[1], "arguments": arguments}
+        )
+    if (final := _FINAL.search(reply)) and not reply.lstrip().startswith(("{", "```")):
+        return reply[: final.start()].strip(), Call("finish", {"answer": final[1].strip()})
     found = replies.json_object(reply, ["action", "tool"])
-    (item, *_) = replies.objects(found.get("action")) or [found]
+    (item, *_) = replies.objects(found.get("action")) or [{"tool": found.get("action")} | found]
     return replies.prose(found.get("thought")), Call.of(item)
 
 
@@ -63,25 +67,35 @@ def _closed(parameters: schemas.Schema, small: bool) -> schemas.Schema:
     """In the form that strict decoding takes or, if they have none, as JSON text."""
     fields = {}
     for name, shape in parameters.get("properties", {}).items():
-        kinds = [s.get("type") for s in shape.get("anyOf", [shape]) if s.get("type") != "null"]
-        if len(kinds) != 1 or kinds[0] not in _PLAIN_TYPES:
+        if not (plain := _plain(shape)):
             return schemas.TEXT
-        plain = schemas.text(600, small=small) if kinds == ["string"] else {"type": kinds[0]}
-        plain = schemas.one_of(shape["enum"]) if shape.get("enum") else plain
-        optional = name not in parameters.get("required", ())
+        plain = schemas.text(600, small=small) if plain == schemas.TEXT else plain
+        optional = name not in parameters.get("required", ()) or "anyOf" in shape
         fields[name] = schemas.either([plain, {"type": "null"}]) if optional else plain
     return schemas.record("arguments", fields)
+
+
+def _plain(shape: schemas.Schema) -> schemas.Schema | None:
+    """Its type and choices, if it is one simple value or null."""
+    kinds = [kind for kind in shape.get("anyOf", [shape]) if kind.get("type") != "null"]
+    if len(kinds) != 1 or kinds[0].get("type") not in _PLAIN_TYPES:
+        return None
+    return {key: value for key, value in kinds[0].items() if key in ("type", "enum")}
 
 
 def described(specs: Sequence[Spec], *, small: bool) -> list[str]:
     """A line for each tool. A small model gets only the first sentence about it."""
 
+    def parameter(spec: Spec, name: str, shape: schemas.Schema) -> str:
+        plain, optional = _plain(shape) or {}, name not in spec.parameters.get("required", ())
+        kind = " | ".join(map(json.dumps, plain["enum"])) if "enum" in plain else plain["type"]
+        return f"{name}{'?' * optional}: {kind}"
+
     def line(spec: Spec) -> str:
-        about = " ".join(spec.description.split())
-        shapes = spec.parameters.get("properties", {})
-        simple = _closed(spec.parameters, small) is not schemas.TEXT
-        named = (f"{name}: {shape.get('type', 'optional')}" for name, shape in shapes.items())
-        signature = ", ".join(named) if simple else json.dumps(spec.parameters)
+        about, shapes = " ".join(spec.description.split()), spec.parameters.get("properties", {})
+        signature = json.dumps(spec.parameters)
+        if all(map(_plain, shapes.values())):
+            signature = ", ".join(parameter(spec, name, shape) for name, shape in shapes.items())
         return f"{spec.name}({signature}): {about.partition('. ')[0] if small else about}"
 
     return list(map(line, specs))
@@ -95,13 +109,14 @@ def record(
     ctx: Context, parent: Thought, why: str, call: Call, seen: Observation, model: str | None
 ) -> Thought:
     result = f"Error: {seen.text}" if seen.failed else seen.text or "(nothing)"
+    facts = {"why": why, "arguments": call.arguments, "observation": result}
     return ctx.add(
         parent,
         ACTION,
         f"{why}\n{call}\n{shorten(result, 2000)}".strip(),
         model=model,
         action=call.tool,
-        data={"why": why, "arguments": call.arguments, "observation": result} | seen.data,
+        data=facts | {"failed": seen.failed, "result": seen.text} | seen.data,
         snapshot=seen.tree or parent.snapshot,
         evidence=seen.evidence,
     )
@@ -110,14 +125,17 @@ def record(
 async def observe(
     ctx: Context, parent: Thought, call: Call, *, may_edit: bool = True
 ) -> Observation:
-    """What the call returns. One that was made before, on the same code, is only pointed out."""
-    for earlier in actions(ctx, parent):
-        same = (earlier.action, earlier.data["arguments"]) == (call.tool, call.arguments)
-        if same and earlier.snapshot == parent.snapshot:
-            result = headline(earlier.data["observation"], 200)
-            text = ctx.prompt("repeated", result=result)
-            return Observation(text=text, failed=True, data={"repeated": True})
-    return await ctx.job.tools.use(ctx, call.tool, call.arguments, _code(ctx, parent, may_edit))
+    """What the call returns. It is not made again straight after it has worked."""
+    taken = [(Call(t.action or "", t.data["arguments"]), t) for t in actions(ctx, parent)]
+    earlier = [thought for made, thought in taken if made == call]
+    if taken and taken[-1][0] == call and not (last := earlier[-1]).data["failed"]:
+        seen = Observation(text=last.data["result"])
+    else:
+        seen = await ctx.job.tools.use(ctx, call.tool, call.arguments, _code(ctx, parent, may_edit))
+    repeated = any(thought.data["result"] == seen.text for thought in earlier)
+    data = seen.data | {"result": seen.text, "repeated": repeated}
+    text = ctx.prompt("repeated", result=headline(seen.text, 300)) if repeated else seen.text
+    return seen.model_copy(update={"text": text, "data": data})
 
 
 def actions(ctx: Context, thought: Thought) -> list[Thought]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
-from mullover.core.arithmetic import canonical
+from mullover.core.arithmetic import grouped
 
 _DAMPING = 0.25
 _MOST_ROUNDS = 2000
@@ -71,11 +71,14 @@ def _h(energy: float) -> float:
 
 
 def alike(first: str, second: str) -> bool:
-    """Whether two texts make one point: nearly the same words, and no number or denial apart."""
-    if canonical(first) == canonical(second):
+    """Whether two texts make one point: the same words in order, but for a few that are added.
+
+    One word in place of another is a different point, as is an added number or denial.
+    """
+    if len(set(grouped([first, second]).values())) == 1:
         return True
     a, b = (re.findall(r"\d[\d.,]*\d|[\w']+", text.casefold()) for text in (first, second))
-    if any(map(_DECISIVE.fullmatch, set(a) ^ set(b))):
-        return False
-    # In order, since "A beats B" is not "B beats A".
-    return SequenceMatcher(None, a, b, autojunk=False).ratio() >= _ALIKE
+    matcher = SequenceMatcher(None, a, b, autojunk=False)
+    swapped = any(tag == "replace" for tag, *_ in matcher.get_opcodes())
+    decisive = any(map(_DECISIVE.fullmatch, set(a) ^ set(b)))
+    return matcher.ratio() >= _ALIKE and not swapped and not decisive

@@ -16,7 +16,7 @@ _SHORTEST_QUOTE = 12
 
 class Board:
     def __init__(self, ctx: Context, problem: Thought) -> None:
-        self._ctx, self._problem = ctx, problem
+        self.ctx, self._problem = ctx, problem
         self.posts: list[Thought] = []
         findings = ctx.job.case.findings
         shown = [*findings.files, *findings.tests, *findings.suspects]
@@ -67,7 +67,7 @@ class Board:
             if (post.kind == kind or links) and alike(post.text, text):
                 return post
         fields = {"model": model, "links": links, "evidence": evidence, "data": {"base": base}}
-        self.posts.append(self._ctx.add(self._problem, kind, text, **fields))
+        self.posts.append(self.ctx.add(self._problem, kind, text, **fields))
         return self.posts[-1]
 
     def _weigh(self, text: str, grounds: str) -> tuple[float, list[Evidence]]:

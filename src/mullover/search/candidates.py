@@ -4,18 +4,24 @@ from mullover.core.errors import ConfigError
 from mullover.core.text import headline
 from mullover.core.thought import Thought
 from mullover.runtime.replies import Unreadable
-from mullover.search.context import Context, Technique
+from mullover.search.context import Context, Technique, user
 from mullover.search.proposers import narrow, open_ended, patches
 from mullover.search.proposers.order import Order
-from mullover.search.standing import is_alive, last_verdict
+from mullover.search.standing import is_answer, last_verdict
 
 
 async def candidate(ctx: Context, parent: Thought, question: str = "") -> Thought:
     """One call that answers the problem, in the light of the thoughts that led to `parent`."""
     if ctx.job.checked:
         return await patch(ctx, parent)
-    said = await ctx.ask(parent, "\n\n".join(filter(None, [question, ctx.prompt("direct")])))
+    said = await ctx.ask(parent, [user(question, closing(ctx, parent))])
     return ctx.add(parent, "answer", said.value, model=said.model)
+
+
+def closing(ctx: Context, thought: Thought) -> str:
+    """How to end an answer. A small model would put "Answer:" under a letter, too."""
+    asks = any(sign in "?0123456789" for sign in ctx.trail(thought).problem)
+    return ctx.prompt("direct", may_be_short=asks or not ctx.job.lead.abilities.small)
 
 
 async def patch(ctx: Context, parent: Thought) -> Thought:
@@ -42,7 +48,7 @@ async def attempt(technique: Technique, ctx: Context, problem: Thought) -> Thoug
     if not isinstance(found, Thought):
         raise ConfigError(f"A technique returned {headline(repr(found))}. Return a Thought.")
     job, step = ctx.job, ctx.job.definition.patch_step
-    if not (job.checked and step and is_alive(found)) or found.kind == "report":
+    if not (job.checked and step and is_answer(found)):
         return found
     if last_verdict(ctx.trail(found).path):
         return found

@@ -80,7 +80,10 @@ class Context(Scope):
     ) -> Said[Any]:
         """Ask about the thought's problem, which is sent first, with the evidence."""
         turns = [user(question)] if isinstance(question, str) else question
-        return await self._ask(self.trail(thought).problem, turns, read, **options)
+        said = await self._ask(self.trail(thought).problem, turns, read, **options)
+        for errand in said.errands:
+            self.add(thought, "subagent", f"{errand.task}\n\n{errand.result}", model=said.model)
+        return said
 
     async def _ask(
         self,
@@ -93,6 +96,7 @@ class Context(Scope):
         varied: bool = False,
         prefill: str = "",
         stop: tuple[str, ...] = (),
+        tree: str | None = None,
     ) -> Said[T]:
         seat = model or self.job.lead
         abilities = seat.abilities
@@ -112,7 +116,7 @@ class Context(Scope):
                 stop=stop,
             )
             try:
-                return await self.request(request, read, model=seat)
+                return await self.request(request, read, model=seat, tree=tree)
             except PromptTooLong:
                 # Only the evidence is ever trimmed.
                 characters = min(characters, len(opening[-1].content) - len(problem)) // 2

@@ -12,7 +12,7 @@ from mullover.search.context import Context
 from mullover.search.standing import is_alive, last_verdict
 
 SEVERITIES = ("minor", "major", "critical")
-_WITH_WRONG_SUMS = 0.2
+_WITH_WRONG_SUMS, _PASS_MARK = 0.2, 0.5
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ async def criticise(ctx: Context, draft: Thought, criteria: Sequence[str]) -> Cr
     ctx.assess(draft, max(score, 0.01), "judge", findings, said.model)
     thought = ctx.add(draft, "critique", findings, model=said.model, data={"findings": found})
     minor = all(replies.prose(item.get("severity")).lower() == "minor" for item in found)
-    return Critique(thought, score, minor and not wrong, findings)
+    return Critique(thought, score, minor and score >= _PASS_MARK, findings)
 
 
 def _read(reply: str) -> tuple[float, list[dict[str, Any]]]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import count
 
-from mullover.core.thought import Thought
+from mullover.core.thought import Link, Thought
 from mullover.search.context import Context
 from mullover.search.grower import Grower, Grown
 from mullover.search.policies.base import Expand, Policy, Status, Trial
@@ -61,6 +61,12 @@ async def search(
             if isinstance(ended, Expand):
                 children[ended.node.id] += [thought for thought, _ in grown]
             policy.tell(ended, [node for _, node in grown])
+            if isinstance(ended, Expand) and ended.node.depth and _refutes(grown, ended.node.id):
+                policy.prune(ended.node)
             for trial in () if branches.halted else policy.ask():
                 launch(trial)
     return thoughts[policy.best.id] if policy.best else None
+
+
+def _refutes(grown: list[Grown], target: str) -> bool:
+    return any(Link(relation="refutes", target=target) in thought.links for thought, _ in grown)

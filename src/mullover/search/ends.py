@@ -81,9 +81,11 @@ async def finish(ctx: Context, winner: Thought) -> Thought:
                 break
             (seat,) = job.seats(1, mix=step.mix)
             written = await open_ended.propose(ctx, Order(winner), step, seat, [0])
-            if written[0].score == 0 or job.task.check(*ctx.trail(written[0])) == 0:
+            if written[0].score != 0 and job.task.check(*ctx.trail(written[0])) == 0:
+                written[0] = ctx.assess(written[0], 0, "check", "by the task's own check")
+            if written[0].score == 0:
                 ctx.warn(f"The step {step.heading!r} and any after it could not be written.")
-                break
+                return winner if job.checked else ctx.report(winner, unsolved=True)
             winner = written[0]
     except (Exhausted, ProviderError, Unreadable) as why:
         if not any(map(is_verified, ctx.trail(winner).path)):

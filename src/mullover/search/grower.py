@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
+from mullover.core.errors import ConfigError
 from mullover.core.thought import Thought, id_order
 from mullover.search import judges
 from mullover.search.context import Context
@@ -64,6 +65,8 @@ class Grower:
     def _check(self, ctx: Context, thought: Thought, depth: int) -> Grown:
         task, trail = ctx.job.task, ctx.trail(thought)
         if thought.score is None and (exact := task.check(*trail)) is not None:
+            if not 0 <= exact <= 1:
+                raise ConfigError(f"Task.check returned {exact!r}. Return None, or from 0 to 1.")
             thought = ctx.assess(thought, exact, "check", "by the task's own check")
         status = self._status(ctx.job, thought, trail, depth)
         if status is Status.DEAD:
@@ -81,7 +84,7 @@ class Grower:
         if job.small and (verdict := verdict_of(thought)) and not verdict.progress:
             return Status.DEAD  # a small model learns nothing from a miss, so it starts again
         step = _next_step(job, trail)
-        if step and step.branch and depth < self.levels:
+        if step and (step.branch or job.checked) and depth < self.levels:
             return Status.OPEN
         return Status.DEAD if job.checked else Status.ANSWER
 

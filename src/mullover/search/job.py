@@ -51,7 +51,13 @@ class Job:
     @property
     def lead(self) -> Seat:
         """The model to ask, where only one is asked. The variants go round them all."""
-        return self.seats(1, self.variant)[0] if self.variant else self.workers[0]
+        return self.seats(1, self.variant)[0]
+
+    @property
+    def writers(self) -> list[Seat]:
+        """Without a model whose share is 0, which only judges and stands in."""
+        shares = self.ratio or (1,) * len(self.workers)
+        return [seat for seat, share in zip(self.workers, shares, strict=True) if share]
 
     def narrowly(self, seat: Seat) -> bool:
         """Whether this model is to mend the suspects one at a time, by continuing their text."""

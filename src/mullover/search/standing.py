@@ -30,6 +30,11 @@ def is_alive(thought: Thought) -> bool:
     return thought.kind not in PROBLEM_KINDS and thought.score != 0 and not tampers
 
 
+def is_answer(thought: Thought) -> bool:
+    """False also of a report on why there is none."""
+    return is_alive(thought) and not thought.data.get("gave_up")
+
+
 def best_so_far(
     thoughts: Iterable[Thought], lineage: Callable[[Thought], list[Thought]]
 ) -> Thought | None:
@@ -42,7 +47,8 @@ def best_so_far(
 
     def counts(line: list[Thought]) -> bool:
         answers = line[-1].kind in ("answer", *steps_of(line))
-        return answers and all(t.id not in parts and t.score != 0 for t in line)
+        sound = any(map(is_verified, line)) or all(thought.score != 0 for thought in line)
+        return answers and sound and parts.isdisjoint(thought.id for thought in line)
 
     def merit(line: list[Thought]) -> tuple[float, ...]:
         verdict, last = last_verdict(line), line[-1]

@@ -46,11 +46,14 @@ def _labelled(lineage: Sequence[Thought]) -> dict[str, list[dict[str, str]]]:
 def answer_of(lineage: Sequence[Thought], own: Task | None = None) -> Answer:
     """The last thought or, if it is a step of a task, all the steps that led to it."""
     last, steps = lineage[-1], steps_of(lineage)
-    if last.kind not in steps or Trail.of(lineage).path == []:
+    if last.data.get("gave_up"):
+        return Answer(last.text, None)
+    # A task may have a step called "answer", and a technique's own answer is none of its steps.
+    taken = [thought for thought in Trail.of(lineage).path if thought.kind in steps]
+    if last not in taken or (last.kind == "answer" and len(taken) < len(steps)):
         return Answer(last.text, last.data.get("answer") or replies.final_answer(last.text))
     task = catalogue.restored(Definition.model_validate(_labelled(lineage)), own)
-    problem, path = Trail.of(lineage)
-    path = [thought for thought in path if thought.kind in steps]
+    problem, path = Trail.of(lineage).problem, taken
     if last.snapshot and definition_of(task).on_code:
         # Of a patch and its revisions, or a guess and the cause found, the last is the one.
         latest = {thought.kind: thought for thought in path}

@@ -8,6 +8,7 @@ from mullover.tasks.definition import Definition
 from mullover.tasks.game24 import Game24
 from mullover.tasks.moves import MOVES, Moves
 from mullover.tasks.task import Task, definition_of, redefined
+from mullover.workspace.documents import as_path
 
 _LONGEST_CHAIN = 10
 _HOOKS: dict[str, type[Task]] = {"game24": Game24, MOVES: Moves}
@@ -25,7 +26,7 @@ def named(source: str | Path | Task) -> list[Task]:
 
 
 def _is_file(name: str) -> bool:
-    return len(name) < 256 and Path(name).expanduser().is_file()
+    return len(name) < 256 and as_path(name).is_file()
 
 
 def is_own(task: Task) -> bool:

@@ -141,8 +141,6 @@ class Definition(Frozen):
 
     def patching(self) -> Self:
         """This task with a step that writes a patch, which a run with a check needs."""
-        if self.patch_step:
-            return self
         name, taken = "patch", {step.name for step in self.steps}
         while name in taken:
             name += "_"

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field
 from mullover.core.errors import ConfigError
 from mullover.core.frozen import Frozen
 from mullover.tasks.yaml_file import YamlFile
+from mullover.workspace.documents import as_path
 
 _BUILTIN = Path(__file__).parent / "builtin" / "actions"
 
@@ -31,7 +32,7 @@ class Dimension(Frozen):
 
 def load(files: Sequence[str | Path] = ()) -> tuple[Dimension, ...]:
     """One from each file, or from each JSON file in a folder. By default the built-in ones."""
-    given = [Path(file).expanduser() for file in files] or [_BUILTIN]
+    given = [as_path(file) for file in files] or [_BUILTIN]
     paths = [p for path in given for p in (sorted(path.glob("*.json")) or [path])]
     dimensions = tuple(YamlFile(path, verbatim=("choices",)).read(Dimension) for path in paths)
     opening = [d.name for d in dimensions if any(choice.prefix for choice in d.choices.values())]

@@ -10,6 +10,7 @@ from mullover.core.errors import ConfigError, suggest
 from mullover.core.frozen import Frozen
 from mullover.tasks.definition import Name
 from mullover.tasks.yaml_file import YamlFile
+from mullover.workspace.documents import as_path
 
 _BUILTIN = Path(__file__).parent / "builtin" / "libraries"
 _SLOT = re.compile(r"\{(\w+)\}")
@@ -130,10 +131,10 @@ def names() -> list[str]:
 
 def load(source: str) -> Library:
     """A built-in library by name, or the user's own by path."""
-    path = _BUILTIN / f"{source.lower()}.yaml" if source.lower() in names() else Path(source)
+    path = _BUILTIN / f"{source.lower()}.yaml" if source.lower() in names() else as_path(source)
     if not path.suffix and not path.is_file():
         raise ConfigError(f"Unknown library {source!r}. {suggest(source, names())}")
-    return YamlFile(path.expanduser(), verbatim=("order",)).read(Library)
+    return YamlFile(path, verbatim=("order",)).read(Library)
 
 
 def suited_to(problem: str) -> Library:

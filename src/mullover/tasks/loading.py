@@ -10,7 +10,7 @@ from mullover.core.errors import ConfigError, suggest
 from mullover.tasks import templates
 from mullover.tasks.definition import Definition
 from mullover.tasks.yaml_file import YamlFile
-from mullover.workspace.documents import read_text
+from mullover.workspace.documents import as_path, read_text
 
 _BUILTIN = Path(__file__).parent / "builtin"
 _PROMPT_FILES = (".j2", ".md", ".txt")
@@ -32,7 +32,7 @@ def load(source: str | Path) -> Definition:
     """A built-in task by name, or the user's own by path."""
     if isinstance(source, str) and source.lower() in builtin_names():
         return _builtin(source.lower())
-    path = Path(source).expanduser()
+    path = as_path(source)
     if not path.suffix and not path.is_file():
         raise ConfigError(f"Unknown task {str(source)!r}. {suggest(str(source), builtin_names())}")
     return _read(path)

@@ -33,11 +33,14 @@ DEFAULTS: dict[Effort, dict[str, Any]] = {
 """What each effort sets, for any technique, where the user has not."""
 BUDGET_FACTOR: dict[Effort, float] = {"low": 0.5, "medium": 1, "high": 3}
 
+_NUMBER = r"\d[\d.,]*|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twice|half)\b"
 _COMPUTATION = (
-    r"\d ?[*^\u00d7÷] ?\d|\d [-+/x] \d|\d!|\d% of|\b(?:calculate|compute|compound\w*|factorial"
-    r"|primes?|fibonacci|digits|square root|gcd|lcm|modulo|divisible|permutations|sum of"
-    r"|standard deviation)\b|계산|복리|소수|팩토리얼|제곱|약수"
+    r"\d ?[*+^\u00d7÷] ?\d|\d [-/x] \d|(?<![\d/])\d+/\d+(?![\d/])|\d!|\d% of|\b(?:calculate|compute"
+    r"|compound\w*|factorial|primes?(?! min)|fibonacci|digits|square root|gcd|lcm|modulo|divisible"
+    r"|permutations|sum of|standard deviation|\d+ (?:times|plus|minus|divided by) \d+)\b"
+    r"|계산|복리|소수|팩토리얼|제곱|약수"
 )
+_FACT = r"^\W*(?:who|when|where|what (?:happened|year|does)|explain|define)\b[^.?]{0,90}[.?]?$"
 _CONTESTED = (
     r"\bshould (?:we|i|they|our|my)\b|\b(?:vs|versus|pros and cons|trade-?offs?|worth it)\b"
     r"|\b(?:which|what|is|are)\b[^.?]*\b(?:better|preferable|wiser)\b|나을까|좋을까|낫[나습]|장단점"
@@ -54,6 +57,7 @@ _REASONING = (
 _OUTSIDE = (
     r"\b(?:latest|current(?:ly)?|today|now|look up|search|fetch|our|my)\b|최신|현재|오늘|검색"
 )
+_LOOK_UP = "it is a look-up", ("direct", "direct", "cot")
 _LONG = 60  # words
 
 
@@ -109,7 +113,7 @@ _CALLS = {
 
 def _ladder(signs: Signs) -> tuple[str, tuple[str, str, str]]:
     """What kind of problem it is, and the technique for each effort."""
-    numbers = len(re.findall(r"\d[\d.,]*", signs.problem))
+    numbers = len(re.findall(_NUMBER, signs.problem, re.I))
     if signs.check:
         return "there is a check to search against", ("tree", "tree", "tree")
     if signs.stepwise:
@@ -119,6 +123,8 @@ def _ladder(signs: Signs) -> tuple[str, tuple[str, str, str]]:
         return "it may need facts from tools", ("react", "react", "react")
     if signs.has(_WRITING):
         return "it asks for a piece of writing", ("direct", "direct", "refine")
+    if signs.has(_FACT) and not signs.has(r"\bshould\b"):
+        return _LOOK_UP
     if numbers and signs.has(_COMPUTATION):
         return "it is a computation", ("pal", "pal", "vote of pal")
     if signs.has(_CONTESTED):
@@ -128,4 +134,4 @@ def _ladder(signs: Signs) -> tuple[str, tuple[str, str, str]]:
     is_long = len(signs.problem.split()) > _LONG
     if numbers > 1 or is_long or (signs.has(_REASONING) and len(signs.problem.split()) > 8):
         return "it takes several steps of reasoning", ("cot", "vote of cot", "vote of cot")
-    return "it is a look-up", ("direct", "direct", "cot")
+    return _LOOK_UP

@@ -50,7 +50,7 @@ class Cot(Builtin):
         numbered = len(re.findall(r"^\W*(?:step )?\d+[.):] ", chain, re.M | re.I))
         if self.steps and numbered < self.steps:
             gaps.append(f"it has {numbered} numbered steps of {self.steps}")
-        final = arithmetic.canonical(replies.final_answer(chain) or "")
+        final = arithmetic.canonical(replies.final_answer(chain) or "").partition(" ")[0]
         numbers = list(map(arithmetic.canonical, re.findall(r"-?\d[\d,]*(?:[./]\d+)?", chain)))
         if numbers.count(final) == 1 < len(numbers):
             gaps.append(f"the answer {final} appears nowhere in the working")

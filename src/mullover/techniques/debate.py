@@ -1,5 +1,6 @@
 """Debate (Du et al., 2023), decided by the strength of the arguments and not by a head count."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -40,7 +41,7 @@ async def _speak(
     ctx: Context, problem: Thought, seen: list[Thought], side: int
 ) -> Said[list[dict[str, Any]]]:
     """An opening position, or else answers to the board. A debater who cannot speak passes."""
-    seat = ctx.job.workers[side % len(ctx.job.workers)]
+    seat = ctx.job.writers[side % len(ctx.job.writers)]
     words = partial(schemas.sentence, small=seat.abilities.small)
     grounds = {"argument": words(240), "evidence": words(120)}
     schema = schemas.record("opening", {"position": words(80), **grounds})
@@ -73,10 +74,12 @@ def _post(board: Board, seen: list[Thought], post: dict[str, Any], model: str) -
     keys = ("position", "target", "stance", "argument", "evidence")
     position, number, stance, text, grounds = (replies.prose(post.get(key)) for key in keys)
     targets = {str(n): target for n, target in enumerate(seen, 1)}
-    target = targets.get(number) if seen else board.claim(position, model)
-    if target and text and (not seen or stance.lower().startswith(("support", "refute"))):
-        refutes = seen and stance.lower().startswith("refute")
+    target = targets.get(number.strip("#. ")) if seen else board.claim(position, model)
+    refutes = bool(seen and re.match("refut|attack|oppos|against|rebut", stance, re.I))
+    if target and text and (refutes or not seen or re.match("support|for|agree", stance, re.I)):
         board.argue("refutes" if refutes else "supports", target, text, grounds, model)
+    elif seen:
+        board.ctx.warn("Some posts had no clear target or stance, and were left out.")
 
 
 def _decide(ctx: Context, problem: Thought, board: Board) -> Thought:

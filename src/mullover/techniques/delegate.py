@@ -1,7 +1,9 @@
 """Split a problem into parts, have each solved with a fresh context, and combine the results."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import partial
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from pydantic import Field
@@ -13,7 +15,7 @@ from mullover.runtime.replies import Unreadable
 from mullover.search import acting
 from mullover.search.candidates import aside, candidate
 from mullover.search.context import Context, Technique
-from mullover.search.standing import is_alive
+from mullover.search.standing import is_answer
 from mullover.techniques.base import Builtin, Nested, nested
 
 
@@ -35,7 +37,11 @@ class Delegate(Builtin):
     """How often a problem may be split, counting the parts of parts."""
 
     async def run(self, ctx: Context, problem: Thought) -> Thought:
-        parts = await self._split(ctx, problem)
+        try:
+            parts = await self._split(ctx, problem)
+        except Unreadable:
+            ctx.warn("The model gave no usable split, so the problem is taken whole.")
+            parts = []
         if not parts:
             return await nested(ctx, self.of)(ctx, problem)
 
@@ -56,15 +62,17 @@ class Delegate(Builtin):
                 results[number] = result
                 launch()
 
-        # A part that never ran, since one that it needs failed or needs it in turn, failed too.
+        # A part that never ran, since one that it needs failed, failed too.
         outcomes = [{"task": part.task, "result": results.get(part.number)} for part in parts]
         for part in parts:
             if not results.get(part.number):
                 ctx.warn(f"A part of the problem failed: {headline(part.task)}")
-        ctx.report(problem, parts=[o | {"failed": not o["result"]} for o in outcomes])
+        told = [outcome | {"failed": not outcome["result"]} for outcome in outcomes]
         if not any(results.values()):
-            return problem
-        gathered = ctx.add(problem, "parts", ctx.prompt("parts", parts=outcomes))
+            return ctx.report(problem, parts=told)
+        gathered = ctx.report(
+            ctx.add(problem, "parts", ctx.prompt("parts", parts=told)), parts=told
+        )
         return await candidate(ctx, gathered, ctx.prompt("combine", parts=gathered.text))
 
     async def _solve(
@@ -76,7 +84,7 @@ class Delegate(Builtin):
         ctx = ctx.about(tools=ctx.job.tools.only(part.tools))
         with ctx.until_spent():
             text = ctx.prompt("part", task=part.task, given=given)
-            if is_alive(found := await aside(ctx, problem, text, technique)):
+            if is_answer(found := await aside(ctx, problem, text, technique)):
                 return part.number, ctx.answer(found).text
         return part.number, None
 
@@ -97,7 +105,9 @@ class Delegate(Builtin):
         }
 
         def part(number: int, item: dict[str, Any], count: int) -> _Part:
-            needs, wanted = (replies.prose(item.get(key)).split("; ") for key in ("needs", "tools"))
+            needs, wanted = (
+                re.findall(r"[\w.-]+", replies.prose(item.get(key))) for key in ("needs", "tools")
+            )
             others = [n for n in range(1, count + 1) if n != number and str(n) in needs]
             if not (task := replies.prose(item.get("task"))):
                 raise Unreadable('Give each part its "task".')
@@ -105,14 +115,26 @@ class Delegate(Builtin):
             return _Part(number, task, others, own, replies.flag(item.get("split")))
 
         def read(reply: str) -> list[_Part]:
-            items = replies.objects(replies.json_object(reply, ["parts"])["parts"])
+            items = replies.json_object(reply, ["parts"])["parts"]
+            if not isinstance(items, list):
+                raise Unreadable('Give "parts" as a list.')
+            items = [item if isinstance(item, dict) else {"task": item} for item in items]
             if len(items) > self.parts:
                 ctx.warn(f"Only the first {self.parts} parts were taken. Raise delegate.parts.")
             items = items[: self.parts]
-            return [part(number, item, len(items)) for number, item in enumerate(items, 1)]
+            return _in_order([part(n, item, len(items)) for n, item in enumerate(items, 1)])
 
         described = acting.described([tool for tool in tools if tool.name in names], small=small)
         question = ctx.prompt("split", most=self.parts, fields=fields, tools=described)
         listed = schemas.many(schemas.record("part", fields), maxItems=self.parts)
         schema = schemas.record("parts", {"parts": listed})
         return (await ctx.ask(problem, question, read, schema=schema)).value
+
+
+def _in_order(parts: list[_Part]) -> list[_Part]:
+    """If they need each other in a circle, the order in which they were listed decides."""
+    try:
+        TopologicalSorter({part.number: part.needs for part in parts}).prepare()
+    except CycleError:
+        return [replace(p, needs=[n for n in p.needs if n < p.number]) for p in parts]
+    return parts

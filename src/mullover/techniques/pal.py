@@ -48,10 +48,9 @@ def _program(reply: str) -> str:
 
 
 def _final(output: str) -> str | None:
-    """The value in the last line, without the words that a program wraps it in."""
+    """The last line, without the words that a program puts before a single value."""
     line = output.rpartition("\n")[2].strip()
-    if labelled := re.search(r"(?:[:=]|\b(?:is|are|be)\b) +(\S[^:=]{0,79})$", line):
-        return labelled[1].rstrip(".")
-    numbers = re.findall(r"-?\d[\d,]*(?:\.\d+)?", line)
-    worded = len(line.split()) > 2 and len(numbers) == 1
-    return numbers[0] if worded else line if len(line) <= 80 else None
+    label, *values = re.split(r"(?:[:=]|\b(?:is|are|be)\b):? +", line)
+    if len(values) == 1 and not re.search(r"[(\[{]", label):
+        line = values[0].rstrip(".")
+    return line if len(line) <= 80 else None

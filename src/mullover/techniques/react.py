@@ -1,6 +1,7 @@
 """ReAct (Yao et al., 2022): a thought, an action and an observation, until the model finishes."""
 
 import json
+from contextlib import suppress
 
 from pydantic import Field
 
@@ -9,6 +10,7 @@ from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
 from mullover.runtime.replies import Unreadable
 from mullover.search import acting
+from mullover.search.candidates import candidate, closing
 from mullover.search.context import Context, user
 from mullover.techniques.base import Builtin
 from mullover.tools.tool import Spec
@@ -29,27 +31,47 @@ class React(Builtin):
         tools = [*await acting.offered(ctx, problem), FINISH]
         brief = user(ctx.prompt("react", tools=acting.described(tools, small=small)))
         thought, loop, usable = problem, ctx.scope(sparing=1), tools
-        with ctx.until_spent():
+        with ctx.until_spent(), suppress(Unreadable):
             for _ in range(self.steps):
                 turns = [brief, *_transcript(ctx, thought)]
                 said = await loop.ask(problem, turns, _read, schema=_schema(usable, small))
                 why, call = said.value
                 if call.tool == FINISH.name:
-                    answer = replies.prose(call.arguments["answer"])
-                    data = {"answer": answer} if len(answer.split()) <= 3 else {}
-                    return ctx.add(thought, "answer", answer, model=said.model, data=data)
+                    return _answer(
+                        ctx, thought, replies.prose(call.arguments["answer"]), said.model
+                    )
                 seen = await acting.observe(loop, thought, call)
                 thought = acting.record(loop, thought, why, call, seen, said.model)
                 # A small model that has begun to repeat itself never stops, unless it has to.
-                stuck = small and seen.data.get("repeated")
-                usable = [tool for tool in usable if not (stuck and tool.name == call.tool)]
+                if small and seen.data["repeated"]:
+                    others = [tool for tool in usable if tool.name != call.tool]
+                    usable = others if seen.failed else [FINISH]
 
-        question = ctx.prompt("best_effort", history=acting.history(ctx, thought))
-        effort = await ctx.ask(problem, [user(question, ctx.prompt("direct"))], _effort)
-        ctx.warn("ReAct reached a limit before it finished, so its answer is a best effort.")
-        return ctx.report(
-            ctx.add(thought, "answer", effort.value, model=effort.model), best_effort=True
-        )
+        ctx.warn("ReAct did not come to a finish, so its answer is a best effort.")
+        return ctx.report(await _best_effort(ctx, thought), best_effort=True)
+
+
+async def _best_effort(ctx: Context, thought: Thought) -> Thought:
+    if ctx.job.checked:  # Words are no answer then: the edits so far are, or else a last patch.
+        if thought.snapshot != ctx.job.case.tree:
+            return ctx.add(thought, "answer", "The edits made so far.", model=thought.model)
+        return await candidate(ctx, thought)
+
+    def read(reply: str) -> str:
+        if not reply.lstrip().startswith("{"):
+            return reply.strip()
+        if (call := _read(reply)[1]).tool != FINISH.name:
+            raise Unreadable("There are no tools any more. Answer in words.")
+        return replies.prose(call.arguments["answer"])
+
+    question = ctx.prompt("best_effort", history=acting.history(ctx, thought))
+    said = await ctx.ask(thought, [user(question, closing(ctx, thought))], read)
+    return _answer(ctx, thought, said.value, said.model)
+
+
+def _answer(ctx: Context, parent: Thought, text: str, model: str) -> Thought:
+    short = replies.final_answer(text) or (text if len(text.split()) <= 3 else None)
+    return ctx.add(parent, "answer", text, model=model, data={"answer": short})
 
 
 def _schema(tools: list[Spec], small: bool) -> schemas.Schema:
@@ -62,12 +84,6 @@ def _read(reply: str) -> tuple[str, acting.Call]:
     if call.tool == FINISH.name and not replies.prose(call.arguments.get("answer")):
         raise Unreadable('To finish, give the "answer" among the arguments.')
     return why, call
-
-
-def _effort(reply: str) -> str:
-    if reply.lstrip().startswith("{") and '"tool"' in reply:
-        raise Unreadable("There are no tools any more. Answer in words.")
-    return reply.strip()
 
 
 def _transcript(ctx: Context, thought: Thought) -> list[Message]:

@@ -28,23 +28,24 @@ class Refine(Builtin):
         """A thought that is finished already is taken as the first draft."""
         is_draft = problem.kind not in PROBLEM_KINDS
         draft = problem if is_draft else await nested(ctx, self.of)(ctx.scope(), problem)
-        if draft.kind in PROBLEM_KINDS:
-            return problem
+        if draft.kind in PROBLEM_KINDS or draft.data.get("gave_up"):
+            return draft
 
-        best, scores, converged = draft, list[float](), False
+        best, merits = draft, list[tuple[bool, float]]()
         with ctx.until_spent(), suppress(Unreadable):
             for revision in range(1, self.rounds + 2):
                 critique = await criticise(ctx, draft, self.criteria)
                 # Unaided revision often makes an answer worse, so a draft must do better to count.
-                if critique.score > max(scores, default=-1):
+                if (merit := (critique.passes, critique.score)) > max(merits, default=(False, -1)):
                     best = draft
-                scores.append(critique.score)
-                if (converged := critique.passes) or revision > self.rounds:
+                merits.append(merit)
+                if critique.passes or revision > self.rounds:
                     break
                 text = ctx.answer(draft).text
                 question = ctx.prompt("rewrite", draft=text, findings=critique.findings)
                 again = ctx.about(variant=ctx.job.variant + revision) if ctx.job.checked else ctx
                 draft = await candidate(again, critique.thought, question)
+        converged, scores = any(passes for passes, _ in merits), [score for _, score in merits]
         if not scores:
             ctx.warn("No critique could be had, so the first draft stands.")
         return ctx.report(best, converged=converged, scores=scores)

@@ -14,7 +14,7 @@ from mullover.search import acting
 from mullover.search.candidates import aside, candidate
 from mullover.search.context import Context
 from mullover.search.critic import criticise
-from mullover.search.standing import is_alive
+from mullover.search.standing import is_answer
 from mullover.techniques.base import Builtin, nested
 from mullover.tools.think import examine
 from mullover.tools.tool import Observation, Spec
@@ -83,8 +83,8 @@ class Think(Builtin):
         )
         facts = {"failures": failures, "learnt": list(dict.fromkeys(learnt)), "needs": needs[-1:]}
         ctx.warn("No attempt held up, so this is a report and not an answer. Nothing was changed.")
-        report = ctx.add(problem, "report", ctx.prompt("report", **facts))
-        return ctx.report(report, attempts=self.attempts, **facts)
+        report = ctx.add(problem, "report", ctx.prompt("report", **facts), data={"gave_up": True})
+        return ctx.report(report, attempts=self.attempts, unsolved=True, **facts)
 
 
 async def _frame(
@@ -118,7 +118,7 @@ async def _find_out(ctx: Context, note: Thought, calls: list[acting.Call]) -> Th
             return await acting.observe(ctx, note, call, may_edit=False)
         question = replies.prose(call.arguments.get("question"))
         found = await aside(ctx, note, question, nested(ctx, "direct")) if question else None
-        answered = found and is_alive(found) and ctx.answer(found).text
+        answered = found and is_answer(found) and ctx.answer(found).text
         return Observation(text=answered or "No answer was found.", failed=not answered)
 
     thought = note

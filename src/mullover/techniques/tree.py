@@ -8,6 +8,7 @@ from mullover.search.candidates import patch
 from mullover.search.context import Context
 from mullover.search.driver import search
 from mullover.search.grower import Grower
+from mullover.search.job import Job
 from mullover.search.policies import POLICIES
 from mullover.search.policies.base import Node, Policy, Shape, Status
 from mullover.search.proposers.actions import Actions
@@ -32,14 +33,10 @@ class Tree(Builtin, TreeFlags, TreeOptions):
     """A policy of your own, in place of `algorithm`."""
 
     async def run(self, ctx: Context, problem: Thought) -> Thought:
-        job, task = ctx.job, ctx.job.definition
+        task = ctx.job.definition
         root = problem if problem.kind in PROBLEM_KINDS else _restated(ctx, problem)
-        if (
-            task.patch_step
-            and job.proof(task.patch_step)
-            and task.baseline == "fails"
-            and not job.checked
-        ):
+        mends_code = task.patch_step and ctx.job.proof(task.patch_step) and task.baseline == "fails"
+        if mends_code and not ctx.job.checked:
             ctx, root = await ends.reproduce(ctx, root)
 
         tried = []
@@ -50,23 +47,33 @@ class Tree(Builtin, TreeFlags, TreeOptions):
             tried = [quick] if quick.score else []
 
         size = Size() if ctx.job.checked else task.size(complexity(root.text))
-        if self.method_generate in ("templates", "actions"):
-            reasoned = await self._in_moves(ctx, root, size)
-            if task.planned and not ctx.job.checked:
-                return reasoned or problem
-            root = _restated(ctx, reasoned) if reasoned else root
+        if self._structure and task.planned and not ctx.job.checked:
+            return await self._in_moves(ctx, root, size) or problem
+        if self._structure:
+            with ctx.until_spent():
+                reasoned = await self._in_moves(ctx.scope(sparing=len(task.steps)), root, size)
+                root = _restated(ctx, reasoned) if reasoned else root
         elif task.planned:
             ctx, root = await ends.plan(ctx, root)
 
         by = nested(ctx, self.expand) if self.expand else None
-        method = self.method_generate if self.method_generate in ("propose", "sample") else None
-        steps = Stepwise(self.n_generate or size.generate, method, by)
+        steps = Stepwise(self.n_generate or size.generate, self._plainly, by)
         return await self._search(ctx, root, steps, size, tried) or problem
+
+    @property
+    def _structure(self) -> str | None:
+        """A library, or files of actions, ask for their method."""
+        implied = "templates" if self.library else "actions" if self.actions else None
+        return None if self._plainly else self.method_generate or implied
+
+    @property
+    def _plainly(self) -> str | None:
+        return self.method_generate if self.method_generate in ("propose", "sample") else None
 
     async def _in_moves(self, ctx: Context, problem: Thought, size: Size) -> Thought | None:
         count, levels = self.n_generate or size.generate, self.max_depth or _MOVES
         deal: Dealer = Actions(self.actions or dimensions.load(), count)
-        if self.method_generate == "templates":
+        if self._structure == "templates":
             library = self.library or libraries.suited_to(problem.text)
             deal, levels = Templates(library, count, self.choose), max(levels, library.shortest)
         ctx = ctx.about(task=Moves.within(ctx.job.definition), aside=True)
@@ -76,15 +83,15 @@ class Tree(Builtin, TreeFlags, TreeOptions):
     async def _search(
         self, ctx: Context, root: Thought, deal: Dealer, size: Size, tried: Sequence[Thought] = ()
     ) -> Thought | None:
-        job, steps = ctx.job, ctx.job.definition.steps
-        depth = _MOVES if replaces(job.task, "current_step") else sum(s.branch for s in steps)
-        depth = self.max_depth or size.depth or depth
+        job, (depth, levels) = ctx.job, self._depths(ctx.job, size)
         by_vote = self.method_evaluate == "vote"
-        grower = Grower(deal, self.max_depth or depth + _REVISIONS * job.checked, by_vote)
+        if by_vote and self.algorithm == "mcts" and (job.small or self._plainly == "sample"):
+            ctx.warn("Here mcts makes one thought at a time, so each is valued and not voted on.")
+            by_vote = False
         shape = Shape(
             keep=self.n_select,
             depth=depth,
-            models=len(job.workers),
+            models=len(job.writers),
             sampled=self.method_select == "sample",
             threshold=self.threshold,
             samples=self.n_evaluate or size.evaluate,
@@ -92,20 +99,30 @@ class Tree(Builtin, TreeFlags, TreeOptions):
             # A small model's patches are cheap and mostly wrong, so the budget is what ends them.
             setbacks=30 if job.small and job.checked else Shape.setbacks,
         )
-        policy = (self.policy or POLICIES[self.algorithm])(
-            Node(root.id, 0, Status.OPEN, ""), shape, ctx.random()
-        )
+        start = Node(root.id, 0, Status.OPEN, "")
+        policy = (self.policy or POLICIES[self.algorithm])(start, shape, ctx.random())
 
         # Where code decides what is right, an unfinished line is no answer. Elsewhere the best
         # one is written to its end, whatever stopped the search, so room is kept for that.
         exact = job.checked or replaces(job.task, "is_goal")
-        winner, growing = None, ctx.scope(sparing=0 if exact else len(steps))
+        winner, growing = None, ctx.scope(sparing=0 if exact else len(job.definition.steps))
         with ctx.until_spent():
-            winner = await search(growing, grower, policy, root, tried)
+            if levels:
+                winner = await search(growing, Grower(deal, levels, by_vote), policy, root, tried)
         if not (winner or exact):
             winner = best_so_far(growing.thoughts(), ctx.lineage) or root
         winner = winner and await ends.finish(ctx.scope(), winner)
         return winner if winner and is_alive(winner) else None
+
+    def _depths(self, job: Job, size: Size) -> tuple[int, int]:
+        """The levels that an answer is expected to take, and the most that it may."""
+        steps = job.definition.steps
+        if job.checked and (patching := job.definition.patch_step):
+            depth = steps.index(patching) + 1  # whatever else is said, the patch must be reached
+            return depth, max(depth, self.max_depth or depth + _REVISIONS)
+        branching = next((n for n, step in enumerate(steps) if not step.branch), len(steps))
+        own = _MOVES if replaces(job.task, "current_step") else size.depth or branching
+        return (depth := (self.max_depth or own) if branching else 0), depth
 
 
 def _restated(ctx: Context, thought: Thought) -> Thought:

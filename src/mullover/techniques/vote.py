@@ -7,10 +7,10 @@ from math import comb
 
 from pydantic import Field
 
-from mullover.core.arithmetic import canonical
+from mullover.core.arithmetic import grouped
 from mullover.core.thought import Thought, id_order
 from mullover.search.context import Context
-from mullover.search.standing import best_so_far, is_alive, last_verdict
+from mullover.search.standing import best_so_far, is_answer, last_verdict
 from mullover.techniques.base import Builtin, Nested, nested
 
 _WIDEST_ROUND = 4  # of patches, each of which costs a run of the check
@@ -28,25 +28,23 @@ class Vote(Builtin):
         if ctx.job.checked:
             return await self._best_of_n(ctx, problem)
         drawn: list[Thought] = []
-        votes: Counter[str] = Counter()
         with ctx.until_spent():
-            while count := self._needed(votes, len(drawn)):
+            while count := self._needed(Counter(_ballots(ctx, drawn).values()), len(drawn)):
                 async with ctx.branches() as branches:
                     for variant in range(len(drawn), len(drawn) + count):
                         branches.start(partial(self._sample, problem=problem, variant=variant))
                     async for sample in branches:
                         drawn.append(sample)
-                        votes.update(_ballot(ctx, sample))
-        answers = sorted(filter(is_alive, drawn), key=lambda sample: id_order(sample.id))
-        if not votes:
-            if answers:
+
+        drawn.sort(key=lambda sample: id_order(sample.id))
+        ballots = _ballots(ctx, drawn)
+        if not (votes := Counter(ballots.values())):
+            if first := next(filter(is_answer, drawn), None):
                 ctx.warn("The samples have no short answer to vote on, so the first one stands.")
-            return answers[0] if answers else problem
-        winner = max(answers, key=lambda sample: sum(votes[vote] for vote in _ballot(ctx, sample)))
-        tally = dict(sorted(votes.items(), key=lambda vote: (-vote[1], vote[0])))
-        return ctx.report(
-            winner, votes=tally, samples=len(drawn), confidence=_safety(*_lead(votes))
-        )
+            return first or next(iter(drawn), problem)
+        winner = max(drawn, key=lambda sample: votes[ballots.get(sample.id, "")])
+        tally, confidence = dict(votes.most_common()), _safety(*_lead(votes))
+        return ctx.report(winner, votes=tally, samples=len(drawn), confidence=confidence)
 
     def _needed(self, votes: Counter[str], drawn: int) -> int:
         """The fewest further samples that could settle it, so that none is drawn in vain."""
@@ -77,14 +75,18 @@ class Vote(Builtin):
         return await nested(ctx, self.of)(ctx.about(variant=variant), problem)
 
 
-def _ballot(ctx: Context, sample: Thought) -> list[str]:
-    """Its answer, if it has a short one. Texts that are merely alike are never counted."""
-    if not is_alive(sample):
-        return []
-    text, final = ctx.answer(sample)
-    ending = re.search(r"(-?\d[\d,]*(?:\.\d+)?)\W*$", text[-40:])
-    short = final or (ending and ending[1]) or (text if len(text.split()) <= 5 else None)
-    return [canonical(short)] if short else []
+def _ballots(ctx: Context, samples: list[Thought]) -> dict[str, str]:
+    """By id, the vote of each sample that has a short answer. Alike texts never count as one."""
+    short = {s.id: _short(*ctx.answer(s)) for s in samples if is_answer(s)}
+    counts_as = grouped(filter(None, short.values()))
+    return {key: counts_as[answer] for key, answer in short.items() if answer}
+
+
+def _short(text: str, final: str | None) -> str | None:
+    # A closing number is a result, unless it belongs to a name, as in "Python 3".
+    ending = re.search(r"(\b[A-Z]\w* )?(-?\d[\d,]*(?:\.\d+)?)\W*$", text[-60:])
+    result = ending[2] if ending and not ending[1] else None
+    return final or result or (text if len(text.split()) <= 5 else None)
 
 
 def _lead(votes: Counter[str]) -> tuple[int, int]:

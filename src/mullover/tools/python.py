@@ -54,6 +54,6 @@ def _echoing(program: str) -> str:
                 case [ast.Assign([ast.Name(name)])]:
                     return f"{program}\nprint({name})"
                 case [ast.Expr(value) as last]:
-                    last.value = ast.Call(ast.Name("print"), [value], [])
-                    return ast.unparse(module)
+                    module.body[-1] = ast.Assign([ast.Name("_")], value, lineno=last.lineno)
+                    return f"{ast.unparse(module)}\nif _ is not None: print(_)"
     return program

@@ -1,10 +1,10 @@
 """What a model can call, and what it sees in return."""
 
-import asyncio
 import inspect
 import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import wraps
 from typing import Any, Self, cast
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError, validate_call
@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from mullover.core.errors import ConfigError
 from mullover.core.frozen import Frozen
 from mullover.core.thought import Evidence
+from mullover.core.threads import in_background
 
 
 class Spec(Frozen):
@@ -41,23 +42,28 @@ class Tool:
     def of(cls, function: Callable[..., Any]) -> Self:
         """A typed function, async or not. Its docstring is what the model is told."""
         name = getattr(function, "__name__", "")
-        if not (inspect.isroutine(function) and name.isidentifier()):
+        if not (inspect.isroutine(inspect.unwrap(function)) and name.isidentifier()):
             raise ConfigError(f"The tool {function!r} is no named function. Write it with `def`.")
+
+        @wraps(function)  # so that pydantic sees through any decorator
+        def plain(**arguments: object) -> object:
+            return function(**arguments)
+
         try:
-            parameters = TypeAdapter(cast(type[Any], function)).json_schema()
-            checked = validate_call(function)
+            parameters = TypeAdapter(cast(type[Any], plain)).json_schema()
+            checked = validate_call(plain)
         except (PydanticUserError, NameError, TypeError) as error:
             cause = str(error).partition("\n")[0].partition(". ")[0]
             raise ConfigError(
                 f"The tool {name} needs arguments that JSON can hold: {cause}."
             ) from None
+        if parameters.get("type") != "object":
+            raise ConfigError(f"The tool {name} must take all its arguments by name. Wrap it.")
 
         async def run(arguments: dict[str, Any]) -> Observation:
             try:
-                if inspect.iscoroutinefunction(function):
-                    value = await checked(**arguments)
-                else:
-                    value = await asyncio.to_thread(lambda: checked(**arguments))
+                value = await in_background(lambda: checked(**arguments))
+                value = await value if inspect.isawaitable(value) else value
             except ValidationError as error:
                 faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
                 return Observation(text="; ".join(faults), failed=True)

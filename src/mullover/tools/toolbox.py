@@ -44,7 +44,10 @@ class Toolbox:
             try:
                 if name not in tools:
                     raise Refused(f"There is no tool {name!r}. Use one of: {', '.join(tools)}.")
-                seen = await tools[name].run(arguments)
+                # Strict decoding makes a model write null for what it means to leave out.
+                required = tools[name].spec.parameters.get("required", ())
+                given = {k: v for k, v in arguments.items() if v is not None or k in required}
+                seen = await tools[name].run(given)
             except (Refused, SandboxError) as error:
                 seen = Observation(text=str(error), failed=True)
             except Exception as error:

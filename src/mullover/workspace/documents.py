@@ -1,6 +1,7 @@
 """Files that people write, read as they save them, with errors that say where and why."""
 
 import codecs
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,10 +10,19 @@ from typing import Any, get_args
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from mullover.core.errors import ConfigError, suggest
+from mullover.core.text import headline
 
 MAX_BYTES = 2 * 1024**2
 
 Location = tuple[int | str, ...]
+
+
+def as_path(name: str | Path) -> Path:
+    """A path that a user wrote. One that no system call would take is refused here, in words."""
+    path = Path(os.path.expanduser(name))  # noqa: PTH111  (Path's own raises at an unknown user)
+    if "\0" in str(path) or any(len(os.fsencode(part)) > 255 for part in path.parts):
+        raise ConfigError(f"{headline(str(name), 60)!r} cannot be a path. Check it.")
+    return path
 
 
 def read_text(path: Path) -> str:

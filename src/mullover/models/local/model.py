@@ -1,16 +1,14 @@
 """The local model."""
 
 import asyncio
-import threading
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import Future
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import TypeVar
 
 import psutil
 
 from mullover.core.errors import PromptTooLong, ProviderError
 from mullover.core.model import Abilities, Model, ModelReply, ModelRequest, Price
+from mullover.core.threads import in_background
 from mullover.models.local import weights
 from mullover.models.local.client import Client, Tokens
 from mullover.models.local.install import server_binary
@@ -18,8 +16,6 @@ from mullover.models.local.process import ServerProcess
 from mullover.models.local.sampling import Sampling, split_prefill
 from mullover.models.local.slots import Slots
 from mullover.models.settings import ModelSettings
-
-T = TypeVar("T")
 
 _CONTEXT = 8192
 _MOST_SLOTS = 4
@@ -51,9 +47,9 @@ class LocalModel(Model):
 
     async def open(self, notify: Callable[[str], None]) -> None:
         if self._source:
-            file = await _in_background(weights.fetch, self._source, self._progress)
+            file = await in_background(weights.fetch, self._source, self._progress)
         else:
-            file, notice = await _in_background(
+            file, notice = await in_background(
                 weights.fetch_default, self._short_of_memory, self._progress
             )
             if notice:
@@ -112,18 +108,3 @@ class LocalModel(Model):
                 f"The server for {self.name} stopped ({self._server.last_words()}). Check that the "
                 "model is one that llama.cpp can load, and free memory or lower its `context`."
             )
-
-
-async def _in_background(work: Callable[..., T], *args: object) -> T:
-    """Like `asyncio.to_thread`, but Ctrl-C does not have to wait for a download to end."""
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work(*args))
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(outcome)

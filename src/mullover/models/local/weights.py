@@ -1,6 +1,7 @@
 """Finding a model's GGUF file: on disk, on the Hugging Face hub, or by converting safetensors."""
 
 import hashlib
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -25,7 +26,7 @@ def source(name: str) -> Path | str | None:
     """What follows `local:` in a spec: a path, a repository, or None for the default."""
     if not name:
         return None
-    path = Path(name).expanduser()
+    path = Path(os.path.expanduser(name))  # noqa: PTH111
     if path.exists():
         if path.suffix.lower() == ".gguf" or any(path.glob("*.safetensors")):
             return path.absolute()

@@ -14,10 +14,9 @@ from pydantic_ai.settings import ModelSettings as SdkSettings
 
 from mullover.core.model import Message, ModelRequest
 from mullover.core.text import storable
+from mullover.models.prefill import continuation, instruction
 from mullover.models.remote.dialect import Dialect
 from mullover.models.turns import turns
-
-_BEGIN_WITH = "Begin your reply with exactly this text, and carry on from there:\n"
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Wire:
             # Anthropic refuses one that ends in whitespace.
             messages.append(Message(role="assistant", content=prefill.rstrip()))
         elif prefill.strip():
-            messages.append(Message(role="user", content=_BEGIN_WITH + prefill))
+            messages.append(instruction(prefill))
         return [self._turn(list(parts)) for _, parts in groupby(messages, lambda m: m.role)]
 
     def settings(self) -> SdkSettings:
@@ -66,13 +65,8 @@ class Wire:
     def text(self, response: ai.ModelResponse) -> tuple[str, bool]:
         """The reply without its prefill, up to a stop string; and whether it was cut off."""
         text = "".join(part.content for part in response.parts if isinstance(part, ai.TextPart))
-        if prefill := self.request.prefill:
-            if not self._sends("prefill") and prefill.strip():
-                text = re.sub(rf"\A\s*{re.escape(prefill.strip())}", "", text)
-            text = text.removeprefix(prefill[len(prefill.rstrip()) :])
-        ends = [text.index(stop) for stop in self.request.stop if stop and stop in text]
-        cut_off = response.finish_reason == "length" and not ends
-        return text[: min(ends, default=len(text))], cut_off
+        text, stopped = continuation(text, self.request, echoed=not self._sends("prefill"))
+        return text, response.finish_reason == "length" and not stopped
 
     @property
     def _marks_cache(self) -> bool:

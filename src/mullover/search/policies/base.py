@@ -4,7 +4,7 @@ import random
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from mullover.core.thought import id_order
@@ -120,6 +120,10 @@ class Policy(ABC):
                 self._file(node)
                 children.append(node)
         self.born(trial, children)
+
+    def prune(self, node: Node) -> None:
+        """A child has refuted it, so it is not to be taken up again."""
+        self._file(replace(node, status=Status.DEAD))
 
     @property
     def best(self) -> Node | None:

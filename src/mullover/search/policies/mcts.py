@@ -96,6 +96,10 @@ class Mcts(Policy):
                 arm.learn(reward)
             vertex.deeper.learn(reward)
 
+    def prune(self, node: Node) -> None:
+        super().prune(node)
+        self._vertices[node.id].barren, self._vertices[node.id].children = _BARREN, []
+
     def _vertex(self, node: Node, parent: _Vertex | None) -> _Vertex:
         vertex = _Vertex(node, [_Arm() for _ in range(self.shape.models)], parent)
         for _ in range(3):  # a judge's score says more than one trial does

@@ -32,7 +32,8 @@ async def propose(
     # Hooks may count on a step's exact form, so only a plain task's prose is put into points.
     plain = type(job.task) is Task and len(job.definition.steps) > 1
     form = Form(step, proof, len(slots), trail.problem, small=seat.abilities.small, plain=plain)
-    may_look = bool(job.repository and proof.fields and not seat.abilities.small)
+    has_tools = bool(job.repository and proof.fields and not seat.abilities.small)
+    may_look = has_tools and not seat.abilities.explores  # an agent has tools of its own
     question = user(
         job.task.propose_prompt(*trail, step.name, len(slots)),
         patches.revision_note(ctx, order.parent),
@@ -50,7 +51,7 @@ async def propose(
         ),
     )
     try:
-        said = await _converse(ctx, seat, order, question, form, proof.tree, may_look)
+        said = await _converse(ctx, seat, order, question, form, proof.tree, has_tools)
     except Unreadable as complaint:
         return [patches.dead_end(ctx, order.parent, step, seat, complaint)]
     return [await proof.settle(ctx, draft, said.model) for draft in said.value]
@@ -69,13 +70,16 @@ async def _converse(
     question: Message,
     form: Form,
     tree: str,
-    may_look: bool,
+    has_tools: bool,
 ) -> Said[list[Draft]]:
     """Ask, and show the model the code that it asks for, until it answers."""
-    turns, looks, varied = [question], LOOKS if may_look else 0, order.depth > 0
+    explored = tree if has_tools and seat.abilities.explores else None
+    may_look = has_tools and not explored
+    turns, looks = [question], LOOKS if may_look else 0
+    options = {"model": seat, "varied": order.depth > 0, "tree": explored}
     while True:
         read, schema = form.reader(may_look=looks > 0), form.schema(may_look=may_look)
-        said = await ctx.ask(order.parent, turns, read, model=seat, schema=schema, varied=varied)
+        said = await ctx.ask(order.parent, turns, read, schema=schema, **options)
         if not isinstance(said.value, Look):
             return Said(said.value, said.model)
         queries, looks = said.value.queries, looks - 1

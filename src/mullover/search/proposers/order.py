@@ -32,7 +32,7 @@ class Order:
     def seats(self, job: Job, step: Step, count: int) -> list[Seat]:
         """Who writes each child. That is settled here, before any reply can race another."""
         if self.model is not None:
-            return [job.workers[self.model]] * count
+            return [job.writers[self.model]] * count
         return job.seats(count, self.serial * count, step.mix)
 
 

@@ -8,7 +8,7 @@ from mullover.search import candidates
 from mullover.search.context import Context, Technique
 from mullover.search.proposers import narrow, open_ended
 from mullover.search.proposers.order import Order, Proposer, by_seat
-from mullover.search.standing import is_alive
+from mullover.search.standing import is_answer
 from mullover.tasks.definition import Step
 
 
@@ -52,7 +52,7 @@ async def _handed_over(
     instruction = ctx.job.task.propose_prompt(problem, path, step.name, 1)
     text = ctx.prompt("so_far", problem=problem, work="", instruction=instruction)
     found = await candidates.aside(ctx.about(**job), order.parent, text, technique)
-    if not is_alive(found):
+    if not is_answer(found):
         return []
     evidence = tuple(item for thought in ctx.trail(found).path for item in thought.evidence)
     fields = {"model": found.model, "evidence": evidence}

@@ -152,7 +152,7 @@ def _fault(ctx: Context, thought: Thought, values: dict[str, str]) -> str | None
     if wrong := mistakes(thought.text):
         return wrong[0].correction
     results = [t.data["result"] for t in ctx.trail(thought).path if "result" in t.data]
-    answer = evaluate(canonical(values.get("answer", "")))
+    answer = evaluate(canonical(values.get("answer", "")).partition(" ")[0])
     if (
         results
         and answer is not None

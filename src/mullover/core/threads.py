@@ -1,0 +1,26 @@
+"""Blocking work, off the event loop."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+async def in_background(work: Callable[..., T], *args: object) -> T:
+    """Like `asyncio.to_thread`, but Ctrl-C or a deadline does not have to wait for the work."""
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work(*args))
+        except (StopIteration, SystemExit) as error:  # which a future cannot carry
+            outcome.set_exception(RuntimeError(repr(error)))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(outcome)

@@ -1,0 +1,7 @@
+"""Claude Code and Codex as models: the user's own binary, launched once for each call."""
+
+from mullover.models.agents.agent import Agent
+from mullover.models.agents.claude import ClaudeCode
+from mullover.models.agents.codex import Codex
+
+AGENTS: dict[str, type[Agent]] = {agent.provider: agent for agent in (ClaudeCode, Codex)}

@@ -1,0 +1,133 @@
+"""What the two agents have in common."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from abc import abstractmethod
+from pathlib import Path
+from typing import ClassVar
+
+from mullover.core.errors import ConfigError, PromptTooLong, ProviderError, RateLimited
+from mullover.core.model import Abilities, Model, ModelReply, ModelRequest
+from mullover.core.text import headline
+from mullover.models.agents.process import Transcript, launch
+from mullover.models.settings import ModelSettings
+from mullover.models.turns import turns
+
+DEPTH = "MULLOVER_AGENT_DEPTH"
+"""Set for an agent that mullover launches, and so for any mullover that the agent runs."""
+
+_SYSTEM = "Answer the request."
+_EXPLORE = "The project is in your working folder. Read what you need there; you cannot change it."
+_LOGGED_OUT = r"log(?:ged)? ?in|authenticat|unauthorized|api key|\b40[13]\b"
+_USED_UP = r"usage limit|hit your|quota|credit|billing"
+_TOO_LONG = r"prompt is too long|context (?:window|length)"
+_PASSING = r"overloaded|high demand|timed? ?out|disconnect|connect|\b5\d\d\b"
+
+
+class Agent(Model):
+    provider: ClassVar[str]
+    program: ClassVar[str]
+    log_in: ClassVar[str]
+    """The command for the user to type."""
+    login_status: ClassVar[tuple[str, ...]]
+    concurrency = 4
+    request_timeout = 600
+
+    def __init__(self, spec: str, settings: ModelSettings, *, subagents: bool = False) -> None:
+        if os.environ.get(DEPTH):
+            raise ConfigError(
+                f"This mullover was started by an agent that mullover launched, so {spec} could "
+                "recurse without end. Name a model that is not an agent."
+            )
+        if not (binary := self.binary()):
+            raise ConfigError(self.missing())
+        self._binary, self._model, self._subagents = binary, spec.partition(":")[2], subagents
+        self.name, self.price = spec, settings.price
+        context = settings.context or 200_000
+        self.abilities = Abilities(context=context, json_schema=True, explores=True)
+
+    @abstractmethod
+    def _command(self, request: ModelRequest, system: str, scratch: Path) -> list[str]: ...
+
+    @abstractmethod
+    def _read(self, transcript: Transcript) -> ModelReply:
+        """Raises what `_failure` makes of it, if it holds no reply."""
+
+    def _input(self, prompt: str) -> str:
+        return prompt
+
+    def _environment(self) -> dict[str, str]:
+        return {**os.environ, DEPTH: "1"}
+
+    @classmethod
+    def binary(cls) -> str | None:
+        named = os.path.expanduser(os.environ.get(cls._variable(), ""))  # noqa: PTH111
+        found = shutil.which(named or cls.program)
+        return found and str(Path(found).absolute())
+
+    @classmethod
+    def missing(cls) -> str:
+        if named := os.environ.get(cls._variable()):
+            return f"{cls._variable()} names {named}, which is no program. Correct it."
+        return f"`{cls.program}` is not on PATH. Install it, or set {cls._variable()}."
+
+    @classmethod
+    def obstacle(cls) -> str | None:
+        """Why it cannot be used, or None if it is there and logged in."""
+        if not (binary := cls.binary()):
+            return cls.missing()
+        try:
+            command = [binary, *cls.login_status]
+            asked = subprocess.run(command, input=b"", capture_output=True, timeout=20)
+        except (OSError, subprocess.TimeoutExpired) as error:
+            return f"{binary} does not run: {headline(str(error))}. Reinstall it."
+        return f"It is installed, but logged out. Run: {cls.log_in}" if asked.returncode else None
+
+    @classmethod
+    def _variable(cls) -> str:
+        return f"MULLOVER_{cls.program.upper()}_BIN"
+
+    async def complete(self, request: ModelRequest) -> ModelReply:
+        chat = turns(request.messages)
+        framing = "\n\n".join(turn.content for turn in chat if turn.role == "system") or _SYSTEM
+        system = f"{framing}\n\n{_EXPLORE}" if request.folder else framing
+        # A launch takes one message, so earlier turns are quoted in it.
+        spoken = [turn for turn in chat if turn.role != "system"]
+        parts = (
+            f"You replied:\n{t.content}" if t.role == "assistant" else t.content for t in spoken
+        )
+        prompt = self._input("\n\n".join(parts))
+        with tempfile.TemporaryDirectory(prefix="mullover-agent-") as scratch:
+            (empty := Path(scratch, "empty")).mkdir()
+            arguments = self._command(request, system, Path(scratch))
+            return self._read(await self._launch(arguments, prompt, Path(request.folder or empty)))
+
+    async def _launch(self, arguments: list[str], prompt: str, cwd: Path) -> Transcript:
+        try:
+            return await launch([self._binary, *arguments], prompt, cwd, self._environment())
+        except OSError as error:
+            raise ProviderError(f"{self._binary} does not run: {error}. Reinstall it.") from None
+
+    def _failure(self, transcript: Transcript, words: str = "") -> ProviderError:
+        words = headline(words, 300) or transcript.complaint or f"exit status {transcript.status}"
+        cause = f"{self.name} failed: {words.rstrip('.')}."
+
+        def says(pattern: str) -> bool:
+            return bool(re.search(pattern, words, re.I))
+
+        if says(_TOO_LONG):
+            return PromptTooLong(cause)
+        if says(_USED_UP):
+            return ProviderError(f"{cause} Wait for the limit to reset, or name another model.")
+        if says(_LOGGED_OUT):
+            return ProviderError(f"{cause} It seems to be logged out. Run: {self.log_in}")
+        if says(r"rate.?limit|too many requests|\b429\b"):
+            return RateLimited(cause)
+        if says(_PASSING):
+            return ProviderError(cause, retryable=True)
+        return ProviderError(
+            f"{cause} See whether `{self.program}` works alone, and is up to date."
+        )

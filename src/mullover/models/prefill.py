@@ -1,0 +1,20 @@
+"""Prefill for a model that has none: it is asked for in words, and taken off the reply."""
+
+import re
+
+from mullover.core.model import Message, ModelRequest
+
+
+def instruction(prefill: str) -> Message:
+    words = "Begin your reply with exactly this text, and carry on from there:\n"
+    return Message(role="user", content=words + prefill)
+
+
+def continuation(text: str, request: ModelRequest, *, echoed: bool) -> tuple[str, bool]:
+    """The reply without its prefill, up to a stop string; and whether one ended it."""
+    if prefill := request.prefill:
+        if echoed and prefill.strip():
+            text = re.sub(rf"\A\s*{re.escape(prefill.strip())}", "", text)
+        text = text.removeprefix(prefill[len(prefill.rstrip()) :])
+    ends = [text.index(stop) for stop in request.stop if stop and stop in text]
+    return text[: min(ends, default=len(text))], bool(ends)

@@ -1,0 +1,150 @@
+"""The real binaries as mullover's models."""
+
+import json
+import signal
+import threading
+
+import psutil
+import pytest
+
+import mullover
+from mullover.models.agents.claude import SUBAGENT_GUIDANCE
+from tests.support.agent_stubs import TOKENS_IN, ToolCall, tools_in
+from tests.support.bugs import CAUSE, FILES, RIGHT, WRONG
+from tests.support.projects import contents, write
+from tests.support.scripted import fill, in_turn
+from tests.support.stub_server import Fault
+from tests.support.terminal import run, start
+
+READING = {"Read", "Grep", "Glob"}
+
+
+def engineer(patches):
+    def answer(schema):
+        keys = schema["properties"]
+        if "thoughts" in keys or "quote" in keys:
+            count = keys.get("thoughts", {}).get("maxItems")
+            causes = [
+                fill(schema, n).get("thoughts", [fill(schema, n)])[0] | CAUSE
+                for n in range(count or 1)
+            ]
+            return {"thoughts": causes} if count else causes[0]
+        extra = patches(None) if "edits" in keys else {"command": "echo CONFIRMED"}
+        return fill(schema, 4) | {key: value for key, value in extra.items() if key in keys}
+
+    def claude(body):
+        tools = {tool["name"]: tool for tool in body.get("tools", ())}
+        if "Read" in tools and "tool_result" not in json.dumps(body["messages"]):
+            return ToolCall("Grep", {"pattern": "cents|hunter", "output_mode": "content"})
+        if "StructuredOutput" not in tools or "StructuredOutput" in json.dumps(
+            body["messages"][1:]
+        ):
+            return "Done."
+        return ToolCall("StructuredOutput", answer(tools["StructuredOutput"]["input_schema"]))
+
+    def codex(body):
+        schema = body.get("text", {}).get("format", {}).get("schema")
+        return json.dumps(answer(schema)) if schema else "Done."
+
+    return claude, codex
+
+
+def test_a_hybrid_debug_run_ends_in_a_verified_patch(agents, tmp_path):
+    files = {"check.py": "from prices import *\nassert total(100) == 120\n", "prod.env": "hunter2"}
+    before = contents(write(tmp_path, FILES | files))
+    agents.claude.reply, agents.codex.reply = engineer(in_turn(WRONG, RIGHT))
+    flags = ("--repo", tmp_path, "--check", "python3 check.py", "-e", 1, "-s", 1, "--json")
+    result = run("debug", "too high", "-c", "-x", *flags).json
+
+    assert (result["verification"], contents(tmp_path)) == ("verified", before)
+    authors = {
+        kind: [t["model"] for t in result["thoughts"] if t["kind"] == kind]
+        for kind in ("cause", "verification")
+    }
+    assert authors == {"cause": ["claude-code"] * 4 + ["codex"], "verification": ["codex"]}
+    by_model = result["usage"]["by_model"]
+    assert by_model["claude-code"]["input_tokens"] == TOKENS_IN * len(agents.claude.requests)
+    assert by_model["codex"]["input_tokens"] == TOKENS_IN * len(agents.codex.requests)
+    assert by_model["claude-code"]["cost_usd"] > 0
+    assert by_model["codex"]["cost_usd"] is None
+    seen = json.dumps(agents.claude.requests)
+    assert "prices.py:3:" in seen
+    assert "hunter2" not in seen
+    assert set().union(*map(tools_in, agents.claude.requests)) == READING | {"StructuredOutput"}
+    assert "exec_command" in tools_in(agents.codex.requests[0])
+    assert "apply_patch" not in tools_in(agents.codex.requests[0])
+    assert run("replay", "--json").json == result
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_as_a_model_it_has_no_tools_and_a_problem_stays_text(agents, agent, tmp_path):
+    secret = write(tmp_path, {"secret.txt": "hunter2"}) / "secret.txt"
+    problem, stub = f"/help @{secret} 한글", getattr(agents, agent)
+    stub.reply = lambda body: "Answer: 391"
+    ran = run("solve", problem, f"--{agent}", "--technique", "direct", "--json")
+
+    [request] = stub.requests
+    assert ran.json["final"] == "391"
+    assert problem in json.dumps(request, ensure_ascii=False)
+    assert "hunter2" not in json.dumps(request)
+    assert tools_in(request) == set()
+
+
+def test_subagents_are_offered_only_when_asked_for_and_only_to_claude_code(agents):
+    def claude(body):
+        text = json.dumps(body["messages"])
+        if "Agent" in tools_in(body) and "tool_result" not in text and "17 * 23" in text:
+            return ToolCall("Agent", {"description": "Part", "prompt": "Find 17 * 20."})
+        return "Answer: 391" if "17 * 23" in text else "It is 340."
+
+    agents.claude.reply, agents.codex.reply = claude, lambda body: "391"
+    for subagents in (True, False, True):
+        agents.claude.requests.clear()
+        result = mullover.solve_sync(
+            "17 * 23?", models="claude-code", technique="direct", subagents=subagents
+        )
+        first = agents.claude.requests[0]
+        assert set().union(*map(tools_in, agents.claude.requests)) == (
+            {"Agent"} if subagents else set()
+        )
+        assert (SUBAGENT_GUIDANCE in json.dumps(first["system"])) == subagents
+        assert result.usage.input_tokens == TOKENS_IN * (3 if subagents else 1)
+        children = [(t.parent, t.text) for t in result.thoughts if t.kind == "subagent"]
+        assert children == [("0", "Find 17 * 20.\n\nIt is 340.")] * subagents
+
+    result = mullover.solve_sync("17 * 23?", models="codex", technique="direct", subagents=True)
+    assert "subagent" not in json.dumps(agents.codex.requests).lower()
+    assert any("--technique delegate" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_refusal_is_an_error_whatever_it_is_labelled(agents, agent):
+    getattr(agents, agent).reply = lambda body: Fault(401, "No such key")
+    ran = run("solve", "Why?", f"--{agent}", "--json")
+    assert (ran.status, ran.json["answer"], ran.json["usage"]["calls"]) == (3, None, 1)
+    assert "logged out" in ran.json["error"]["message"]
+
+
+def test_doctor_and_a_run_tell_logged_out_from_missing(agents, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    assert run("doctor").out.count("installed, but logged out") == 2
+    assert "claude auth login" in run("solve", "Why?", "-c").err
+    monkeypatch.setenv("MULLOVER_CODEX_BIN", "/absent/codex")
+    assert "/absent/codex, which is no program" in run("doctor").out
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+@pytest.mark.parametrize("ending", ["time", "ctrl-c"])
+def test_a_hang_leaves_no_process(agents, agent, ending):
+    hanging = threading.Event()
+    getattr(agents, agent).reply = lambda body: hanging.set() or Fault(hang=True)
+    limits = ["--request-timeout", 5, "--max-calls", 1] if ending == "time" else []
+    with start("solve", "Why?", f"--{agent}", *limits) as process:
+        assert hanging.wait(60)
+        launched = psutil.Process(process.pid).children(recursive=True)
+        if ending == "ctrl-c":
+            process.send_signal(signal.SIGINT)
+        _, err = process.communicate()
+    assert launched
+    assert not psutil.wait_procs(launched, timeout=5)[1]
+    assert (b"gave no reply in 5 s" if limits else b"mullover resume") in err

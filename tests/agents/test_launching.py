@@ -1,0 +1,63 @@
+"""Choosing and launching an agent, with shell scripts in the place of the binaries."""
+
+import json
+import sys
+
+import pytest
+
+import mullover
+from mullover import Budget, ProviderError
+from mullover.models.spec import default_specs
+from tests.support.projects import write
+
+
+@pytest.fixture
+def fake(tmp_path, monkeypatch):
+    def install(program, script):
+        (write(tmp_path, {program: f"#!/bin/sh\n{script}\n"}) / program).chmod(0o755)
+        monkeypatch.setenv(f"MULLOVER_{program.upper()}_BIN", str(tmp_path / program))
+
+    return install
+
+
+def printing(**result):
+    return f"echo '{json.dumps({'type': 'result', 'subtype': 'success', **result})}'"
+
+
+def test_logged_in_agents_come_before_keys_and_keys_before_the_local_model(fake, monkeypatch):
+    assert default_specs() == ["local"]
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+    fake("claude", "exit 1")
+    assert default_specs()[0].startswith("openai:")
+    fake("codex", "exit 0")
+    assert default_specs() == ["codex"]
+    fake("claude", "exit 0")
+    assert default_specs() == ["claude-code", "codex"]
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        (printing(is_error=True, result="You have hit your usage limit"), "limit to reset"),
+        ("echo 'unknown option --safe-mode' >&2; exit 1", "unknown option.*up to date"),
+    ],
+)
+async def test_a_failure_names_its_cause_and_cure(fake, script, message):
+    fake("claude", script)
+    with pytest.raises(ProviderError, match=message):
+        await mullover.solve("Why?", models="claude-code")
+
+
+async def test_an_agent_that_calls_mullover_cannot_have_it_call_an_agent(fake, tmp_path):
+    inner = f"{sys.executable} -m mullover solve Why -c 2>{tmp_path}/said >/dev/null"
+    fake("claude", f"{inner}\n{printing(result='Done.')}")
+    assert (await mullover.solve("Why?", models="claude-code")).answer == "Done."
+    assert "recurse without end" in (tmp_path / "said").read_text()
+
+
+async def test_the_cost_that_an_agent_reports_counts_against_the_cap(fake):
+    usage = {"m": {"inputTokens": 9, "outputTokens": 1}}
+    fake("claude", printing(result="Answer: 1", total_cost_usd=0.4, modelUsage=usage))
+    options = {"technique": "vote", "budget": Budget(max_cost=1), "concurrency": 1}
+    result = await mullover.solve("Why?", models="claude-code", **options)
+    assert (result.stop_reason, result.usage.cost_usd, result.final) == ("budget", 0.8, "1")

@@ -1,0 +1,80 @@
+"""The streaming protocols that Claude Code and Codex speak.
+
+`reply` gives a text, a `ToolCall` or a `Fault`, as for the other stubs.
+"""
+
+import itertools
+import json
+from dataclasses import dataclass
+
+from tests.support.stub_server import AnthropicStub, Fault, Stream, Stub
+
+_numbers = itertools.count()
+TOKENS_IN, TOKENS_OUT = 100, 10
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: dict
+    namespace: str | None = None
+
+
+class _Streaming(Stub):
+    def answer(self, path, headers, body):
+        if not path.partition("?")[0].endswith(self.endpoint):
+            return 404, {}, {}
+        self.requests.append(body)
+        reply = self.reply(body)
+        if isinstance(reply, Fault):
+            return self._fail(reply)
+        return 200, {}, Stream(self.events(reply, body, f"id_{next(_numbers)}"))
+
+
+class MessagesStub(_Streaming):
+    endpoint = "/v1/messages"
+    failure = AnthropicStub.failure
+
+    def events(self, reply, body, name):
+        if calls := isinstance(reply, ToolCall):
+            block = {"type": "tool_use", "id": f"toolu_{name}", "name": reply.name, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}
+        else:
+            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply}
+        usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT}
+        message = {"id": name, "type": "message", "role": "assistant", "model": body["model"]}
+        ending = {"stop_reason": "tool_use" if calls else "end_turn"}
+        return [
+            {"type": "message_start", "message": message | {"content": [], "usage": usage}},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": ending, "usage": usage},
+            {"type": "message_stop"},
+        ]
+
+
+class ResponsesStub(_Streaming):
+    endpoint = "/v1/responses"
+
+    def events(self, reply, body, name):
+        if isinstance(reply, ToolCall):
+            item = {"type": "function_call", "call_id": name, "name": reply.name}
+            item |= {"arguments": json.dumps(reply.arguments), "namespace": reply.namespace}
+        else:
+            content = [{"type": "output_text", "text": reply}]
+            item = {"type": "message", "role": "assistant", "id": name, "content": content}
+        usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT, "total_tokens": 110}
+        return [
+            {"type": "response.created", "response": {"id": name}},
+            {"type": "response.output_item.done", "item": item},
+            {"type": "response.completed", "response": {"id": name, "usage": usage}},
+        ]
+
+
+def tools_in(body):
+    """The name of every tool on offer. Codex may send them among its input, and in namespaces."""
+    extra = (item for item in body.get("input", ()) if item.get("type") == "additional_tools")
+    offered = [*body.get("tools", ()), *(tool for item in extra for tool in item["tools"])]
+    names = {t.get("name", t.get("type")) for tool in offered for t in tool.get("tools", [tool])}
+    return names - {"DeferredToolPlaceholder"}  # which Claude Code adds, and which does nothing
