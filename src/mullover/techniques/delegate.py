@@ -91,7 +91,9 @@ class Delegate(Builtin):
     async def _split(self, ctx: Context, problem: Thought) -> list[_Part]:
         small = ctx.job.lead.abilities.small
         tools = await acting.offered(ctx, problem, may_edit=False)
-        names = [tool.name for tool in tools if tool.name != "think"]
+        # A small model gives Python to every part, which then only prints its guess.
+        needless = ("think", "python") if small else ("think",)
+        names = [tool.name for tool in tools if tool.name not in needless]
         fields = {
             "task": schemas.text(240, small=small),
             "needs": schemas.many(
