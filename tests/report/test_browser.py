@@ -93,7 +93,7 @@ def test_it_works_by_keyboard_in_the_dark_and_on_a_phone(report):
     page.keyboard.press("Enter")
     expect(page.locator("#found")).to_contain_text("2 of 2")
     page.press("#timeline", "ArrowRight")
-    expect(page.locator("#call h4")).to_contain_text("position")
+    expect(page.locator("#call h4")).to_contain_text("argument")
 
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(16, 19, 24)")

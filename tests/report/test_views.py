@@ -80,7 +80,7 @@ def test_each_thought_of_a_model_has_its_call_and_the_steps_add_up(technique):
     written = {key for call in story.calls for key, role in call.served if role == "wrote"}
     assert written == {thought.id for thought in result.thoughts if thought.model}
     assert sum(step.input_tokens for step in story.by_step().values()) == result.usage.input_tokens
-    assert ("judging" in story.by_step()) == (technique in ("tree", "refine", "think"))
+    assert ("judging" in story.by_step()) == (technique == "tree")
 
 
 def test_a_reply_that_was_asked_for_again_counts_towards_its_thought():

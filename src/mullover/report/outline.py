@@ -119,7 +119,7 @@ class Outline:
             return "verified" if verdict["verified"] else "refuted"
         if thought.score == 0:
             return "refuted"
-        if thought.kind in (*PROBLEM_KINDS, "argument", "critique"):
+        if thought.kind in (*PROBLEM_KINDS, "argument", "critique", "subagent"):
             return "open"  # none of these is a candidate
         if key in self.path:
             return "chosen"

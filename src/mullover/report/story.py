@@ -111,7 +111,7 @@ class Story:
         """What a call was for: the kind of thought that it wrote, or judging."""
         if not call.served:
             return "other" if call.prompt else "unanswered"
-        key, role = call.served[0]
+        key, role = call.served[-1]  # its subagents come first
         thought = self.outline.thoughts.get(key)
         return thought.kind if thought and role == "wrote" else "judging"
 
