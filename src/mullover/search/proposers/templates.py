@@ -1,5 +1,6 @@
 """Steps as filled-in templates. Code drops an invalid one before any judge sees it."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,11 +8,12 @@ from functools import partial
 from typing import Any
 
 from mullover.core.arithmetic import canonical, evaluate, mistakes, written
+from mullover.core.model import Message
 from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
 from mullover.runtime.panel import Seat
 from mullover.runtime.replies import Unreadable
-from mullover.search.context import Context
+from mullover.search.context import Context, user
 from mullover.search.proposers import patches
 from mullover.search.proposers.order import Order, Proposer, by_seat
 from mullover.tasks.definition import Step
@@ -66,14 +68,12 @@ class Templates:
         parent, path = order.parent, ctx.trail(order.parent).path
         small, count = seat.abilities.small, len(slots)
         varied = bool(slots[0] or order.tried)
-        question = ctx.prompt(
-            "sentence" if small else "templates",
-            steps=[thought.text for thought in path],
-            templates=offered,
-            example=self.library.example.strip(),
-            count=count,
-            each=self.choose != "model",
-        )
+        facts = {"templates": offered, "unused": _unused(*ctx.trail(parent))}
+        if small:
+            question = self._conversation(ctx, path, ctx.prompt("sentence", **facts))
+        else:
+            steps, each = [thought.text for thought in path], self.choose != "model"
+            question = [user(ctx.prompt("templates", steps=steps, count=count, each=each, **facts))]
         read, schema = _as_sentence(offered) if small else _as_slots(offered, count)
         try:
             said = await ctx.ask(parent, question, read, model=seat, schema=schema, varied=varied)
@@ -86,6 +86,14 @@ class Templates:
             # A model with nothing new to say is done, though a small one never says so.
             made += await self._fill(ctx, order, step, seat, endings, allowed, slots[:1])
         return made
+
+    def _conversation(self, ctx: Context, path: list[Thought], question: str) -> list[Message]:
+        """The steps as its own earlier replies. Shown them in a list, a small model starts over."""
+        turns = [user(ctx.prompt("sentences", example=self.library.example.strip()))]
+        for thought in path:
+            reply = json.dumps({"step": thought.text}, ensure_ascii=False)
+            turns += [Message(role="assistant", content=reply), user(ctx.prompt("go_on"))]
+        return [*turns, user(question)]
 
     def _instance(
         self,
@@ -167,3 +175,13 @@ def _repeats(ctx: Context, thought: Thought) -> bool:
         return str(step.data.get("expression", step.text)).replace(" ", "")
 
     return gist(thought) in map(gist, ctx.trail(thought).path[:-1])
+
+
+def _unused(problem: str, path: list[Thought]) -> list[str]:
+    """Once calculating has begun, the problem's numbers that it has not touched."""
+
+    def numbers(text: str) -> list[str]:
+        return list(map(canonical, re.findall(r"\d[\d,]*(?:\.\d+)?", text)))
+
+    used = [n for thought in path for n in numbers(thought.data.get("expression", ""))]
+    return [number for number in dict.fromkeys(numbers(problem)) if used and number not in used]
