@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import permutations
-from typing import Literal
 
 from mullover.core import arithmetic
 from mullover.core.thought import Evidence, Link, Thought
 from mullover.search.argumentation import Graph, alike
 from mullover.search.context import Context
+from mullover.search.posts import Post
 
 _POSITION = 0.5
 _BARE, _UNCHECKED, _CHECKED, _FALSE = 0.3, 0.4, 0.8, 0.05
@@ -16,7 +16,7 @@ _SHORTEST_QUOTE = 12
 
 class Board:
     def __init__(self, ctx: Context, problem: Thought) -> None:
-        self.ctx, self._problem = ctx, problem
+        self._ctx, self._problem = ctx, problem
         self.posts: list[Thought] = []
         findings = ctx.job.case.findings
         shown = [*findings.files, *findings.tests, *findings.suspects]
@@ -27,21 +27,14 @@ class Board:
     def positions(self) -> list[str]:
         return [post.id for post in self.posts if not post.links]
 
-    def claim(self, text: str, model: str) -> Thought:
-        """The position, or the earlier one that it repeats."""
-        return self._post("position", text, model, (), _POSITION)
-
-    def argue(
-        self,
-        relation: Literal["supports", "refutes"],
-        target: Thought,
-        text: str,
-        grounds: str,
-        model: str,
-    ) -> Thought:
-        base, evidence = self._weigh(text, grounds)
-        link = Link(relation=relation, target=target.id)
-        return self._post("argument", text, model, (link,), base, evidence)
+    def add(self, post: Post) -> None:
+        target = post.target
+        if isinstance(target, str):
+            target = self._post("position", target, post.model, (), _POSITION)
+        if post.argument:
+            base, evidence = self._weigh(post.argument, post.evidence)
+            link = Link(relation=post.relation, target=target.id)
+            self._post("argument", post.argument, post.model, (link,), base, evidence)
 
     def graph(self) -> Graph:
         def edges(relation: str) -> set[tuple[str, str]]:
@@ -67,7 +60,7 @@ class Board:
             if (post.kind == kind or links) and alike(post.text, text):
                 return post
         fields = {"model": model, "links": links, "evidence": evidence, "data": {"base": base}}
-        self.posts.append(self.ctx.add(self._problem, kind, text, **fields))
+        self.posts.append(self._ctx.add(self._problem, kind, text, **fields))
         return self.posts[-1]
 
     def _weigh(self, text: str, grounds: str) -> tuple[float, list[Evidence]]:

@@ -1,17 +1,14 @@
 """Debate (Du et al., 2023), decided by the strength of the arguments and not by a head count."""
 
-import re
 from functools import partial
-from typing import Any
+from itertools import chain
 
 from pydantic import Field
 
 from mullover.core.thought import Link, Thought
-from mullover.runtime import replies, schemas
-from mullover.runtime.panel import Said
-from mullover.runtime.replies import Unreadable
 from mullover.search.board import Board
 from mullover.search.context import Context
+from mullover.search.posts import speak
 from mullover.techniques.base import Builtin
 
 _STANDING = 0.2
@@ -28,58 +25,13 @@ class Debate(Builtin):
         board = Board(ctx, problem)
         for _ in range(1 + self.rounds):
             seen = list(board.posts)  # all speak at once, to the board as it stood
-            speak = partial(_speak, problem=problem, seen=seen)
-            for said in await ctx.gather(partial(speak, side=side) for side in range(self.sides)):
-                for post in said.value:
-                    _post(board, seen, post, said.model)
+            turn = partial(speak, problem=problem, board=seen)
+            spoken = await ctx.gather(partial(turn, side=side) for side in range(self.sides))
+            for post in chain.from_iterable(spoken):
+                board.add(post)
             if board.posts == seen:
                 break
         return _decide(ctx, problem, board) if board.posts else problem
-
-
-async def _speak(
-    ctx: Context, problem: Thought, seen: list[Thought], side: int
-) -> Said[list[dict[str, Any]]]:
-    """An opening position, or else answers to the board. A debater who cannot speak passes."""
-    seat = ctx.job.writers[side % len(ctx.job.writers)]
-    words = partial(schemas.sentence, small=seat.abilities.small)
-    grounds = {"argument": words(240), "evidence": words(120)}
-    schema = schemas.record("opening", {"position": words(80), **grounds})
-    if seen:
-        aim = {"target": schemas.one_of(list(range(1, len(seen) + 1)))}
-        post = schemas.record(
-            "post", aim | {"stance": schemas.one_of(["support", "refute"])} | grounds
-        )
-        schema = schemas.record(
-            "posts", {"posts": schemas.many(post, maxItems=1 if seat.abilities.small else 3)}
-        )
-
-    def read(reply: str) -> list[dict[str, Any]]:
-        found = replies.json_object(reply, schema["properties"])
-        if not seen and not replies.prose(found.get("position")):
-            raise Unreadable('State your "position".')
-        return replies.objects(found.get("posts"))[:3] if seen else [found]
-
-    numbers = {post.id: number for number, post in enumerate(seen, 1)}
-    question = ctx.prompt("debate", posts=seen, numbers=numbers, side=side)
-    with ctx.until_spent():
-        try:
-            return await ctx.ask(problem, question, read, model=seat, schema=schema, varied=True)
-        except Unreadable:
-            ctx.warn(f"Some posts of {seat.name} could not be read, and were left out.")
-    return Said([], seat.name)
-
-
-def _post(board: Board, seen: list[Thought], post: dict[str, Any], model: str) -> None:
-    keys = ("position", "target", "stance", "argument", "evidence")
-    position, number, stance, text, grounds = (replies.prose(post.get(key)) for key in keys)
-    targets = {str(n): target for n, target in enumerate(seen, 1)}
-    target = targets.get(number.strip("#. ")) if seen else board.claim(position, model)
-    refutes = bool(seen and re.match("refut|attack|oppos|against|rebut", stance, re.I))
-    if target and text and (refutes or not seen or re.match("support|for|agree", stance, re.I)):
-        board.argue("refutes" if refutes else "supports", target, text, grounds, model)
-    elif seen:
-        board.ctx.warn("Some posts had no clear target or stance, and were left out.")
 
 
 def _decide(ctx: Context, problem: Thought, board: Board) -> Thought:

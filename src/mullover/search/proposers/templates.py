@@ -35,9 +35,8 @@ class Templates:
         allowed = self.library.after(order.parent.action, order.levels_left)
         chosen = [] if self.choose == "model" else await self._chosen(ctx, order, allowed)
         proposers: list[Proposer] = []
-        for seat, slots in by_seat(
-            order.seats(ctx.job, step, len(chosen) or self.generate)
-        ).items():
+        seats = order.seats(ctx.job, step, len(chosen) or self.generate)
+        for seat, slots in by_seat(seats).items():
             # One call fills every slot of them all, if the model can keep them apart.
             for call in [[slot] for slot in slots] if seat.abilities.small else [slots]:
                 offered = [chosen[slot] for slot in call] if chosen else allowed
@@ -143,9 +142,8 @@ def _as_sentence(offered: list[Template]) -> tuple[Reader, schemas.Schema]:
         sentence = replies.prose(replies.json_object(reply, ["step"])["step"])
         for template in offered:
             if match := re.fullmatch(template.pattern, sentence):
-                return [
-                    dict(zip(template.slots, match.groups(), strict=False), template=template.name)
-                ]
+                slots = zip(template.slots, match.groups(), strict=False)
+                return [dict(slots, template=template.name)]
         raise Unreadable("Write the step in one of the forms given.")
 
     forms = [{**schemas.TEXT, "pattern": f"^{template.pattern}$"} for template in offered]
@@ -159,13 +157,10 @@ def _fault(ctx: Context, thought: Thought, values: dict[str, str]) -> str | None
         return "it repeats an earlier step"
     if wrong := mistakes(thought.text):
         return wrong[0].correction
-    results = [t.data["result"] for t in ctx.trail(thought).path if "result" in t.data]
+    path = ctx.trail(thought).path
+    results = [evaluate(t.data["result"]) or 0 for t in path if "result" in t.data]
     answer = evaluate(canonical(values.get("answer", "")).partition(" ")[0])
-    if (
-        results
-        and answer is not None
-        and all(abs(answer - (evaluate(r) or 0)) >= 1 for r in results)
-    ):
+    if results and answer is not None and all(abs(answer - result) >= 1 for result in results):
         return "its answer was never calculated"
     return None
 
