@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import permutations
-from typing import Any, Literal
+from typing import Any
 
 from mullover.core import arithmetic
 from mullover.core.thought import Evidence, Link, Thought
 from mullover.runtime.panel import Said
 from mullover.search.argumentation import Graph, alike
 from mullover.search.context import Context
+from mullover.search.posts import Post
 
 _POSITION = 0.5
 _BARE, _UNCHECKED, _CHECKED, _FALSE = 0.3, 0.4, 0.8, 0.05
@@ -17,7 +18,7 @@ _SHORTEST_QUOTE = 12
 
 class Board:
     def __init__(self, ctx: Context, problem: Thought) -> None:
-        self.ctx, self._problem = ctx, problem
+        self._ctx, self._problem = ctx, problem
         self.posts: list[Thought] = []
         findings = ctx.job.case.findings
         shown = [*findings.files, *findings.tests, *findings.suspects]
@@ -28,21 +29,14 @@ class Board:
     def positions(self) -> list[str]:
         return [post.id for post in self.posts if not post.links]
 
-    def claim(self, text: str, said: Said[Any]) -> Thought:
-        """The position, or the earlier one that it repeats."""
-        return self._post("position", text, said, (), _POSITION)
-
-    def argue(
-        self,
-        relation: Literal["supports", "refutes"],
-        target: Thought,
-        text: str,
-        grounds: str,
-        said: Said[Any],
-    ) -> Thought:
-        base, evidence = self._weigh(text, grounds)
-        link = Link(relation=relation, target=target.id)
-        return self._post("argument", text, said, (link,), base, evidence)
+    def add(self, post: Post) -> None:
+        target = post.target
+        if isinstance(target, str):
+            target = self._post("position", target, post.said, (), _POSITION)
+        if post.argument:
+            base, evidence = self._weigh(post.argument, post.evidence)
+            link = Link(relation=post.relation, target=target.id)
+            self._post("argument", post.argument, post.said, (link,), base, evidence)
 
     def graph(self) -> Graph:
         def edges(relation: str) -> set[tuple[str, str]]:
@@ -69,7 +63,7 @@ class Board:
                 return post
         fields = {"links": links, "evidence": evidence, "data": {"base": base}}
         fields |= {"model": said.model, "calls": said.calls}
-        self.posts.append(self.ctx.add(self._problem, kind, text, **fields))
+        self.posts.append(self._ctx.add(self._problem, kind, text, **fields))
         return self.posts[-1]
 
     def _weigh(self, text: str, grounds: str) -> tuple[float, list[Evidence]]:
