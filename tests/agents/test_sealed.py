@@ -19,5 +19,5 @@ def test_with_the_real_binaries(file):
         pytest.skip("there are no network namespaces here")
     env = {"PATH": "/usr/bin:/bin", "HOME": str(Path.home()), "LANG": "C.UTF-8"}
     command = [*SEAL, sys.executable, "-m", "pytest", "-q", "--tb=short", str(file)]
-    ran = subprocess.run(command, env=env, capture_output=True, text=True)
+    ran = subprocess.run(command, env=env, capture_output=True, text=True, timeout=400)
     assert ran.returncode == 0, ran.stdout + ran.stderr

@@ -131,3 +131,11 @@ async def test_a_run_of_another_technique_version_opens_but_does_not_rerun(monke
     assert mullover.load(result.run_id) == result
     with pytest.raises(StoreError, match="version"):
         await mullover.replay(result.run_id)
+
+
+async def test_a_run_with_settings_from_a_newer_release_says_so():
+    result = await mullover.solve("Why?", models=Scripted(obliging))
+    with closing(RunFolder.find(result.run_id).journal(write=True)) as journal:
+        journal.set_fact("plan", journal.fact("plan") | {"novelty": 1})
+    with pytest.raises(StoreError, match="Upgrade"):
+        mullover.load(result.run_id)

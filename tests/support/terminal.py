@@ -2,9 +2,11 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
 from io import StringIO
 from typing import NamedTuple
 
@@ -37,7 +39,9 @@ def run(*words):
 def start(*words, **env):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     command = [sys.executable, "-m", "mullover", *map(str, words)]
-    return subprocess.Popen(command, env=os.environ | env, **pipes)
+    # A suite that was started in the background ignores Ctrl-C, and its children would too.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(command, env=os.environ | env, preexec_fn=heed, **pipes)
 
 
 def served(script):

@@ -68,7 +68,7 @@ async def debate(openings, posts, **options):
 
 
 OPENINGS = [
-    ("Buy", "Prices rise.", "Prices always rise"),
+    ("Buy", "Prices rise.", "6 * 7 = 42"),
     ("buy.", "Prices rise!", ""),
     ("Rent", "The stay is short.", "move abroad in two years"),
 ]

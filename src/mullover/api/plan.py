@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from mullover.core.budget import Budget
 from mullover.core.check import CheckSpec
 from mullover.core.errors import StoreError
@@ -66,7 +68,13 @@ class Plan(Frozen):
     def read(cls, journal: Journal) -> "Plan":
         if not (stored := journal.fact("plan")):
             raise StoreError(f"Run {journal.path.parent.name} ended before it began. Start anew.")
-        return cls.model_validate(stored)
+        try:
+            return cls.model_validate(stored)
+        except ValidationError:
+            raise StoreError(
+                f"Run {journal.path.parent.name} has settings that this release does not know. "
+                "Upgrade mullover."
+            ) from None
 
     def write(self, journal: Journal) -> None:
         journal.set_fact("plan", self.model_dump())

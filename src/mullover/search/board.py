@@ -1,5 +1,6 @@
 """A debate's board: who has posted what, and what code makes of their evidence."""
 
+import re
 from collections.abc import Sequence
 from itertools import permutations
 from typing import Any
@@ -70,14 +71,17 @@ class Board:
         """A quote that is really there, or a calculation that is right, counts for more."""
         if arithmetic.mistakes(f"{text}\n{grounds}"):
             return _FALSE, []
-        if sums := arithmetic.equations(grounds):
-            return _CHECKED, [
-                Evidence(kind="probe", source=s.text, text="recomputed") for s in sums
-            ]
+        # A calculation bears on the matter only if it works with one of the matter's numbers.
+        given = _numbers(" ".join(self._sources.values()))
+        if sums := [s for s in arithmetic.equations(grounds) if _numbers(s.text) & given]:
+            return _CHECKED, [Evidence(kind="probe", source=s.text, text="holds") for s in sums]
         quote = " ".join(grounds.strip("\"'`“” .").split())
         for source, whole in self._sources.items():
-            if len(quote) >= _SHORTEST_QUOTE and quote.casefold() in " ".join(
-                whole.casefold().split()
-            ):
+            flat = " ".join(whole.casefold().split())
+            if len(quote) >= _SHORTEST_QUOTE and quote.casefold() in flat:
                 return _CHECKED, [Evidence(kind="citation", source=source, text=quote)]
         return _UNCHECKED if quote else _BARE, []
+
+
+def _numbers(text: str) -> set[str]:
+    return set(map(arithmetic.canonical, re.findall(r"\d[\d,]*(?:\.\d+)?", text)))
