@@ -170,7 +170,7 @@ def test_runs_lists_the_newest_first_and_survives_what_it_cannot_open():
     assert [one["status"] for one in listed] == ["finished", "unreadable", "unreadable"]
     assert listed[0]["run_id"] == sound.id
     assert max(map(cell_len, run("runs").out.splitlines())) <= 120
-    assert "is damaged" in run("show", foreign.id).err
+    assert "Upgrade mullover" in run("show", foreign.id).err
 
 
 def test_only_old_runs_are_removed():
