@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from platformdirs import user_config_path
 from pydantic import BeforeValidator, Field, PositiveInt, ValidationError
@@ -19,7 +19,7 @@ from mullover.techniques import tuning
 from mullover.techniques.auto import Effort
 from mullover.techniques.tuning import NAMES, Tuning
 from mullover.tools.servers import Server
-from mullover.workspace.documents import Location, first_fault, one_of, plain_key, read_text
+from mullover.workspace.documents import Location, first_fault, one_of, plain_key, read_settings
 
 FILE = "mullover.toml"
 
@@ -60,7 +60,7 @@ Strings = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 class Settings(Tuning, Budget):
     """Each is named after its flag, and each technique has a table for its `-o` settings."""
 
-    format: Literal[1] = 1
+    format: Annotated[int, Field(ge=1, le=1)] = 1
     model: Strings = ()
     judge: str | None = None
     ratio: Ratio | None = None
@@ -180,7 +180,7 @@ def _from_environment() -> dict[str, Any]:
 def _from_file(path: Path, *, trusted: bool = True) -> tuple[dict[str, Any], list[str]]:
     if not path.is_file():
         return {}, []
-    text = read_text(path)
+    text = read_settings(path)
     try:
         values = _plain(tomllib.loads(text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -23,6 +23,7 @@ def load(folder, content):
     [
         GOOD.encode("utf-8-sig"),
         GOOD.encode("utf-16"),
+        GOOD.replace(": ", ":\xa0", 2).replace("  ", "\xa0\xa0"),
         GOOD.replace("\n", "\r\n").encode("cp1252"),
         "\n\n# A title\n" + GOOD.replace("name:", "Name:").replace("steps", "STEPS"),
     ],
@@ -39,6 +40,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved):
         ("{{ problem }}", "{{ problme }}", "line 5: .*Did you mean 'problem'"),
         ("{{ problem }}", "{% if %}", "line 5: .*no valid template"),
         ("Think about {{ problem }}.", "absent.j2", "line 5: Cannot read"),
+        ("first", "first!", "line 4: .*only letters"),
         ("4:1", "most", "line 6: .*3:2"),
         ("    mix", "   mix", "line 6: .*not valid YAML"),
         ("good: 2", "good: 1", "line 2: .*same weight"),

@@ -8,7 +8,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from mullover.core.errors import ConfigError
-from mullover.workspace.documents import Location, first_fault, plain_key, read_text
+from mullover.workspace.documents import Location, first_fault, plain_key, read_settings
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -33,7 +33,7 @@ class YamlFile:
         return ConfigError(f"{self.path}, line {self._lines[where]}: {cause}")
 
     def _document(self, shape: type[BaseModel]) -> Any:
-        text = read_text(self.path)
+        text = read_settings(self.path)
         if text.lstrip().startswith("{"):  # JSON may be indented with tabs, and YAML may not
             text = text.replace("\t", " ")
         try:

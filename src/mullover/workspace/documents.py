@@ -33,6 +33,12 @@ def read_text(path: Path) -> str:
         raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
+def read_settings(path: Path) -> str:
+    """Without the no-break spaces that a copy from a web page puts in indents and after keys."""
+    layout = r"^[ \xa0]*(?:-[ \xa0]+)?(?:[\w\".-]+[ \xa0]*[:=][ \xa0]*)?"
+    return re.sub(layout, lambda found: found[0].replace("\xa0", " "), read_text(path), flags=re.M)
+
+
 def decode(raw: bytes, name: str) -> str:
     """UTF-8, UTF-16 or Windows-1252, with or without a mark, and with any line ends."""
     if len(raw) > MAX_BYTES:
@@ -88,6 +94,8 @@ def first_fault(error: ValidationError, shape: type[BaseModel]) -> tuple[Locatio
         return where, f"Unknown key {name!r}. {suggest(name, _keys_at(shape, where[:-1]))}"
     if fault["type"] == "missing":
         return where, f"The key {name!r} is missing. Add it."
+    if fault["type"] == "string_pattern_mismatch":
+        return where, f"{name}: Use only letters, digits, spaces, _ and - in a name."
     message = fault["msg"].removeprefix("Value error, ")
     message += "" if message.endswith((".", "?")) else "."
     return where, f"{name}: {message}" if name else message
