@@ -61,3 +61,11 @@ async def test_the_cost_that_an_agent_reports_counts_against_the_cap(fake):
     options = {"technique": "vote", "budget": Budget(max_cost=1), "concurrency": 1}
     result = await mullover.solve("Why?", models="claude-code", **options)
     assert (result.stop_reason, result.usage.cost_usd, result.final) == ("budget", 0.8, "1")
+
+
+async def test_a_launch_that_failed_after_doing_work_is_charged(fake):
+    fake("claude", printing(is_error=True, result="Broken", modelUsage={"m": {"inputTokens": 9}}))
+    with pytest.raises(ProviderError) as caught:
+        await mullover.solve("Why?", models="claude-code")
+    usage = mullover.load(caught.value.run_id).usage
+    assert (usage.input_tokens > 0, usage.estimated) == (True, True)

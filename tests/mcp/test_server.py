@@ -159,3 +159,21 @@ def test_nothing_but_protocol_reaches_stdout():
         b"",
         0,
     )
+
+
+async def test_a_run_is_stopped_by_its_own_server_alone_and_by_that_servers_termination():
+    stub, hangs = hanging_at(1)
+    with stub:
+        words = ["-m", "mullover", "mcp", "-m", stub.spec]
+        launch = StdioServerParameters(command=sys.executable, args=words, env=dict(os.environ))
+        async with Client(launch) as client, Client(build()) as other:
+            run_id = (await call(client, "solve", problem="Why?", wait=0))["run_id"]
+            await hangs()
+            refusal = await other.call_tool("cancel", {"run_id": run_id})
+            assert "another process" in refusal.content[0].text
+            [server] = (p for p in psutil.Process().children() if "mcp" in p.cmdline())
+            server.terminate()
+            while RunFolder.find(run_id).is_going:
+                await asyncio.sleep(0.05)
+    result = mullover.load(run_id)
+    assert (result.stop_reason, result.warnings) == ("cancelled", ())

@@ -31,7 +31,7 @@ def digest(result: Result, *, running: bool) -> dict[str, Any]:
         "run_id": result.run_id,
         "status": result.stop_reason,
         "answer": shown or None,
-        "final": result.final,
+        "final": result.final and _fitted(result.final, 200),
         "patch": result.patch if whole_patch else None,  # half of a patch is worse than none
         "verification": result.verification,
         "error": result.error and _fitted(result.error.message, 1000),

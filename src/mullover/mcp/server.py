@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import signal
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
@@ -17,6 +18,7 @@ from mullover import api, config
 from mullover.core.errors import MulloverError
 from mullover.mcp.digest import Part, digest, page
 from mullover.mcp.runs import Going, Runs
+from mullover.runtime.runs import RunFolder
 from mullover.tools import think as thinking
 
 WAIT = 45
@@ -82,7 +84,7 @@ class Tools:
         with _told():
             if going := self.runs.find(run_id):
                 return await self._outcome(ctx, going, wait)
-            return digest(api.load(run_id), running=False)
+            return _stored(run_id)
 
     def read(
         self, run_id: str, part: Part, offset: Annotated[int, Field(ge=0)] = 0
@@ -104,20 +106,28 @@ class Tools:
         """Go on with a run that stopped, without paying twice. Limits are for the whole run."""
         with _told():
             resume = partial(api.resume, run_id, budget=config.take_budget(dict(locals())))
-            going = self.runs.find(run_id) or self.runs.start(lambda note: resume(on_event=note))
+            if self.runs.find(run_id):
+                raise ToolError("That run is still going. Call wait, or cancel it first.")
+            going = self.runs.start(lambda note: resume(on_event=note))
             return await self._outcome(ctx, going, wait)
 
     async def cancel(self, run_id: str) -> dict[str, Any]:
         """Stop a run's spending, and return its best so far."""
         with _told():
             await self.runs.stop(run_id)
-            return digest(api.load(run_id), running=False)
+            return _stored(run_id)
 
     async def _outcome(self, ctx: Context, going: Going, seconds: float) -> dict[str, Any]:
         await going.wait(
             min(seconds, WAIT), lambda beat, text: ctx.report_progress(beat, None, text)
         )
         return digest(api.load(going.id or ""), running=not going.task.done())
+
+
+def _stored(run_id: str) -> dict[str, Any]:
+    if RunFolder.find(run_id).is_going:
+        raise ToolError("That run is going on in another process. Wait for it, or stop it there.")
+    return digest(api.load(run_id), running=False)
 
 
 @contextmanager
@@ -129,11 +139,20 @@ def _told() -> Iterator[None]:
         raise ToolError(str(error)) from None
 
 
-def build(models: Sequence[str] | None = None) -> MCPServer:
+def build(models: Sequence[str] | None = None, signals: Sequence[int] = ()) -> MCPServer:
     tools = Tools(models)
+
+    async def terminate(number: int) -> None:
+        """Clients end a server by signal, and its agents would otherwise go on spending."""
+        await tools.runs.stop()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
 
     @asynccontextmanager
     async def lifespan(server: MCPServer) -> AsyncIterator[None]:
+        loop = asyncio.get_running_loop()
+        for number in signals:
+            loop.add_signal_handler(number, lambda n: loop.create_task(terminate(n)), number)
         try:
             yield
         finally:
@@ -157,5 +176,5 @@ def build(models: Sequence[str] | None = None) -> MCPServer:
 
 def serve(models: Sequence[str] | None) -> int:
     with suppress(KeyboardInterrupt):
-        build(models).run()
+        build(models, (signal.SIGTERM, signal.SIGHUP)).run()
     return 0

@@ -9,8 +9,10 @@ import pytest
 
 import mullover
 from mullover.models.agents.claude import SUBAGENT_GUIDANCE
+from mullover.models.spec import connect
 from tests.support.agent_stubs import TOKENS_IN, ToolCall, tools_in
 from tests.support.bugs import CAUSE, FILES, RIGHT, WRONG
+from tests.support.contexts import question
 from tests.support.projects import contents, write
 from tests.support.scripted import fill, in_turn
 from tests.support.stub_server import Fault
@@ -148,3 +150,17 @@ def test_a_hang_leaves_no_process(agents, agent, ending):
     assert launched
     assert not psutil.wait_procs(launched, timeout=5)[1]
     assert (b"gave no reply in 5 s" if limits else b"mullover resume") in err
+
+
+async def test_codexs_shell_reads_the_copy_but_writes_nothing_and_sees_no_key(agents, tmp_path):
+    folder = write(tmp_path, {"note.txt": "in the copy"})
+    look = ToolCall("exec_command", {"cmd": "cat note.txt; touch made; env", "login": False})
+    agents.codex.reply = in_turn(look, "Done.")
+    model = connect("codex")
+    await model.open(print)
+    await model.complete(question().model_copy(update={"folder": str(folder)}))
+
+    seen = json.dumps(agents.codex.requests[-1]["input"][-1])
+    assert "in the copy" in seen, seen
+    assert ("MULLOVER_AGENT_DEPTH=1" in seen, "dummy" in seen) == (True, False)
+    assert not (folder / "made").exists()

@@ -62,7 +62,11 @@ class ClaudeCode(Agent):
         text = str(result.get("result") or "")
         # A failure is still labelled a success, in `subtype`.
         if not result or result.get("is_error"):
-            raise self._failure(transcript, text or "; ".join(map(str, result.get("errors", ()))))
+            failure = self._failure(
+                transcript, text or "; ".join(map(str, result.get("errors", ())))
+            )
+            failure.billed = bool(result.get("modelUsage"))  # it may have failed after many turns
+            raise failure
         if (structured := result.get("structured_output")) is not None:
             text = json.dumps(structured, ensure_ascii=False)
         by_model = list(result.get("modelUsage", {}).values())  # unlike `usage`, with subagents

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mullover.core.model import ModelReply, ModelRequest
-from mullover.models.agents.agent import Agent
+from mullover.models.agents.agent import DEPTH, Agent
 from mullover.models.agents.process import Transcript
 
 _FLAGS = (
@@ -21,6 +21,10 @@ _SETTINGS: dict[str, object] = {
     **{f"features.{feature}": False for feature in _FEATURES_OFF},
     "tools.experimental_request_user_input.enabled": False,
     "tools.update_plan.enabled": False,
+    # Its shell is to see no provider's key, and yet to know that mullover launched it.
+    "shell_environment_policy.inherit": "core",
+    f"shell_environment_policy.set.{DEPTH}": "1",
+    "features.shell_snapshot": False,
     "agents.enabled": False,
     "web_search": "disabled",
     "project_doc_max_bytes": 0,
@@ -66,11 +70,13 @@ class Codex(Agent):
         ]
 
     def _read(self, transcript: Transcript) -> ModelReply:
+        items = [event["item"] for event in transcript.of_type("item.completed")]
         if not (turns := transcript.of_type("turn.completed")):
             errors = [event.get("error", {}) for event in transcript.of_type("turn.failed")]
             last = (errors or transcript.of_type("error") or [{}])[-1]
-            raise self._failure(transcript, str(last.get("message", "")))
-        items = (event["item"] for event in transcript.of_type("item.completed"))
+            failure = self._failure(transcript, str(last.get("message", "")))
+            failure.billed = any(item.get("type") != "error" for item in items)
+            raise failure
         messages = [item["text"] for item in items if item.get("type") == "agent_message"]
         usage = turns[-1].get("usage", {})
         return ModelReply(
