@@ -46,7 +46,8 @@ def method_for(problem: str, options: Options, settings: Settings, tasks: list[T
         name, why = choice.technique, choice.why
         defaults.append(choice.settings)
     tuning = settings.tuning(*defaults)
-    used = {inner: tuning.techniques()[inner] for inner in tuning.chain(name)}
+    techniques = tuning.techniques()
+    used = {inner: techniques[inner] for inner in tuning.chain(name)}
     idle = sorted(_tuned(options) - used.keys())
     warnings = tuple(f"The settings for {other} do nothing under {name}." for other in idle)
     return Method(name, why, tuning, _versions(used), warnings)

@@ -156,6 +156,11 @@ def canonical(answer: str) -> str:
     return " ".join([written(value), *unit])
 
 
+def numbers(text: str) -> list[str]:
+    """Those that the text mentions, in order, each in its one spelling."""
+    return list(map(canonical, re.findall(r"\d[\d,]*(?:\.\d+)?", text)))
+
+
 def grouped(answers: Iterable[str]) -> dict[str, str]:
     """For each answer, the one that it counts as. A unit matters only where another rivals it."""
     spelt = {answer: canonical(answer) for answer in answers}

@@ -1,6 +1,5 @@
 """A debate's board: who has posted what, and what code makes of their evidence."""
 
-import re
 from collections.abc import Sequence
 from itertools import permutations
 from typing import Any
@@ -72,8 +71,9 @@ class Board:
         if arithmetic.mistakes(f"{text}\n{grounds}"):
             return _FALSE, []
         # A calculation bears on the matter only if it works with one of the matter's numbers.
-        given = _numbers(" ".join(self._sources.values()))
-        if sums := [s for s in arithmetic.equations(grounds) if _numbers(s.text) & given]:
+        given = set(arithmetic.numbers(" ".join(self._sources.values())))
+        claimed = arithmetic.equations(grounds)
+        if sums := [s for s in claimed if given.intersection(arithmetic.numbers(s.text))]:
             return _CHECKED, [Evidence(kind="probe", source=s.text, text="holds") for s in sums]
         quote = " ".join(grounds.strip("\"'`“” .").split())
         for source, whole in self._sources.items():
@@ -81,7 +81,3 @@ class Board:
             if len(quote) >= _SHORTEST_QUOTE and quote.casefold() in flat:
                 return _CHECKED, [Evidence(kind="citation", source=source, text=quote)]
         return _UNCHECKED if quote else _BARE, []
-
-
-def _numbers(text: str) -> set[str]:
-    return set(map(arithmetic.canonical, re.findall(r"\d[\d,]*(?:\.\d+)?", text)))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from mullover.core.arithmetic import canonical, evaluate, mistakes, written
+from mullover.core.arithmetic import canonical, evaluate, mistakes, numbers, written
 from mullover.core.model import Message
 from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
@@ -174,9 +174,5 @@ def _repeats(ctx: Context, thought: Thought) -> bool:
 
 def _unused(problem: str, path: list[Thought]) -> list[str]:
     """Once calculating has begun, the problem's numbers that it has not touched."""
-
-    def numbers(text: str) -> list[str]:
-        return list(map(canonical, re.findall(r"\d[\d,]*(?:\.\d+)?", text)))
-
     used = [n for thought in path for n in numbers(thought.data.get("expression", ""))]
     return [number for number in dict.fromkeys(numbers(problem)) if used and number not in used]
