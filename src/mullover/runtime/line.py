@@ -13,6 +13,7 @@ from mullover.models.prefill import continuation, instruction
 from mullover.runtime.gate import Gate
 from mullover.runtime.ledger import Account
 from mullover.runtime.run import Run
+from mullover.runtime.shared import Shared
 
 ATTEMPTS = 7
 FIRST_WAIT = 0.5
@@ -28,7 +29,8 @@ class Line:
         self.failure: ProviderError | None = None
         """Set once the model has failed for good, so that no other call need find that out."""
         self._run = run
-        self._gate = Gate(concurrency or model.concurrency)
+        shared = model.gate if isinstance(model, Shared) else None
+        self._gate = shared or Gate(concurrency or model.concurrency)
         self._timeout = timeout or model.request_timeout
         self._dearest = Charge(model.name)
         self._opening: asyncio.Task[None] | None = None

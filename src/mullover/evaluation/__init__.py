@@ -1,0 +1,1 @@
+"""`mullover eval`: many problems, each done in several ways, under one budget."""

@@ -1,0 +1,42 @@
+"""One model for many runs at once."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Self
+
+from mullover.core.model import Model, ModelReply, ModelRequest
+from mullover.runtime.gate import Gate
+
+
+class Shared(Model):
+    """It starts once, ends with its `async with`, and has one gate: a 429 holds up every run."""
+
+    def __init__(self, model: Model, concurrency: int | None = None) -> None:
+        self._model = model
+        self.name, self.abilities, self.price = model.name, model.abilities, model.price
+        self.concurrency = concurrency or model.concurrency
+        self.request_timeout = model.request_timeout
+        self.gate = Gate(self.concurrency)
+        self._opening: asyncio.Task[None] | None = None
+        self._notices: list[str] = []
+
+    async def complete(self, request: ModelRequest) -> ModelReply:
+        return await self._model.complete(request)
+
+    async def count_tokens(self, request: ModelRequest) -> int:
+        return await self._model.count_tokens(request)
+
+    async def open(self, notify: Callable[[str], None]) -> None:
+        self._opening = self._opening or asyncio.create_task(self._model.open(self._notices.append))
+        await asyncio.shield(self._opening)
+        for notice in self._notices:
+            notify(notice)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._opening:
+            self._opening.cancel()
+            await asyncio.gather(self._opening, return_exceptions=True)
+            await self._model.close()

@@ -1,0 +1,51 @@
+import pytest
+
+from mullover.evaluation.grading import matches
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("$1,000.00", "1000"),
+        ("18 dollars", "She makes 9 * 2 = 18.\n#### 18"),
+        ("12 eggs", "12"),
+        ("0.5", r"So it is $\boxed{\frac{1}{2}}$."),
+        ("3.14159", "3.14"),
+        ("25%", "25"),
+        ("25%", "0.25"),
+        ("paris", "Paris"),
+        ("The capital of France is Paris.", "Paris"),
+        ("Paris is the capital of France.", "Paris"),
+        ("Yes, 7 is prime.", "TRUE"),
+        ("(b) the moon", "B"),
+        ("O'Neill", "O\u2019Neill"),
+        ("cafe\u0301", "café"),
+        ("(x+1)^2", "x^2 + 2x + 1"),
+        (r"2\sqrt{2}", r"\sqrt{8}"),
+    ],
+)
+def test_right(given, expected):
+    assert matches(given, expected)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (None, "1"),
+        ("381", "391"),
+        ("1391", "391"),
+        ("-5", "5"),
+        ("2.54", "2.5"),
+        ("3.14", "3.14159"),
+        ("5 km", "5 m"),
+        ("3 or 4", "3"),
+        ("9", "9 * 2 = 18\n#### 18"),
+        ("It is not Paris.", "Paris"),
+        ("Paris is not the capital.", "Paris"),
+        ("No, it is composite.", "yes"),
+        ("A moon of Mars", "A"),
+        ("x^2 + 1", "x^2 + 2x + 1"),
+    ],
+)
+def test_wrong(given, expected):
+    assert not matches(given, expected)
