@@ -1,7 +1,6 @@
 """The only place where the parts are put together."""
 
 import asyncio
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Unpack
 from mullover.api import intake
 from mullover.api.kit import Kit, as_tools
 from mullover.api.options import Models, OnEvent, OnQuestion, Options, Tools
-from mullover.api.outcome import result_so_far, stored_result
+from mullover.api.outcome import result_of, stored_result, worth_retrying
 from mullover.api.plan import Plan
 from mullover.api.session import Session
 from mullover.core.budget import Budget
@@ -18,12 +17,11 @@ from mullover.core.errors import ConfigError, StoreError
 from mullover.core.model import Model
 from mullover.core.result import Result
 from mullover.core.text import count
-from mullover.runtime.effect import ERRORS, REFUSALS
-from mullover.runtime.runs import RunFolder, home
+from mullover.runtime.runs import RunFolder
 from mullover.search.context import Technique
 from mullover.tasks.task import Task
 from mullover.workspace.apply import Conflict, apply_changes
-from mullover.workspace.snapshot import capture, work_tree
+from mullover.workspace.snapshot import work_tree
 
 
 async def solve(problem: str, **options: Unpack[Options]) -> Result:
@@ -32,15 +30,7 @@ async def solve(problem: str, **options: Unpack[Options]) -> Result:
     A spent budget is a result, not an error. Cancelling leaves a run that can be resumed.
     """
     taken = intake.take_in(problem, options)
-    plan, where = taken.plan, taken.folder
-    folder = RunFolder.create(where and (work_tree(where) or where))
-    try:
-        if where:
-            snapshot = await asyncio.to_thread(capture, where, folder.store(), home=home())
-            plan = plan.model_copy(update={"snapshot": snapshot})
-    except BaseException:
-        shutil.rmtree(folder.path, ignore_errors=True)
-        raise
+    folder, plan = await taken.lodge()
     with closing(folder.journal(write=True)) as journal:
         plan.write(journal)
         return await Session(folder, journal, plan, taken.kit, taken.warnings).conduct()
@@ -81,11 +71,11 @@ async def resume(
     folder = RunFolder.find(run_id)
     with closing(folder.journal(write=True)) as journal:
         plan = Plan.read(journal)
-        _require(plan, task=task, technique=technique, models=models, tools=tools)
+        plan.require(task=task, technique=technique, models=models, tools=tools)
         settings, budget = intake.settings_for({})[0], budget or Budget()
         kit = Kit(
             models=intake.connect_all(
-                _seated_again(plan, models), settings, subagents=plan.subagents
+                _seated_again(plan, models), intake.connector_for(settings, plan.subagents)
             ),
             task=task if "task" in plan.own else None,
             technique=technique if "technique" in plan.own else None,
@@ -97,7 +87,7 @@ async def resume(
         intake.require_prices(kit.models, plan.budget if plan.cost_capped else budget)
         limits = budget.over(plan.budget)
         with journal.transaction():
-            journal.forget(_worth_retrying(stored_result(journal), limits != plan.budget))
+            journal.forget(worth_retrying(journal, new_limits=limits != plan.budget))
             capped = plan.cost_capped or budget.max_cost is not None
             specs = tuple(model.name for model in kit.models)
             plan = plan.model_copy(update={"budget": limits, "cost_capped": capped, "specs": specs})
@@ -112,7 +102,7 @@ async def replay(
     folder = RunFolder.find(run_id)
     with closing(folder.journal(write=False)) as journal:
         plan, stored = Plan.read(journal), stored_result(journal)
-        _require(plan, task=task, technique=technique)
+        plan.require(task=task, technique=technique)
         kit = Kit(task=task if "task" in plan.own else None, technique=technique)
         result = await Session(folder, journal, plan, kit).conduct()
     if stored and stored.stop_reason != "cancelled" and result.stop_reason == "cancelled":
@@ -125,9 +115,7 @@ async def replay(
 
 def load(run_id: str) -> Result:
     """A stored run's result. One that was killed, or is still going, gives its best so far."""
-    folder = RunFolder.find(run_id)
-    with closing(folder.journal(write=False)) as journal:
-        return result_so_far(folder, journal, Plan.read(journal))
+    return result_of(RunFolder.find(run_id))[0]
 
 
 def latest() -> str:
@@ -147,31 +135,6 @@ def apply(run_id: str, *, force: bool = False, dry_run: bool = False) -> list[Pa
     store, root = folder.store(), snapshot.root
     tree = store.patched(snapshot.tree, result.patch)
     return [root / p for p in apply_changes(store, root, snapshot.tree, tree, dry_run=dry_run)]
-
-
-def _require(plan: Plan, **handed_in: object) -> None:
-    """Make sure that this release, and this caller, have what the run was made with."""
-    techniques = plan.tuning.techniques()
-    for name, version in plan.versions.items():
-        if techniques[name].version != version:
-            raise StoreError(
-                f"This run used version {version} of the technique {name!r}, which this release "
-                "does not have. Its result still opens; to go on, start a new run."
-            )
-    for keyword, value in handed_in.items():
-        if keyword in plan.own and not value:
-            raise ConfigError(
-                f"This run used {plan.own[keyword]}. Call mullover.resume or mullover.replay "
-                f"from Python, and pass `{keyword}` again."
-            )
-
-
-def _worth_retrying(ended: Result | None, new_limits: bool) -> list[str]:
-    """The failures that stopped the run. One that it took in its stride is a part of its course."""
-    if ended and ended.stop_reason == "finished":
-        return REFUSALS * new_limits
-    refused = ended and ended.error and ended.error.kind == "config"
-    return ERRORS + ["config"] * bool(refused) + REFUSALS * new_limits
 
 
 def _seated_again(plan: Plan, models: Models | None) -> list[str | Model]:

@@ -1,7 +1,9 @@
 """From what the caller asked for to a plan. Whatever is wrong with it is said here, at no cost."""
 
+import asyncio
 import os
-from collections.abc import Mapping, Sequence
+import shutil
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,13 +19,13 @@ from mullover.core.errors import ConfigError, suggest
 from mullover.core.excerpt import Excerpt
 from mullover.core.model import Model
 from mullover.core.text import count, storable
-from mullover.models.agents.claude import ClaudeCode
 from mullover.models.spec import connect, default_specs
 from mullover.runtime.panel import Seat
+from mullover.runtime.runs import RunFolder, home
 from mullover.tasks import catalogue
 from mullover.tasks.task import Task, definition_of
 from mullover.workspace.documents import as_path, read_text
-from mullover.workspace.snapshot import work_tree
+from mullover.workspace.snapshot import capture, work_tree
 
 MAX_PROBLEM = 500_000
 _KINDS: dict[str, tuple[type, ...]] = {
@@ -31,6 +33,7 @@ _KINDS: dict[str, tuple[type, ...]] = {
     "task": (str, Path, Task),
     "budget": (Budget,),
 }
+Connector = Callable[[str], Model]
 _NEED_A_CHECK = ("confirm", "setup", "targets", "junit")
 
 
@@ -42,8 +45,21 @@ class Intake:
     kit: Kit
     warnings: tuple[str, ...]
 
+    async def lodge(self, path: Path | None = None) -> tuple[RunFolder, Plan]:
+        """A folder for the run, and the plan with its snapshot."""
+        where = self.folder
+        folder = RunFolder.create(where and (work_tree(where) or where), path)
+        if not where:
+            return folder, self.plan
+        try:
+            snapshot = await asyncio.to_thread(capture, where, folder.store(), home=home())
+        except BaseException:
+            shutil.rmtree(folder.path, ignore_errors=True)
+            raise
+        return folder, self.plan.model_copy(update={"snapshot": snapshot})
 
-def take_in(problem: str, options: Options) -> Intake:
+
+def take_in(problem: str, options: Options, connector: Connector | None = None) -> Intake:
     for name in options.keys() - Options.__annotations__.keys():
         raise ConfigError(f"Unknown option {name!r}. {suggest(name, Options.__annotations__)}")
     for name, kinds in _KINDS.items():
@@ -65,7 +81,7 @@ def take_in(problem: str, options: Options) -> Intake:
         raise ConfigError(f"--ratio needs {count(len(workers), 'part')}, one for each model.")
     technique, functions = options.get("technique"), listed(options.get("tools"))
     kit = Kit(
-        models=connect_all(seated, settings, subagents=settings.subagents),
+        models=connect_all(seated, connector or connector_for(settings, settings.subagents)),
         task=next(filter(catalogue.is_own, tasks), None),
         technique=technique if callable(technique) else None,
         tools=as_tools(functions, options.get("on_question")),
@@ -75,7 +91,7 @@ def take_in(problem: str, options: Options) -> Intake:
     )
     require_prices(kit.models, settings.budget)
     warnings += method.warnings
-    if settings.subagents and not any(isinstance(model, ClaudeCode) for model in kit.models):
+    if settings.subagents and not any(m.name.startswith("claude-code") for m in kit.models):
         warnings += ("--subagents is for claude-code. For any model, use --technique delegate.",)
     own = {
         "task": kit.task and f"the Task subclass {type(kit.task).__name__}",
@@ -190,12 +206,14 @@ def environment(entries: Sequence[str]) -> dict[str, str]:
     return values
 
 
-def connect_all(
-    wanted: Sequence[str | Model], settings: Settings, *, subagents: bool
-) -> list[Model]:
+def connector_for(settings: Settings, subagents: bool) -> Connector:
+    return lambda spec: connect(spec, settings.models.get(spec), subagents=subagents)
+
+
+def connect_all(wanted: Sequence[str | Model], connector: Connector) -> list[Model]:
     """A spec that is named twice is one model, so that the local one is not started twice."""
     specs = dict.fromkeys(spec for spec in wanted if not isinstance(spec, Model))
-    made = {spec: connect(spec, settings.models.get(spec), subagents=subagents) for spec in specs}
+    made = {spec: connector(spec) for spec in specs}
     models = [model if isinstance(model, Model) else made[model] for model in wanted]
     if len({model.name for model in models}) < len(set(map(id, models))):
         raise ConfigError("Two models have the same name. Give each its own `name`.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from mullover.api.options import OnEvent, OnQuestion, Tools
 from mullover.core.errors import ConfigError
 from mullover.core.model import Model
+from mullover.runtime.ledger import Sponsor
 from mullover.search.context import Technique
 from mullover.tasks.task import Task
 from mullover.tools.servers import Server
@@ -25,6 +26,7 @@ class Kit:
     servers: Mapping[str, Server] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)
     on_event: OnEvent | None = None
+    sponsor: Sponsor | None = None
 
 
 def as_tools(functions: Tools, on_question: OnQuestion | None) -> list[Tool]:

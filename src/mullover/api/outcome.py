@@ -1,5 +1,6 @@
 """From a journal to a `Result`."""
 
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from mullover.core.check import CheckRun
 from mullover.core.result import Failure, Result, StopReason
 from mullover.core.thought import Thought
 from mullover.report.metrics import metrics
+from mullover.runtime.effect import ERRORS, INTERRUPTIONS, REFUSALS
 from mullover.runtime.journal import Journal
 from mullover.runtime.runs import RunFolder
 from mullover.search.standing import best_so_far, is_alive, last_verdict
@@ -132,7 +134,22 @@ def result_so_far(folder: RunFolder, journal: Journal, plan: Plan) -> Result:
     return stored_result(journal) or conclude(folder, journal, plan, None, unfinished)
 
 
+def result_of(folder: RunFolder) -> tuple[Result, float]:
+    """With the run's seconds."""
+    with closing(folder.journal(write=False)) as journal:
+        return result_so_far(folder, journal, Plan.read(journal)), journal.fact("elapsed") or 0
+
+
 def stored_result(journal: Journal) -> Result | None:
     """None if the run is still going, or was killed."""
     stored = journal.fact("result")
     return Result.model_validate(stored | {"thoughts": journal.thoughts()}) if stored else None
+
+
+def worth_retrying(journal: Journal, *, new_limits: bool = False) -> list[str]:
+    """The failures that stopped the run. One that it took in its stride is a part of its course."""
+    ended, always = stored_result(journal), INTERRUPTIONS + REFUSALS * new_limits
+    if ended and ended.stop_reason == "finished":
+        return always
+    refused = ended and ended.error and ended.error.kind == "config"
+    return always + ERRORS + ["config"] * bool(refused)

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from mullover.core.budget import Budget
 from mullover.core.check import CheckSpec
-from mullover.core.errors import StoreError
+from mullover.core.errors import ConfigError, StoreError
 from mullover.core.excerpt import Excerpt
 from mullover.core.frozen import Frozen
 from mullover.runtime.journal import Journal
@@ -75,6 +75,22 @@ class Plan(Frozen):
                 f"Run {journal.path.parent.name} has settings that this release does not know. "
                 "Upgrade mullover."
             ) from None
+
+    def require(self, **handed_in: object) -> None:
+        """Make sure that this release, and this caller, have what the run was made with."""
+        techniques = self.tuning.techniques()
+        for name, version in self.versions.items():
+            if techniques[name].version != version:
+                raise StoreError(
+                    f"This run used version {version} of the technique {name!r}, which this "
+                    "release does not have. Its result still opens; to go on, start a new run."
+                )
+        for keyword, value in handed_in.items():
+            if keyword in self.own and not value:
+                raise ConfigError(
+                    f"This run used {self.own[keyword]}. Call mullover.resume or mullover.replay "
+                    f"from Python, and pass `{keyword}` again."
+                )
 
     def write(self, journal: Journal) -> None:
         journal.set_fact("plan", self.model_dump())

@@ -48,6 +48,7 @@ class Session:
             seed=plan.seed,
             offline=not kit.models,
             on_event=kit.on_event,
+            sponsor=kit.sponsor,
         )
         self.journal.set_fact("result", None)
         try:

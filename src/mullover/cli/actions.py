@@ -11,6 +11,7 @@ from mullover import api, config
 from mullover.api.diagnosis import diagnose
 from mullover.api.options import Options
 from mullover.cli import questions, views
+from mullover.cli.evaluation import evaluate
 from mullover.cli.output import INTERRUPTED, Output
 from mullover.core.errors import ConfigError, MulloverError
 from mullover.core.result import Result
@@ -92,6 +93,7 @@ _ACTIONS: dict[str, Callable[..., Awaitable[int]]] = {
     "solve": _solve,
     "resume": _resume,
     "replay": _replay,
+    "eval": evaluate,
     "runs": views.runs,
     "show": views.show,
     "apply": _apply,

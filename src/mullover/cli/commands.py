@@ -103,6 +103,61 @@ def solve(
     return _act("solve", context, command=context.info_name)
 
 
+@_task("eval")
+def evaluate(
+    context: typer.Context,
+    file: flags.Problems = None,
+    question_column: flags.QuestionColumn = None,
+    answer_column: flags.AnswerColumn = None,
+    decimal_mark: flags.DecimalMark = None,
+    first: flags.First = None,
+    name: flags.Name = None,
+    techniques: flags.Techniques = None,
+    models: flags.Teams = None,
+    efforts: flags.Efforts = None,
+    budgets: flags.Budgets = None,
+    max_cost: flags.AllCost = None,
+    max_tokens: flags.AllOthers = None,
+    max_calls: flags.AllOthers = None,
+    max_time: flags.AllTime = None,
+    jobs: flags.Jobs = None,
+    ray: flags.Ray = None,
+    csv: flags.Csv = None,
+    plot: flags.Plot = None,
+    repo: flags.Repo = None,
+    task: flags.TaskName = None,
+    check: flags.Check = None,
+    confirm: flags.Confirm = None,
+    setup: flags.Setup = None,
+    junit: flags.Junit = None,
+    repeat: flags.Repeat = None,
+    check_timeout: flags.CheckTimeout = None,
+    env: flags.Env = None,
+    mounts: flags.Mounts = None,
+    protect: flags.Protect = None,
+    ratio: flags.Ratio = None,
+    judge: flags.Judge = None,
+    seed: flags.Seed = None,
+    options: flags.Settings = None,
+    algorithm: flags.Algorithm = None,
+    n_generate: flags.NGenerate = None,
+    n_evaluate: flags.NEvaluate = None,
+    n_select: flags.NSelect = None,
+    max_depth: flags.MaxDepth = None,
+    method_generate: flags.MethodGenerate = None,
+    method_evaluate: flags.MethodEvaluate = None,
+    method_select: flags.MethodSelect = None,
+    concurrency: flags.Concurrency = None,
+    request_timeout: flags.RequestTimeout = None,
+    sandbox: flags.Sandbox = None,
+    allow_network: flags.AllowNetwork = None,
+    json: flags.Json = False,
+    quiet: flags.Quiet = False,
+) -> int:
+    """Compare techniques, models and budgets on a file of problems."""
+    return _act("eval", context)
+
+
 @app.command()
 def runs(
     context: typer.Context,

@@ -75,6 +75,28 @@ RequestTimeout = Annotated[Text, _flag("TIME", "The limit for one request.")]
 Sandbox = Annotated[Text, _flag("TIER", "auto, bubblewrap, sandbox-exec, landlock or none.")]
 AllowNetwork = Annotated[bool | None, _switch("--allow-network", "Let checks use the network.")]
 
+Problems = Annotated[Text, Argument(metavar="FILE", help="Problems as CSV, TSV or JSONL.")]
+QuestionColumn = Annotated[Text, _flag("NAME", "Where it is not `question`, or a usual synonym.")]
+AnswerColumn = Annotated[Text, _flag("NAME", "Where it is not `answer`, or a usual synonym.")]
+DecimalMark = Annotated[Text, _flag(".|,", "In the answers, where the file leaves it open.")]
+First = Annotated[Number, Option(metavar="N", help="Only the first so many problems.", min=1)]
+Name = Annotated[Text, _flag("NAME", "Keeps results apart. By default the file's.", "--name")]
+Techniques = Annotated[
+    Texts, _flag("NAME", "One to compare, such as cot or vote:of=pal. Repeatable.", "--technique")
+]
+Teams = Annotated[Texts, _flag("SPEC", "One to compare; a+b mixes. Repeatable.", "--model", "-m")]
+Efforts = Annotated[Texts, _flag("LEVEL", "One to compare. Repeatable.", "--effort")]
+Budgets = Annotated[
+    Texts, _flag("LIMITS", "For each problem, such as calls=5,tokens=8000. Repeatable.", "--budget")
+]
+AllCost = Annotated[float | None, _flag("USD", "For the whole evaluation. Default 10.")]
+AllOthers = Annotated[Number, _flag("N", "For the whole evaluation.")]
+AllTime = Annotated[Text, _flag("TIME", "Stop after this long, such as 8h.")]
+Jobs = Annotated[Number, Option(metavar="N", help="Problems at once on each machine.", min=1)]
+Ray = Annotated[Text, _flag("ADDRESS", "Use this Ray cluster; local starts one.")]
+Csv = Annotated[Text, _flag("FILE", "Write every trial, for a spreadsheet.")]
+Plot = Annotated[Text, _flag("FILE", "Draw accuracy against tokens, as SVG, PNG or PDF.")]
+
 ThoughtId = Annotated[Text, _flag("ID", "One thought in full, with its prompt.", "--thought")]
 Patch = Annotated[bool, _switch("--patch", "Only the patch, for git apply.")]
 Markdown = Annotated[bool, _switch("--markdown", "A report for a pull request.")]

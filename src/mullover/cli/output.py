@@ -23,6 +23,10 @@ ANSWERED, UNANSWERED, WRONG_USAGE, FAILED, INTERRUPTED = 0, 1, 2, 3, 130
 _BY_KIND = {"conflict": UNANSWERED, "config": WRONG_USAGE, "store": WRONG_USAGE}
 
 
+def status_of(error: MulloverError) -> int:
+    return _BY_KIND.get(error.kind, FAILED)
+
+
 class Output:
     def __init__(self, *, json: bool, quiet: bool = False) -> None:
         self.json, self.quiet = json, quiet
@@ -35,7 +39,7 @@ class Output:
         if self._screen:
             self._screen.event(event)
         if event.kind == "warning":
-            self._warn(event.text)
+            self.warn(event.text)
         elif not (self._screen and event.thought) and (line := plain.event(event)):
             self.note(line)
 
@@ -50,7 +54,7 @@ class Output:
     def result(self, result: Result) -> int:
         self._end_screen(result)
         for warning in result.warnings:
-            self._warn(warning)
+            self.warn(warning)
         if self.json:
             print(result.to_json())
         elif text := terminal.answer(result):
@@ -72,9 +76,9 @@ class Output:
         ending = {"stop_reason": "error", "error": Failure.of(error)}
         result = (so_far or Result(stop_reason="error")).model_copy(update=ending)
         self._end_screen(result)
-        self._to_stderr(f"Error: {error}")
+        self.complain(str(error))
         self.result(result)
-        return _BY_KIND.get(error.kind, FAILED)
+        return status_of(error)
 
     def usage_error(self, error: typer.TyperException) -> int:
         message = error.format_message().rstrip(".")
@@ -93,7 +97,7 @@ class Output:
 
     def diagnosis(self, found: "Diagnosis") -> int:
         for warning in found.warnings:
-            self._warn(warning)
+            self.warn(warning)
         lines = [f"{'ok' if f.ok else '--'}  {f.name:<21} {f.detail}" for f in found.setup]
         if found.check:
             lines += [found.check.log.rstrip(), "", plain.check_run(found.check)]
@@ -107,7 +111,10 @@ class Output:
         if not self.quiet:
             self._to_stderr(line)
 
-    def _warn(self, text: str) -> None:
+    def complain(self, text: str) -> None:
+        self._to_stderr(f"Error: {text}")
+
+    def warn(self, text: str) -> None:
         if text not in self._warned and not (self.quiet and self.json):
             self._warned.add(text)
             self._to_stderr(f"Warning: {text}")

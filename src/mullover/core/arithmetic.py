@@ -171,7 +171,7 @@ def grouped(answers: Iterable[str]) -> dict[str, str]:
 
     def counted(key: str) -> str:
         number, _, unit = key.partition(" ")
-        is_plain = not re.search(r"^[a-zπ]$|half|quarter", unit)  # no variable, and no fraction
+        is_plain = not re.search(r"^[a-zπ]$|half|quarter|\d", unit)  # "3 or 4" is not 3
         return number if is_plain and len(units.get(number, ())) == 1 else key
 
     return {answer: counted(key) for answer, key in spelt.items()}

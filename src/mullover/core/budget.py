@@ -80,6 +80,16 @@ class ModelUsage(Frozen):
             estimated=any(charge.estimated for charge in charges),
         )
 
+    def __add__(self, other: "ModelUsage") -> "ModelUsage":
+        ours, theirs = self.cost_usd, other.cost_usd
+        return ModelUsage(
+            calls=self.calls + other.calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost_usd=None if ours is None or theirs is None else round(ours + theirs, 10),
+            estimated=self.estimated or other.estimated,
+        )
+
 
 class Usage(ModelUsage):
     by_model: dict[str, ModelUsage] = {}

@@ -32,7 +32,7 @@ class Growth:
     def take(self, event: Event) -> None:
         self._budget = event.budget or self._budget
         if event.usage:
-            self.usage = _added(self.usage, event.usage)
+            self.usage += event.usage
         if event.thought and event.kind in ("busy", "idle"):
             self._busy[event.thought.id] += 1 if event.kind == "busy" else -1
         elif event.thought:
@@ -50,13 +50,3 @@ class Growth:
         for line in (Text(), *rows, terminal.census(outline, len(rows)), spending):
             line.truncate(options.max_width, overflow="ellipsis")
             yield line
-
-
-def _added(so_far: ModelUsage, more: ModelUsage) -> ModelUsage:
-    costs = so_far.cost_usd, more.cost_usd
-    return ModelUsage(
-        calls=so_far.calls + more.calls,
-        input_tokens=so_far.input_tokens + more.input_tokens,
-        output_tokens=so_far.output_tokens + more.output_tokens,
-        cost_usd=None if None in costs else sum(filter(None, costs)),
-    )

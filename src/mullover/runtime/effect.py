@@ -19,9 +19,11 @@ T = TypeVar("T")
 
 REFUSALS = ["budget", "deadline"]
 ERRORS = ["provider", "sandbox"]
+INTERRUPTIONS = ["cancelled"]
 _RAISE: dict[str, Callable[[str], Exception]] = {
     "budget": partial(Exhausted, "budget"),
     "deadline": partial(Exhausted, "deadline"),
+    "cancelled": partial(Exhausted, "cancelled"),
     "too long": PromptTooLong,
     "provider": ProviderError,
     "sandbox": SandboxError,

@@ -1,19 +1,15 @@
 """One SQLite file per run. What is committed here survives `kill -9`."""
 
-import fcntl
 import json
-import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterable
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from mullover.core.budget import Charge
-from mullover.core.errors import StoreError
 from mullover.core.thought import Assessment, Thought, combine, id_order
+from mullover.runtime.database import Database
 
-# Append only: a file at version n has had the first n applied.
 _MIGRATIONS = (
     """
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -54,66 +50,9 @@ class Attempt(NamedTuple):
     charge: Charge
 
 
-class Journal:
-    """Opened to read, it works on a copy in memory: writes succeed, and the file is untouched."""
-
+class Journal(Database):
     def __init__(self, path: Path, *, write: bool) -> None:
-        self.path = path
-        with ExitStack() as stack, self._guarded():
-            if write:
-                self._lock(stack)
-            self._db = stack.enter_context(closing(self._connect(write)))
-            self._migrate()
-            self.close = stack.pop_all().close
-
-    def _lock(self, stack: ExitStack) -> None:
-        lock = stack.enter_context(self.path.with_suffix(".lock").open("w"))
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise StoreError(
-                f"Run {self.path.parent.name} is going on in another process. "
-                "Wait for it to end, or stop it first."
-            ) from None
-
-    def _connect(self, write: bool) -> sqlite3.Connection:
-        if write:
-            db = sqlite3.connect(self.path, isolation_level=None)
-            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
-            return db
-        db = sqlite3.connect(":memory:", isolation_level=None)
-        with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)) as stored:
-            stored.backup(db)
-        return db
-
-    def _migrate(self) -> None:
-        (version,) = self._db.execute("PRAGMA user_version").fetchone()
-        if version > len(_MIGRATIONS):
-            raise StoreError(
-                f"Run {self.path.parent.name} was stored by a newer release. Upgrade mullover."
-            )
-        for number, script in enumerate(_MIGRATIONS[version:], version + 1):
-            self._db.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError) as error:
-            raise StoreError(
-                f"Cannot use {self.path}: {error}. "
-                "Check the disk's free space, or point MULLOVER_HOME elsewhere."
-            ) from None
-
-    def _sql(self, statement: str, *values: object) -> list[Any]:
-        with self._guarded():
-            return self._db.execute(statement, values).fetchall()
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self._guarded(), self._db:
-            self._db.execute("BEGIN")
-            yield
+        super().__init__(path, f"Run {path.parent.name}", _MIGRATIONS, write=write)
 
     def fact(self, name: str) -> Any:
         rows = self._sql("SELECT value FROM facts WHERE name = ?", name)

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 
 from mullover.core.budget import Budget, Charge, Exhausted
 
@@ -43,6 +43,14 @@ class _Total:
         return next(over, None)
 
 
+class Sponsor(Protocol):
+    """A budget over many runs. A run that it refuses is not over, only interrupted."""
+
+    async def reserve(self, bound: Charge) -> None: ...
+
+    def settle(self, bound: Charge, actual: Charge | None) -> None: ...
+
+
 class Account:
     """One scope's spending. A charge must fit here and in every enclosing account."""
 
@@ -52,8 +60,10 @@ class Account:
         earlier: Iterable[Charge] = (),
         parent: Self | None = None,
         sparing: int = 0,
+        sponsor: Sponsor | None = None,
     ) -> None:
         self._budget = budget
+        self._sponsor: Sponsor | None = parent._sponsor if parent else sponsor
         self.sparing: int = sparing + (parent.sparing if parent else 0)
         """The calls that it must leave room for, in the run as a whole."""
         self._chain: list[Self] = [self, *(parent._chain if parent else [])]
@@ -93,11 +103,25 @@ class Account:
             await self._settled.wait()
         for account in self._chain:
             account._committed = account._committed.plus(bound)
+        try:
+            if self._sponsor:
+                await self._sponsor.reserve(bound)
+        except BaseException:
+            self._book(bound, None)
+            raise
 
-    def settle(self, bound: Charge, actual: Charge) -> None:
+    def settle(self, bound: Charge, actual: Charge | None) -> None:
+        """`actual` is None for a call that was never sent."""
+        self._book(bound, actual)
+        if self._sponsor:
+            self._sponsor.settle(bound, actual)
+
+    def _book(self, bound: Charge, actual: Charge | None) -> None:
         for account in self._chain:
-            account._committed = account._committed.plus(bound, -1).plus(actual)
-            account._spent = account._spent.plus(actual)
+            account._committed = account._committed.plus(bound, -1)
+            if actual:
+                account._committed = account._committed.plus(actual)
+                account._spent = account._spent.plus(actual)
         self._settled.set()
 
 

@@ -9,7 +9,7 @@ from mullover.core.event import Event
 from mullover.core.text import storable
 from mullover.core.thought import Assessment, Thought
 from mullover.runtime.journal import Journal
-from mullover.runtime.ledger import Account, Clock
+from mullover.runtime.ledger import Account, Clock, Sponsor
 
 
 class Run:
@@ -22,13 +22,14 @@ class Run:
         seed: int = 0,
         offline: bool = False,
         on_event: Callable[[Event], object] | None = None,
+        sponsor: Sponsor | None = None,
     ) -> None:
         self.id = run_id
         self.journal = journal
         self.seed = seed
         self.offline = offline
         """A replay: what the journal does not hold does not happen."""
-        self.account = Account(budget, journal.charges())
+        self.account = Account(budget, journal.charges(), sponsor=sponsor)
         self.clock = Clock(budget.max_time, journal.fact("elapsed") or 0)
         self.thoughts: dict[str, Thought] = {}
         self.assessments: dict[str, list[Assessment]] = {}

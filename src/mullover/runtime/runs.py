@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +20,16 @@ def home() -> Path:
     return Path(os.environ.get("MULLOVER_HOME") or user_data_path("mullover")).absolute()
 
 
+def evaluations() -> Path:
+    """Each has a folder here, with `runs` of its own, so that they do not crowd out the user's."""
+    return home() / "evaluations"
+
+
+def new_id() -> str:
+    now = datetime.now(UTC)  # so that ids sort by age
+    return f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}{secrets.token_hex(3)}"
+
+
 @dataclass(frozen=True)
 class RunFolder:
     """All of one run: its journal and, if it had a repository, its snapshots."""
@@ -26,10 +37,8 @@ class RunFolder:
     path: Path
 
     @classmethod
-    def create(cls, repository: Path | None) -> "RunFolder":
-        now = datetime.now(UTC)  # so that ids sort by age
-        name = f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}{secrets.token_hex(2)}"
-        folder = cls(home() / "runs" / name)
+    def create(cls, repository: Path | None, path: Path | None = None) -> "RunFolder":
+        folder = cls(path or home() / "runs" / new_id())
         try:
             folder.path.mkdir(mode=0o700, parents=True)
             (folder.path / "repository").write_bytes(os.fsencode(repository or ""))
@@ -42,8 +51,10 @@ class RunFolder:
 
     @classmethod
     def find(cls, run_id: str) -> "RunFolder":
-        if folder := next((folder for folder in cls.all() if folder.id == run_id), None):
-            return folder
+        if re.fullmatch(r"[^/\0]{1,60}", run_id):
+            for shelf in (home() / "runs", *evaluations().glob("*/runs")):
+                if (shelf / run_id / "journal.db").exists():
+                    return cls(shelf / run_id)
         recent = [folder.id for folder in cls.all()][:5]
         cure = suggest(run_id, recent) if recent else "There are no runs yet."
         raise StoreError(f"There is no run {run_id!r} under {home()}. {cure}")

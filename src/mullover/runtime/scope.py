@@ -49,12 +49,14 @@ class Scope:
         *,
         model: Seat | None = None,
         tries: int = 2,
+        glitches: int = 4,
         tree: str | None = None,
     ) -> Said[T]:
         """What `read` makes of a model's reply.
 
         A reply that is cut off is asked for again with more room, and one that `read` finds
-        `Unreadable` with the complaint. After `tries` of those, `Unreadable` is raised.
+        `Unreadable` with the complaint. After `tries` of those, `Unreadable` is raised. So many
+        `glitches`, which are empty or break off with room to spare, do not count as a try.
         A model that explores is given a copy of `tree`.
         """
         seat, errands = model or self._panel.seats[0], tuple[Errand, ...]()
@@ -68,7 +70,9 @@ class Scope:
                     raise replies.Unreadable("The reply was empty.")
                 return Said(read(text), spoken.model, errands, self._calls)
             except replies.Unreadable as complaint:
-                if (tries := tries - 1) <= 0:
+                if glitches and _is_glitch(request, spoken, text):
+                    glitches -= 1
+                elif (tries := tries - 1) <= 0:
                     raise
                 request = _amended(request, seat, spoken, text, complaint)
 
@@ -227,6 +231,12 @@ class Scope:
 
     def _effect(self, kind: EffectKind, request: object, of: type[T]) -> Effect[T]:
         return Effect(self._run, self._key(), kind, request, of, abandoned=self._abandoned)
+
+
+def _is_glitch(request: ModelRequest, spoken: Spoken, text: str) -> bool:
+    if spoken.reply.cut_off:
+        return (spoken.reply.output_tokens or request.max_tokens) < request.max_tokens // 2
+    return not text.strip()
 
 
 def _amended(

@@ -98,6 +98,7 @@ class Context(Scope):
         prefill: str = "",
         stop: tuple[str, ...] = (),
         tree: str | None = None,
+        **patience: int,
     ) -> Said[T]:
         seat = model or self.job.lead
         abilities = seat.abilities
@@ -117,7 +118,7 @@ class Context(Scope):
                 stop=stop,
             )
             try:
-                return await self.request(request, read, model=seat, tree=tree)
+                return await self.request(request, read, model=seat, tree=tree, **patience)
             except PromptTooLong:
                 # Only the evidence is ever trimmed.
                 characters = min(characters, len(opening[-1].content) - len(problem)) // 2

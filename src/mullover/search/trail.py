@@ -1,5 +1,6 @@
 """A thought's way back to its problem, and the answer that it amounts to."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -26,6 +27,14 @@ class Answer(NamedTuple):
     text: str
     final: str | None
     """The short value alone, where there is one."""
+
+    @property
+    def short(self) -> str | None:
+        """What to compare with other answers: that value, a closing number, or a few words."""
+        # A closing number is a result, unless it belongs to a name, as in "Python 3".
+        ending = re.search(r"(\b[A-Z]\w* )?(-?\d[\d,]*(?:\.\d+)?)\W*$", self.text[-60:])
+        result = ending[2] if ending and not ending[1] else None
+        return self.final or result or (self.text if len(self.text.split()) <= 5 else None)
 
 
 def label(task: Task) -> dict[str, object]:

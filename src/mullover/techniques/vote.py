@@ -1,6 +1,5 @@
 """Self-consistency (Wang et al., 2022) that stops once the lead is safe (Aggarwal et al., 2023)."""
 
-import re
 from collections import Counter
 from functools import partial
 from math import comb
@@ -77,16 +76,9 @@ class Vote(Builtin):
 
 def _ballots(ctx: Context, samples: list[Thought]) -> dict[str, str]:
     """By id, the vote of each sample that has a short answer. Alike texts never count as one."""
-    short = {s.id: _short(*ctx.answer(s)) for s in samples if is_answer(s)}
+    short = {s.id: ctx.answer(s).short for s in samples if is_answer(s)}
     counts_as = grouped(filter(None, short.values()))
     return {key: counts_as[answer] for key, answer in short.items() if answer}
-
-
-def _short(text: str, final: str | None) -> str | None:
-    # A closing number is a result, unless it belongs to a name, as in "Python 3".
-    ending = re.search(r"(\b[A-Z]\w* )?(-?\d[\d,]*(?:\.\d+)?)\W*$", text[-60:])
-    result = ending[2] if ending and not ending[1] else None
-    return final or result or (text if len(text.split()) <= 5 else None)
 
 
 def _lead(votes: Counter[str]) -> tuple[int, int]:

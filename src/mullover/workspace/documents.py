@@ -1,11 +1,15 @@
 """Files that people write, read as they save them, with errors that say where and why."""
 
 import codecs
+import io
 import os
 import re
+import stat
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, BinaryIO, get_args
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
@@ -13,6 +17,9 @@ from mullover.core.errors import ConfigError, suggest
 from mullover.core.text import headline
 
 MAX_BYTES = 2 * 1024**2
+_NUL = re.compile("\0")
+# Nearly any bytes are Windows-1252. Another script shows as runs of accents, and UTF-8 as pairs.
+_MISREAD = {"cp1252": re.compile("\0|[\xa1-\xff]{4}|[ÂÃ][\xa0-\xbf]|â€")}
 
 Location = tuple[int | str, ...]
 
@@ -43,20 +50,39 @@ def decode(raw: bytes, name: str) -> str:
     """UTF-8, UTF-16 or Windows-1252, with or without a mark, and with any line ends."""
     if len(raw) > MAX_BYTES:
         raise ConfigError(f"{name} is over the limit of {MAX_BYTES >> 20} MiB. Give a part of it.")
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    return re.sub(r"\r+\n?", "\n", raw.decode(_encoding(io.BytesIO(raw), name)))
+
+
+def read_lines(path: Path, *, most_bytes: int) -> Iterator[str]:
+    """As `read_text` would give them, of a file that may be too large to hold."""
+    try:
+        if not stat.S_ISREG((status := path.stat()).st_mode):
+            raise ConfigError(f"{path} is a folder or a pipe. Name a file.")
+        if status.st_size > most_bytes:
+            raise ConfigError(f"{path} is over the limit of {most_bytes >> 20:,} MiB. Split it.")
+        with path.open("rb") as file:
+            encoding = _encoding(file, str(path))
+        with path.open(encoding=encoding) as lines:
+            yield from lines
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def _encoding(file: BinaryIO, name: str) -> str:
+    head = file.read(2)
+    if head in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         encodings = ["utf-16"]
-    elif 0 in raw[:2]:
-        encodings = ["utf-16-be" if raw[0] == 0 else "utf-16-le"]
+    elif 0 in head:
+        encodings = ["utf-16-be" if head[0] == 0 else "utf-16-le"]
     else:
         encodings = ["utf-8-sig", "cp1252"]
     for encoding in encodings:
-        try:
-            text = raw.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return re.sub(r"\r+\n?", "\n", text)
-    raise ConfigError(f"{name} is not text. Save it as UTF-8.")
+        file.seek(0)
+        parts = codecs.iterdecode(iter(partial(file.read, 1 << 20), b""), encoding)
+        with suppress(UnicodeDecodeError):
+            if not any(map(_MISREAD.get(encoding, _NUL).search, parts)):
+                return encoding
+    raise ConfigError(f"{name} is not text, or is in an unknown encoding. Save it as UTF-8.")
 
 
 def plain_key(key: object) -> str:

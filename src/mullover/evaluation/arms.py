@@ -1,0 +1,129 @@
+"""The ways of doing a problem that are compared: each technique, on each model, at each budget."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, cast
+
+from mullover import config
+from mullover.api.intake import settings_for
+from mullover.api.options import Options
+from mullover.core.budget import Budget
+from mullover.core.errors import ConfigError, suggest
+from mullover.core.frozen import Frozen
+from mullover.models.spec import default_specs
+from mullover.tasks import catalogue
+from mullover.tasks.task import definition_of
+from mullover.techniques.tree_settings import TreeFlags
+from mullover.workspace.documents import plain_key
+
+_LIMITS = [name.removeprefix("max_") for name in Budget.model_fields]
+# These change how a run is carried out, and not what it finds.
+_PRACTICAL = {"concurrency", "request_timeout", "models", "mcp_servers", "env", "mount", "sandbox"}
+
+
+class Label(Frozen):
+    name: str
+    technique: str
+    models: tuple[str, ...]
+    effort: str
+    budget: Budget
+    """For each problem, where it is not the default."""
+
+
+@dataclass(frozen=True)
+class Arm:
+    label: Label
+    options: Options
+    key: str
+    """Of all that decides its answers, wherever that was set."""
+
+
+def arms(
+    common: Options,
+    techniques: Sequence[str],
+    models: Sequence[str],
+    efforts: Sequence[str],
+    budgets: Sequence[str],
+) -> list[Arm]:
+    settings = settings_for(common)[0]
+    teams = models or ["+".join(settings.model or default_specs())]
+    axes = (
+        _listed(techniques) or [settings.technique],
+        teams,
+        _listed(efforts) or [settings.effort],
+        budgets or [""],
+    )
+    made: dict[str, Arm] = {}
+    for choice in product(*axes):
+        varied = [part for part, axis in zip(choice[1:], axes[1:], strict=True) if len(axis) > 1]
+        arm = _arm(" ".join([choice[0], *varied]), choice, common)
+        made.setdefault(arm.key, arm)
+    return list(made.values())
+
+
+def _listed(flags: Sequence[str]) -> list[str]:
+    """`direct,vote:of=pal,samples=5` is two."""
+    parts = (part for flag in flags for part in re.split(r",(?![\w. -]*=)", flag))
+    return list(filter(None, map(str.strip, parts)))
+
+
+def _arm(name: str, choice: tuple[str, ...], common: Options) -> Arm:
+    technique, team, effort, limits = choice
+    technique, _, own = technique.partition(":")
+    options: dict[str, Any] = {
+        **common,
+        "technique": technique,
+        "models": re.split(r"\+(?=[a-z-]+(?:[:+]|$))", team),
+        "effort": effort,
+        "budget": _budget(limits),
+        "options": list(common.get("options") or ()),
+    }
+    for key, value in _pairs(own, f"--technique {choice[0]}", "vote:of=pal,samples=5").items():
+        if key in TreeFlags.model_fields:
+            options[key] = value
+        else:
+            options["options"].append(f"{key if '.' in key else f'{technique}.{key}'}={value}")
+    settings = settings_for(cast(Options, options))[0]
+    decisive = settings.model_dump(mode="json", exclude_defaults=True, exclude=_PRACTICAL)
+    decisive |= {key: options.get(key) for key in ("repo", "check", "confirm", "setup")}
+    decisive |= {"model": options["models"], "task": _task(options.get("task"))}
+    said = json.dumps({key: value for key, value in decisive.items() if value}, sort_keys=True)
+    label = Label(
+        name=name,
+        technique=choice[0],
+        models=options["models"],
+        effort=settings.effort,
+        budget=settings.budget,
+    )
+    return Arm(label, cast(Options, options), hashlib.sha256(said.encode()).hexdigest()[:32])
+
+
+def _task(name: str | None) -> object:
+    """A file counts by what it says."""
+    if not name or not re.search(r"[./]", name):
+        return name
+    definitions = map(definition_of, catalogue.named(name))
+    return [definition.model_dump(mode="json", exclude_defaults=True) for definition in definitions]
+
+
+def _budget(text: str) -> Budget:
+    limits = {}
+    for key, value in _pairs(text, f"--budget {text}", "calls=5,tokens=8000").items():
+        if (limit := key.removeprefix("max_")) not in _LIMITS:
+            raise ConfigError(f"--budget {text}: there is no {key!r}. {suggest(limit, _LIMITS)}")
+        limits[f"max_{limit}"] = value
+    try:
+        return config.take_budget(limits)
+    except ConfigError as error:
+        raise ConfigError(f"--budget {text}: {str(error).removeprefix('--max-')}") from None
+
+
+def _pairs(text: str, flag: str, example: str) -> dict[str, str]:
+    entries = [entry.partition("=") for entry in re.split(r",(?=[\w. -]*=)", text) if entry]
+    if not all(equals for _, equals, _ in entries):
+        raise ConfigError(f"{flag}: write its settings as KEY=VALUE, as in {example}.")
+    return {plain_key(key): value.strip() for key, _, value in entries}

@@ -1,0 +1,65 @@
+"""Every trial, as CSV or JSON. Both are written as they are read."""
+
+import csv
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TextIO
+
+from mullover.core.text import printable
+from mullover.evaluation.outcome import Outcome
+from mullover.evaluation.store import Store
+from mullover.evaluation.summary import Summary, status
+
+_FORMULA = re.compile(r"\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
+_NEGATIVE_NUMBER = re.compile(r"-\d+(?:\.\d+)?")
+
+
+def rows(store: Store) -> Iterator[dict[str, object]]:
+    labels = store.labels()
+    for trial in store.trials():
+        outcome, problem = trial.outcome or Outcome(), trial.problem
+        yield {
+            "id": problem.id,
+            "arm": labels[trial.arm].name,
+            "status": status(trial),
+            "question": problem.question,
+            "expected": " | ".join(problem.answers) or problem.check,
+            "given": outcome.given,
+            "task": outcome.task,
+            "technique": outcome.technique,
+            "stop_reason": trial.outcome and outcome.stop_reason,
+            **outcome.usage.model_dump(),
+            "seconds": outcome.seconds,
+            "actions": ", ".join(outcome.actions),
+            "think_completeness": outcome.completeness,
+            "error": outcome.error and outcome.error.message,
+            "run_id": trial.run,
+        }
+
+
+def write_csv(store: Store, path: Path) -> None:
+    # Without the mark, Excel would not read it as UTF-8.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        for number, row in enumerate(rows(store)):
+            if not number:
+                writer.writerow(row)
+            writer.writerow(map(_as_text, row.values()))
+
+
+def _as_text(value: object) -> object:
+    """A spreadsheet would run what begins like a formula, unless an apostrophe comes first."""
+    if not isinstance(value, str):
+        return value
+    is_formula = _FORMULA.match(value) and not _NEGATIVE_NUMBER.fullmatch(value)
+    return "'" * bool(is_formula) + printable(value)
+
+
+def write_json(store: Store, summary: Summary, stream: TextIO) -> None:
+    figures = json.dumps(summary.model_dump(mode="json"), indent=2)
+    stream.write(figures.removesuffix("\n}") + ',\n  "trials": [')
+    for number, row in enumerate(rows(store)):
+        stream.write(f"{',' * bool(number)}\n    {json.dumps(row)}")
+    stream.write("\n  ]\n}\n")

@@ -1,0 +1,78 @@
+"""What is kept of one trial: one problem, done one way."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from statistics import fmean
+from typing import Self
+
+from mullover.api.host import Host
+from mullover.api.outcome import result_of
+from mullover.core.budget import ModelUsage
+from mullover.core.errors import MulloverError, StoreError
+from mullover.core.frozen import Frozen
+from mullover.core.result import Failure, Result, StopReason
+from mullover.core.text import headline
+from mullover.runtime.ledger import Sponsor
+from mullover.runtime.runs import RunFolder
+from mullover.search.trail import Answer
+
+
+class Outcome(Frozen):
+    task: str | None = None
+    technique: str | None = None
+    given: str | None = None
+    """The short value of its answer, or else its last line."""
+    verified: bool = False
+    stop_reason: StopReason = "error"
+    error: Failure | None = None
+    usage: ModelUsage = ModelUsage()
+    seconds: float = 0
+    actions: tuple[str, ...] = ()
+    """Those that led to the answer."""
+    completeness: float | None = None
+    """The mean over its think notes."""
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, result: Result, seconds: float) -> Self:
+        notes = [t.data["think"]["completeness"] for t in result.thoughts if "think" in t.data]
+        actions = result.details.get("metrics", {}).get("by_action", {})
+        return cls(
+            task=result.task,
+            technique=result.technique,
+            given=_given(result),
+            verified=result.verification == "verified",
+            stop_reason=result.stop_reason,
+            error=result.error,
+            usage=ModelUsage(**result.usage.model_dump(exclude={"by_model"})),
+            seconds=round(seconds, 3),
+            actions=tuple(name for name, use in actions.items() if use["in_answer"]),
+            completeness=fmean(notes) if notes else None,
+            warnings=result.warnings,
+        )
+
+
+def _given(result: Result) -> str | None:
+    if not result.answer or result.details.get("unsolved"):
+        return None
+    if result.patch:
+        return headline(result.details.get("verdict") or "a patch")
+    last = result.answer.strip().rpartition("\n")[2]
+    return Answer(result.answer, result.final).short or headline(last, 300)
+
+
+async def conduct(
+    host: Host, folder: RunFolder, env: Mapping[str, str], sponsor: Sponsor
+) -> Outcome:
+    """A failure is an outcome too, unless it is that nothing more can be stored."""
+    try:
+        return Outcome.of(*await host.conduct(folder, env, sponsor))
+    except StoreError:
+        raise
+    except Exception as error:
+        known = error if isinstance(error, MulloverError) else MulloverError(repr(error))
+        so_far = Outcome()
+        with suppress(Exception):
+            so_far = Outcome.of(*result_of(folder))
+        ending = {"stop_reason": "error", "error": Failure.of(known), "given": None}
+        return so_far.model_copy(update=ending | {"verified": False})

@@ -1,0 +1,33 @@
+"""A stored run as bytes, so that it travels with no shared disk."""
+
+import io
+import tarfile
+
+from mullover.core.errors import StoreError
+from mullover.runtime.runs import RunFolder
+from mullover.workspace.slot import remove
+
+
+def pack(folder: RunFolder) -> bytes:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
+        for path in folder.path.iterdir():
+            if path.name != "scratch":
+                archive.add(path, path.name)
+    return packed.getvalue()
+
+
+def unpack(packed: bytes, folder: RunFolder) -> None:
+    """The folder is replaced only once the new one is whole."""
+    arriving = folder.path.with_name(f".{folder.id}")
+    try:
+        remove(arriving)
+        arriving.mkdir(mode=0o700)
+        with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
+            archive.extractall(arriving, filter="data")
+        remove(folder.path)
+        arriving.rename(folder.path)
+    except OSError as error:
+        raise StoreError(
+            f"Cannot store {folder.path}: {error.strerror}. Check the disk's free space."
+        ) from None

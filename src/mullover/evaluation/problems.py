@@ -1,0 +1,121 @@
+"""A problem set."""
+
+import hashlib
+import json
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from mullover.api.intake import MAX_PROBLEM
+from mullover.core.errors import ConfigError
+from mullover.core.frozen import Frozen
+from mullover.core.text import storable
+from mullover.evaluation import numbers
+from mullover.evaluation.columns import Columns
+from mullover.evaluation.grading import wanted
+from mullover.evaluation.records import Record, records
+from mullover.workspace.documents import as_path
+
+_SYMPTOM = "The check fails."
+
+
+class Problem(Frozen):
+    id: str
+    question: str
+    answers: tuple[str, ...] = ()
+    """Any of them is right. With none, the check decides."""
+    repo: str | None = None
+    check: str | None = None
+    setup: str | None = None
+    confirm: str | None = None
+
+    @property
+    def key(self) -> str:
+        """Of what a run is given, so that a row can move, or its answer be corrected, for free."""
+        given = self.model_dump(exclude={"id", "answers"}, exclude_none=True)
+        return hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class ProblemSet:
+    path: Path
+    columns: Columns
+    decimal_mark: str | None = None
+
+    def __iter__(self) -> Iterator[Problem]:
+        """The file is read twice, and never held: any fault is found before the first problem."""
+        marks, place = set(), 0
+        for place, (_, cells) in enumerate(self._rows(), 1):  # noqa: B007
+            if len(spellings := _readings(cells)) == 1:
+                marks.update(spellings)
+        if not place:
+            raise ConfigError(f"{self.path} has no problems. Add a header, and a row for each.")
+        mark = self.decimal_mark or (marks.pop() if len(marks) == 1 else None)
+        return (self._problem(n, *row, mark) for n, row in enumerate(self._rows(), 1))
+
+    def _rows(self) -> Iterator[tuple[Record, dict[str, list[str]]]]:
+        places_in = lru_cache(8)(self.columns.find)
+        for record in records(self.path, self.columns.fitness):
+            try:
+                places = places_in(record.names).items()
+                cells = {role: _texts(role, record.values[n]) for role, n in places}
+                self._require_whole(cells)
+            except ValueError as fault:
+                raise self._fault(record, str(fault)) from None
+            yield record, cells
+
+    def _require_whole(self, cells: dict[str, list[str]]) -> None:
+        checked = cells.get("check") or self.columns.checked
+        if not (cells.get("question") or (checked and cells.get("repo"))):
+            raise ValueError("the question is empty. Fill it in, or delete the row.")
+        if not (cells.get("answer") or checked):
+            raise ValueError("there is no answer, and no check. Fill one in, or delete the row.")
+        if any(len(text) > MAX_PROBLEM for text in cells.get("question", ())):
+            raise ValueError(f"the question is over {MAX_PROBLEM:,} characters. Shorten it.")
+
+    def _problem(
+        self, place: int, record: Record, cells: dict[str, list[str]], mark: str | None
+    ) -> Problem:
+        one = {role: texts[0] for role, texts in cells.items() if texts and role != "answer"}
+        answers = [wanted(numbers.unwrapped(text)) for text in cells.get("answer", ())]
+        # Only a spreadsheet that has decimal commas separates by semicolons; most have points.
+        mark = (mark or (None if record.separator == ";" else ".")) if record.separator else "."
+        if spellings := _readings(cells):
+            if len(set(spellings.values())) > 1 and not mark:
+                cure = f"{' or '.join(spellings.values())}. Give --decimal-mark . or ,"
+                raise self._fault(record, f"the answer {answers[0]} could be {cure}")
+            answers = [spellings.get(mark or "") or next(iter(spellings.values()))]
+            answers = answers if _is_number(spellings, mark, record) else cells["answer"]
+        if "repo" in one:
+            if not (repo := self.path.parent / as_path(one["repo"])).is_dir():
+                raise self._fault(record, f"there is no folder {repo}. Correct the path.")
+            one["repo"] = str(repo.resolve())
+        checked = "check" in one or self.columns.checked
+        fields = {"id": str(place), "question": _SYMPTOM, "answers": () if checked else answers}
+        return Problem.model_validate(fields | one)
+
+    def _fault(self, record: Record, cause: str) -> ConfigError:
+        return ConfigError(f"{self.path}, line {record.line}: {cause}")
+
+
+def _is_number(spellings: dict[str, str], mark: str | None, record: Record) -> bool:
+    """In JSON, and beside decimal points, "1,2" is a list."""
+    return "." in spellings or mark != "." or record.separator in (";", "\t")
+
+
+def _readings(cells: dict[str, list[str]]) -> dict[str, str]:
+    answers = cells.get("answer", [])
+    return numbers.readings(numbers.unwrapped(answers[0])) if len(answers) == 1 else {}
+
+
+def _texts(role: str, value: object) -> list[str]:
+    """A list of answers gives several."""
+    values = value if isinstance(value, list) and role == "answer" else [value]
+    if any(isinstance(one, list | dict) for one in values):
+        raise ValueError(f"the {role} is not a text or a number. Make it one.")
+    texts = (json.dumps(one) if isinstance(one, bool) else str(one or "") for one in values)
+    form = "NFC" if role in ("question", "answer") else None  # a path keeps its own bytes
+    plain = (storable(unicodedata.normalize("NFC", t) if form else t).strip() for t in texts)
+    return list(filter(None, plain))

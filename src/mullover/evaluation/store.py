@@ -1,0 +1,161 @@
+"""One SQLite file per evaluation. A trial is kept by its problem and arm, and never paid twice."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from mullover.core.budget import Charge, ModelUsage
+from mullover.core.errors import ConfigError, StoreError, suggest
+from mullover.evaluation.arms import Arm, Label
+from mullover.evaluation.grading import matches
+from mullover.evaluation.outcome import Outcome
+from mullover.evaluation.problems import Problem
+from mullover.runtime.database import Database
+from mullover.runtime.runs import RunFolder, evaluations, new_id
+
+_MIGRATIONS = (
+    """
+    CREATE TABLE problems (
+        place INTEGER PRIMARY KEY, key TEXT NOT NULL, copy INTEGER NOT NULL, body TEXT NOT NULL,
+        UNIQUE (key, copy)
+    );
+    CREATE TABLE arms (place INTEGER PRIMARY KEY, key TEXT NOT NULL, body TEXT NOT NULL);
+    CREATE TABLE trials (
+        id INTEGER PRIMARY KEY, problem TEXT NOT NULL, copy INTEGER NOT NULL, arm TEXT NOT NULL,
+        run TEXT, outcome TEXT, graded_by TEXT, correct INTEGER,
+        calls INTEGER NOT NULL DEFAULT 0, input_tokens INTEGER NOT NULL DEFAULT 0,
+        output_tokens INTEGER NOT NULL DEFAULT 0, cost_usd REAL DEFAULT 0,
+        UNIQUE (problem, copy, arm)
+    );
+    """,
+)
+# `problems` and `arms` are those last asked for. Trials of earlier ones stay, for when they return.
+_CHOSEN = """problems CROSS JOIN arms CROSS JOIN trials
+    ON trials.problem = problems.key AND trials.copy = problems.copy AND trials.arm = arms.key"""
+_OPEN = "(outcome IS NULL OR json_extract(outcome, '$.error') IS NOT NULL)"
+_PAGE = 200  # problems
+
+
+class Trial(NamedTuple):
+    id: int
+    place: int
+    arm: int
+    problem: Problem
+    run: str | None
+    outcome: Outcome | None
+    """None while it is unfinished."""
+    right: bool
+    paid: bool
+
+
+class Store(Database):
+    def __init__(self, name: str, *, write: bool) -> None:
+        self.name, self.folder = name, _folder(name)
+        if not write and not (self.folder / "trials.db").exists():
+            known = [file.parent.name for file in evaluations().glob("*/trials.db")]
+            cure = suggest(name, known) if known else "Give a file of problems."
+            raise StoreError(f"There is no evaluation {name!r}. {cure}")
+        super().__init__(self.folder / "trials.db", f"Evaluation {name}", _MIGRATIONS, write=write)
+
+    def choose(self, problems: Iterable[Problem], arms: Sequence[Arm]) -> None:
+        self._sql("DELETE FROM problems")
+        self._sql("DELETE FROM arms")
+        for place, problem in enumerate(problems):
+            self._sql(
+                "INSERT INTO problems SELECT ?1, ?2, count(*), ?3 FROM problems WHERE key = ?2",
+                *(place, problem.key, problem.model_dump_json(exclude_defaults=True)),
+            )
+        for place, arm in enumerate(arms):
+            label = arm.label.model_dump_json()
+            self._sql("INSERT INTO arms VALUES (?, ?, ?)", place, arm.key, label)
+        self._sql(
+            "INSERT OR IGNORE INTO trials (problem, copy, arm)"
+            " SELECT problems.key, copy, arms.key FROM problems, arms"
+        )
+
+    @property
+    def size(self) -> int:
+        """In problems."""
+        return int(self._sql("SELECT ifnull(max(place) + 1, 0) FROM problems")[0][0])
+
+    def labels(self) -> list[Label]:
+        rows = self._sql("SELECT body FROM arms ORDER BY place")
+        return [Label.model_validate_json(body) for (body,) in rows]
+
+    def census(self) -> tuple[int, int]:
+        """How many trials are done with, and how many there are. One that failed is tried again."""
+        [(left, total)] = self._sql(f"SELECT total({_OPEN}), count(*) FROM {_CHOSEN}")
+        return total - int(left), total
+
+    def trials(self, *, only_open: bool = False) -> Iterator[Trial]:
+        """Problem by problem, so that an evaluation that stops early still compares its arms."""
+        for start in range(0, self.size, _PAGE):
+            rows = self._sql(
+                "SELECT id, problems.place, arms.place, problems.body, run, outcome, correct, calls"
+                f" FROM {_CHOSEN} WHERE problems.place >= ?1 AND problems.place < ?1 + ?2"
+                f" AND {_OPEN if only_open else 'true'} ORDER BY 2, 3",
+                *(start, _PAGE),
+            )
+            for number, place, arm, body, run, kept, right, calls in rows:
+                problem = Problem.model_validate_json(body)
+                outcome = Outcome.model_validate_json(kept) if kept else None
+                yield Trial(number, place, arm, problem, run, outcome, bool(right), calls > 0)
+
+    def run_folder(self, run: str) -> RunFolder:
+        return RunFolder(self.folder / "runs" / run)
+
+    def begin(self, trial: Trial, run: str | None) -> RunFolder:
+        run = run or new_id()
+        self._sql("UPDATE trials SET run = ?, outcome = NULL WHERE id = ?", run, trial.id)
+        return self.run_folder(run)
+
+    def finish(self, trial: Trial, outcome: Outcome, *, has_run: bool = True) -> None:
+        self._sql(
+            "UPDATE trials SET outcome = ?, graded_by = NULL, run = iif(?, run, NULL) WHERE id = ?",
+            *(outcome.model_dump_json(exclude_defaults=True), has_run, trial.id),
+        )
+
+    def grade(self) -> None:
+        """The new outcomes, and those whose right answer has been corrected since."""
+
+        def correct(answers: str, outcome: str) -> bool:
+            found, right = Outcome.model_validate_json(outcome), json.loads(answers)
+            return any(matches(found.given, one) for one in right) if right else found.verified
+
+        self._db.create_function("is_correct", 2, correct)
+        self._sql(
+            "UPDATE trials SET graded_by = answers, correct = is_correct(answers, outcome) FROM"
+            " (SELECT key, copy, ifnull(json_extract(body, '$.answers'), '[]') answers"
+            " FROM problems) chosen WHERE problem = key AND trials.copy = chosen.copy"
+            " AND outcome IS NOT NULL AND graded_by IS NOT answers"
+        )
+
+    def charge(self, trial: int, charge: Charge, sign: int = 1) -> None:
+        cost = None if charge.cost_usd is None else sign * charge.cost_usd
+        self._sql(
+            "UPDATE trials SET calls = calls + ?, input_tokens = input_tokens + ?,"
+            " output_tokens = output_tokens + ?, cost_usd = cost_usd + ? WHERE id = ?",
+            *(sign, sign * charge.input_tokens, sign * charge.output_tokens, cost, trial),
+        )
+
+    def spent(self) -> tuple[ModelUsage, float]:
+        """All that the chosen trials were charged; and of the cost, the part that is known."""
+        [(calls, read, written, cost, unpriced)] = self._sql(
+            "SELECT total(calls), total(input_tokens), total(output_tokens), total(cost_usd),"
+            f" total(cost_usd IS NULL) FROM {_CHOSEN}"
+        )
+        cost = max(round(cost, 9), 0)
+        usage = {"calls": calls, "input_tokens": read, "output_tokens": written}
+        return ModelUsage(**usage, cost_usd=None if unpriced else cost), cost
+
+
+def name_for(file: Path) -> str:
+    return re.sub(r"[^\w.-]+", "-", file.stem).strip(".-")[:60] or "problems"
+
+
+def _folder(name: str) -> Path:
+    if not re.fullmatch(r"\w[\w.-]{0,59}", name):
+        raise ConfigError(f"--name {name}: use up to 60 letters, digits, dots and hyphens.")
+    return evaluations() / name

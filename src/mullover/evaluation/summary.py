@@ -1,0 +1,164 @@
+"""The figures of an evaluation, from one pass over its trials."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import combinations, groupby
+from typing import Literal, Self
+
+from mullover.core.budget import ModelUsage
+from mullover.core.frozen import Frozen
+from mullover.core.result import Failure, StopReason
+from mullover.evaluation.arms import Label
+from mullover.evaluation.outcome import Outcome
+from mullover.evaluation.statistics import paired, wilson
+from mullover.evaluation.store import Store, Trial
+
+Status = Literal["right", "wrong", "unanswered", "failed", "unfinished"]
+_MOST_MESSAGES = 200  # distinct ones, so that memory does not grow with the trials
+
+
+class Rate(Frozen):
+    right: int
+    n: int
+    accuracy: float | None
+    interval: tuple[float, float]
+
+    @classmethod
+    def of(cls, counts: Counter[bool], **more: object) -> Self:
+        right, n = counts[True], counts.total()
+        rate = {"right": right, "n": n, "accuracy": right / n if n else None}
+        return cls.model_validate(rate | {"interval": wilson(right, n)} | more)
+
+
+class Figures(Rate, Label):
+    """One arm's. Its accuracy is over every finished trial, a failed one too."""
+
+    wrong: int
+    unanswered: int
+    failed: int
+    unfinished: int
+    usage: ModelUsage
+    seconds: float
+    by_task: dict[str, Rate]
+    by_action: dict[str, Rate]
+    by_think_completeness: dict[str, Rate]
+
+    @property
+    def tokens_each(self) -> float:
+        return (self.usage.input_tokens + self.usage.output_tokens) / max(self.n, 1)
+
+
+class Difference(Frozen):
+    """On the problems that both have finished."""
+
+    arm: str
+    against: str
+    n: int
+    gained: int
+    lost: int
+    difference: float
+    interval: tuple[float, float]
+
+
+class Summary(Frozen):
+    format: Literal[1] = 1
+    name: str
+    problems: int
+    stop_reason: StopReason
+    error: Failure | None = None
+    usage: ModelUsage
+    """All that was paid: for unfinished trials too, and for work that was lost with a worker."""
+    arms: tuple[Figures, ...]
+    differences: tuple[Difference, ...]
+    failures: dict[str, int]
+    warnings: dict[str, int]
+
+
+def status(trial: Trial) -> Status:
+    if not trial.outcome:
+        return "unfinished"
+    if trial.outcome.error:
+        return "failed"
+    return "right" if trial.right else "wrong" if trial.outcome.given else "unanswered"
+
+
+def summarise(store: Store, ended: StopReason | None, error: Failure | None = None) -> Summary:
+    store.grade()
+    labels = store.labels()
+    tallies = [_Tally() for _ in labels]
+    pairs = {pair: Counter[tuple[bool, bool]]() for pair in combinations(range(len(labels)), 2)}
+    failures, warnings = Counter[str](), Counter[str]()
+    for _, of_one_problem in groupby(store.trials(), lambda trial: trial.place):
+        finished = {}
+        for trial in of_one_problem:
+            tallies[trial.arm].add(trial)
+            if outcome := trial.outcome:
+                finished[trial.arm] = trial.right
+                _note(failures, *([outcome.error.message] if outcome.error else []))
+                _note(warnings, *outcome.warnings)
+        for first, second in combinations(finished, 2):
+            pairs[first, second][finished[second], finished[first]] += 1
+    arms = tuple(map(_Tally.figures, tallies, labels))
+    return Summary(
+        name=store.name,
+        problems=store.size,
+        stop_reason=ended or ("cancelled" if any(arm.unfinished for arm in arms) else "finished"),
+        error=error,
+        usage=store.spent()[0],
+        arms=arms,
+        differences=tuple(_difference(labels[b], labels[a], t) for (a, b), t in pairs.items()),
+        failures=dict(failures.most_common()),
+        warnings=dict(warnings.most_common()),
+    )
+
+
+def _note(messages: Counter[str], *texts: str) -> None:
+    for text in texts:
+        messages[text if text in messages or len(messages) < _MOST_MESSAGES else "Others."] += 1
+
+
+def _difference(arm: Label, against: Label, table: Counter[tuple[bool, bool]]) -> Difference:
+    gained, lost = table[True, False], table[False, True]
+    difference, low, high = paired(gained, lost, table[True, True], table[False, False])
+    return Difference(
+        arm=arm.name,
+        against=against.name,
+        n=table.total(),
+        gained=gained,
+        lost=lost,
+        difference=difference,
+        interval=(low, high),
+    )
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self._statuses, self._rights = Counter[Status](), Counter[bool]()
+        self._usage, self._seconds = ModelUsage(), 0.0
+        self._groups: defaultdict[tuple[str, str], Counter[bool]] = defaultdict(Counter)
+
+    def add(self, trial: Trial) -> None:
+        self._statuses[status(trial)] += 1
+        if outcome := trial.outcome:
+            self._rights[trial.right] += 1
+            self._usage += outcome.usage
+            self._seconds += outcome.seconds
+            for group in _groups_of(outcome):
+                self._groups[group][trial.right] += 1
+
+    def figures(self, label: Label) -> Figures:
+        splits: dict[str, dict[str, Rate]] = {
+            split: {} for split in ("by_task", "by_action", "by_think_completeness")
+        }
+        for (split, name), rights in sorted(self._groups.items()):
+            splits[split][name] = Rate.of(rights)
+        counts = {s: self._statuses[s] for s in ("wrong", "unanswered", "failed", "unfinished")}
+        spent = {"usage": self._usage, "seconds": round(self._seconds, 3)}
+        return Figures.of(self._rights, **dict(label), **counts, **spent, **splits)
+
+
+def _groups_of(outcome: Outcome) -> Iterator[tuple[str, str]]:
+    yield "by_task", outcome.task or "none"
+    yield from (("by_action", action) for action in outcome.actions or ["none"])
+    framed = outcome.completeness
+    yield "by_think_completeness", "none" if framed is None else f"{round(framed * 4) / 4:.2f}"

@@ -1,0 +1,97 @@
+"""An evaluation's figures as plain text."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from rich.cells import cell_len
+
+from mullover.core.text import count, printable
+from mullover.evaluation.summary import Difference, Figures, Rate, Summary
+from mullover.report import plain
+
+_ALL_PAIRS = 4  # arms; of more, each is shown only against the first
+_MESSAGES = 5
+_SPLITS = {
+    "by_task": "Task",
+    "by_action": "Action",
+    "by_think_completeness": "Think completeness",
+}
+
+
+def report(summary: Summary) -> str:
+    arms = summary.arms
+    pairs = [d for d in summary.differences if len(arms) <= _ALL_PAIRS or d.against == arms[0].name]
+    sections = [
+        _table(["Arm", "Right", "Accuracy (95%)", "Tokens", "Cost", "Time"], list(map(_arm, arms)))
+        + "\nTokens, cost and time are for one problem.",
+        _table(["Paired", "Gained", "Lost", "Points (95%)", ""], list(map(_pair, pairs))),
+        *(_table([name, "Arm", "Right", "Accuracy (95%)"], _split(arms, key), left=2)
+          for key, name in _SPLITS.items()),
+        "\n".join(_shortfalls(arms)),
+        _messages("Failures", summary.failures),
+        _messages("Warnings", summary.warnings),
+    ]  # fmt: skip
+    return printable("\n\n".join(filter(None, sections)))
+
+
+def _arm(arm: Figures) -> list[str]:
+    n, cost = max(arm.n, 1), arm.usage.cost_usd
+    return [
+        arm.name,
+        *_rate(arm),
+        f"{'~' * arm.usage.estimated}{arm.tokens_each:,.0f}",
+        plain.dollars(cost and cost / n, unknown="unknown"),
+        f"{arm.seconds / n:.1f} s",
+    ]
+
+
+def _rate(rate: Rate) -> list[str]:
+    low, high = rate.interval
+    accuracy = "" if rate.accuracy is None else f"{rate.accuracy:.0%} ({low:.0%} to {high:.0%})"
+    return [f"{rate.right:,}/{rate.n:,}", accuracy]
+
+
+def _pair(pair: Difference) -> list[str]:
+    points, low, high = (f"{100 * value:+.0f}" for value in (pair.difference, *pair.interval))
+    verdict = "better" if pair.interval[0] > 0 else "worse" if pair.interval[1] < 0 else "unclear"
+    names = f"{pair.arm} against {pair.against}"
+    return [names, f"{pair.gained:,}", f"{pair.lost:,}", f"{points} ({low} to {high})", verdict]
+
+
+def _split(arms: Sequence[Figures], key: str) -> list[list[str]]:
+    """Nothing, where no trial had any."""
+    rates = [(name, arm, rate) for arm in arms for name, rate in getattr(arm, key).items()]
+    if all(name == "none" for name, *_ in rates):
+        return []
+    rates.sort(key=lambda entry: entry[0])
+    return [[name, arm.name, *_rate(rate)] for name, arm, rate in rates]
+
+
+def _shortfalls(arms: Sequence[Figures]) -> Iterator[str]:
+    for arm in arms:
+        kinds = {
+            "failed, which count as wrong": arm.failed,
+            "without an answer, which count as wrong": arm.unanswered,
+            "unfinished, which are left out": arm.unfinished,
+        }
+        if parts := [f"{number:,} {kind}" for kind, number in kinds.items() if number]:
+            yield f"{arm.name}: {'; '.join(parts)}."
+
+
+def _messages(title: str, messages: Mapping[str, int]) -> str:
+    lines = [f"  {count(n, 'trial')}: {plain.one_line(text, 300)}" for text, n in messages.items()]
+    if len(lines) > _MESSAGES:
+        lines[_MESSAGES:] = [f"  and {len(lines) - _MESSAGES} more, which --json lists"]
+    return "\n".join([f"{title}:", *lines]) if lines else ""
+
+
+def _table(header: list[str], rows: list[list[str]], left: int = 1) -> str:
+    """The first `left` columns are names, and the others figures."""
+    table = [[plain.one_line(cell, 100) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+
+    def padded(column: int, cell: str) -> str:
+        gap = " " * (widths[column] - cell_len(cell))
+        return cell + gap if column < left else gap + cell
+
+    lines = ("  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in table)
+    return "\n".join(lines) if rows else ""
