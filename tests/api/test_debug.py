@@ -205,8 +205,9 @@ async def test_without_a_repository_the_result_is_advice_in_four_steps():
     assert len({request.messages[:2] for request in model.requests}) == 1
 
 
-async def test_a_verdict_that_cannot_be_read_is_retried_once_and_then_unscored():
-    model = Scripted(lambda r: "Hard to say." if "verdict" in asked_for(r) else obliging(r))
+@pytest.mark.parametrize("reply", ["Hard to say.", "Score: 85 out of 10"])
+async def test_a_verdict_that_cannot_be_read_is_retried_once_and_then_unscored(reply):
+    model = Scripted(lambda r: reply if "verdict" in asked_for(r) else obliging(r))
     result = await mullover.solve("Why?", models=model, task="debug", n_generate=1)
     assert {thought.score for thought in result.thoughts} == {None}
     assert len(asking(model, "verdict")) == 2 * 3

@@ -28,7 +28,9 @@ def test_scores(reply, score):
     assert replies.score(replies.visible(reply)) == score
 
 
-@pytest.mark.parametrize("reply", ["Hard to say.", "Score: 85", "Score: 85/10", "Score: -1", ""])
+@pytest.mark.parametrize(
+    "reply", ["Hard to say.", "Score: 85", "Score: 85/10", "Score: 85 out of 10", "Score: -1", ""]
+)
 def test_a_score_that_is_absent_or_off_the_scale_is_unreadable(reply):
     with pytest.raises(Unreadable):
         replies.score(reply)
@@ -78,6 +80,16 @@ def test_any_object_survives_being_read(value):
     assert replies.json_object(replies.visible(json.dumps(value))) == value
 
 
+@pytest.mark.parametrize("excess", [1, 300, 100_000])
+def test_json_is_read_to_its_limit_of_depth_and_no_further(excess):
+    def nested(depth):
+        return '{"a":' + "[" * (depth - 1) + "]" * (depth - 1) + "}"
+
+    assert replies.json_object(nested(32)) == json.loads(nested(32))
+    with pytest.raises(Unreadable, match="at most 32 levels"):
+        replies.json_object(nested(32 + excess))
+
+
 def test_half_a_surrogate_pair_does_not_get_through():
     found = replies.json_object(r'{"a": "\ud83c", "b": "\ud83c\udf33", "c": "\\ud83c"}')
     assert found == {"a": "\ufffd", "b": "🌳", "c": r"\ud83c"}
@@ -103,6 +115,7 @@ def test_a_think_tag_inside_json_is_content():
         ("17 * 23 = 391.\nAnswer: 391", "391"),
         ("So the answer is **391**.", "391"),
         (r"Thus \boxed{\frac{1}{2}}", r"\frac{1}{2}"),
+        (r"Thus \boxed{\frac{\sqrt{3}}{2}}", r"\frac{\sqrt{3}}{2}"),
         ("Answer: (1, 2)", "(1, 2)"),
         ("정답: 42", "42"),
         ("391", "391"),

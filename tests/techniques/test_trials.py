@@ -21,12 +21,16 @@ from tests.support.terminal import run, served
 pytestmark = pytest.mark.parametrize("technique", NAMES)
 
 PROBLEM = "What is 17 * 23?"
+DEEP = "[" * 600 + "]" * 600
 NONSENSE = {
     "empty": lambda request: "",
     "cut off": lambda request: ModelReply(text="the answer is 39", cut_off=True),
     "prose": lambda request: "Purple monkeys (dishwasher",
     "wrong types": lambda request: (
         {key: [[None], 7, {"x": []}] for key in asked_for(request)} or "("
+    ),
+    "deep JSON": lambda request: (
+        "{" + ", ".join(f'"{key}": {DEEP}' for key in [*asked_for(request), "a"]) + "}"
     ),
     "noise in the right form": obliging,
 }

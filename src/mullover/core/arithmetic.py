@@ -33,7 +33,7 @@ _SPELLINGS = (
     (r"(?<=\d),(?=\d{3}(?!\d))", ""),
     (r"(?<=\d)% of (?=\d)", "% * "),
 )
-_SUMS = re.compile(r"[-(]*\.?\d(?:[-+*/^%()\d =≈]|\.(?=\d))*")
+_SUMS = re.compile(r"(?<![-(])[-(]*\.?\d(?:[-+*/^%()\d =≈]|\.(?=\d))*")
 _HAS_OPERATOR = re.compile(r"[\d)%] *[-+*/^%] *[-*/(.\d]")
 _QUALIFIER = re.compile(r":\d|mod\b|[kKMB]\b|thousand|[mb]illion|trillion|[십백천만억조]")
 # Not "3-1" or "2024-03-05", which are no sums.
@@ -52,9 +52,11 @@ def _plain(text: str) -> str:
 
 def evaluate(expression: str) -> Fraction | None:
     """The value, or None if this is no arithmetic or has no value of a sensible size."""
-    text = re.sub(r"([\d.]+)%(?! *[\d(])", r"(\1/100)", _plain(expression).strip())
+    if len(text := _plain(expression).strip()) > _LONGEST:
+        return None
+    text = re.sub(r"([\d.]+)%(?! *[\d(])", r"(\1/100)", text)
     text = re.sub(r"(?<![\d.])0+(?=\d)", "", text).replace("^", "**")
-    if len(text) > _LONGEST or not re.fullmatch(r"[-+*/%().\d ]+", text, re.ASCII):
+    if not re.fullmatch(r"[-+*/%().\d ]+", text, re.ASCII):
         return None
     try:
         # A bracket after a value multiplies, where Python would call.
@@ -105,7 +107,8 @@ def equations(text: str) -> list[Equation]:
     found: list[Equation] = []
     for line in _plain(re.sub(r"(?<![\d) ])\*\*|\*\*(?![-\d( ])", "", text)).split("\n"):
         for run in _SUMS.finditer(line):
-            before, after = line[max(run.start() - 20, 0) : run.start()], line[run.end() :]
+            start, end = run.span()
+            before, after = line[max(start - 20, 0) : start], line[end : end + 20]
             sides = [_balanced(side.strip()) for side in re.split("[=≈]", run[0])]
             # A side that joins on to a letter or an operator is only a part of the real one.
             if re.search(r"(?:\w|\d:|\S *[-+*/^_√] *|\bof )$", before):
@@ -127,11 +130,11 @@ def _balanced(side: str) -> str:
 
 
 def _equation(left: str, right: str, roughly: bool) -> Equation | None:
-    value, claimed = evaluate(left), evaluate(right)
     # "2 + 3 = 5 * 4 = 20" is sloppy, not wrong, so only a plain value counts as a claim.
-    if value is None or claimed is None or not _HAS_OPERATOR.search(left):
+    if not _HAS_OPERATOR.search(left) or _HAS_OPERATOR.search(right):
         return None
-    if _HAS_OPERATOR.search(right):
+    value, claimed = evaluate(left), evaluate(right)
+    if value is None or claimed is None:
         return None
     places = len(right.rstrip("%").partition(".")[2])
     slack = Fraction(1, 10**places) if places or roughly or "%" in right else 0
@@ -158,7 +161,7 @@ def canonical(answer: str) -> str:
 
 def numbers(text: str) -> list[str]:
     """Those that the text mentions, in order, each in its one spelling."""
-    return list(map(canonical, re.findall(r"\d[\d,]*(?:\.\d+)?", text)))
+    return list(map(canonical, re.findall(r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?", text)))
 
 
 def grouped(answers: Iterable[str]) -> dict[str, str]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 _STRUCTURE = re.compile(
-    r"^#{1,6} +(?P<heading>.+)$|^(?P<fence>`{3,})\w*\n(?P<code>(?s:.*?))^(?P=fence)$", re.M
+    r"^#{1,6} +(?P<heading>.+)$|^(?P<fence>`{3,})\w*\n(?P<code>(?s:.*?))(?:^(?P=fence)$|\Z)",
+    re.M,
 )
 
 

@@ -10,12 +10,19 @@ class Unreadable(Exception):
     """The reply does not say what was asked. The message is fit to send back to the model."""
 
 
+MAX_DEPTH = 32
+_MOST_FALSE_STARTS = 200  # each may be read to the reply's end
+_LONGEST_ANSWER = 80
+_LARGEST_SCALE = 1000
+
+# A model that loops writes long runs of one thing, so no pattern may read a run more than once.
 _MARKUP = r"[\s*_`\"'\[(]*"
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
-_FENCE = re.compile(r"^[ \t]*(```+)[^\n`]*\n(.*?)(?:^[ \t]*\1[ \t]*$|\Z)", re.S | re.M)
+_FENCE = re.compile(r"^[ \t]*(```+)[^\n`]*\n(.*?)(?:^[ \t]*\1[ \t\r]*$|\Z)", re.S | re.M)
 _ENDS_IN_A_RESULT = re.compile(
     rf"(?:=|\b(?:is|are|be|equals|gives?|gets?)\b){_MARKUP}(-?\$?[\d,]*\.?\d+%?)\W*$"
 )
+_BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 _NEGATION = re.compile(r"(?:\b(?:not|never|hardly)|n't)\s+(?:\w+\s+)?$", re.I)
 
 
@@ -43,23 +50,23 @@ def _stated(labels: str, value: str, text: str) -> re.Match[str] | None:
 
 def score(text: str, label: str = "score|rating|점수") -> float:
     """The last score given under the label, out of 10."""
-    value = rf"{_NUMBER}(?:\s*(?:/|out of)\s*{_NUMBER})?"
+    value = rf"{_NUMBER}(?:[\s*_`\])]*(?:/|out of){_MARKUP}{_NUMBER})?"
     if match := _stated(label, value, text):
         given, scale = float(match[1]), float(match[2] or 10)
-        if scale > 0 and 0 <= given <= scale:
+        if 0 < scale <= _LARGEST_SCALE and 0 <= given <= scale:
             return given * 10 / scale
     raise Unreadable("Give a score from 0 to 10.")
 
 
 def verdict(text: str, verdicts: Collection[str]) -> str:
     """The last verdict given under a label, else alone on a line, else the only one named."""
-    spellings = {re.sub(r"[\s_-]+", " ", name.lower()): name for name in verdicts}
-    longest_first = sorted(spellings, key=len, reverse=True)
-    choices = "|".join(r"[\s_-]".join(map(re.escape, name.split())) for name in longest_first)
-    word = rf"({choices})(?![a-z0-9])"
+    longest_first = sorted(verdicts, key=len, reverse=True)
+    words = (re.findall(r"[^\s_-]+", name) for name in longest_first)
+    spellings = (r"[\s_-]".join(map(re.escape, parts)) for parts in words)
+    word = rf"(?:({')|('.join(spellings)}))(?![a-z0-9])"
 
     def name(match: re.Match[str]) -> str:
-        return spellings[re.sub(r"[\s_-]+", " ", match[1].lower())]
+        return longest_first[(match.lastindex or 0) - 1]
 
     stated = _labelled("verdict|judge?ment|판단|판정|결론", word, text) or list(
         re.finditer(rf"^[^\w\n]*{word}[^\w\n]*$", text, re.I | re.M)
@@ -75,11 +82,21 @@ def verdict(text: str, verdicts: Collection[str]) -> str:
 
 def choice(text: str, candidates: int) -> int:
     """The index, from 0, of the candidate voted for. They are shown numbered from 1."""
-    number = r"(?:candidate|choice|option|후보)?\s*#?(\d+)"
+    number = r"(?:(?:candidate|choice|option|후보)\s*)?#?(\d{1,9})(?!\.?\d)"
     labels = "best(?: choice| candidate)?|choice|vote|winner|선택"
-    if (match := _stated(labels, number, text)) and 1 <= int(match[1]) <= candidates:
+    match = _stated(labels, number, ruling(text, ["vote"]))
+    if match and 1 <= int(match[1]) <= candidates:
         return int(match[1]) - 1
     raise Unreadable(f"Give the number of one candidate, from 1 to {candidates}.")
+
+
+def ruling(text: str, keys: Collection[str]) -> str:
+    """A judge's JSON as labelled lines, without its reason, which may quote other rulings."""
+    try:
+        fields = json_object(text, keys)
+    except Unreadable:
+        return text
+    return "\n".join(f"{key}: {value}" for key, value in fields.items() if key != "reason")
 
 
 def json_object(text: str, expected: Collection[str] = ()) -> dict[str, Any]:
@@ -92,7 +109,8 @@ def json_object(text: str, expected: Collection[str] = ()) -> dict[str, Any]:
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:
-    decoder, position = json.JSONDecoder(strict=False), 0
+    decoder, position, false_starts = json.JSONDecoder(strict=False), 0, 0
+    too_deep = Unreadable(f"Nest the JSON at most {MAX_DEPTH} levels deep.")
     # An escape such as \ud83d, alone, would decode to a character that cannot be stored.
     text = re.sub(
         r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..",
@@ -101,12 +119,25 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
         flags=re.I,
     )
     for start in re.finditer(r'\{\s*"', text):
-        if start.start() >= position:
+        if start.start() >= position and false_starts < _MOST_FALSE_STARTS:
             try:
                 found, position = decoder.raw_decode(text, start.start())
-            except (ValueError, RecursionError):
+            except ValueError:
+                false_starts += 1
                 continue
+            except RecursionError:
+                raise too_deep from None
+            if _depth(found) > MAX_DEPTH:  # it could be neither stored nor shown
+                raise too_deep
             yield found
+
+
+def _depth(value: object) -> int:
+    depth, level = 0, [value]
+    while nests := [item for item in level if isinstance(item, dict | list)]:
+        depth += 1
+        level = [inner for n in nests for inner in (n.values() if isinstance(n, dict) else n)]
+    return depth
 
 
 def prose(value: object) -> str:
@@ -149,12 +180,13 @@ def final_answer(text: str) -> str | None:
     marked = list(re.finditer(own_line, text, re.I | re.M))
     marked = marked or _labelled("final answer|answer|정답|답", r"([^\n]+)", text)
     marked = marked or list(_ENDS_IN_A_RESULT.finditer(text.rstrip()[-200:]))
-    boxed = re.findall(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}", text)
+    boxed = _BOXED.findall(text)
     value = boxed[-1] if boxed else marked[-1][1] if marked else text
     value = re.sub(r"(?<!\d)\*\*|\*\*(?!\d)", "", value).strip().removesuffix(".")
     value = value.strip("*`\"' ").removesuffix(".")
     for opener, closer in ("()", "[]"):
         if value.count(closer) > value.count(opener):
             value = opener + value  # taken for markup above
-    alone = re.fullmatch(r"[-$]?[\d,]*\.?\d+", value)
-    return value if (boxed or marked or alone) and 0 < len(value) <= 80 else None
+    if not 0 < len(value) <= _LONGEST_ANSWER:
+        return None
+    return value if boxed or marked or re.fullmatch(r"[-$]?[\d,]*\.?\d+", value) else None

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -16,10 +17,14 @@ from mullover.tools.tool import Observation, Spec
 
 ACTION = "action"
 _PLAIN_TYPES = ("string", "integer", "number", "boolean")
+_KEYS = ("action", "tool")
+_LINE, _COLON = r"^[^\w\n]*", r"[^\w:]*:"
 _WRITTEN_OUT = re.compile(
-    r"^\W*Action\W*: *\W*([\w.-]+)\W*?\s*(?:\W*Action Input\W*:|\()(.*)", re.I | re.M | re.S
+    rf"{_LINE}Action{_COLON}\W*(\w[\w.-]{{0,200}})(?:\W+Action Input{_COLON}|[^\w(]*\()(.*)",
+    re.I | re.M | re.S,
 )
-_FINAL = re.compile(r"^\W*Final Answer\W*:(.+)", re.I | re.M | re.S)
+_OBSERVATION = re.compile(rf"\n{_LINE}Observation{_COLON}", re.M)
+_FINAL = re.compile(rf"{_LINE}Final Answer{_COLON}(.+)", re.I | re.M | re.S)
 
 
 @dataclass(frozen=True)
@@ -42,17 +47,24 @@ class Call:
 
 def read_call(reply: str) -> tuple[str, Call]:
     """The reasoning and the first call. An observation or an answer made up after it is ignored."""
-    reply = re.split(r"\n\W*Observation\W*:", reply, maxsplit=1)[0]
+    reply = _OBSERVATION.split(reply, maxsplit=1)[0]
     if written := _WRITTEN_OUT.search(reply):
         arguments = written[2] if re.search(r"\w", written[2]) else "{}"
         return reply[: written.start()].strip(), Call.of(
             {"tool": written[1], "arguments": arguments}
         )
-    if (final := _FINAL.search(reply)) and not reply.lstrip().startswith(("{", "```")):
+    if (final := _FINAL.search(reply)) and not _acts(reply[: final.start()]):
         return reply[: final.start()].strip(), Call("finish", {"answer": final[1].strip()})
-    found = replies.json_object(reply, ["action", "tool"])
+    found = replies.json_object(reply, _KEYS)
     (item, *_) = replies.objects(found.get("action")) or [{"tool": found.get("action")} | found]
     return replies.prose(found.get("thought")), Call.of(item)
+
+
+def _acts(text: str) -> bool:
+    """Whether it holds a call in JSON, or is the start of one."""
+    with suppress(Unreadable):
+        return bool(replies.json_object(text, _KEYS))
+    return text.lstrip().startswith(("{", "```"))
 
 
 def call_schema(specs: Sequence[Spec], *, small: bool) -> schemas.Schema:

@@ -11,9 +11,7 @@ _VERDICT_SHARE = 0.7  # of the blend
 
 
 def read_score(reply: str, task: Definition) -> float:
-    with suppress(Unreadable):
-        fields = replies.json_object(reply, ["verdict", "score"])
-        reply = "\n".join(f"{key}: {value}" for key, value in fields.items() if key != "reason")
+    reply = replies.ruling(reply, ["verdict", "score"])
     try:
         verdict = replies.verdict(reply, task.verdicts)
     except Unreadable as no_verdict:
@@ -23,7 +21,7 @@ def read_score(reply: str, task: Definition) -> float:
     marks = {
         name: replies.score(reply, re.escape(name))
         for name in task.rubric
-        if re.search(rf"{re.escape(name)}\W*[:=]\W*\d", reply, re.I)
+        if re.search(rf"{re.escape(name)}[^\w:=]*[:=]\W*\d", reply, re.I)
     }
     vetoed = [veto.verdict for veto in task.vetoes if marks.get(veto.criterion, 10) < veto.below]
     verdict = vetoed[0] if vetoed else verdict
