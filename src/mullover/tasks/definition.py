@@ -109,11 +109,21 @@ class Definition(Frozen):
     @field_validator("vetoes")
     @classmethod
     def _vetoes_apply(cls, vetoes: tuple[Veto, ...], info: ValidationInfo) -> tuple[Veto, ...]:
-        for veto in vetoes:
-            for name, among in ((veto.criterion, "rubric"), (veto.verdict, "verdicts")):
-                if name not in (known := info.data.get(among, [name])):
-                    raise ValueError(f"{name!r} is not under `{among}`. {suggest(name, known)}")
-        return vetoes
+        def listed(name: str, among: str) -> str:
+            known = list(info.data.get(among, [name]))
+            spellings = {plain_key(other): other for other in known}
+            if plain_key(name) not in spellings:
+                raise ValueError(f"{name!r} is not under `{among}`. {suggest(name, known)}")
+            return name if name in known else str(spellings[plain_key(name)])
+
+        return tuple(
+            Veto(
+                criterion=listed(veto.criterion, "rubric"),
+                below=veto.below,
+                verdict=listed(veto.verdict, "verdicts"),
+            )
+            for veto in vetoes
+        )
 
     def step(self, name: str) -> Step:
         for step in self.steps:

@@ -33,7 +33,7 @@ class Dimension(Frozen):
 def load(files: Sequence[str | Path] = ()) -> tuple[Dimension, ...]:
     """One from each file, or from each JSON file in a folder. By default the built-in ones."""
     given = [as_path(file) for file in files] or [_BUILTIN]
-    paths = [p for path in given for p in (sorted(path.glob("*.json")) or [path])]
+    paths = [p for path in given for p in _files_in(path) or [path]]
     dimensions = tuple(YamlFile(path, verbatim=("choices",)).read(Dimension) for path in paths)
     opening = [d.name for d in dimensions if any(choice.prefix for choice in d.choices.values())]
     if len(opening) > 1:
@@ -44,3 +44,8 @@ def load(files: Sequence[str | Path] = ()) -> tuple[Dimension, ...]:
     if len({dimension.name for dimension in dimensions}) < len(dimensions):
         raise ConfigError("Two files of actions have the same `name`. Give each its own.")
     return dimensions
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Not the hidden ones, such as the `._name.json` that macOS leaves beside a copy."""
+    return sorted(file for file in folder.glob("[!.]*") if file.suffix.lower() == ".json")

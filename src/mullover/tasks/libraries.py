@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from mullover.core.errors import ConfigError, suggest
 from mullover.core.frozen import Frozen
@@ -19,12 +19,14 @@ _WORDS = r'([^"\\{}<>.,\n]{1,70})'
 _FILLINGS = {"expression": r"([0-9(][0-9+*/(). -]{2,60})", "answer": r'([^"\\{}<>\n]{1,300})'}
 START = "start"
 
+Stage = Annotated[Name, AfterValidator(str.lower)]
+
 
 class Template(Frozen):
     """Code fills `{result}` with the value of `{expression}`. An `{answer}` ends the reasoning."""
 
     name: Name
-    stage: Name
+    stage: Stage
     text: str
 
     @model_validator(mode="after")
@@ -75,7 +77,7 @@ class Library(Frozen):
     example: str = ""
     """A problem and its steps, which a small model is shown."""
     templates: Annotated[tuple[Template, ...], Field(min_length=1, max_length=100)]
-    order: dict[Name, tuple[Name, ...]]
+    order: dict[Stage, tuple[Stage, ...]]
     """The stages that may follow each stage, and under `start` those that may come first."""
 
     @field_validator("templates")

@@ -1,5 +1,6 @@
 """From a task file to a definition, or to an error with file, line and cause; and back."""
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -61,18 +62,30 @@ def _prompt(file: YamlFile, written: str, kind: str, *where: int | str) -> str:
         raise file.fault(where, f"Unknown prompt {kind!r}. {suggest(kind, known)}")
     source = written
     try:
-        if written.endswith(_PROMPT_FILES) and len(written.split()) == 1:
-            source = read_text(file.path.parent / written.replace("\\", "/"))
+        if named := _file_named(written, file.path.parent):
+            source = read_text(named)
         used = meta.find_undeclared_variables(templates.environment().parse(source))
+        templates.compiled(source)
     except ConfigError as error:
         raise file.fault(where, str(error)) from None
     except TemplateSyntaxError as error:
         cause = f"Line {error.lineno} of this prompt is no valid template: {error.message}"
         raise file.fault(where, cause) from None
+    except (RecursionError, SyntaxError, MemoryError):  # Python's own limits, on what Jinja writes
+        raise file.fault(where, "This prompt is nested too deeply. Simplify it.") from None
     for name in sorted(used - _VARIABLES[kind]):
         cure = suggest(name, _VARIABLES[kind])
         raise file.fault(where, f"This prompt uses the unknown variable {name!r}. {cure}")
     return source
+
+
+def _file_named(prompt: str, folder: Path) -> Path | None:
+    """Several words name a file only if there is one: a prompt may end in "see notes.md"."""
+    name = prompt.strip().replace("\\", "/")
+    if not name.lower().endswith(_PROMPT_FILES):
+        return None
+    is_there = os.path.isfile(folder / name)  # noqa: PTH113  (Path's own raises at a long name)
+    return as_path(folder / name) if is_there or len(name.split()) == 1 else None
 
 
 def as_file(definition: Definition) -> str:

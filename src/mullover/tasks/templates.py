@@ -25,7 +25,7 @@ def literal(text: str) -> str:
 def render(source: str, values: dict[str, object], *, name: str) -> str:
     try:
         return compiled(source).render(values).strip()
-    except (TemplateError, TypeError, ArithmeticError) as error:
+    except (TemplateError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
         raise ConfigError(f"The prompt {name!r} cannot be filled in: {error}.") from None
 
 
