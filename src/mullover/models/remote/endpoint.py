@@ -18,6 +18,8 @@ class Provider:
     default_model: str = ""
     context: int = 128_000
     """Assumed for a model that the price list does not know."""
+    truncates: bool = False
+    """It cuts a prompt that is too long, and does not say so."""
 
 
 PROVIDERS = {
@@ -46,13 +48,13 @@ PROVIDERS = {
         default_model="anthropic/claude-sonnet-5.5",
         context=32_768,
     ),
-    # Ollama silently cuts a prompt that is too long, so assume its smallest default.
     "ollama": Provider(
         "http://127.0.0.1:11434/v1",
         "OLLAMA_BASE_URL",
         ("OLLAMA_API_KEY",),
         needs_key=False,
-        context=4096,
+        context=4096,  # its smallest default
+        truncates=True,
     ),
     "compat": Provider(needs_key=False, context=32_768),
 }

@@ -13,6 +13,8 @@ from mullover.models.remote.endpoint import PROVIDERS, Endpoint
 from mullover.models.remote.wire import Wire
 from mullover.models.settings import ModelSettings
 
+_CHARACTERS_PER_TOKEN = 4.5  # generous, so that what fits is not refused
+
 
 class RemoteModel(Model):
     def __init__(self, endpoint: Endpoint, settings: ModelSettings) -> None:
@@ -43,6 +45,7 @@ class RemoteModel(Model):
         await self._http.aclose()
 
     async def complete(self, request: ModelRequest) -> ModelReply:
+        self._refuse_what_would_be_cut(request)
         if self._http.is_closed:  # A model may serve one run after another.
             self._make_client()
         wire = Wire(request, self._dialect, self._sdk)
@@ -66,6 +69,14 @@ class RemoteModel(Model):
             cached_tokens=usage.cache_read_tokens,
             cost_usd=self._cost(usage) if usage.output_tokens or not text else None,
         )
+
+    def _refuse_what_would_be_cut(self, request: ModelRequest) -> None:
+        context, size = self.abilities.context, sum(len(m.content) for m in request.messages)
+        if PROVIDERS[self._endpoint.provider].truncates and size > context * _CHARACTERS_PER_TOKEN:
+            raise PromptTooLong(
+                f"{self.name} would cut this prompt to {context:,} tokens. "
+                "If its server takes more, set this model's `context` in your configuration."
+            )
 
     def _make_client(self) -> None:
         self._http = clients.http_client(self._endpoint)
