@@ -1,12 +1,13 @@
 """The commands as a user meets them, against a model server on loopback."""
 
 import os
+from contextlib import ExitStack
 
 import pytest
 
 from mullover.runtime.runs import home
 from tests.support.bugs import FILES, RIGHT, WRONG, engineer
-from tests.support.projects import PYTEST, contents, repository, write
+from tests.support.projects import PYTEST, contents, full_disk, repository, write
 from tests.support.scripted import in_turn, obliging
 from tests.support.stub_server import ChatStub, Fault
 from tests.support.terminal import run, served
@@ -82,11 +83,40 @@ def test_a_spent_budget_says_how_to_go_on_and_resume_does():
     assert (resumed["stop_reason"], resumed["usage"]["calls"]) == ("finished", len(stub.requests))
 
 
-def test_a_refused_key_exits_3_with_one_request_and_still_prints_json():
-    with ChatStub(lambda body: Fault(401, "Bad key")) as stub:
+@pytest.mark.parametrize(
+    ("fault", "cure"),
+    [
+        (Fault(401, "Bad key"), "Check this model's `api_key_env`"),
+        (Fault(404, "No such model"), "Check the model's name"),
+        (Fault(429, "insufficient_quota"), "Add credit"),
+    ],
+    ids=["401", "404", "quota"],
+)
+def test_a_lasting_fault_exits_3_with_one_request_and_still_prints_json(fault, cure):
+    with ChatStub(lambda body: fault) as stub:
         ran = run("solve", "Why?", "-m", stub.spec, "--json")
     assert (ran.status, ran.json["error"]["kind"], ran.json["answer"]) == (3, "provider", None)
     assert len(stub.requests) == 1
+    assert [cure in line for line in ran.err.splitlines() if fault.message in line] == [True]
+
+
+def test_a_full_disk_is_a_clear_error_and_every_stored_run_still_opens():
+    def reply(body):
+        if len(stub.requests) == 4:
+            filled.enter_context(full_disk())
+        return served(obliging)(body)
+
+    with ChatStub(reply) as stub:
+        earlier = run("solve", "Why?", "--technique", "direct", "-m", stub.spec, "--json").json
+        with ExitStack() as filled:
+            ran = run("debug", "It is slow", "-m", stub.spec, "--concurrency", 1)
+            shown = run("show", earlier["run_id"], "--json").json
+        resumed = run("resume", "--json").json
+
+    assert (ran.status, shown, resumed["stop_reason"]) == (2, earlier, "finished")
+    assert "Check the disk's free space" in ran.err
+    assert f"mullover resume {resumed['run_id']}" in ran.err
+    assert [stub.requests.count(request) for request in stub.requests[1:4]] == [1, 1, 2]
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,14 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from contextlib import suppress
+from functools import partial
 
+import psutil
 import pytest
 
+from tests.support.projects import write
 from tests.support.scripted import obliging
 from tests.support.stub_server import ChatStub, Fault
 from tests.support.terminal import run, served, start
@@ -37,6 +42,31 @@ def test_a_run_that_is_stopped_resumes_without_paying_twice(number):
     assert resumed["stop_reason"] == "finished"
     sent = list(map(json.dumps, stub.requests))
     assert [sent.count(request) for request in sent[:4]] == [1, 1, 1, 2]
+
+
+def test_ctrl_c_during_a_check_leaves_no_process_behind(tmp_path):
+    def sleepers():
+        with suppress(psutil.NoSuchProcess):  # one of the short-lived ones
+            return sum(child.name() == "sleep" for child in family())
+
+    check = ("--repo", write(tmp_path, {"a.py": ""}), "--check", "setsid sleep 90 & sleep 90")
+    with ChatStub() as stub, start("debug", "It hangs", *check, "-m", stub.spec) as process:
+        family = partial(psutil.Process(process.pid).children, recursive=True)
+        while sleepers() != 2:
+            assert process.poll() is None
+            time.sleep(0.1)
+        started = family()
+        process.send_signal(signal.SIGINT)
+        _, err = process.communicate()
+
+    assert (process.returncode, b"mullover resume" in err) == (130, True)
+    assert [child for child in started if is_alive(child)] == []
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 @pytest.mark.parametrize("piped", [False, True])

@@ -1,7 +1,9 @@
 """Small projects on disk."""
 
+import resource
 import subprocess
 import sys
+from contextlib import contextmanager
 
 PYTEST = f"{sys.executable} -m pytest -q --disable-plugin-autoload"
 
@@ -14,6 +16,17 @@ def write(root, files):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return root
+
+
+@contextmanager
+def full_disk():
+    """Within this, no file can be written to, by this process or by its children."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def git(root, *args, stdin=None):

@@ -167,7 +167,8 @@ def next_step(result: Result) -> str | None:
         return f"To apply the patch: mullover apply {run}"
     if result.stop_reason in ("budget", "deadline"):
         return f"This is the best so far. To go on: mullover resume {run}, with a higher limit"
-    if result.stop_reason == "cancelled" or (result.error and result.error.kind == "provider"):
+    may_pass = result.error and result.error.kind in ("provider", "store")
+    if result.stop_reason == "cancelled" or may_pass:
         return f"To go on: mullover resume {run}"
     if result.patch:
         return f"To apply the patch all the same: mullover apply --force {run}"

@@ -82,9 +82,16 @@ class Journal:
             db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
             return db
         db = sqlite3.connect(":memory:", isolation_level=None)
-        with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)) as stored:
-            stored.backup(db)
+        try:
+            self._copy(db, "mode=ro")
+        except sqlite3.OperationalError:
+            # A full disk has no room for the log's index, so have that built in memory.
+            self._copy(db, "mode=ro&readonly_shm=1")
         return db
+
+    def _copy(self, target: sqlite3.Connection, options: str) -> None:
+        with closing(sqlite3.connect(f"{self.path.as_uri()}?{options}", uri=True)) as stored:
+            stored.backup(target)
 
     def _migrate(self) -> None:
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
