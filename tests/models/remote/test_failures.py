@@ -81,6 +81,20 @@ async def test_a_lasting_fault_names_cause_and_cure(serve, provider, fault, cure
     assert cure in str(error)
 
 
+@pytest.mark.parametrize(
+    ("spec", "ending"),
+    [
+        ("anthropic:claude-sonet-4-5", "Did you mean 'claude-sonnet-4-5'?"),
+        ("openai:gtp-4.1-mini", "Did you mean 'gpt-4.1-mini'?"),
+        ("openai:gpt-4.1", "/v1."),
+        ("compat:gtp-4.1-mini", "/v1."),
+    ],
+)
+async def test_a_model_that_is_not_found_gets_its_providers_nearest_name(serve, spec, ending):
+    model, _ = serve(spec.partition(":")[0], Fault(404, "No such model."), spec=spec)
+    assert str(await failure(model)).endswith(ending)
+
+
 async def test_a_key_that_the_server_echoes_is_not_shown(serve, provider, key):
     model, _ = serve(provider, Fault(401, f"{key} (sk-made****6789) is wrong\x1b[2J"))
     shown = "".join(traceback.format_exception(await failure(model)))

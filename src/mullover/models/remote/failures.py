@@ -7,6 +7,7 @@ from pydantic_ai import exceptions as ai
 from mullover.core.errors import PromptTooLong, ProviderError, RateLimited
 from mullover.core.text import headline, printable
 from mullover.models.remote.endpoint import Endpoint
+from mullover.models.remote.prices import nearest_name
 
 # pydantic-ai knows the big providers' words for these, but not those of every server.
 _TOO_LONG = re.compile(
@@ -43,6 +44,8 @@ def translate(error: Exception, endpoint: Endpoint) -> ProviderError:
         return ProviderError(message("refused the key", f"Check {endpoint.key_source}."))
     if isinstance(error, ai.ModelNotFoundError):
         cure = f"Check the model's name, and that the API is at {endpoint.url}."
+        if nearest := nearest_name(endpoint):
+            cure += f" Did you mean {nearest!r}?"
         return ProviderError(message("was not found", cure))
     if isinstance(error, ai.ModelRequestRejectedError):
         too_long = isinstance(error, ai.ModelContextWindowExceededError)

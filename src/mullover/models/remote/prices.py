@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from difflib import get_close_matches
 
 from genai_prices import Usage, calc_price
+from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 from pydantic_ai.usage import RequestUsage
 
@@ -18,6 +20,14 @@ def listing(endpoint: Endpoint) -> ModelInfo | None:
         return calc_price(Usage(), endpoint.model, provider_id=endpoint.provider).model
     except LookupError:
         return None
+
+
+def nearest_name(endpoint: Endpoint) -> str | None:
+    """The listed model that a name which is not listed may be a slip for."""
+    providers = (p for p in get_snapshot().providers if p.id == endpoint.provider)
+    names = [model.id for provider in providers for model in provider.models]
+    nearest = get_close_matches(endpoint.model.lower(), names, n=1, cutoff=0.8)
+    return nearest[0] if nearest and nearest[0] != endpoint.model else None
 
 
 def highest_price(model: ModelInfo) -> Price | None:
