@@ -5,8 +5,9 @@ import json
 import pytest
 
 import mullover
-from mullover import Budget, ConfigError, StoreError
-from tests.support.projects import write
+from mullover import Budget, ConfigError, StoreError, api
+from tests.support.bugs import edit, engineer, patch
+from tests.support.projects import contents, git, repository, write
 from tests.support.scripted import Scripted, asked_for, in_turn, obliging, prompt
 from tests.support.stub_server import ChatStub, Fault, Reply
 from tests.support.terminal import served
@@ -116,13 +117,34 @@ async def test_a_run_cannot_be_resumed_while_it_is_going():
 
 
 async def test_a_secret_is_sent_only_if_it_is_named(tmp_path):
-    root = write(tmp_path, {".env": "TOKEN=hunter2", "id_rsa": "TOKEN=hunter3", "a.py": "TOKEN=1"})
-    for files, sent in [([], []), ([root / ".env"], ["hunter2"])]:
+    values = {name: f"TOKEN = 'of {name}'" for name in ("a.py", ".env", "id_rsa", "ignored.py")}
+    root = repository(tmp_path, values | {".gitignore": "ignored.py"})
+    for files, sent in [([], ["a.py"]), ([root / ".env"], ["a.py", ".env"])]:
         model = Scripted(obliging)
         options = {"repo": root, "files": files, "technique": "direct"}
         await mullover.solve("Is TOKEN right?", models=model, **options)
         seen = "".join(map(prompt, model.requests))
-        assert [secret for secret in ("hunter2", "hunter3") if secret in seen] == sent
+        assert [name for name, value in values.items() if value in seen] == sent
+
+
+async def test_a_patch_applies_in_a_repository_with_no_commits_a_submodule_and_links(tmp_path):
+    repository(tmp_path / "lib", {"my 한글.txt": b"caf\xe9\r\nold"})
+    write(tmp_path, {"binary": b"\0\1", "staged.txt": "old\n"})
+    (tmp_path / "link").symlink_to("staged.txt")
+    git(tmp_path, "init", "-q")
+    git(tmp_path, "add", "-A")
+    before = contents(write(tmp_path, {"staged.txt": "old\nnot staged\n"}))
+
+    edits = patch(edit("old", "new", "lib/my 한글.txt"), edit("old", "new", "link"))
+    options = {"repo": tmp_path, "check": "grep -aq new lib/*.txt", "repeat": 1}
+    model = Scripted(engineer(in_turn(edits)))
+    result = await mullover.solve("Old", models=model, technique="direct", **options)
+    git(tmp_path, "apply", "--check", stdin=result.patch.encode())
+    api.apply(result.run_id)
+
+    changed = dict.fromkeys(("staged.txt", "link"), b"new\nnot staged\n")
+    assert contents(tmp_path) == before | changed | {"lib/my 한글.txt": b"caf\xe9\r\nnew"}
+    assert (tmp_path / "link").is_symlink()
 
 
 async def test_a_problem_or_a_file_past_its_limit_is_refused_before_any_call(tmp_path):

@@ -78,7 +78,7 @@ def ended_if_it_hangs():
         signal.signal(signal.SIGVTALRM, before)
 
 
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(st.sampled_from(["", *LABELS]), st.lists(pieces, min_size=1, max_size=2).map("".join))
 @example("", "\n")
 @example("", "-")

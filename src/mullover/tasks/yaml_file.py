@@ -30,7 +30,7 @@ class _Loader(yaml.SafeLoader):
 
     nodes = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
         self.nodes += 1
         if self.nodes > 2 * _MOST_VALUES:  # a key is a node too
             raise _TooMany
