@@ -23,6 +23,8 @@ from mullover.workspace.documents import Location, first_fault, one_of, plain_ke
 
 FILE = "mullover.toml"
 
+# tomllib's time and memory grow with the square of a key's parts.
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]+|"[^".\n]*"|'[^'.\n]*')[ \t]*){32}""")
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
 # A project's file may come from a stranger: it picks no endpoint, key, command or sandbox.
 _NOT_FOR_PROJECTS = frozenset(
@@ -181,9 +183,14 @@ def _from_file(path: Path, *, trusted: bool = True) -> tuple[dict[str, Any], lis
     if not path.is_file():
         return {}, []
     text = read_settings(path)
+    too_deep = ConfigError(f"{path} is nested too deeply. Use at most 32 levels.")
+    if _LONG_KEY.search(text):
+        raise too_deep
     try:
         values = _plain(tomllib.loads(text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}.") from None
     if not isinstance(values.get("models", {}), dict):
         values["model"] = values.pop("models")

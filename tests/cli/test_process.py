@@ -5,9 +5,14 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from contextlib import suppress
+from functools import partial
 
+import psutil
 import pytest
 
+from tests.support.projects import write
 from tests.support.scripted import obliging
 from tests.support.stub_server import ChatStub, Fault
 from tests.support.terminal import run, served, start
@@ -39,6 +44,31 @@ def test_a_run_that_is_stopped_resumes_without_paying_twice(number):
     assert [sent.count(request) for request in sent[:4]] == [1, 1, 1, 2]
 
 
+def test_ctrl_c_during_a_check_leaves_no_process_behind(tmp_path):
+    def sleepers():
+        with suppress(psutil.NoSuchProcess):  # one of the short-lived ones
+            return sum(child.name() == "sleep" for child in family())
+
+    check = ("--repo", write(tmp_path, {"a.py": ""}), "--check", "setsid sleep 90 & sleep 90")
+    with ChatStub() as stub, start("debug", "It hangs", *check, "-m", stub.spec) as process:
+        family = partial(psutil.Process(process.pid).children, recursive=True)
+        while sleepers() != 2:
+            assert process.poll() is None
+            time.sleep(0.1)
+        started = family()
+        process.send_signal(signal.SIGINT)
+        _, err = process.communicate()
+
+    assert (process.returncode, b"mullover resume" in err) == (130, True)
+    assert [child for child in started if is_alive(child)] == []
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 @pytest.mark.parametrize("piped", [False, True])
 def test_text_arrives_intact_under_an_ascii_locale(piped):
     text, ascii_only = "한글 — 🌳", {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
@@ -49,6 +79,17 @@ def test_text_arrives_intact_under_an_ascii_locale(piped):
         out, _ = process.communicate(text.encode() if piped else b"")
     assert out.decode() == f"{text}\n"
     assert text in json.dumps(stub.requests[0], ensure_ascii=False)
+
+
+def test_a_path_arrives_intact_under_an_ascii_locale(tmp_path):
+    file = write(tmp_path, {"한글.txt": "🌳"}) / "한글.txt"
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    with (
+        ChatStub() as stub,
+        start("solve", "Why?", "--file", file, "-m", stub.spec, **ascii_only) as process,
+    ):
+        process.communicate()
+    assert "한글.txt" in json.dumps(stub.requests[0], ensure_ascii=False)
 
 
 def test_help_imports_nothing_heavy():

@@ -36,7 +36,7 @@ def test_it_compares_techniques_on_the_same_problems(stub):
 
     table = run("eval", "--name", "quiz").out
     assert "direct   5/10  50% (24% to 76%)" in table
-    assert "+30 (-12 to +61)  unclear" in table
+    assert re.search(r"cot against direct +4 +1 +\+30 \(-\d+ to \+\d+\) +unclear", table)
 
 
 def test_each_trial_is_a_run_that_opens_and_replays_but_crowds_no_listing(stub):

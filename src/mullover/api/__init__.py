@@ -2,7 +2,7 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Unpack
 
@@ -30,9 +30,7 @@ async def solve(problem: str, **options: Unpack[Options]) -> Result:
     A spent budget is a result, not an error. Cancelling leaves a run that can be resumed.
     """
     taken = intake.take_in(problem, options)
-    folder, plan = await taken.lodge()
-    with closing(folder.journal(write=True)) as journal:
-        plan.write(journal)
+    async with taken.lodged() as (folder, journal, plan):
         return await Session(folder, journal, plan, taken.kit, taken.warnings).conduct()
 
 

@@ -39,9 +39,8 @@ class Host:
         return intake.take_in(problem, options, self.model)
 
     async def enrol(self, problem: str, options: Options, path: Path) -> None:
-        folder, plan = await self.take_in(problem, options).lodge(path)
-        with closing(folder.journal(write=True)) as journal:
-            plan.write(journal)
+        async with self.take_in(problem, options).lodged(path):
+            pass
 
     @staticmethod
     def can_resume(folder: RunFolder) -> bool:

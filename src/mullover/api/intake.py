@@ -3,7 +3,8 @@
 import asyncio
 import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from mullover.core.excerpt import Excerpt
 from mullover.core.model import Model
 from mullover.core.text import count, storable
 from mullover.models.spec import connect, default_specs
+from mullover.runtime.journal import Journal
 from mullover.runtime.panel import Seat
 from mullover.runtime.runs import RunFolder, home
 from mullover.tasks import catalogue
@@ -45,18 +47,24 @@ class Intake:
     kit: Kit
     warnings: tuple[str, ...]
 
-    async def lodge(self, path: Path | None = None) -> tuple[RunFolder, Plan]:
-        """A folder for the run, and the plan with its snapshot."""
-        where = self.folder
+    @asynccontextmanager
+    async def lodged(
+        self, path: Path | None = None
+    ) -> AsyncIterator[tuple[RunFolder, Journal, Plan]]:
+        """A new run, with its snapshot taken and its plan written."""
+        plan, where = self.plan, self.folder
         folder = RunFolder.create(where and (work_tree(where) or where), path)
-        if not where:
-            return folder, self.plan
-        try:
-            snapshot = await asyncio.to_thread(capture, where, folder.store(), home=home())
-        except BaseException:
-            shutil.rmtree(folder.path, ignore_errors=True)
-            raise
-        return folder, self.plan.model_copy(update={"snapshot": snapshot})
+        with ExitStack() as stack:
+            try:
+                if where:
+                    snapshot = await asyncio.to_thread(capture, where, folder.store(), home=home())
+                    plan = plan.model_copy(update={"snapshot": snapshot})
+                journal = stack.enter_context(closing(folder.journal(write=True)))
+                plan.write(journal)
+            except BaseException:  # a run without a plan would pass for the latest one
+                shutil.rmtree(folder.path, ignore_errors=True)
+                raise
+            yield folder, journal, plan
 
 
 def take_in(problem: str, options: Options, connector: Connector | None = None) -> Intake:

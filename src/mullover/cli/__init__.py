@@ -8,6 +8,8 @@ from io import TextIOWrapper
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:
+        _restart_in_utf8()
     import typer
 
     from mullover.cli.commands import app
@@ -15,7 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    words = [_as_utf8(word) for word in (sys.argv[1:] if arguments is None else arguments)]
+    words = list(sys.argv[1:] if arguments is None else arguments)
     try:
         status = app(words or ["--help"], prog_name="mullover", standalone_mode=False)
     except typer.TyperException as error:
@@ -25,8 +27,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     sys.exit(status)
 
 
-def _as_utf8(word: str) -> str:
-    """Under an ASCII locale Python mangles UTF-8 arguments, but keeps their bytes."""
-    with suppress(UnicodeError):
-        return os.fsencode(word).decode()
-    return word
+def _restart_in_utf8() -> None:
+    """Python encodes arguments, paths and commands by the locale, unless it is started so."""
+    if sys.getfilesystemencoding() != "utf-8":
+        with suppress(UnicodeError):  # then the arguments really are in the locale's encoding
+            words = [os.fsencode(word).decode().encode() for word in sys.argv[1:]]
+            python = map(os.fsencode, (sys.executable, "-Xutf8", "-P", "-m", "mullover"))
+            os.execv(sys.executable, [*python, *words])

@@ -68,9 +68,8 @@ async def evaluate(
             error = outage
         finally:
             bar.close()
-        _present(
-            output, store, summarise(store, ended, Failure.of(error) if error else None), **files
-        )
+        failure = Failure.of(error) if error else None
+        _present(output, store, summarise(store, ended, failure), **files)
     if error:
         output.complain(f"{error} {_AGAIN}.")
         return status_of(error)

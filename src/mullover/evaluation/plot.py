@@ -56,6 +56,6 @@ def draw(points: Sequence[Point], path: Path, title: str = "") -> None:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(alpha=0.3)
         labels = [printable(point.label) for point in points]
-        figure.legend(marks, labels, loc="outside right upper", frameon=False)
+        figure.legend([mark[0] for mark in marks], labels, loc="outside right upper", frameon=False)
         undated = {"Date": None} if path.suffix.lower() == ".svg" else None
         figure.savefig(path, dpi=150, metadata=undated)

@@ -46,11 +46,9 @@ class ProblemSet:
 
     def __iter__(self) -> Iterator[Problem]:
         """The file is read twice, and never held: any fault is found before the first problem."""
-        marks, place = set(), 0
-        for place, (_, cells) in enumerate(self._rows(), 1):  # noqa: B007
-            if len(spellings := _readings(cells)) == 1:
-                marks.update(spellings)
-        if not place:
+        seen = {tuple(_readings(cells)) for _, cells in self._rows()}
+        marks = {possible[0] for possible in seen if len(possible) == 1}
+        if not seen:
             raise ConfigError(f"{self.path} has no problems. Add a header, and a row for each.")
         mark = self.decimal_mark or (marks.pop() if len(marks) == 1 else None)
         return (self._problem(n, *row, mark) for n, row in enumerate(self._rows(), 1))

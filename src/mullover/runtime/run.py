@@ -8,6 +8,7 @@ from mullover.core.budget import Budget, Exhausted
 from mullover.core.event import Event
 from mullover.core.text import storable
 from mullover.core.thought import Assessment, Thought
+from mullover.runtime.gate import Gate
 from mullover.runtime.journal import Journal
 from mullover.runtime.ledger import Account, Clock, Sponsor
 
@@ -35,6 +36,8 @@ class Run:
         self.assessments: dict[str, list[Assessment]] = {}
         self.spent: Exhausted | None = None
         """The first limit that a technique ran into, and made do after."""
+        self.gates: dict[str, list[Gate]] = {}
+        """By provider, those of its models."""
         self._on_event = on_event
         self._warned: set[str] = set()
 

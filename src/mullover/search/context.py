@@ -105,7 +105,11 @@ class Context(Scope):
         reply = min(600 if abilities.small else 4096, abilities.context // 4)
         # Half of the rest is left for the turns, so that the shared part need not vary with them.
         room = int((abilities.context - reply) * _CHARACTERS_PER_TOKEN / 2) - len(problem)
-        characters = max(0, min(room, SMALL_EVIDENCE if abilities.small else EVIDENCE))
+        usual, findings = SMALL_EVIDENCE if abilities.small else EVIDENCE, self.job.case.findings
+        characters = max(0, min(room, usual))
+        trimmed = f"The evidence was trimmed to fit the context of {seat.name}."
+        if room < usual and fit(findings, characters) != fit(findings, usual):
+            self.warn(trimmed)
         temperature = _VARIED if varied or self.job.variant else _STEADY
         while True:
             opening = self._opening(problem, characters)
@@ -127,7 +131,7 @@ class Context(Scope):
                         f"The problem does not fit the context of {seat.name}. "
                         "Shorten it, or use a model with a larger context."
                     ) from None
-                self.warn(f"The evidence was trimmed to fit the context of {seat.name}.")
+                self.warn(trimmed)
 
     def _opening(self, problem: str, characters: int) -> list[Message]:
         job = self.job

@@ -15,6 +15,7 @@ from mullover.techniques.base import Builtin
 
 STAGES = ("Analyse", "Plan", "Work", "Check", "Conclude")
 _FLAWED = 0.2
+_NUMBER = r"-?\d+(?:,\d{3}(?!\d))*(?:[./]\d+)?"
 
 
 class Cot(Builtin):
@@ -41,17 +42,17 @@ class Cot(Builtin):
         return ctx.report(chain, arithmetic=flagged, gaps=self._gaps(chain.text, stages))
 
     def _gaps(self, chain: str, stages: tuple[str, ...]) -> list[str]:
-        headings = re.findall(r"^[\W\d]*(\w{4})", chain.replace("Analyz", "Analys"), re.M)
+        headings = re.findall(r"^(?:[^\w\n]|\d)*+(\w{4})", chain.replace("Analyz", "Analys"), re.M)
         gaps = [
             f"there is no {stage!r}"
             for stage in stages
             if stage[:4] not in map(str.title, headings)
         ]
-        numbered = len(re.findall(r"^\W*(?:step )?\d+[.):] ", chain, re.M | re.I))
+        numbered = len(re.findall(r"^[^\w\n]*(?:step )?\d+[.):] ", chain, re.M | re.I))
         if self.steps and numbered < self.steps:
             gaps.append(f"it has {numbered} numbered steps of {self.steps}")
         final = arithmetic.canonical(replies.final_answer(chain) or "").partition(" ")[0]
-        numbers = list(map(arithmetic.canonical, re.findall(r"-?\d[\d,]*(?:[./]\d+)?", chain)))
+        numbers = list(map(arithmetic.canonical, re.findall(_NUMBER, chain)))
         if numbers.count(final) == 1 < len(numbers):
             gaps.append(f"the answer {final} appears nowhere in the working")
         return gaps

@@ -21,7 +21,9 @@ _HEADING = re.compile(
     rf"(?:\??[*_]{{0,2}} ?:|\??(?:\*\*|__)|[ \t]+[-\u2013\u2014] |\??[ \t#*\r]*$)",
     re.I | re.M,
 )
-_STEP = re.compile(r"^\s*(?:\d+[.)]|[-*]) |\b(?:then|after that|unless|trade-?off)\b", re.I | re.M)
+_STEP = re.compile(
+    r"^[ \t]*(?:\d+[.)]|[-*]) |\b(?:then|after that|unless|trade-?off)\b", re.I | re.M
+)
 _LONG_NOTE = 80  # words
 
 

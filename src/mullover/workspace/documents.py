@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, get_args
+from unicodedata import normalize
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
@@ -41,9 +42,11 @@ def read_text(path: Path) -> str:
 
 
 def read_settings(path: Path) -> str:
-    """Without the no-break spaces that a copy from a web page puts in indents and after keys."""
+    """Without the no-break spaces that a copy from a web page puts in indents and after keys,
+    or the fence that a copy from a chat puts around it all."""
+    text = re.sub(r"\A(\s*)```\w* *(\n.*\n)```\s*\Z", r"\1\2", read_text(path), flags=re.S)
     layout = r"^[ \xa0]*(?:-[ \xa0]+)?(?:[\w\".-]+[ \xa0]*[:=][ \xa0]*)?"
-    return re.sub(layout, lambda found: found[0].replace("\xa0", " "), read_text(path), flags=re.M)
+    return re.sub(layout, lambda found: found[0].replace("\xa0", " "), text, flags=re.M)
 
 
 def decode(raw: bytes, name: str) -> str:
@@ -87,7 +90,7 @@ def _encoding(file: BinaryIO, name: str) -> str:
 
 def plain_key(key: object) -> str:
     """`Max-Cost` and `max cost` are both `max_cost`."""
-    return re.sub(r"[\s-]+", "_", str(key).strip().lower())
+    return re.sub(r"[\s-]+", "_", normalize("NFKC", str(key)).strip().lower())
 
 
 def comma_separated(value: object) -> object:

@@ -38,10 +38,16 @@ class ObjectStore:
         self.path = path = path.absolute()
         self.files = lru_cache(maxsize=4)(self._list_files)
         if not (path / "HEAD").exists():
-            git("init", "--quiet", "--bare", "--template=", str(path))
-            (path / "info").mkdir(exist_ok=True)
-            (path / "info" / "attributes").write_text(_VERBATIM)
-            (path / "info" / "binary").write_text("* -diff\n")
+            try:
+                git("init", "--quiet", "--bare", "--template=", str(path))
+                (path / "info").mkdir(exist_ok=True)
+                (path / "info" / "attributes").write_text(_VERBATIM)
+                (path / "info" / "binary").write_text("* -diff\n")
+            except (subprocess.CalledProcessError, OSError):
+                raise StoreError(
+                    f"Cannot make {path}. "
+                    "Check the disk's free space, or point MULLOVER_HOME elsewhere."
+                ) from None
 
     def git(
         self,

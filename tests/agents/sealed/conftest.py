@@ -1,9 +1,6 @@
 """These run only from test_sealed.py, in a network namespace that has nothing but loopback."""
 
-import fcntl
 import shlex
-import socket
-import struct
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,16 +8,14 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.agent_stubs import MessagesStub, ResponsesStub
+from tests.support.seal import raise_loopback
 
 WHEELS = Path(sys.prefix) / "agents"
-_SET_FLAGS, _UP = 0x8914, 1
 
 
 @pytest.fixture(autouse=True)
 def only_loopback():
-    assert [name for _, name in socket.if_nameindex()] == ["lo"]
-    with socket.socket() as control:
-        fcntl.ioctl(control, _SET_FLAGS, struct.pack("16sH14x", b"lo", _UP))
+    raise_loopback()
 
 
 @pytest.fixture

@@ -58,7 +58,7 @@ class Citation(Proof):
 
     def _examine(self, draft: Draft) -> Draft:
         path, line, quote = (str(draft.item.get(name) or "") for name in self.fields)
-        near = int(line) if line.isdecimal() else 1
+        near = int(line) if line.isdecimal() and len(line) < 10 else 1
         return replace(draft, evidence=(self.job.code.cite(self.tree, path, near, quote),))
 
 
