@@ -71,6 +71,13 @@ def test_configuration(text):
     assert configure({}).settings.model_fields_set
 
 
+@pytest.mark.parametrize("command", found(r"^    mullover (eval .*)"))
+def test_evaluations(command):
+    write(Path.cwd(), {"problems.csv": blocks("csv")[0].values[0]})
+    report = run(*shlex.split(command), "--json").json
+    assert [(arm["n"], arm["failed"]) for arm in report["arms"]] == [(2, 0)] * 3
+
+
 @pytest.mark.parametrize("text", blocks("json"))
 def test_actions(text):
     assert dimensions.load([write(Path.cwd(), {"one.json": text}) / "one.json"])

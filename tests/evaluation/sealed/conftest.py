@@ -1,6 +1,7 @@
 """These run only from test_on_ray.py, in a network namespace that has nothing but loopback."""
 
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -15,13 +16,18 @@ import pytest
 
 from tests.support.seal import raise_loopback
 
-QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+SETTINGS = {
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_worker_niceness": "0",  # or other tests would starve the workers
+}
 ADDRESS = "127.0.0.1:6379"
 
 
 def settle_in(home):
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    return {"HOME": str(home), **QUIET}
+    return {"HOME": str(home), **SETTINGS}
 
 
 @pytest.fixture(scope="session")
