@@ -73,7 +73,8 @@ class Workshop:
             f'PYTHONPATH=".:$PYTHONPATH" {python} -X utf8 "$MULLOVER_IO/main.py" 2>"$TMPDIR/log"'
             ' || { status=$?; cat "$TMPDIR/log"; exit $status; }'
         )
-        bare = without_secrets(runner.store, tree or runner.snapshot.tree)
+        base = runner.snapshot.tree
+        bare = without_secrets(runner.store, base, tree or base)
         return await runner.run(
             bare, command, timeout=seconds, inputs={"main.py": program.encode()}
         )

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from difflib import SequenceMatcher
-from functools import partial
+from functools import lru_cache, partial
 
 from mullover.core.check import Baseline, CheckSpec, Verdict
 from mullover.core.excerpt import Excerpt, Findings
@@ -98,7 +98,7 @@ class Repository:
         """What a model's command prints. Secrets are taken out of its copy."""
 
         async def perform() -> str:
-            bare = without_secrets(self.store, tree)
+            bare = without_secrets(self.store, self.snapshot.tree, tree)
             setup = case.check and case.check.setup
             script = f"( {setup}\n) >/dev/null 2>&1\n{command}" if setup else command
             seconds = max(_PROBE_SECONDS, case.baseline.timeout if setup and case.baseline else 0)
@@ -144,9 +144,15 @@ class Repository:
         return tuple(citation for citation in citations if citation.text)
 
 
-def without_secrets(store: ObjectStore, tree: str) -> str:
+def without_secrets(store: ObjectStore, base: str, tree: str) -> str:
     """The tree for a model's own program, whose output the model reads."""
-    return store.write(tree, dict.fromkeys(filter(is_secret, store.files(tree))))
+    secrets = [*_secrets(store, base), *filter(is_secret, store.changed(base, tree))]
+    return store.write(tree, dict.fromkeys(secrets))
+
+
+@lru_cache(maxsize=4)
+def _secrets(store: ObjectStore, tree: str) -> tuple[str, ...]:
+    return tuple(filter(is_secret, store.files(tree)))
 
 
 def _citation(path: str, line: int, lines: list[str]) -> Evidence:

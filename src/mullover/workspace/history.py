@@ -2,13 +2,13 @@
 
 import os
 import re
-import shutil
 from pathlib import Path
 from threading import Lock
 
 from mullover.workspace.git import git
+from mullover.workspace.index import Index
 from mullover.workspace.snapshot import Snapshot, work_tree
-from mullover.workspace.store import ObjectStore
+from mullover.workspace.store import EMPTY_TREE, ObjectStore
 
 # A fixed author and date, so that a tree has the same commit in every slot and run.
 _STAMP = "mullover <mullover@localhost> 946684800 +0000"
@@ -25,9 +25,9 @@ class History:
         self._tag = _nearest_tag(snapshot.root)
         self._refs: dict[str, dict[str, str]] = {}
         self._lock = Lock()
-        self._pack(snapshot.tree)
+        self._pack(EMPTY_TREE, snapshot.tree)
 
-    def install(self, folder: Path, tree: str, *, index: Path, objects: Path) -> None:
+    def install(self, folder: Path, tree: str, *, index: Index, objects: Path) -> None:
         """Make `folder` a `.git` with `tree` checked out. A command finds ours at `objects`."""
         excluded = (re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in self._snapshot.extras)
         files = {
@@ -41,13 +41,13 @@ class History:
         for name, text in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(os.fsencode(text))
-        shutil.copyfile(index, folder / "index")
+        index.write(folder / "index")
 
     def _commit(self, tree: str) -> dict[str, str]:
         with self._lock:
             if tree not in self._refs:
                 if tree != self._snapshot.tree:
-                    self._pack(tree, f"^{self._snapshot.tree}")
+                    self._pack(self._snapshot.tree, tree)
                 commit = self._write("commit", f"tree {tree}\nauthor {_STAMP}\ncommitter {_STAMP}")
                 refs = {"refs/heads/main": f"{commit}\n"}
                 if self._tag:
@@ -56,9 +56,11 @@ class History:
                 self._refs[tree] = refs
             return self._refs[tree]
 
-    def _pack(self, *revisions: str) -> None:
-        command = ("pack-objects", "--quiet", "--revs", "--window=0", f"{self.objects}/pack/pack")
-        self._store.git(*command, stdin="".join(f"{line}\n" for line in revisions).encode())
+    def _pack(self, old: str, new: str) -> None:
+        """Take over the objects that `new` has in place of those of `old`."""
+        oids = [new, *(node.oid for node in self._store.changes(old, new).values() if node)]
+        command = ("pack-objects", "--quiet", "--window=0", f"{self.objects}/pack/pack")
+        self._store.git("-c", "core.fsync=none", *command, stdin="\n".join([*oids, ""]).encode())
 
     def _write(self, kind: str, header: str) -> str:
         body = os.fsencode(f"{header}\n\nSnapshot\n")

@@ -1,7 +1,9 @@
 """What kind of thing a path is, judged by its name."""
 
-from fnmatch import fnmatch
-from pathlib import Path, PurePosixPath
+import re
+from collections.abc import Iterator
+from fnmatch import translate
+from pathlib import Path
 
 _CACHES = frozenset(
     {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".DS_Store"}
@@ -13,6 +15,7 @@ _SECRETS = (
     *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*"),
     *("credentials", "credentials.json", "secrets.json", "secrets.toml", "secrets.y*ml"),
 )
+_SECRET_NAME = re.compile("|".join(map(translate, _SECRETS)))
 
 
 def is_cache(path: str) -> bool:
@@ -21,12 +24,16 @@ def is_cache(path: str) -> bool:
 
 def is_secret(path: str) -> bool:
     """Never sent to a model unless the user names it."""
-    where = PurePosixPath(path.lower())
-    return not _SECRET_FOLDERS.isdisjoint(where.parts) or any(
-        fnmatch(where.name, pattern) for pattern in _SECRETS
-    )
+    parts = path.lower().rstrip("/").split("/")
+    return not _SECRET_FOLDERS.isdisjoint(parts) or bool(_SECRET_NAME.match(parts[-1]))
 
 
 def is_dependency(folder: Path) -> bool:
     """Installed code, whether git ignores it or not."""
     return folder.name == "node_modules" or (folder / "pyvenv.cfg").is_file()
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """From its own folder up to the top, which is ""."""
+    while path:
+        yield (path := path.rpartition("/")[0])

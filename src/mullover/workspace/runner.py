@@ -22,8 +22,9 @@ from mullover.workspace.sandbox import Sandbox
 from mullover.workspace.sandbox.process import Limit, Limits, execute, stoppable
 from mullover.workspace.slot import Slot, remove
 from mullover.workspace.snapshot import Snapshot
-from mullover.workspace.store import ObjectStore
+from mullover.workspace.store import EMPTY_TREE, ObjectStore
 from mullover.workspace.view import Places, View
+from mullover.workspace.watcher import spare_watches
 
 MAX_OUTPUT = 200_000
 MAX_RETURNED_BYTES = 64 * 1024**2
@@ -66,6 +67,7 @@ class Runner:
         self._pool = Pool(sandbox)
         self._lock = Lock()
         self._folder: Path | None = None
+        self._slots: dict[int, Slot] = {}
 
     async def run(
         self,
@@ -92,6 +94,8 @@ class Runner:
 
     def close(self) -> None:
         """Remove the copies."""
+        while self._slots:
+            self._slots.popitem()[1].close()
         if self._folder:
             remove(self._folder)
             self._folder = None
@@ -114,8 +118,27 @@ class Runner:
             snapshot, sandbox, extras, env=self._env, mounts=self._mounts, hidden=hidden
         )
         self._history = History(self.store, snapshot, folder / "history")
-        self._slots = [Slot(folder / str(n), self.store, snapshot) for n in range(self._pool.size)]
+        # Slots are watched whole or not at all, so the first ones get all that they need.
+        needed = len(self.store.changes(EMPTY_TREE, snapshot.tree))
+        needed += len(extras.copied) + len(extras.folders) + len(extras.shared) + 1
+        self._watched_slots = spare_watches() // needed
         self._folder = folder
+
+    def _reset(self, number: int, tree: str, *, fresh: bool) -> Slot:
+        """A slot is kept only once it is reset, so one that fails halfway is built anew."""
+        assert self._folder
+        slot, folder = self._slots.pop(number, None), self._folder / str(number)
+        if slot and fresh:
+            slot.close()
+        if not slot or fresh:
+            remove(folder)
+            mounted, watched = self.sandbox.can_mount, number < self._watched_slots
+            slot = Slot(
+                folder, self.store, self.snapshot, self._extras, mounted=mounted, watched=watched
+            )
+        slot.reset(tree)
+        self._slots[number] = slot
+        return slot
 
     def _run(
         self,
@@ -130,10 +153,7 @@ class Runner:
         with self._lock:
             if not self._folder:
                 self._open()
-        slot = self._slots[number]
-        if fresh:
-            remove(slot.folder)
-        real, stage = self._prepare(slot, tree, inputs)
+        real, stage = self._prepare(self._reset(number, tree, fresh=fresh), tree, inputs)
         try:
             job = self._view.job(command, real, stage)
             outcome = execute(self.sandbox, job, replace(self.limits, seconds=timeout), stop)
@@ -151,7 +171,6 @@ class Runner:
             remove(stage.parent)
 
     def _prepare(self, slot: Slot, tree: str, inputs: Mapping[str, bytes]) -> tuple[Places, Path]:
-        slot.reset(tree, self._extras, mounted=self.sandbox.can_mount)
         private = slot.folder / "run"
         remove(private)
         tmp, home, io, stage = folders = [private / n for n in ("tmp", "home", "io", "stage")]

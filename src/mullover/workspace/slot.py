@@ -1,106 +1,122 @@
-"""One copy of the repository, which can be reset to any tree for the price of a stat scan."""
+"""One copy of the repository. A reset mends what the tree or the last command has changed."""
 
 import os
 import shutil
 import stat
 import subprocess
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from mullover.workspace.extras import Extras
+from mullover.workspace.index import Index
+from mullover.workspace.layout import Layout, Origin
+from mullover.workspace.paths import folders_above
 from mullover.workspace.snapshot import Snapshot
-from mullover.workspace.store import LINK_MODE, Entry, ObjectStore
+from mullover.workspace.store import LINK_MODE, Node, ObjectStore
+from mullover.workspace.watcher import EVERYTHING, Watcher
 
-_FOLDER_MODE = 0o755
-_Origin = Entry | str
-"""Where a file comes from: a tree, or an extra, which is "copied" or "linked"."""
+_FOLDER = stat.S_IFDIR | 0o755
 
 
 class Slot:
-    def __init__(self, folder: Path, store: ObjectStore, snapshot: Snapshot) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        store: ObjectStore,
+        snapshot: Snapshot,
+        extras: Extras,
+        *,
+        mounted: bool,
+        watched: bool,
+    ) -> None:
+        """`mounted` says that commands will see the copy at the original path.
+
+        Unless it is `watched`, every reset looks at all its files.
+        """
         self.folder = folder
         self.copy = folder / "top" / (snapshot.root.name or "root")
-        self.index = folder / "index"
-        self._store, self._snapshot = store, snapshot
-        self._placed: dict[str, tuple[_Origin, tuple[int, ...]]] = {}
+        self.copy.mkdir(parents=True)
+        self.index = Index()
+        self._store, self._root, self._mounted = store, snapshot.root, mounted
+        self._layout = Layout(store, extras, snapshot.subfolder, mounted=mounted)
+        self._watcher = Watcher(self.copy, enabled=watched)
+        self._placed: dict[str, tuple[Origin, tuple[int, ...]]] = {}
 
-    def reset(self, tree: str, extras: Extras, *, mounted: bool) -> None:
+    def reset(self, tree: str) -> None:
         """Make the copy exactly `tree` and the extras, whatever a command did to it.
 
-        `mounted` says that commands will see it at the original path.
+        If this fails, the slot is of no more use.
         """
-        tracked = self._store.files(tree)
-        wanted: dict[str, _Origin] = dict.fromkeys(extras.copied, "copied")
-        if not mounted:
-            wanted |= dict.fromkeys(extras.shared, "linked")
-        wanted |= tracked
-        folders = _with_parents(
-            [self._snapshot.subfolder, *extras.folders, *(extras.shared if mounted else ())]
-            + [path.rpartition("/")[0] for path in wanted]
-        )
-        # A tree may have a file where an extra has a folder, or the other way round.
-        folders -= tracked.keys()
-        wanted = {path: origin for path, origin in wanted.items() if path not in folders}
+        moved = self._layout.move_to(tree)
+        suspects = {*moved, *self._watcher.touched()} if self._placed else {EVERYTHING}
+        for path in moved:
+            self.index.drop(path)
 
-        placed, self._placed = self._placed, {}
-        intact: set[str] = set()
-        self.copy.mkdir(parents=True, exist_ok=True)
-        self._sweep("", wanted, folders, placed, intact)
-        for path in sorted(folders - intact):
-            (self.copy / path).mkdir(exist_ok=True)
-            (self.copy / path).chmod(_FOLDER_MODE)
+        def is_outermost(path: str) -> bool:
+            """Then only real folders lead to it, and no link that a command put there."""
+            above = folders_above(path)
+            return all(up not in suspects and self._layout.at(up) == "folder" for up in above)
 
-        missing = wanted.keys() - intact
-        self._check_out(tree, missing & tracked.keys())
-        for path in missing:
-            self._finish(path, wanted[path], mounted=mounted)
-            with suppress(FileNotFoundError):
-                placed[path] = wanted[path], _signature((self.copy / path).lstat())
+        self._place(dict(gap for p in filter(is_outermost, suspects) for gap in self._sweep(p)))
+        self._watcher.touched()  # by us
         self._outwait_clock()
-        self._placed = placed
 
-    def _sweep(
-        self,
-        folder: str,
-        wanted: Mapping[str, _Origin],
-        folders: set[str],
-        placed: Mapping[str, tuple[_Origin, tuple[int, ...]]],
-        intact: set[str],
-    ) -> None:
-        """Remove all that is not as it should be, and note the rest in `intact`."""
-        here = self.copy / folder
-        if stat.S_IMODE(here.stat().st_mode) != _FOLDER_MODE:
-            here.chmod(_FOLDER_MODE)
-        intact.add(folder)
-        for entry in list(os.scandir(here)):
-            path = f"{folder}/{entry.name}" if folder else entry.name
-            status = entry.stat(follow_symlinks=False)
-            if path in folders and stat.S_ISDIR(status.st_mode):
-                self._sweep(path, wanted, folders, placed, intact)
-            elif path in wanted and placed.get(path) == (wanted[path], _signature(status)):
-                intact.add(path)
-            else:
-                remove(Path(entry.path))
+    def close(self) -> None:
+        self._watcher.close()
+        remove(self.folder)
 
-    def _check_out(self, tree: str, paths: Iterable[str]) -> None:
-        self._store.git("read-tree", "-i", "--reset", tree, index=self.index)
-        if names := b"".join(os.fsencode(path) + b"\0" for path in sorted(paths)):
-            command = ("checkout-index", "--force", "--index", "-z", "--stdin")
-            self._store.git(*command, stdin=names, index=self.index, work_tree=self.copy)
+    def _sweep(self, path: str) -> Iterator[tuple[str, Origin]]:
+        """Remove all that is wrong here and below, and make the folders. Yields missing files."""
+        origin, status = self._layout.at(path), self._status(path)
+        if origin == "folder":
+            place = self.copy / path
+            if not status or not stat.S_ISDIR(status.st_mode):
+                remove(place)
+                place.mkdir(parents=True)
+            if not status or status.st_mode != _FOLDER:
+                place.chmod(stat.S_IMODE(_FOLDER))
+            self._watcher.watch(path)
+            wanted = self._layout.inside(path)
+            for entry in list(os.scandir(place)):
+                if f"{path}/{entry.name}".lstrip("/") not in wanted:
+                    remove(Path(entry))
+            for inner in wanted:
+                yield from self._sweep(inner)
+        elif not status or self._placed.get(path) != (origin, _signature(status)):
+            if status:
+                remove(self.copy / path)
+            if origin:
+                yield path, origin
 
-    def _finish(self, path: str, origin: _Origin, *, mounted: bool) -> None:
-        root, place = self._snapshot.root, self.copy / path
+    def _place(self, missing: dict[str, Origin]) -> None:
+        if tracked := {path: node for path, node in missing.items() if isinstance(node, Node)}:
+            self._store.check_out(tracked, self.copy)
+        for path, origin in sorted(missing.items()):
+            if path not in tracked or tracked[path].mode == LINK_MODE:
+                self._finish(path, origin)
+            if status := self._status(path):
+                self._placed[path] = origin, _signature(status)
+                self._watcher.watch(path)
+            if path in tracked:
+                self.index.put(path, *tracked[path], status)
+
+    def _status(self, path: str) -> os.stat_result | None:
+        try:
+            return os.lstat(f"{self.copy}/{path}".rstrip("/"))
+        except FileNotFoundError:
+            return None
+
+    def _finish(self, path: str, origin: Origin) -> None:
+        root, place = self._root, self.copy / path
         if origin == "linked":
             place.symlink_to(root / path)
             return
         if origin == "copied":
             with suppress(FileNotFoundError):  # the user may have deleted it since
                 shutil.copy2(root / path, place, follow_symlinks=False)
-        if mounted or (isinstance(origin, Entry) and origin.mode != LINK_MODE):
-            return
-        if place.is_symlink():
+        if not self._mounted and place.is_symlink():
             # Make it lead where it would from the original path, but with the copy for that.
             text = place.readlink()
             target = Path(os.path.normpath((root / path).parent / text))
@@ -137,12 +153,3 @@ def remove(path: Path) -> None:
 def _signature(status: os.stat_result) -> tuple[int, ...]:
     # A program can restore a file's size and mtime, but not its ctime.
     return status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _with_parents(paths: Iterable[str]) -> set[str]:
-    found = {""}
-    for path in paths:
-        while path not in found:
-            found.add(path)
-            path = path.rpartition("/")[0]
-    return found

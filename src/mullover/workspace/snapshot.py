@@ -1,20 +1,28 @@
 """Capturing the user's files once, without writing to them or to their `.git`."""
 
 import os
+import re
+import stat
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
+from errno import ELOOP, ENOENT, ENOTDIR
 from functools import cache, partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from mullover.core.errors import ConfigError
 from mullover.core.frozen import Frozen
 from mullover.workspace.git import git
-from mullover.workspace.paths import is_cache, is_dependency, is_secret
+from mullover.workspace.paths import folders_above, is_cache, is_dependency, is_secret
 from mullover.workspace.store import ObjectStore
 
 MAX_FILES = 250_000
 MAX_BYTES = 2 * 1024**3
+MAX_FILE_BYTES = 512 * 1024**2
+MAX_DEPTH = 100
+"""Folders above a file."""
+# Git compares each file with all before it in the same pack.
+_FILES_PER_PACK = 4000
 
 
 class Snapshot(Frozen):
@@ -25,6 +33,32 @@ class Snapshot(Frozen):
     tree: str
     extras: tuple[str, ...] = ()
     """Ignored files and folders, and dependencies: commands see them, but no tree holds them."""
+
+
+class _Files:
+    """Refuses at the first file past a limit, before any is read."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._bytes = root, 0
+        self.paths: set[str] = set()
+
+    def add(self, path: str, size: int) -> None:
+        self.paths.add(path)
+        self._bytes += size
+        if size > MAX_FILE_BYTES:
+            fault = f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB"
+        elif path.count("/") > MAX_DEPTH:
+            fault = f"{path[:60]}... lies more than {MAX_DEPTH} folders deep"
+        elif len(self.paths) > MAX_FILES:
+            fault = f"it has more than {MAX_FILES:,} files"
+        elif self._bytes > MAX_BYTES:
+            fault = f"its files hold more than {MAX_BYTES >> 30} GiB"
+        else:
+            return
+        raise ConfigError(
+            f"{self._root} is too large: {fault}. Add data and build output to .gitignore "
+            "(with `git rm --cached` for what is tracked), or name the project with --repo."
+        )
 
 
 def work_tree(folder: Path) -> Path | None:
@@ -47,42 +81,46 @@ def capture(folder: Path, store: ObjectStore, *, home: Path) -> Snapshot:
     root = top or folder
     lister = partial(git, cwd=root) if top else partial(store.git, work_tree=root)
 
-    @cache
-    def dependency_of(path: PurePosixPath) -> PurePosixPath | None:
-        if not path.name:
-            return None
-        return dependency_of(path.parent) or (path if is_dependency(root / path) else None)
+    own = f"{home.relative_to(root)}/".removeprefix("./") if home.is_relative_to(root) else "/"
 
     @cache
-    def is_behind_link(path: PurePosixPath) -> bool:
+    def dependency_of(folder: str) -> str:
+        outer = folder and dependency_of(folder.rpartition("/")[0])
+        return outer or (folder if is_dependency(root / folder) else "")
+
+    @cache
+    def is_behind_link(folder: str) -> bool:
         # The index still lists the files of a folder that a link has replaced.
-        return bool(path.name) and (is_behind_link(path.parent) or (root / path).is_symlink())
+        outer = folder and is_behind_link(folder.rpartition("/")[0])
+        return bool(outer or (root / folder).is_symlink())
 
-    files, extras = set(), set()
-    for path, state in _walk(root, lister):
-        if (root / path).is_relative_to(home) or is_behind_link(PurePosixPath(path).parent):
+    files, extras = _Files(root), set()
+    for path, state, status in _walk(root, lister):
+        parent, _, name = path.rpartition("/")
+        if path.count("/") > MAX_DEPTH:  # which also bounds the two recursions above
+            parent = "/".join(path.split("/")[:MAX_DEPTH])
+        if f"{path}/".startswith(own) or is_behind_link(parent):
             continue
-        if dependency := dependency_of(PurePosixPath(path).parent):
-            extras.add(str(dependency))
+        if dependency := dependency_of(parent):
+            extras.add(dependency)
         elif is_cache(path) or (state != "tracked" and is_secret(path)):
             continue
-        elif state == "ignored" or path.rpartition("/")[2] == "node_modules":
+        elif state == "ignored" or name == "node_modules":
             extras.update(_around(home, root, path))
-        elif (root / path).is_symlink() or (root / path).is_file():
-            files.add(path)
+        elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+            files.add(path, status.st_size)
 
-    _refuse_if_huge(root, files)
     # git lists a folder whose files are all ignored, and then those files too.
-    outermost = (e for e in extras if extras.isdisjoint(map(str, PurePosixPath(e).parents)))
+    outermost = (path for path in extras if extras.isdisjoint(folders_above(path)))
     return Snapshot(
         root=root,
         subfolder="" if folder == root else folder.relative_to(root).as_posix(),
-        tree=_store_files(store, root, sorted(files)),
+        tree=_store_files(store, root, sorted(files.paths)),
         extras=tuple(sorted(outermost)),
     )
 
 
-def _walk(root: Path, run_git: Callable[..., bytes]) -> Iterator[tuple[str, str]]:
+def _walk(root: Path, run_git: Callable[..., bytes]) -> Iterator[tuple[str, str, os.stat_result]]:
     """Each path with its state. Submodules and nested repositories count as plain folders."""
     for state, flags in {
         "tracked": ["--cached"],
@@ -91,12 +129,20 @@ def _walk(root: Path, run_git: Callable[..., bytes]) -> Iterator[tuple[str, str]
     }.items():
         for name in run_git("ls-files", "-z", *flags).split(b"\0")[:-1]:
             path = os.fsdecode(name).rstrip("/")
-            inner = root / path
-            if state != "ignored" and (inner / ".git").exists() and not inner.is_symlink():
-                for nested, its_state in _walk(inner, partial(git, cwd=inner)):
-                    yield f"{path}/{nested}", its_state
+            try:
+                status = os.lstat(f"{root}/{path}")
+            except OSError as error:
+                if error.errno in (ENOENT, ENOTDIR, ELOOP):  # tracked, but gone
+                    continue
+                raise ConfigError(
+                    f"Cannot read {root / path}: {error.strerror}. Mend that, or remove it."
+                ) from None
+            is_folder = state != "ignored" and stat.S_ISDIR(status.st_mode)
+            if is_folder and (root / path / ".git").exists():
+                for nested, its_state, its_status in _walk(root / path, partial(git, cwd=root / path)):
+                    yield f"{path}/{nested}", its_state, its_status
             else:
-                yield path, state
+                yield path, state, status
 
 
 def _around(home: Path, root: Path, path: str) -> Iterator[str]:
@@ -108,19 +154,15 @@ def _around(home: Path, root: Path, path: str) -> Iterator[str]:
             yield from _around(home, root, f"{path}/{child.name}")
 
 
-def _refuse_if_huge(root: Path, files: set[str]) -> None:
-    if len(files) > MAX_FILES or sum((root / path).lstat().st_size for path in files) > MAX_BYTES:
-        raise ConfigError(
-            f"{root} is too large: the limit is {MAX_FILES:,} files and {MAX_BYTES >> 30} GiB. "
-            "Add data and build output to .gitignore, or name the project with --repo."
-        )
-
-
 def _store_files(store: ObjectStore, root: Path, files: list[str]) -> str:
+    # As "big" files they stream into a pack, not into a loose file each. Before version 2.37,
+    # git would make a pack of each.
+    version = [int(number) for number in re.findall(rb"\d+", git("version"))]
+    packed = ("-c", "core.bigFileThreshold=1") if version >= [2, 37] else ()
+    add = (*packed, "-c", "pack.compression=1", "update-index", "--add", "-z", "--stdin")
     with tempfile.TemporaryDirectory() as scratch:
         index = Path(scratch) / "index"
-        names = b"".join(os.fsencode(path) + b"\0" for path in files)
-        # As "big" files they stream into one pack, not into a loose file each.
-        add = ("-c", "core.bigFileThreshold=1", "update-index", "--add", "-z", "--stdin")
-        store.git(*add, stdin=names, index=index, work_tree=root)
+        for start in range(0, len(files), _FILES_PER_PACK):
+            names = "".join(f"{path}\0" for path in files[start : start + _FILES_PER_PACK])
+            store.git(*add, stdin=os.fsencode(names), index=index, work_tree=root)
         return store.git("write-tree", index=index).decode().strip()

@@ -1,22 +1,38 @@
 """A private git object store. Every state of the code is a tree id in it."""
 
+import hashlib
+import re
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
 from os import fsdecode, fsencode
 from pathlib import Path
 from typing import NamedTuple
+from uuid import uuid4
 
 from mullover.core.errors import StoreError
 from mullover.workspace.git import git
+from mullover.workspace.index import Index
 
 FILE_MODE = "100644"
+PROGRAM_MODE = "100755"
 LINK_MODE = "120000"
-_FOLDER_MODE = "040000"
+FOLDER_MODE = "040000"
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 # Outranks the project's .gitattributes, so that a tree holds the bytes that were on disk.
 _VERBATIM = "* -text -eol -filter -ident -working-tree-encoding\n"
+_NEXT_FILE = re.compile(rb"^(?=diff --git )", re.MULTILINE)
+
+
+class Node(NamedTuple):
+    """A file, a link or a folder."""
+
+    mode: str
+    oid: str
 
 
 class Entry(NamedTuple):
@@ -32,13 +48,18 @@ class Hit(NamedTuple):
 
 
 class ObjectStore:
-    """Paths are relative to the repository's top, with forward slashes."""
+    """Paths are relative to the repository's top, with forward slashes.
+
+    Only `files` and `grep` go through a whole tree. All else costs by the paths that it concerns.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path = path.absolute()
         self.files = lru_cache(maxsize=4)(self._list_files)
+        self._children = lru_cache(maxsize=4096)(self._list_children)
         if not (path / "HEAD").exists():
-            git("init", "--quiet", "--bare", "--template=", str(path))
+            sha1 = {"GIT_DEFAULT_HASH": "sha1"}
+            git("init", "--quiet", "--bare", "--template=", str(path), env=sha1)
             (path / "info").mkdir(exist_ok=True)
             (path / "info" / "attributes").write_text(_VERBATIM)
             (path / "info" / "binary").write_text("* -diff\n")
@@ -76,9 +97,21 @@ class ObjectStore:
             files[fsdecode(path)] = Entry(mode, oid, int(size))
         return files
 
+    def _list_children(self, tree: str) -> Mapping[str, Node]:
+        rows = (row.split(b"\t", 1) for row in self.git("ls-tree", "-z", tree).split(b"\0")[:-1])
+        return {fsdecode(name): Node(*facts.decode().split()[::2]) for facts, name in rows}
+
+    def node(self, tree: str, path: str) -> Node | None:
+        found: Node | None = Node(FOLDER_MODE, tree)
+        for name in path.split("/"):
+            if not found or found.mode != FOLDER_MODE:
+                return None
+            found = self._children(found.oid).get(name)
+        return found
+
     def mode(self, tree: str, path: str) -> str | None:
         """The git mode of a file, link or folder, or None if nothing is there."""
-        return self.git("ls-tree", "-z", tree, "--", path).partition(b" ")[0].decode() or None
+        return node.mode if (node := self.node(tree, path)) else None
 
     def read(self, tree: str, path: str) -> bytes | None:
         """A file's bytes or a link's target, or None if neither is there."""
@@ -86,10 +119,15 @@ class ObjectStore:
 
     def read_many(self, tree: str, paths: Iterable[str]) -> dict[str, bytes]:
         """Those of the files that exist, read by one process."""
-        wanted = [path for path in paths if "\n" not in path and "\0" not in path]
-        names = b"".join(fsencode(f"{tree}:{path}\n") for path in wanted)
-        stream, position, found = self.git("cat-file", "--batch", stdin=names), 0, {}
-        for path in wanted:
+        names = {}
+        for path in paths:
+            if path.isprintable():
+                names[path] = f"{tree}:{path}\n"
+            elif node := self.node(tree, path):  # its name might not fit on a line
+                names[path] = f"{node.oid}\n"
+        request = fsencode("".join(names.values()))
+        stream, position, found = self.git("cat-file", "--batch", stdin=request), 0, {}
+        for path in names:
             line_end = stream.index(b"\n", position)
             header, position = stream[position:line_end], line_end + 1
             if header.endswith(b" missing"):
@@ -102,59 +140,96 @@ class ObjectStore:
 
     def write(self, tree: str, changes: Mapping[str, bytes | None]) -> str:
         """The tree with these files replaced, added or, for None, removed."""
-        return self._rewrite(tree, changes) or self._make_tree({})
-
-    def _rewrite(self, tree: str | None, changes: Mapping[str, bytes | None]) -> str | None:
-        # Only the folders on the way to a change are rebuilt, so the cost follows the edit.
-        rows = self.git("ls-tree", "-z", tree).split(b"\0")[:-1] if tree else []
-        entries = {
-            fsdecode(name): facts.decode().split()
-            for facts, name in (row.split(b"\t", 1) for row in rows)
-        }
-        below: dict[str, dict[str, bytes | None]] = {}
+        nodes: dict[str, Node | None] = dict.fromkeys(changes)
         for path, content in changes.items():
+            if content is not None:
+                mode = self.mode(tree, path)
+                kept = mode if mode and mode != FOLDER_MODE else FILE_MODE
+                nodes[path] = Node(kept, self._put("blob", content))
+        return self._graft(tree, nodes)
+
+    def _graft(self, tree: str, files: Mapping[str, Node | None]) -> str:
+        """Only the folders on the way to a change are rebuilt."""
+        children = dict(self._children(tree))
+        below: dict[str, dict[str, Node | None]] = {}
+        for path, node in files.items():
             name, _, rest = path.partition("/")
             if rest:
-                below.setdefault(name, {})[rest] = content
-            elif content is None:
-                entries.pop(name, None)
+                below.setdefault(name, {})[rest] = node
+            elif node:
+                children[name] = node
             else:
-                oid = self.git("hash-object", "-w", "--stdin", stdin=content).decode().strip()
-                mode, kind, _ = entries.get(name, [FILE_MODE, "blob", ""])
-                entries[name] = [mode if kind == "blob" else FILE_MODE, "blob", oid]
+                children.pop(name, None)
         for name, inner in below.items():
-            _, kind, oid = entries.pop(name, ["", "", ""])
-            if folder := self._rewrite(oid if kind == "tree" else None, inner):
-                entries[name] = [_FOLDER_MODE, "tree", folder]
-        return self._make_tree(entries) if entries else None
+            mode, oid = children.get(name, (None, EMPTY_TREE))
+            folder = self._graft(oid if mode == FOLDER_MODE else EMPTY_TREE, inner)
+            if folder != EMPTY_TREE:
+                children[name] = Node(FOLDER_MODE, folder)
+            elif mode == FOLDER_MODE:
+                del children[name]
+        return self._put("tree", _tree_object(children))
 
-    def _make_tree(self, entries: Mapping[str, list[str]]) -> str:
-        rows = (fsencode(f"{' '.join(facts)}\t{name}\0") for name, facts in entries.items())
-        return self.git("mktree", "-z", stdin=b"".join(rows)).decode().strip()
+    def _put(self, kind: str, body: bytes) -> str:
+        """Store a loose object, without the price of a process for each."""
+        data = f"{kind} {len(body)}\0".encode() + body
+        oid = hashlib.sha1(data, usedforsecurity=False).hexdigest()
+        file = self.path / "objects" / oid[:2] / oid[2:]
+        try:
+            if not file.exists():
+                file.parent.mkdir(exist_ok=True)
+                draft = file.with_name(f"tmp_obj_{uuid4().hex}")
+                draft.write_bytes(zlib.compress(data, 1))
+                draft.replace(file)
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write to the snapshots in {self.path}: {error.strerror}. "
+                "Check its free space and permissions."
+            ) from None
+        return oid
 
     def changed(self, old: str, new: str) -> list[str]:
+        """The files and links that differ."""
         names = self.git("diff-tree", "-r", "--name-only", "-z", old, new)
         return [fsdecode(name) for name in names.split(b"\0")[:-1]]
 
+    def changes(self, old: str, new: str) -> dict[str, Node | None]:
+        """What `new` has at each path that differs, folders too."""
+        fields = self.git("diff-tree", "-r", "-t", "-z", old, new).split(b"\0")[:-1]
+        found: dict[str, Node | None] = {}
+        for facts, path in zip(fields[::2], map(fsdecode, fields[1::2]), strict=True):
+            _, mode, _, oid, status = facts.decode().split()
+            # A file that becomes a folder is listed twice: as deleted, and as added.
+            found[path] = found.get(path) if status == "D" else Node(mode, oid)
+        return found
+
     def diff(self, old: str, new: str) -> str:
         """A patch that `git apply` takes."""
-        return "".join(self._diff_file(old, new, path) for path in self.changed(old, new))
-
-    def _diff_file(self, old: str, new: str, path: str) -> str:
-        command = ("diff-tree", "-r", "--patch", "--binary", old, new, "--", path)
-        try:
-            return self.git(*command).decode()
-        except UnicodeDecodeError:
-            # Text cannot carry these bytes, but git's binary form can.
-            return self.git("-c", "core.attributesFile=info/binary", *command).decode()
+        command = ("diff-tree", "-r", "--patch", "--binary", old, new)
+        patch = self.git(*command)
+        if not _is_text(patch):
+            # Text cannot carry some file's bytes, but git's binary form can.
+            packed = self.git("-c", "core.attributesFile=info/binary", *command)
+            forms = zip(_NEXT_FILE.split(patch), _NEXT_FILE.split(packed), strict=True)
+            patch = b"".join(plain if _is_text(plain) else binary for plain, binary in forms)
+        return patch.decode()
 
     def patched(self, tree: str, patch: str) -> str:
-        """The tree that `git apply` makes of this one."""
-        with tempfile.TemporaryDirectory() as scratch:
-            index = Path(scratch) / "index"
-            self.git("read-tree", tree, index=index)
+        """The tree that `git apply` makes of this one, given a patch from `diff`."""
+        counts = self.git("apply", "--numstat", "-z", stdin=patch.encode())
+        paths = [fsdecode(row.split(b"\t", 2)[2]) for row in counts.split(b"\0")[:-1]]
+        before = {path: self.node(tree, path) for path in paths}
+        with _index_of({p: n for p, n in before.items() if n and n.mode != FOLDER_MODE}) as index:
             self.git("apply", "--cached", "--whitespace=nowarn", stdin=patch.encode(), index=index)
-            return self.git("write-tree", index=index).decode().strip()
+            rows = self.git("ls-files", "--stage", "-z", index=index).split(b"\0")[:-1]
+        after: dict[str, Node | None] = dict.fromkeys(paths)
+        for facts, path in (row.split(b"\t", 1) for row in rows):
+            after[fsdecode(path)] = Node(*facts.decode().split()[:2])
+        return self._graft(tree, after)
+
+    def check_out(self, files: Mapping[str, Node], folder: Path) -> None:
+        """Write these files and links under `folder`."""
+        with _index_of(files) as index:
+            self.git("checkout-index", "--force", "--all", index=index, work_tree=folder)
 
     def grep(self, tree: str, words: Iterable[str], *, whole_words: bool = True) -> list[Hit]:
         """The lines of text files that hold any of these literal strings."""
@@ -168,3 +243,27 @@ class ObjectStore:
             Hit(fsdecode(name).removeprefix(f"{tree}:"), int(line), text.decode(errors="replace"))
             for name, line, text in rows
         ]
+
+
+@contextmanager
+def _index_of(files: Mapping[str, Node]) -> Iterator[Path]:
+    index = Index()
+    for path in sorted(files):
+        index.put(path, *files[path])
+    with tempfile.TemporaryDirectory() as scratch:
+        index.write(file := Path(scratch, "index"))
+        yield file
+
+
+def _tree_object(children: Mapping[str, Node]) -> bytes:
+    def order(name: str) -> bytes:
+        return fsencode(f"{name}/" if children[name].mode == FOLDER_MODE else name)
+
+    rows = ((name, *children[name]) for name in sorted(children, key=order))
+    return b"".join(
+        fsencode(f"{mode.lstrip('0')} {name}\0") + bytes.fromhex(oid) for name, mode, oid in rows
+    )
+
+
+def _is_text(data: bytes) -> bool:
+    return data.decode(errors="replace").encode() == data

@@ -15,6 +15,7 @@ from mullover.workspace.checks.names import is_code, is_test
 from mullover.workspace.checks.protection import Protection
 from mullover.workspace.checks.results import Results
 from mullover.workspace.runner import Runner
+from mullover.workspace.store import FOLDER_MODE
 
 # No `except` swallows this, a linter has nothing against it, and its status is unlike a bug's.
 _BROKEN_PYTHON = b"import os\n\nos._exit(86)\n"
@@ -120,8 +121,8 @@ class Checker:
 
     async def _doubt(self, baseline: Baseline, tree: str) -> str | None:
         """Why a pass might not be owed to the change in the code."""
-        before, after = self._store.files(self._base), self._store.files(tree)
-        changed = [path for path in self._store.changed(self._base, tree) if path in after]
+        before, changes = self._store.files(self._base), self._store.changes(self._base, tree)
+        changed = [path for path, node in changes.items() if node and node.mode != FOLDER_MODE]
         added_tests = [path for path in changed if is_test(path) and path not in before]
         if added_tests and not self._spec.allow_test_edits:
             # A new file among the tests can shadow a module, or patch one as it is imported.

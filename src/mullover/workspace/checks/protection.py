@@ -97,7 +97,7 @@ class Protection:
             file.suffix in {".py", ".pyc"}
             and module.name in taken
             and self._store.mode(self._base, str(module)) is None
-            and str(module.parent / "__init__.py") not in self._store.files(tree)
+            and self._store.read(tree, str(module.parent / "__init__.py")) is None
         )
 
     def _inner_fault(self, path: str, old: str, new: str, baseline: Baseline) -> str | None:
