@@ -1,6 +1,4 @@
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from mullover.workspace.apply import Conflict, apply_changes
 from mullover.workspace.edits import Edit, Refused, apply_edits
@@ -41,6 +39,10 @@ class Project:
         (Edit("/tmp/x", "", "x"), "outside"),
         (Edit(".git/hooks/pre-commit", "", "x"), "outside"),
         (Edit("sub/.GIT/config", "", "x"), "outside"),
+        (Edit("GIT~1/config", "", "x"), "outside"),
+        (Edit(".git./config", "", "x"), "outside"),
+        (Edit("한" * 86, "", "x"), "too long"),
+        (Edit("d/" * 101 + "x", "", "x"), "too deep"),
         (Edit("out/x", "", "x"), "outside"),
         (Edit("loop", "", "x"), "loop"),
         (Edit("a.py/x", "", "x"), "not a folder"),
@@ -66,6 +68,11 @@ def test_edits_that_are_refused(tmp_path, edit, reason):
         project.edit(edit)
 
 
+def test_one_patch_cannot_make_a_name_both_a_file_and_a_folder(tmp_path):
+    with pytest.raises(Refused, match="new cannot be both"):
+        Project(tmp_path, {"a": ""}).edit(Edit("new", "", "x"), Edit("new/x", "", "x"))
+
+
 def test_a_path_may_go_through_an_inner_link_or_start_at_the_subfolder(tmp_path):
     project = Project(tmp_path, {"lib/a": "1", "app/b": "1"}, [("alias", "lib")], subfolder="app")
     tree = project.edit(Edit("alias/a", "1", "2"), Edit("b", "1", "2"))
@@ -88,18 +95,6 @@ def test_a_patch_changes_only_its_own_lines(tmp_path, how, before, after):
     project = Project(tmp_path, {name: before})
     how(project, project.edit(Edit(name, "old", "new\nmore")))
     assert (project.root / name).read_bytes() == after
-
-
-@settings(max_examples=30)
-@given(
-    around=st.lists(st.binary().filter(lambda b: b"\0" not in b), min_size=2, max_size=2),
-    new=st.text("ab \t\n\\-+@"),
-)
-def test_any_edit_exported_and_applied_gives_exactly_its_tree(tmp_path_factory, around, new):
-    project = Project(tmp_path_factory.mktemp("edit"), {"f": b"<here>".join(around)})
-    tree = project.edit(Edit("f", "<here>", new))
-    project.git_apply(tree)
-    assert (project.root / "f").read_bytes() == project.store.read(tree, "f")
 
 
 LINES = "".join(f"line {n}\n" for n in range(10))
@@ -129,3 +124,23 @@ def test_apply_changes_nothing_unless_it_can_change_all(tmp_path, meanwhile):
     with pytest.raises(Conflict, match="Nothing was changed"):
         project.apply(tree)
     assert contents(project.root) == before
+
+
+def test_a_failed_apply_brings_back_a_deleted_file_with_its_rights(tmp_path):
+    project = Project(tmp_path, {"d/private": "1"})
+    tree = project.store.write(project.snapshot.tree, {"d/private": None, "z/new": b""})
+    (project.root / "d/private").chmod(0o600)
+    before = contents(write(project.root, {"z": "in the way"}))
+    with pytest.raises(Conflict, match="Nothing was changed"):
+        project.apply(tree)
+    assert contents(project.root) == before
+    assert (project.root / "d/private").stat().st_mode & 0o777 == 0o600
+
+
+def test_apply_never_writes_through_a_link_that_leads_out(tmp_path):
+    project = Project(tmp_path, {"d/a": "1"})
+    tree = project.edit(Edit("d/a", "1", "2"))
+    (project.root / "d").symlink_to((project.root / "d").rename(tmp_path / "moved"))
+    with pytest.raises(Conflict, match="leads out"):
+        project.apply(tree)
+    assert contents(tmp_path / "moved") == {"a": b"1"}

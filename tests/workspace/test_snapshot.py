@@ -5,7 +5,7 @@ import pytest
 
 from mullover.core.errors import ConfigError
 from mullover.workspace import snapshot as snapshot_module
-from mullover.workspace.snapshot import capture
+from mullover.workspace.snapshot import MAX_DEPTH, MAX_FILE_BYTES, capture
 from mullover.workspace.store import LINK_MODE, ObjectStore
 from tests.support.projects import contents, git, repository, write
 
@@ -127,10 +127,34 @@ def test_mullover_home_is_never_captured(root, ignore):
     assert {*files, *snapshot.extras} == {".gitignore", "var/data"}
 
 
-def test_a_repository_past_the_limit_is_refused(root, store, monkeypatch):
-    monkeypatch.setattr(snapshot_module, "MAX_FILES", 1)
-    with pytest.raises(ConfigError, match=r"too large.*\.gitignore"):
-        take(write(root, {"a": "", "b": ""}), store)
+@pytest.mark.parametrize(
+    ("sizes", "fault"),
+    [
+        ({"a": 0, "data/huge": MAX_FILE_BYTES + 1}, "data/huge is larger than 512 MiB"),
+        (dict.fromkeys("abcd", MAX_FILE_BYTES) | {"e": 1}, "hold more than 2 GiB"),
+        ({"d/" * (MAX_DEPTH + 1) + "f": 0}, "more than 100 folders deep"),
+        ({"d/" * 600 + "f": 0}, "more than 100 folders deep"),
+        (dict.fromkeys("abcdef", 0), "more than 5 files"),
+    ],
+)
+def test_past_a_limit_nothing_is_stored_and_ignoring_cures_it(
+    root, store, monkeypatch, sizes, fault
+):
+    monkeypatch.setattr(snapshot_module, "MAX_FILES", 5)
+    write(root, dict.fromkeys(sizes, ""))
+    for name, size in sizes.items():
+        os.truncate(root / name, size)  # sparse
+    with pytest.raises(ConfigError, match=rf"too large: .*{fault}.*\.gitignore"):
+        take(root, store)
+    assert contents(store.path / "objects") == {}
+    assert set(take(write(root, {".gitignore": "[a-f]*\n"}), store)[1]) == {".gitignore"}
+
+
+def test_a_repository_at_the_limits_is_taken_in_several_packs(root, store, monkeypatch):
+    monkeypatch.setattr(snapshot_module, "MAX_FILES", 3)
+    monkeypatch.setattr(snapshot_module, "_FILES_PER_PACK", 2)
+    files = {"a": b"one", "b": b"two", "d/" * MAX_DEPTH + "f": b"three"}
+    assert take(write(root, files), store)[1] == files
 
 
 def test_equal_edits_make_equal_trees_and_their_diff_applies(root, store):

@@ -1,17 +1,24 @@
 """The only code that writes to the user's files."""
 
 import os
-import shutil
+import stat
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from mullover.core.errors import MulloverError
-from mullover.workspace.store import ObjectStore
+from mullover.workspace.paths import folders_above
+from mullover.workspace.store import FILE_MODE, LINK_MODE, PROGRAM_MODE, ObjectStore
 
 
 class Conflict(MulloverError):
     kind = "conflict"
+
+
+class _File(NamedTuple):
+    mode: str
+    content: bytes
 
 
 def apply_changes(
@@ -21,14 +28,15 @@ def apply_changes(
 
     Returns the paths that change. None do if the patch is in place already.
     """
+    paths = store.changed(base, tree)
+    old, new = _stored(store, base, paths), _stored(store, tree, paths)
     before, after = {}, {}
     try:
-        for path in store.changed(base, tree):
-            file = root / path
-            if not file.resolve().is_relative_to(root.resolve()):
-                raise Conflict(f"{path} now leads out of {root}. Nothing was changed.")
-            now = file.read_bytes() if file.exists() else None
-            merged = _merge(store, path, store.read(base, path), now, store.read(tree, path))
+        # Where a folder takes the place of a file or link, or gives way to one, nothing is in it.
+        no_folders = {p for p in paths if (root / p).is_symlink() or not (root / p).is_dir()}
+        for path in paths:
+            now = _on_disk(root, path) if no_folders.isdisjoint(folders_above(path)) else None
+            merged = _merge(store, path, old.get(path), now, new.get(path))
             if merged != now:
                 before[path], after[path] = now, merged
         if not dry_run:
@@ -38,49 +46,86 @@ def apply_changes(
     return list(after)
 
 
+def _stored(store: ObjectStore, tree: str, paths: list[str]) -> dict[str, _File]:
+    contents = store.read_many(tree, paths).items()
+    return {path: _File(store.mode(tree, path) or FILE_MODE, data) for path, data in contents}
+
+
+def _on_disk(root: Path, path: str) -> _File | None:
+    file = root / path
+    if not Path(os.path.realpath(file.parent)).is_relative_to(root.resolve()):
+        raise Conflict(f"{path} now leads out of {root}. Nothing was changed.")
+    if file.is_symlink():
+        return _File(LINK_MODE, os.readlink(bytes(file)))
+    if not file.is_file():
+        return None
+    mode = PROGRAM_MODE if file.stat().st_mode & stat.S_IXUSR else FILE_MODE
+    return _File(mode, file.read_bytes())
+
+
 def _merge(
-    store: ObjectStore, path: str, base: bytes | None, now: bytes | None, wanted: bytes | None
-) -> bytes | None:
+    store: ObjectStore, path: str, base: _File | None, now: _File | None, wanted: _File | None
+) -> _File | None:
     if now in (base, wanted):
         return wanted
-    if base is not None and now is not None and wanted is not None:
+    if now and wanted and not base and now.content == wanted.content:
+        return now
+    if base and now and wanted and LINK_MODE not in (base.mode, now.mode, wanted.mode):
+        mode = now.mode if base.mode == wanted.mode else wanted.mode
+        if now.content in (base.content, wanted.content):
+            return _File(mode, wanted.content)
         with tempfile.TemporaryDirectory() as scratch:
             sides = {Path(scratch, str(n)): side for n, side in enumerate((now, base, wanted))}
             for file, side in sides.items():
-                file.write_bytes(side)
+                file.write_bytes(side.content)
             with suppress(MulloverError):
-                return store.git("merge-file", "--stdout", "--quiet", *map(str, sides))
+                return _File(mode, store.git("merge-file", "--stdout", "--quiet", *map(str, sides)))
     raise Conflict(
         f"{path} has changed since the run, where the patch changes it too. Nothing was changed. "
         "Undo that change, or run mullover again."
     )
 
 
-def _write_all(root: Path, before: dict[str, bytes | None], after: dict[str, bytes | None]) -> None:
+def _write_all(root: Path, before: dict[str, _File | None], after: dict[str, _File | None]) -> None:
+    statuses = {
+        path: (root / path).stat() for path, was in before.items() if was and was.mode != LINK_MODE
+    }
     done = []
     try:
-        for path, content in after.items():
-            _replace(root / path, content)
+        for path in sorted(after, key=lambda path: after[path] is not None):  # first make room
+            _replace(root, path, after[path], like=statuses.get(path))
             done.append(path)
     except BaseException:
-        for path in done:
-            _replace(root / path, before[path])
+        for path in reversed(done):
+            _replace(root, path, before[path], like=statuses.get(path))
         raise
 
 
-def _replace(file: Path, content: bytes | None) -> None:
-    if content is None:
+def _replace(root: Path, path: str, wanted: _File | None, *, like: os.stat_result | None) -> None:
+    file = root / path
+    if not wanted:
         file.unlink()
+        with suppress(OSError):  # at the first folder that is not empty
+            for folder in filter(None, folders_above(path)):
+                (root / folder).rmdir()
         return
-    file = file.resolve()
     file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.{os.getpid()}.mullover")
+    draft = file.with_name(f".{os.getpid()}.mullover")
     try:
-        draft.write_bytes(content)
-        if file.exists():
-            shutil.copymode(file, draft)
-            with suppress(PermissionError):
-                os.chown(draft, file.stat().st_uid, file.stat().st_gid)
+        if wanted.mode == LINK_MODE:
+            os.symlink(wanted.content, draft)
+        else:
+            draft.write_bytes(wanted.content)
+            _set_rights(draft, like or draft.stat(), runs=wanted.mode == PROGRAM_MODE)
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _set_rights(file: Path, like: os.stat_result, *, runs: bool) -> None:
+    rights = stat.S_IMODE(like.st_mode)
+    if runs != bool(rights & stat.S_IXUSR):  # then for all who may read it, or for none
+        rights = rights | (rights & 0o444) >> 2 if runs else rights & ~0o111
+    file.chmod(rights)
+    with suppress(PermissionError):
+        os.chown(file, like.st_uid, like.st_gid)

@@ -1,17 +1,22 @@
 """Search-and-replace edits, made on objects in the store."""
 
+import os
 import posixpath
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from mullover.core.text import headline
 from mullover.workspace import source
-from mullover.workspace.paths import is_cache, is_secret
-from mullover.workspace.snapshot import Snapshot
+from mullover.workspace.paths import folders_above, is_cache, is_secret
+from mullover.workspace.snapshot import MAX_DEPTH, Snapshot
 from mullover.workspace.store import LINK_MODE, ObjectStore
 from mullover.workspace.syntax import syntax_error
 
 _MOST_LINKS = 16
+_LONGEST_NAME, _LONGEST_PATH = 255, 1000  # in bytes
+# With the spellings that Windows takes for it, which git refuses everywhere.
+_GIT_FOLDER = re.compile(r"(\.git|git~1)[ .]*(:.*)?", re.IGNORECASE)
 
 
 class Refused(Exception):
@@ -38,10 +43,14 @@ def apply_edits(store: ObjectStore, snapshot: Snapshot, tree: str, edits: Iterab
             raw = originals[path] = store.read(tree, path)
             if raw is None and store.mode(tree, path):
                 raise Refused(f"{path} is a folder.")
+            if raw is None and _is_too_long(path):
+                raise Refused(f"The path {headline(path)} is too long or too deep. Shorten it.")
             if raw and source.is_binary(raw):
                 raise Refused(f"{path} is not a text file.")
             texts[path] = None if raw is None else source.decode(raw)
         texts[path] = _edited(path, texts[path], edit)
+    if clash := texts.keys() & {folder for path in texts for folder in folders_above(path)}:
+        raise Refused(f"{min(clash)} cannot be both a file and a folder.")
     changes = {path: _bytes(path, text or "", originals[path]) for path, text in texts.items()}
     return store.write(tree, changes)
 
@@ -65,7 +74,7 @@ def _follow(store: ObjectStore, tree: str, name: str) -> str:
     path = name
     for _ in range(_MOST_LINKS):
         parts = posixpath.normpath(path).split("/")
-        if parts[0] in ("", ".", "..") or ".git" in map(str.lower, parts):
+        if parts[0] in ("", ".", "..") or any(map(_GIT_FOLDER.fullmatch, parts)):
             raise Refused(f"{name} is outside the repository's files. Give a path from its top.")
         for depth in range(1, len(parts) + 1):
             step = "/".join(parts[:depth])
@@ -79,6 +88,12 @@ def _follow(store: ObjectStore, tree: str, name: str) -> str:
         else:
             return "/".join(parts)
     raise Refused(f"{name} leads through a loop of links.")
+
+
+def _is_too_long(path: str) -> bool:
+    names = (raw := os.fsencode(path)).split(b"/")
+    longest = max(map(len, names))
+    return len(raw) > _LONGEST_PATH or longest > _LONGEST_NAME or len(names) - 1 > MAX_DEPTH
 
 
 def _edited(path: str, text: str | None, edit: Edit) -> str:
