@@ -5,7 +5,7 @@ import os
 from hypothesis import strategies as st
 
 # Few, so that two sets often share a path, or have a file where the other has a folder.
-PLAIN_NAMES = ["a", "a.b", "a b", "한글", 'q"uo\'te', "-x", "*[a]", "a0"]
+PLAIN_NAMES = ["a", "a.b", "a b", "한글", "q\"uo'te", "-x", "*[a]", "a0"]
 ODD_NAMES = [" edge ", "tab\t", "new\nline", "cr\r", "back\\slash", os.fsdecode(b"caf\xe9")]
 LINES = [
     *(b"one", b"two", b"", b" trailing \t", "한글".encode(), b"caf\xe9", b"\x0c", b"\r"),

@@ -56,7 +56,7 @@ def _on_disk(root: Path, path: str) -> _File | None:
     if not Path(os.path.realpath(file.parent)).is_relative_to(root.resolve()):
         raise Conflict(f"{path} now leads out of {root}. Nothing was changed.")
     if file.is_symlink():
-        return _File(LINK_MODE, os.readlink(bytes(file)))
+        return _File(LINK_MODE, os.readlink(bytes(file)))  # noqa: PTH115 (exact text)
     if not file.is_file():
         return None
     mode = PROGRAM_MODE if file.stat().st_mode & stat.S_IXUSR else FILE_MODE
@@ -113,7 +113,7 @@ def _replace(root: Path, path: str, wanted: _File | None, *, like: os.stat_resul
     draft = file.with_name(f".{os.getpid()}.mullover")
     try:
         if wanted.mode == LINK_MODE:
-            os.symlink(wanted.content, draft)
+            draft.symlink_to(wanted.content)
         else:
             draft.write_bytes(wanted.content)
             _set_rights(draft, like or draft.stat(), runs=wanted.mode == PROGRAM_MODE)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from threading import Event, Lock
 
@@ -68,6 +69,7 @@ class Runner:
         self._lock = Lock()
         self._folder: Path | None = None
         self._slots: dict[int, Slot] = {}
+        self._names = count()
 
     async def run(
         self,
@@ -127,17 +129,22 @@ class Runner:
     def _reset(self, number: int, tree: str, *, fresh: bool) -> Slot:
         """A slot is kept only once it is reset, so one that fails halfway is built anew."""
         assert self._folder
-        slot, folder = self._slots.pop(number, None), self._folder / str(number)
-        if slot and fresh:
-            slot.close()
+        old = slot = self._slots.pop(number, None)
         if not slot or fresh:
-            remove(folder)
-            mounted, watched = self.sandbox.can_mount, number < self._watched_slots
+            if old:
+                old.close()
             slot = Slot(
-                folder, self.store, self.snapshot, self._extras, mounted=mounted, watched=watched
+                self._folder / str(next(self._names)),
+                self.store,
+                self.snapshot,
+                self._extras,
+                mounted=self.sandbox.can_mount,
+                watched=number < self._watched_slots,
             )
         slot.reset(tree)
         self._slots[number] = slot
+        if old and fresh:
+            remove(old.folder)  # only now, as ext4 can be slow to make files after mass deletion
         return slot
 
     def _run(

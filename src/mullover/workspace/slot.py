@@ -64,8 +64,8 @@ class Slot:
         self._outwait_clock()
 
     def close(self) -> None:
+        """Give back its watches. The files stay."""
         self._watcher.close()
-        remove(self.folder)
 
     def _sweep(self, path: str) -> Iterator[tuple[str, Origin]]:
         """Remove all that is wrong here and below, and make the folders. Yields missing files."""

@@ -139,7 +139,9 @@ def _walk(root: Path, run_git: Callable[..., bytes]) -> Iterator[tuple[str, str,
                 ) from None
             is_folder = state != "ignored" and stat.S_ISDIR(status.st_mode)
             if is_folder and (root / path / ".git").exists():
-                for nested, its_state, its_status in _walk(root / path, partial(git, cwd=root / path)):
+                for nested, its_state, its_status in _walk(
+                    root / path, partial(git, cwd=root / path)
+                ):
                     yield f"{path}/{nested}", its_state, its_status
             else:
                 yield path, state, status

@@ -78,6 +78,9 @@ class ObjectStore:
             "GIT_CONFIG_GLOBAL": "/dev/null",
             "GIT_CONFIG_NOSYSTEM": "1",
             "XDG_CONFIG_HOME": "/dev/null",
+            # Else glibc hands zlib's memory back to the kernel after every file that is packed.
+            "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
+            "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
         }
         if index:
             env["GIT_INDEX_FILE"] = str(index)
