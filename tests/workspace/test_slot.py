@@ -109,3 +109,10 @@ async def test_a_reset_that_fails_halfway_costs_the_next_command_nothing(tmp_pat
         with pytest.raises(SandboxError, match="could not be made ready"):
             await run(runner, "true", tree=tree)
     assert (await run(runner, "cat a b", tree=tree)).output == "13"
+
+
+async def test_a_copy_of_no_files_is_reset_too(tmp_path):
+    runner = make_runner(write(tmp_path / "project", {}))
+    for _ in range(2):
+        ran = await run(runner, "ls -A && git status -s && touch litter")
+        assert (ran.exit_status, ran.output) == (0, ".git\n")
