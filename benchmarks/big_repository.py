@@ -1,6 +1,6 @@
 """What a repository's size costs: once at the start of a run, and for each further candidate.
 
-python -m benchmarks.big_repository [--files 500 5000 50000] [--repeat 5] [--sandbox auto]
+python -m benchmarks.big_repository [--files 500 5000 50000] [--repeat 3] [--sandbox auto]
 """
 
 import argparse
@@ -156,7 +156,7 @@ async def measure(
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--files", type=int, nargs="+", default=[500, 5000, 50000])
-    parser.add_argument("--repeat", type=int, default=5)
+    parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--sandbox", default="auto")
     parser.add_argument("--keep", type=Path, help="a folder to keep the repositories in, for reuse")
     parser.add_argument("--unwatched", action="store_true", help="as on a system without inotify")
