@@ -4,8 +4,9 @@ import asyncio
 import logging
 import os
 import signal
+import sys
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, redirect_stdout, suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -32,7 +33,8 @@ _WINDING_UP = 10  # seconds, for a run to come back after Ctrl-C
 async def cluster(
     address: str, jobs: int, settings: Mapping[str, Any], note: Callable[[str], None]
 ) -> AsyncIterator["Cluster"]:
-    with _connected(address):
+    # Ray prints its news, which would spoil the report.
+    with redirect_stdout(sys.stderr), _connected(address):
         crew = Cluster(jobs, settings, note)
         try:
             yield crew

@@ -5,9 +5,8 @@ import re
 from pathlib import Path
 from threading import Lock
 
-from mullover.workspace.git import git
 from mullover.workspace.index import Index
-from mullover.workspace.snapshot import Snapshot, work_tree
+from mullover.workspace.snapshot import Snapshot
 from mullover.workspace.store import EMPTY_TREE, ObjectStore
 
 # A fixed author and date, so that a tree has the same commit in every slot and run.
@@ -22,7 +21,7 @@ class History:
         self._store, self._snapshot = store, snapshot
         self._own = ObjectStore(folder)
         self.objects = folder / "objects"
-        self._tag = _nearest_tag(snapshot.root)
+        self._tag = snapshot.tag
         self._refs: dict[str, dict[str, str]] = {}
         self._lock = Lock()
         self._pack(EMPTY_TREE, snapshot.tree)
@@ -67,9 +66,3 @@ class History:
         return (
             self._own.git("hash-object", "-w", "-t", kind, "--stdin", stdin=body).decode().strip()
         )
-
-
-def _nearest_tag(root: Path) -> str:
-    if work_tree(root) != root:
-        return ""
-    return os.fsdecode(git("describe", "--tags", "--abbrev=0", cwd=root, ok=(0, 128))).strip()

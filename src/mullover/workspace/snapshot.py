@@ -31,6 +31,8 @@ class Snapshot(Frozen):
     subfolder: str = ""
     """Where commands run, relative to the top."""
     tree: str
+    tag: str = ""
+    """The nearest one, from which some projects take their version."""
     extras: tuple[str, ...] = ()
     """Ignored files and folders, and dependencies: commands see them, but no tree holds them."""
 
@@ -116,8 +118,13 @@ def capture(folder: Path, store: ObjectStore, *, home: Path) -> Snapshot:
         root=root,
         subfolder="" if folder == root else folder.relative_to(root).as_posix(),
         tree=_store_files(store, root, sorted(files.paths)),
+        tag=_nearest_tag(top) if top else "",
         extras=tuple(sorted(outermost)),
     )
+
+
+def _nearest_tag(top: Path) -> str:
+    return os.fsdecode(git("describe", "--tags", "--abbrev=0", cwd=top, ok=(0, 128))).strip()
 
 
 def _walk(root: Path, run_git: Callable[..., bytes]) -> Iterator[tuple[str, str, os.stat_result]]:
