@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(CURDIR)/.llama/bin:$(PATH)
 
-.PHONY: demo test lint install llama-server pins
+.PHONY: demo test lint install llama-server peers pins peer-pins
 
 demo: install  ## Fix the bug in examples/shop with the local model
 	cd examples/shop && $(BIN)/mullover debug "totals are off by a cent" --check "pytest -q" -m local
@@ -35,7 +35,22 @@ llama-server: install  ## Compile llama.cpp for this machine; needs a C++ compil
 	$(BIN)/pip wheel --no-cache-dir --no-deps --no-binary llama-cpp-python --wheel-dir .llama \
 	  llama-cpp-python==0.3.38 -C build-dir=$(CURDIR)/.llama
 
+peers: .venv/peers/installed  ## The packages that the benchmarks compare with, kept apart
+
+.venv/peers/installed: benchmarks/peers/requirements.txt | .venv/installed
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/peers
+	$(BIN)/uv pip install --quiet --no-deps --compile-bytecode --python .venv/peers --requirement $<
+	touch $@
+
 pins: install  ## Rewrite requirements.txt from pyproject.toml
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 	  --all-extras --group dev pyproject.toml --output-file requirements.txt
+
+peer-pins: install  ## Rewrite benchmarks/peers/requirements.txt
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --python-version 3.11 --no-header --no-annotate \
+	  benchmarks/peers/requirements.in --output-file benchmarks/peers/requirements.txt
+	echo optillm | $(BIN)/uv pip compile --python-version 3.11 --no-header --no-annotate --no-deps - \
+	  >> benchmarks/peers/requirements.txt

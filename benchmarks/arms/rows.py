@@ -1,0 +1,48 @@
+"""What an arm did with each problem, kept as JSON lines: a folder a benchmark, a file an arm."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+RESULTS = Path(__file__).resolve().parent.parent / "results"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    right: bool
+    claimed: bool
+    """The arm itself said that its answer had passed a check."""
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    final: str | None
+    run_id: str | None = None
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row(Outcome):
+    problem: str
+    began: float
+    """Seconds since the epoch. Problems overlap, so their times cannot simply be added."""
+    seconds: float
+    setup: str
+    """The model and the arm's settings. One file's rows all have the same."""
+
+
+def read(file: Path) -> list[Row]:
+    lines = file.read_text(encoding="utf-8").splitlines() if file.exists() else []
+    return [Row(**json.loads(line)) for line in lines]
+
+
+def read_all(folder: Path) -> dict[str, list[Row]]:
+    return {file.stem: read(file) for file in sorted(folder.glob("*.jsonl"))}
+
+
+def append(file: Path, row: Row) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("a", encoding="utf-8") as lines:
+        lines.write(json.dumps({"problem": row.problem} | asdict(row)) + "\n")

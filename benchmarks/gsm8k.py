@@ -1,0 +1,59 @@
+"""Word problems from GSM8K: mullover's techniques beside dspy's majority of five.
+
+python benchmarks/gsm8k.py gsm8k.jsonl [--lines 1-50] [--arms auto,cot,dspy,templates,free-form]
+"""
+
+from arms import command, engine
+from arms.rows import Outcome
+from arms.running import Arm, Problem
+from peers.gateway import Gateway, peers_server
+from serving import Server
+
+import mullover
+from mullover.evaluation.grading import matches
+
+_SMALL_SEARCH = "tree,n_generate=2,n_select=1,n_evaluate=1"
+RECIPES = {
+    "auto": "auto",
+    "cot": "cot,cot.repairs=0",
+    "templates": f"{_SMALL_SEARCH},method_generate=templates",
+    "free-form": _SMALL_SEARCH,
+}
+REPLY_TOKENS = 600  # what mullover allows a small model
+
+
+def is_right(final: str | None, problem: Problem) -> bool:
+    return matches(final, problem["answer"].rpartition("####")[2].strip())
+
+
+def by_mullover(recipe: str) -> Arm:
+    keywords = engine.keywords(recipe)
+
+    async def attempt(model: mullover.Model, problem: Problem) -> Outcome:
+        result = await mullover.solve(problem["question"], models=model, **keywords)
+        return engine.outcome(result, right=is_right(result.final, problem), final=result.final)
+
+    return Arm(recipe, engine.shared_model, attempt)
+
+
+def by_dspy(adapter: str) -> Arm:
+    settings = {"adapter": adapter, "samples": 5, "reply_tokens": REPLY_TOKENS}
+
+    async def attempt(server: Server, problem: Problem) -> Outcome:
+        gateway = Gateway(server)
+        final = await gateway.run("dspy_majority.py", settings | {"question": problem["question"]})
+        return Outcome(right=is_right(final, problem), claimed=False, final=final, **gateway.spent)
+
+    return Arm(",".join(f"{k}={v}" for k, v in settings.items()), peers_server, attempt)
+
+
+def main() -> None:
+    arguments = command.parser_for(__doc__, lines="1-50", against="cot").parse_args()
+    problems = {str(line): problem for line, problem in command.chosen_lines(arguments).items()}
+    arms = {name: by_mullover(recipe) for name, recipe in RECIPES.items()}
+    arms |= {"dspy": by_dspy("json"), "dspy-chat": by_dspy("chat")}
+    command.compare(arguments, "gsm8k", problems, arms, by_mullover)
+
+
+if __name__ == "__main__":
+    main()

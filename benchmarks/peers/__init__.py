@@ -1,0 +1,1 @@
+"""Running the peers. They are imported only by the programs in `sealed/`, and only in the seal."""

@@ -1,0 +1,32 @@
+"""dspy's chain of thought on one question, several times, and the majority of its answers."""
+
+from contextlib import suppress
+
+import inside
+from dspy_model import language_model
+
+
+def main() -> None:
+    order = inside.order()
+    import dspy
+    from dspy.utils.exceptions import AdapterParseError
+
+    url = inside.gateway(order["channel"])
+    model = language_model(url, temperature=0.7, max_tokens=order["reply_tokens"], timeout=3600)
+    adapters = {"json": dspy.JSONAdapter, "chat": dspy.ChatAdapter}
+    dspy.configure(lm=model, adapter=adapters[order["adapter"]]())
+    signature = dspy.Signature(
+        "question -> answer: float",
+        "Solve the word problem. Work it out step by step, with each calculation written down.",
+    )
+    chain, samples = dspy.ChainOfThought(signature), []
+    # With `n`, dspy makes the same calls in turn, but one unreadable reply loses them all.
+    for seed in range(order["samples"]):
+        with suppress(AdapterParseError):
+            samples.append(chain(question=order["question"], config={"seed": seed}))
+    answer = dspy.majority(samples, field="answer").answer if samples else None
+    inside.report(None if answer is None else f"{answer:.15g}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""mini-swe-agent on one task, in the text-based configuration that comes with it."""
+
+import os
+from http import HTTPStatus
+
+import inside
+
+# A small model labels its block `bash`, whatever it is told.
+_ACTION = r"```(?:mswea_bash_command|bash|sh|shell)\s*\n(.*?)\n```"
+_OUT_OF_ROOM = (HTTPStatus.FORBIDDEN, HTTPStatus.BAD_REQUEST)  # the cap, and the context
+
+
+def main() -> None:
+    order = inside.order()
+    os.environ |= {
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        "MSWEA_MODEL_RETRY_STOP_AFTER_ATTEMPT": "1",
+    }
+    import openai
+    import yaml
+    from minisweagent import package_dir
+    from minisweagent.agents.default import DefaultAgent
+    from minisweagent.environments.extra.bubblewrap import BubblewrapEnvironment
+    from minisweagent.models.litellm_textbased_model import LitellmTextbasedModel
+
+    stock = yaml.safe_load((package_dir / "config" / "mini_textbased.yaml").read_text())
+    stock["model"]["model_kwargs"] |= {
+        "api_base": inside.gateway(order["channel"]),
+        "api_key": "none",
+        "max_tokens": order["reply_tokens"],
+        "temperature": 0.7,  # when greedy, a small model repeats a step that failed
+        "seed": 0,
+        "timeout": 3600,
+        "max_retries": 0,
+    }
+    model = LitellmTextbasedModel(
+        model_name="openai/model",
+        action_regex=_ACTION,
+        cost_tracking="ignore_errors",
+        **stock["model"],
+    )
+    program, *confinement = order["confinement"]
+    shell = BubblewrapEnvironment(
+        cwd=order["folder"],
+        executable=program,
+        wrapper_args=confinement,
+        timeout=order["command_seconds"],
+        **stock["environment"],
+    )
+    # Only the tokens limit it.
+    agent = DefaultAgent(model, shell, **stock["agent"], max_consecutive_format_errors=0)
+    try:
+        submitted = agent.run(order["task"])["exit_status"] == "Submitted"
+    except openai.APIError as error:
+        if getattr(error, "status_code", None) not in _OUT_OF_ROOM:
+            raise
+        submitted = False
+    inside.report(submitted)
+
+
+if __name__ == "__main__":
+    main()

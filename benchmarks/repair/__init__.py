@@ -1,0 +1,1 @@
+"""The parts of the HumanEvalFix benchmark that owe nothing to mullover's search."""
