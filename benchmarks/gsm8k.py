@@ -51,7 +51,7 @@ def main() -> None:
     arguments = command.parser_for(__doc__, lines="1-50", against="cot").parse_args()
     problems = {str(line): problem for line, problem in command.chosen_lines(arguments).items()}
     arms = {name: by_mullover(recipe) for name, recipe in RECIPES.items()}
-    arms |= {"dspy": by_dspy("json"), "dspy-chat": by_dspy("chat")}
+    arms |= {"dspy": by_dspy("json"), "dspy-chat": by_dspy("chat"), "dspy-xml": by_dspy("xml")}
     command.compare(arguments, "gsm8k", problems, arms, by_mullover)
 
 

@@ -61,7 +61,8 @@ async def dspy_beam(course: Course) -> None:
         return (await judge.acall(problem=_PROBLEM, steps=steps)).score, steps
 
     beam: list[list[str]] = [[]]
-    with dspy.context(lm=(model := language_model(course.url)), disable_history=True):
+    model = language_model(course.url)
+    with dspy.context(lm=model, adapter=dspy.ChatAdapter(), disable_history=True):
         for _ in range(course.steps):
             level = await asyncio.gather(*map(grow, beam * course.width))
             beam = [steps for _, steps in sorted(level, reverse=True)[: course.width]]

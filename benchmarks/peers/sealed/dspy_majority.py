@@ -13,13 +13,13 @@ def main() -> None:
 
     url = inside.gateway(order["channel"])
     model = language_model(url, temperature=0.7, max_tokens=order["reply_tokens"], timeout=3600)
-    adapters = {"json": dspy.JSONAdapter, "chat": dspy.ChatAdapter}
+    adapters = {"json": dspy.JSONAdapter, "chat": dspy.ChatAdapter, "xml": dspy.XMLAdapter}
     dspy.configure(lm=model, adapter=adapters[order["adapter"]]())
-    signature = dspy.Signature(
-        "question -> answer: float",
-        "Solve the word problem. Work it out step by step, with each calculation written down.",
-    )
-    chain, samples = dspy.ChainOfThought(signature), []
+    signature = dspy.Signature("question -> answer: float", "Solve the word problem.")
+    # By default it asks only for a short plan, which leaves the model to do the sums unwritten.
+    working = dspy.OutputField(desc="The solution step by step, with each calculation written out.")
+    working.annotation = str
+    chain, samples = dspy.ChainOfThought(signature, rationale_field=working), []
     # With `n`, dspy makes the same calls in turn, but one unreadable reply loses them all.
     for seed in range(order["samples"]):
         with suppress(AdapterParseError):
