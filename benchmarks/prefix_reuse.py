@@ -68,6 +68,7 @@ async def trial(arguments: argparse.Namespace, seed: int) -> Trial:
                 n_select=arguments.n_select,
                 n_evaluate=1,
                 seed=seed,
+                budget=mullover.Budget(max_calls=arguments.max_calls),
             )
             searched = time.monotonic() - began
     return Trial(recorder.exchanges, searched, await replay(arguments.model, recorder.exchanges))
@@ -104,6 +105,7 @@ def main() -> None:
     parser.add_argument("--file", type=Path, action="append", help="by default two of the shop's")
     parser.add_argument("-n", "--n-generate", type=int, default=3)
     parser.add_argument("-s", "--n-select", type=int, default=1)
+    parser.add_argument("--max-calls", type=int, default=16)
     parser.add_argument("--repeat", type=int, default=1, help="each with another seed")
     parser.add_argument("-m", "--model", default=MODEL)
     arguments = parser.parse_args()
