@@ -58,12 +58,20 @@ def test_a_file_reads_the_same_however_it_was_saved(encoding):
         ('seed = 1\n[models."openai:x"]\ncontxt = 3', r"line 3: .*'context'"),
         ("seed = ", "not valid TOML"),
         ("format = 2", "line 1"),
+        pytest.param("seed = " + "9" * 5000, "not valid TOML", id="long number"),
+        pytest.param("a = " + "[" * 9999, "nested too deeply", id="deep list"),
+        pytest.param("a" + ".a" * 2000 + " = 1", "nested too deeply", id="deep key"),
     ],
 )
 def test_a_fault_is_reported_with_file_line_and_cause(text, message):
     users(text)
     with pytest.raises(ConfigError, match=rf"mullover\.toml.*{message}"):
         configure({})
+
+
+def test_a_file_pasted_from_a_chat_or_typed_in_full_width_reads_the_same():
+    users('```toml\ntechnique = "\uff54\uff52\uff45\uff45"\n```\n')
+    assert configure({}).settings.technique == "tree"
 
 
 def test_a_faulty_variable_is_named(monkeypatch):

@@ -7,8 +7,8 @@ from mullover import ModelReply, Price, ProviderError
 from mullover.core.budget import tally
 from mullover.core.errors import RateLimited
 from mullover.runtime.line import ATTEMPTS
-from mullover.runtime.panel import apportion
-from tests.support.contexts import ask, context
+from mullover.runtime.panel import Seat, apportion
+from tests.support.contexts import ask, context, question
 from tests.support.scripted import Scripted, in_turn, obliging
 
 pytestmark = pytest.mark.usefixtures("no_waiting")
@@ -56,6 +56,23 @@ async def test_a_rate_limit_holds_up_every_call_then_narrows_and_recovers(tmp_pa
         assert await ctx.gather([ask] * 40) == ["ok"] * 40
     assert min(started[4:]) >= started[0] + 0.2
     assert max(widths[3:6]) < 4 == max(widths[6:])
+
+
+async def test_a_rate_limit_holds_up_the_providers_other_models_too(tmp_path):
+    limited = Scripted(in_turn(RateLimited("429", retry_after=0.2), "ok"), name="openai:a")
+    other = Scripted(lambda request: str(time.monotonic()), name="openai:b")
+
+    async def ask_the_other(ctx):
+        while not limited.requests:
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.01)
+        seat = Seat(number=1, name=other.name, abilities=other.abilities)
+        return (await ctx.request(question(), float, model=seat)).value
+
+    async with context(tmp_path, limited, other) as (ctx, _):
+        began = time.monotonic()
+        _, asked = await ctx.gather([ask, ask_the_other])
+    assert asked >= began + 0.2
 
 
 async def test_missing_usage_is_estimated_and_marked(tmp_path):

@@ -31,6 +31,9 @@ class Line:
         self._run = run
         shared = model.gate if isinstance(model, Shared) else None
         self._gate = shared or Gate(concurrency or model.concurrency)
+        provider = model.name.partition(":")[0] + model.name.partition("@")[2]
+        self._provider_gates = run.gates.setdefault(provider, [])
+        self._provider_gates.append(self._gate)
         self._timeout = timeout or model.request_timeout
         self._dearest = Charge(model.name)
         self._opening: asyncio.Task[None] | None = None
@@ -77,8 +80,10 @@ class Line:
             wait = min(FIRST_WAIT * 2 ** (attempt - 1), LONGEST_WAIT) * random.uniform(0.5, 1)
         if isinstance(error, RateLimited):
             self._gate.narrow()
-        if isinstance(error, RateLimited) or error.retry_after:
             self._gate.shut(wait)
+        if error.retry_after:
+            for gate in self._provider_gates:
+                gate.shut(wait)
         return wait
 
     async def _attempt(

@@ -77,6 +77,8 @@ async def _converse(
     may_look = has_tools and not explored
     turns, looks = [question], LOOKS if may_look else 0
     options = {"model": seat, "varied": order.depth > 0, "tree": explored}
+    if order.depth:
+        options["glitches"] = 0  # a search has other branches
     while True:
         read, schema = form.reader(may_look=looks > 0), form.schema(may_look=may_look)
         said = await ctx.ask(order.parent, turns, read, schema=schema, **options)
