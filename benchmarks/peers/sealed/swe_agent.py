@@ -5,8 +5,11 @@ from http import HTTPStatus
 
 import inside
 
-# A small model labels its block `bash`, whatever it is told.
-_ACTION = r"```(?:mswea_bash_command|bash|sh|shell)\s*\n(.*?)\n```"
+# A small model strays from the form, and a command that is plain to see should not be refused.
+_ACTION = (
+    r"(?:```(?:mswea_bash_command|bash|sh|shell)|<mswea_bash_command>)\s*\n"
+    r"(.*?)\n(?:```|</mswea_bash_command>)"
+)
 _OUT_OF_ROOM = (HTTPStatus.FORBIDDEN, HTTPStatus.BAD_REQUEST)  # the cap, and the context
 
 
@@ -29,6 +32,7 @@ def main() -> None:
         "api_key": "none",
         "max_tokens": order["reply_tokens"],
         "temperature": 0.7,  # when greedy, a small model repeats a step that failed
+        "stop": ["<returncode>"],  # else it goes on to make up the command's output
         "seed": 0,
         "timeout": 3600,
         "max_retries": 0,
