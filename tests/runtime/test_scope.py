@@ -34,7 +34,7 @@ async def test_a_cut_off_or_empty_reply_is_never_an_answer_not_even_in_a_replay(
         async with context(tmp_path, model, offline=offline) as (ctx, _):
             with pytest.raises(Unreadable):
                 await ask(ctx)
-    assert len(model.requests) == 2
+    assert len(model.requests) == (6 if isinstance(reply, str) else 2)
 
 
 async def test_the_model_is_told_what_was_unreadable(tmp_path):

@@ -34,9 +34,13 @@ def connect(
         cure = suggest(provider, [*PROVIDERS, *AGENTS, "local"])
         raise ConfigError(f"Unknown model provider {provider!r}. {cure} Write it PROVIDER:NAME.")
     endpoint = locate(spec, settings)
-    from mullover.models.remote.model import RemoteModel
+    if provider == "compat":
+        from mullover.models.remote.compat import CompatModel
 
-    return RemoteModel(endpoint, settings)
+        return CompatModel(endpoint, settings)
+    from mullover.models.remote.provider import ProviderModel
+
+    return ProviderModel(endpoint, settings)
 
 
 def default_specs() -> list[str]:

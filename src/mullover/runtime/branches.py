@@ -57,7 +57,8 @@ class Branches(Generic[S, T]):
         while self._pending:
             path = await self._decision().resolve(self._next_finished)
             task, _ = self._pending[path]
-            await asyncio.wait([task])
+            if not task.done():
+                await asyncio.wait([task])
             del self._pending[path]
             try:
                 return task.result()

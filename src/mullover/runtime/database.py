@@ -63,14 +63,19 @@ class Database:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            raise StoreError(
-                f"Cannot use {self.path}: {error}. "
-                "Check the disk's free space, or point MULLOVER_HOME elsewhere."
-            ) from None
+            raise self._failure(error) from None
+
+    def _failure(self, error: Exception) -> StoreError:
+        return StoreError(
+            f"Cannot use {self.path}: {error}. "
+            "Check the disk's free space, or point MULLOVER_HOME elsewhere."
+        )
 
     def _sql(self, statement: str, *values: object) -> list[Any]:
-        with self._guarded():
+        try:
             return self._db.execute(statement, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._failure(error) from None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -50,7 +50,7 @@ class Effect(Generic[T]):
         self._request = json.dumps(request, sort_keys=True)
         self._digest = hashlib.sha256(self._request.encode()).hexdigest()[:32]
         self._type: TypeAdapter[T] = _adapter(of)
-        self._record = run.journal.recall(key, self._digest)
+        self._record = run.journal.recall(key, self._digest) if run.resumed else None
 
     @property
     def recorded(self) -> bool:
@@ -83,7 +83,8 @@ class Effect(Generic[T]):
     def _commit(self, record: Record) -> None:
         journal = self._run.journal
         journal.record(self.key, self._digest, self._kind, self._request, record)
-        journal.set_fact("elapsed", self._run.clock.elapsed)
+        if self._kind != "decision":
+            journal.set_fact("elapsed", self._run.clock.elapsed)
         self._record = record
 
 

@@ -61,6 +61,9 @@ class Journal(Database):
     def set_fact(self, name: str, value: object) -> None:
         self._sql("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value, default=str))
 
+    def has_effects(self) -> bool:
+        return bool(self._sql("SELECT 1 FROM effects LIMIT 1"))
+
     def recall(self, key: str, digest: str) -> Record | None:
         rows = self._sql(
             "SELECT failure, outcome FROM effects WHERE key = ? AND digest = ?", key, digest

@@ -30,6 +30,7 @@ class Run:
         self.seed = seed
         self.offline = offline
         """A replay: what the journal does not hold does not happen."""
+        self.resumed = journal.has_effects()
         self.account = Account(budget, journal.charges(), sponsor=sponsor)
         self.clock = Clock(budget.max_time, journal.fact("elapsed") or 0)
         self.thoughts: dict[str, Thought] = {}

@@ -207,6 +207,8 @@ class Scope:
 
     async def gather(self, work: Iterable[Callable[[Self], Awaitable[T]]]) -> list[T]:
         """Run these at once, each in a scope of its own. The results keep their order."""
+        if len(work := list(work)) < 2:  # with no race, there is nothing to record
+            return [await one(self.scope()) for one in work]
         async with self.branches() as branches:
             tasks = [branches.start(one) for one in work]
             async for _ in branches:

@@ -31,7 +31,9 @@ def render(source: str, values: dict[str, object], *, name: str) -> str:
 
 @lru_cache(maxsize=256)
 def compiled(source: str) -> Template:
-    return environment().from_string(source)
+    template = environment().from_string(source)
+    template.globals = dict(template.globals)  # a ChainMap is slow to copy, as each render does
+    return template
 
 
 @cache

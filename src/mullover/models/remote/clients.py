@@ -1,7 +1,6 @@
 """Each provider's SDK, set to make one attempt and to send only the endpoint's own key."""
 
 import warnings
-from urllib.parse import urlsplit
 
 import httpx2
 from pydantic_ai.exceptions import DeprecatedModelWarning, UserError
@@ -10,18 +9,7 @@ from pydantic_ai.models import Model as SdkModel
 from mullover.core.errors import ConfigError
 from mullover.models.remote.endpoint import Endpoint
 
-# The runtime ends a request at the user's time-out. This only has to be longer.
-_TIMEOUT = httpx2.Timeout(24 * 3600, connect=15)
 _PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length"}
-
-
-def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
-    on_this_machine = urlsplit(endpoint.url).hostname in ("localhost", "127.0.0.1", "::1")
-    return httpx2.AsyncClient(
-        timeout=_TIMEOUT,
-        limits=httpx2.Limits(max_connections=None),
-        trust_env=not on_this_machine,  # A proxy's loopback is not ours.
-    )
 
 
 def sdk_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> SdkModel:
@@ -64,7 +52,6 @@ def _chat_completions(endpoint: Endpoint, http: httpx2.AsyncClient) -> SdkModel:
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.models.openrouter import OpenRouterModel
-    from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.ollama import OllamaProvider
     from pydantic_ai.providers.openai import OpenAIProvider
     from pydantic_ai.providers.openrouter import OpenRouterProvider
@@ -83,16 +70,7 @@ def _chat_completions(endpoint: Endpoint, http: httpx2.AsyncClient) -> SdkModel:
         api_key=endpoint.key or "none", base_url=endpoint.url, http_client=http, max_retries=0
     )
     name = endpoint.model
-    match endpoint.provider:
-        case "openai":
-            return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=client))
-        case "openrouter":
-            return OpenRouterModel(name, provider=OpenRouterProvider(openai_client=client))
-        case "ollama":
-            return OpenAIChatModel(name, provider=OllamaProvider(openai_client=client))
-    # On an unknown server a model's name says nothing, and max_completion_tokens may be ignored.
-    plain = OpenAIModelProfile(
-        supports_json_schema_output=True, openai_chat_supports_max_completion_tokens=False
-    )
-    provider = OpenAIProvider(openai_client=client)
-    return OpenAIChatModel(name, provider=provider, profile=lambda _: plain)
+    if endpoint.provider == "openrouter":
+        return OpenRouterModel(name, provider=OpenRouterProvider(openai_client=client))
+    provider = OllamaProvider if endpoint.provider == "ollama" else OpenAIProvider
+    return OpenAIChatModel(name, provider=provider(openai_client=client))

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from mullover.core.model import ModelRequest
 
@@ -19,6 +19,10 @@ _NAMES: dict[Option, str] = {
 _CAP = r"max_?(completion_?|output_?)?tokens"
 _UNKNOWN = r"unsupported|not (supported|permitted|allowed)|unknown|unrecognized|unexpected|instead"
 _SMALLEST_CAP = 512
+
+
+def schema_name(schema: dict[str, Any]) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", schema.get("title", "reply"))[:64]
 
 
 @dataclass(frozen=True)

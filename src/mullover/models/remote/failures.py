@@ -1,24 +1,34 @@
 """What a provider's failure means for the run."""
 
 import re
-
-from pydantic_ai import exceptions as ai
+from dataclasses import dataclass
+from typing import Literal
 
 from mullover.core.errors import PromptTooLong, ProviderError, RateLimited
 from mullover.core.text import headline, printable
 from mullover.models.remote.endpoint import Endpoint
-from mullover.models.remote.prices import nearest_name
 
-# pydantic-ai knows the big providers' words for these, but not those of every server.
+Kind = Literal["quota", "rate", "key", "missing", "too long", "rejected", "unsent", "unanswered"]
+
+# Each server has its own words for these, under a status that means other things too.
 _TOO_LONG = re.compile(
     r"context (length|size|window)|prompt is too long|input.{0,40}(too long|exceeds)", re.IGNORECASE
 )
 _NO_QUOTA = re.compile(r"insufficient.(quota|credits?|balance)|credit balance", re.IGNORECASE)
 
 
-def complaint(error: Exception) -> str:
+@dataclass
+class Complaint(Exception):
+    said: str
+    kind: Kind | None = None
+    status: int | None = None
+    retry_after: float | None = None
+    nearest: str | None = None
+    """For a model that is missing, a listed name like it."""
+
+
+def words_of(body: object) -> str:
     """What the server said, without the JSON around it."""
-    body = getattr(error, "body", None) or getattr(error, "message", None) or repr(error)
     while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
         if isinstance(inner, str) and body.get("param"):
             return f"{inner} ({body['param']})"
@@ -26,38 +36,35 @@ def complaint(error: Exception) -> str:
     return str(body)
 
 
-def translate(error: Exception, endpoint: Endpoint) -> ProviderError:
-    status = getattr(error, "status_code", None)
-    said = complaint(error)
+def translate(complaint: Complaint, endpoint: Endpoint) -> ProviderError:
+    said, status, wait = complaint.said, complaint.status, complaint.retry_after
 
     def message(problem: str, cure: str = "") -> str:
         cause = printable(headline(_without_key(said, endpoint.key), 240))
         cause = f"HTTP {status}: {cause}" if status else cause
         return f"{endpoint.spec} {problem} ({cause}). {cure}".strip()
 
-    wait = getattr(error, "retry_after", None)
-    if isinstance(error, ai.ModelQuotaExceededError) or _NO_QUOTA.search(said):
-        return ProviderError(message("has no quota left", "Add credit, or choose another model."))
-    if isinstance(error, ai.ModelRateLimitError):
-        return RateLimited(message("is rate limited", "Lower --concurrency."), retry_after=wait)
-    if isinstance(error, ai.ModelAuthenticationError):
-        return ProviderError(message("refused the key", f"Check {endpoint.key_source}."))
-    if isinstance(error, ai.ModelNotFoundError):
-        cure = f"Check the model's name, and that the API is at {endpoint.url}."
-        if nearest := nearest_name(endpoint):
-            cure += f" Did you mean {nearest!r}?"
-        return ProviderError(message("was not found", cure))
-    if isinstance(error, ai.ModelRequestRejectedError):
-        too_long = isinstance(error, ai.ModelContextWindowExceededError)
-        if too_long or status == 413 or _TOO_LONG.search(said):
+    match _kind_of(complaint):
+        case "quota":
+            cure = "Add credit, or choose another model."
+            return ProviderError(message("has no quota left", cure))
+        case "rate":
+            return RateLimited(message("is rate limited", "Lower --concurrency."), retry_after=wait)
+        case "key":
+            return ProviderError(message("refused the key", f"Check {endpoint.key_source}."))
+        case "missing":
+            cure = f"Check the model's name, and that the API is at {endpoint.url}."
+            cure += f" Did you mean {complaint.nearest!r}?" if complaint.nearest else ""
+            return ProviderError(message("was not found", cure))
+        case "too long":
             cure = "Set this model's `context` in your configuration."
             return PromptTooLong(message("cannot take so long a prompt", cure))
-        return ProviderError(message("refused the request", "Choose another model."))
-    if isinstance(error, ai.ModelConnectionError) and not status:
-        sent = error.phase not in ("pool", "connect")
-        problem = "did not answer" if sent else "could not be reached"
-        cure = f"Check the network, and the server at {endpoint.url}."
-        return ProviderError(message(problem, cure), retryable=True, billed=sent)
+        case "rejected":
+            return ProviderError(message("refused the request", "Choose another model."))
+        case "unsent" | "unanswered" as kind:
+            problem = "could not be reached" if kind == "unsent" else "did not answer"
+            cure = f"Check the network, and the server at {endpoint.url}."
+            return ProviderError(message(problem, cure), retryable=True, billed=kind != "unsent")
     if status:
         retryable = status >= 500 or status in (408, 409, 425)
         cure = "Try again later." if retryable else f"Check that the API is at {endpoint.url}."
@@ -69,6 +76,13 @@ def translate(error: Exception, endpoint: Endpoint) -> ProviderError:
         )
     cure = f"Check that the API is at {endpoint.url}, and any proxy on the way."
     return ProviderError(message("sent an unreadable reply", cure), retryable=True, billed=True)
+
+
+def _kind_of(complaint: Complaint) -> Kind | None:
+    if _NO_QUOTA.search(complaint.said):
+        return "quota"
+    too_long = complaint.status == 413 or _TOO_LONG.search(complaint.said)
+    return "too long" if complaint.kind == "rejected" and too_long else complaint.kind
 
 
 def _without_key(text: str, key: str | None) -> str:

@@ -1,98 +1,58 @@
-"""A provider's model."""
+"""A model behind an HTTP API."""
 
-from collections.abc import Callable
+from abc import abstractmethod
+from urllib.parse import urlsplit
 
-from pydantic_ai.direct import model_request
-from pydantic_ai.usage import RequestUsage
+import httpx2
 
 from mullover.core.errors import PromptTooLong, ProviderError
-from mullover.core.model import Abilities, Model, ModelReply, ModelRequest, Price
-from mullover.models.remote import clients, failures, prices
-from mullover.models.remote.dialect import Dialect, Option
-from mullover.models.remote.endpoint import PROVIDERS, Endpoint
-from mullover.models.remote.wire import Wire
-from mullover.models.settings import ModelSettings
+from mullover.core.model import Model, ModelReply, ModelRequest
+from mullover.models.remote.dialect import Dialect
+from mullover.models.remote.endpoint import Endpoint
+from mullover.models.remote.failures import Complaint, translate
 
-_CHARACTERS_PER_TOKEN = 4.5  # generous, so that what fits is not refused
+# The runtime ends a request at the user's time-out. This only has to be longer.
+_TIMEOUT = httpx2.Timeout(24 * 3600, connect=15)
 
 
 class RemoteModel(Model):
-    def __init__(self, endpoint: Endpoint, settings: ModelSettings) -> None:
-        self._endpoint = endpoint
-        self._make_client()
-        listing = prices.listing(endpoint)
-        listed_price = listing and prices.highest_price(listing)
-        free = Price(input=0, output=0) if endpoint.provider == "ollama" else None
-        self._priced_by_list = bool(listed_price and not settings.price)
-        self.name = endpoint.spec
-        self.price = settings.price or listed_price or free
-        self.abilities = Abilities(
-            context=settings.context
-            or (listing and listing.context_window)
-            or PROVIDERS[endpoint.provider].context,
-            json_schema=self._sdk.profile.get("supports_json_schema_output", False),
-            prefill=endpoint.provider == "anthropic",
-            small=bool(settings.small),
-        )
-        optional: tuple[Option, ...] = ("json_schema", "prefill")
-        self._dialect = Dialect(frozenset(o for o in optional if not getattr(self.abilities, o)))
+    """Learns from refusals what its server accepts."""
 
-    async def open(self, notify: Callable[[str], None]) -> None:
-        if self._sdk.profile.get("deprecation"):
-            notify(f"{self.name} is deprecated by its provider. Choose a newer model.")
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.name, self._endpoint, self._dialect = endpoint.spec, endpoint, Dialect()
+        self._connect()
+
+    @abstractmethod
+    async def _send(self, request: ModelRequest, dialect: Dialect) -> ModelReply:
+        """One attempt. Raises `Complaint`."""
+
+    def _connect(self) -> None:
+        on_this_machine = urlsplit(self._endpoint.url).hostname in ("localhost", "127.0.0.1", "::1")
+        self._http = httpx2.AsyncClient(
+            timeout=_TIMEOUT,
+            limits=httpx2.Limits(max_connections=None),
+            trust_env=not on_this_machine,  # A proxy's loopback is not ours.
+        )
 
     async def close(self) -> None:
         await self._http.aclose()
 
     async def complete(self, request: ModelRequest) -> ModelReply:
-        self._refuse_what_would_be_cut(request)
         if self._http.is_closed:  # A model may serve one run after another.
-            self._make_client()
-        wire = Wire(request, self._dialect, self._sdk)
-        messages, settings, parameters = wire.messages(), wire.settings(), wire.parameters()
+            self._connect()
+        dialect = self._dialect
         try:
-            response = await model_request(
-                self._sdk, messages, model_settings=settings, model_request_parameters=parameters
-            )
-        except Exception as error:  # A malformed reply makes an SDK raise nearly anything.
+            return await self._send(request, dialect)
+        except Complaint as complaint:
             # Not chained, since the server's own words may hold the key.
-            raise self._failure(error, wire) from None
-        text, cut_off = wire.text(response)
-        usage = response.usage
-        if not usage.input_tokens:  # No prompt is empty, so the server did not say.
-            return ModelReply(text=text, cut_off=cut_off)
-        return ModelReply(
-            text=text,
-            cut_off=cut_off,
-            input_tokens=usage.input_tokens,
-            output_tokens=usage.output_tokens or (None if text else 0),
-            cached_tokens=usage.cache_read_tokens,
-            cost_usd=self._cost(usage) if usage.output_tokens or not text else None,
-        )
+            raise self._failure(complaint, request, dialect) from None
 
-    def _refuse_what_would_be_cut(self, request: ModelRequest) -> None:
-        context, size = self.abilities.context, sum(len(m.content) for m in request.messages)
-        if PROVIDERS[self._endpoint.provider].truncates and size > context * _CHARACTERS_PER_TOKEN:
-            raise PromptTooLong(
-                f"{self.name} would cut this prompt to {context:,} tokens. "
-                "If its server takes more, set this model's `context` in your configuration."
-            )
-
-    def _make_client(self) -> None:
-        self._http = clients.http_client(self._endpoint)
-        self._sdk = clients.sdk_model(self._endpoint, self._http)
-
-    def _failure(self, error: Exception, wire: Wire) -> ProviderError:
-        failure = failures.translate(error, self._endpoint)
-        if getattr(error, "status_code", None) not in (400, 422) or type(failure) is PromptTooLong:
+    def _failure(self, complaint: Complaint, request: ModelRequest, sent: Dialect) -> ProviderError:
+        failure = translate(complaint, self._endpoint)
+        if complaint.status not in (400, 422) or type(failure) is PromptTooLong:
             return failure
         # Judged by what this request sent, since others in flight may have taught us the same.
-        if lesson := wire.dialect.lesson(wire.request, failures.complaint(error)):
+        if lesson := sent.lesson(request, complaint.said):
             self._dialect = self._dialect.after(lesson)
             return ProviderError(str(failure), retryable=True, retry_after=0)
         return failure
-
-    def _cost(self, usage: RequestUsage) -> float | None:
-        if self._endpoint.provider == "openrouter" and usage.cost is not None:
-            return float(usage.cost)
-        return prices.exact_cost(self._endpoint, usage) if self._priced_by_list else None

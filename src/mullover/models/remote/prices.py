@@ -14,7 +14,7 @@ from mullover.models.remote.endpoint import Endpoint
 
 
 def listing(endpoint: Endpoint) -> ModelInfo | None:
-    if endpoint.provider in ("compat", "ollama"):
+    if endpoint.provider == "ollama":
         return None  # A familiar name on somebody's server says nothing of its price.
     try:
         return calc_price(Usage(), endpoint.model, provider_id=endpoint.provider).model

@@ -1,6 +1,5 @@
 """A request in pydantic-ai's terms, and the text of its response in ours."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
@@ -15,7 +14,7 @@ from pydantic_ai.settings import ModelSettings as SdkSettings
 from mullover.core.model import Message, ModelRequest
 from mullover.core.text import storable
 from mullover.models.prefill import continuation, instruction
-from mullover.models.remote.dialect import Dialect
+from mullover.models.remote.dialect import Dialect, schema_name
 from mullover.models.turns import turns
 
 
@@ -57,9 +56,8 @@ class Wire:
         schema = self.request.json_schema
         if not (schema and self._sends("json_schema")):
             return ModelRequestParameters()
-        name = re.sub(r"[^A-Za-z0-9_-]", "_", schema.get("title", "reply"))[:64]
         # Given `strict`, pydantic-ai strips the keywords that this provider would refuse.
-        shape = OutputObjectDefinition(schema, name=name, strict=True)
+        shape = OutputObjectDefinition(schema, name=schema_name(schema), strict=True)
         return ModelRequestParameters(output_mode="native", output_object=shape)
 
     def text(self, response: ai.ModelResponse) -> tuple[str, bool]:

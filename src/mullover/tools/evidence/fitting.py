@@ -19,6 +19,8 @@ _SHORT_DOCSTRING = 200
 
 def fit(findings: Findings, characters: int) -> Findings:
     """The findings, cut so that the failure and every `shown` come to at most `characters`."""
+    if not (findings.failure or findings.files or findings.tests or findings.suspects):
+        return findings
     room = max(characters, 0)
     files = _fill(findings.files, room)
     room -= _size(files)
