@@ -81,6 +81,17 @@ def test_one_plain_number_settles_the_decimal_mark_for_the_rest():
     assert read("q;a\nx;1,234\n", "set.csv", ",") == [("x", ("1.234",))]
 
 
+def test_what_only_looks_like_a_number_changes_no_other_answer():
+    for odd in ("1,2", "192.168.100.200"):
+        found = read(f'q,a\nx,"{odd}"\ny,3.142\nz,2.5\n')
+        assert [answer for _, (answer,) in found] == [odd, "3.142", "2.5"]
+    assert read("q,a\nx,192.168.100.200\ny,3.142\n")[1] == ("y", ("3.142",))
+
+
+def test_beside_answers_a_project_is_no_folder():
+    assert load("project,q,a\nApollo,When?,1969\n")[0].repo is None
+
+
 def test_a_repository_is_found_from_the_files_folder():
     Path("sets/shop").mkdir(parents=True)
     [problem] = load("repo,check\nshop,pytest -q\n", "sets/bugs.csv")
@@ -100,6 +111,10 @@ def test_a_repository_is_found_from_the_files_folder():
         ("q,a\nOne, two?,3\n", "line 2: there are more cells"),
         ('q,a\n"x,1\ny,2\n', "line 2: the quotes do not match"),
         ("q;a\nx;1.234\n", "line 2: the answer 1.234 could be 1.234 or 1234.*--decimal-mark"),
+        ('q,a\nx,"1,2"\ny,3.142\n', "line 3: the answer 3.142 could be 3.142 or 3142"),
+        ('{"q": "x", "a": NaN}\n', "line 1: there is no answer"),
+        pytest.param('{"all": [\n' + "{},\n" * 50_000, "line 1: One object goes on", id="wrapped"),
+        pytest.param(f"q,a\n{'x' * 2**24}x,1\n", "line 2: a cell is over", id="huge"),
         ("repo,check\nnowhere,make\n", "line 2: there is no folder"),
         pytest.param(f"q,a\n{'x' * 500_001},1\n", "line 2: .* over 500,000", id="long"),
         ('{"q": "x", "a": 1}\n{"q": "y", "a": }\n', "line 2: Expecting value"),

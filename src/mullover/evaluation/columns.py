@@ -36,7 +36,9 @@ class Columns:
     def find(self, names: Sequence[str]) -> dict[str, int]:
         """By role, its place. Raises `ValueError`, with cause and cure."""
         found = {role: self._candidates(role, names) for role in _SYNONYMS}
-        if found["answer"] and not found["repo"]:  # "command" may be a mere remark there
+        if found["answer"] and not (found["check"] or self.checked):  # "project" is a mere remark
+            found["repo"] = [n for n in found["repo"] if _plain(names[n]).startswith("repo")]
+        if found["answer"] and not found["repo"]:  # and so is "command"
             found["check"] = [n for n in found["check"] if _plain(names[n]) == "check"]
         for role, name in self.named.items():
             if not found[role]:

@@ -1,6 +1,7 @@
 """Numbers as spreadsheets write them, in any country."""
 
 import re
+from collections.abc import Collection
 from decimal import Decimal
 
 _GROUPING = " \u00a0\u202f'\u2019"
@@ -8,6 +9,7 @@ _NUMBER = re.compile(
     rf"(?P<sign>[-+\u2212]?)[$€£]? ?(?P<digits>[.,]?\d(?:[\d.,]|[{_GROUPING}](?=\d{{3}}))*)"
     r"(?P<exponent>[eE][-+]?\d{1,3})?\s?(?:[$€£]|(?P<percent>%))?"
 )
+_IP_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 
 
 def unwrapped(cell: str) -> str:
@@ -18,7 +20,7 @@ def unwrapped(cell: str) -> str:
 
 def readings(cell: str) -> dict[str, str]:
     """By decimal mark, what the cell says under it. Empty if it is no number."""
-    if not (number := _NUMBER.fullmatch(cell)):
+    if not (number := _NUMBER.fullmatch(cell)) or _IP_ADDRESS.fullmatch(cell):
         return {}
     found = {}
     for mark, other in (".,", ",."):
@@ -30,3 +32,24 @@ def readings(cell: str) -> dict[str, str]:
                 text = f"{Decimal(text + number['exponent']):f}"
             found[mark] = "-" * (number["sign"] not in "+") + text + (number["percent"] or "")
     return found
+
+
+def likely_mark(shown: Collection[str], separator: str) -> str | None:
+    """A table's decimal mark, from those that its cells show. None if that leaves it open."""
+    if "," not in shown:
+        # A spreadsheet separates by semicolons where it has decimal commas.
+        return "." if shown or separator != ";" else None
+    if "." in shown:
+        return None if separator == ";" else "."
+    return None if separator == "," else ","  # "1,2" may be a list, among points
+
+
+def plain(cell: str, mark: str | None) -> str:
+    """A number with a point and no grouping, or else the cell. Raises `ValueError` if unsure."""
+    found = readings(cell)
+    if len(set(found.values())) > 1 and not mark:
+        either = " or ".join(found.values())
+        raise ValueError(f"the answer {cell} could be {either}. Give --decimal-mark . or ,")
+    if mark == ".":
+        return found.get(".", cell)  # beside decimal points, "1,2" is a list
+    return found.get(",") or found.get(".", cell)

@@ -45,12 +45,18 @@ class ProblemSet:
     decimal_mark: str | None = None
 
     def __iter__(self) -> Iterator[Problem]:
-        """The file is read twice, and never held: any fault is found before the first problem."""
-        seen = {tuple(_readings(cells)) for _, cells in self._rows()}
-        marks = {possible[0] for possible in seen if len(possible) == 1}
-        if not seen:
+        """The file is never held. It is read twice, as a late row may show the decimal mark."""
+        shown: set[str] = set()
+        separator = None
+        for record, cells in self._rows():
+            separator = record.separator
+            for answer in cells.get("answer", ()):
+                if len(possible := numbers.readings(numbers.unwrapped(answer))) == 1:
+                    shown.update(possible)
+        if separator is None:
             raise ConfigError(f"{self.path} has no problems. Add a header, and a row for each.")
-        mark = self.decimal_mark or (marks.pop() if len(marks) == 1 else None)
+        is_json = not separator
+        mark = "." if is_json else self.decimal_mark or numbers.likely_mark(shown, separator)
         return (self._problem(n, *row, mark) for n, row in enumerate(self._rows(), 1))
 
     def _rows(self) -> Iterator[tuple[Record, dict[str, list[str]]]]:
@@ -77,35 +83,21 @@ class ProblemSet:
         self, place: int, record: Record, cells: dict[str, list[str]], mark: str | None
     ) -> Problem:
         one = {role: texts[0] for role, texts in cells.items() if texts and role != "answer"}
-        answers = [wanted(numbers.unwrapped(text)) for text in cells.get("answer", ())]
-        # Only a spreadsheet that has decimal commas separates by semicolons; most have points.
-        mark = (mark or (None if record.separator == ";" else ".")) if record.separator else "."
-        if spellings := _readings(cells):
-            if len(set(spellings.values())) > 1 and not mark:
-                cure = f"{' or '.join(spellings.values())}. Give --decimal-mark . or ,"
-                raise self._fault(record, f"the answer {answers[0]} could be {cure}")
-            answers = [spellings.get(mark or "") or next(iter(spellings.values()))]
-            answers = answers if _is_number(spellings, mark, record) else cells["answer"]
+        checked = "check" in one or self.columns.checked
+        given = () if checked else cells["answer"]
+        try:
+            answers = [wanted(numbers.plain(numbers.unwrapped(text), mark)) for text in given]
+        except ValueError as fault:
+            raise self._fault(record, str(fault)) from None
         if "repo" in one:
             if not (repo := self.path.parent / as_path(one["repo"])).is_dir():
                 raise self._fault(record, f"there is no folder {repo}. Correct the path.")
             one["repo"] = str(repo.resolve())
-        checked = "check" in one or self.columns.checked
-        fields = {"id": str(place), "question": _SYMPTOM, "answers": () if checked else answers}
+        fields = {"id": str(place), "question": _SYMPTOM, "answers": answers}
         return Problem.model_validate(fields | one)
 
     def _fault(self, record: Record, cause: str) -> ConfigError:
         return ConfigError(f"{self.path}, line {record.line}: {cause}")
-
-
-def _is_number(spellings: dict[str, str], mark: str | None, record: Record) -> bool:
-    """In JSON, and beside decimal points, "1,2" is a list."""
-    return "." in spellings or mark != "." or record.separator in (";", "\t")
-
-
-def _readings(cells: dict[str, list[str]]) -> dict[str, str]:
-    answers = cells.get("answer", [])
-    return numbers.readings(numbers.unwrapped(answers[0])) if len(answers) == 1 else {}
 
 
 def _texts(role: str, value: object) -> list[str]:

@@ -14,7 +14,9 @@ from mullover.workspace.documents import read_lines
 MAX_BYTES = 1024**3
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
+_LONGEST_HEADER = 2**16
 _LONGEST_CELL = 2**24
+_LONGEST_OBJECT = 2000  # lines, at each of which it is parsed anew
 _FENCE = re.compile(r"```\w*\s*")
 _BETWEEN_OBJECTS = re.compile(r"(?:[\s\ufeff,\[\]]|(?://|#|```).*)*")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".parquet")
@@ -42,7 +44,7 @@ def records(path: Path, fitness: Callable[[Sequence[str]], int]) -> Iterator[Rec
         Record(number, tuple(map(_trimmed, names)), (), separator)
         for number, line in enumerate(head, 1)
         for separator in _SEPARATORS
-        for names in csv.reader([line], delimiter=separator, skipinitialspace=True)
+        for names in csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True)
     ]
     if not text.strip():
         return iter(())
@@ -69,6 +71,9 @@ def _rows(path: Path, lines: Iterator[str], header: Record) -> Iterator[Record]:
                 yield header._replace(line=line, values=values)
             line = header.line + reader.line_num + 1
     except csv.Error as error:
+        if "limit" in str(error):
+            cure = "Shorten it, or close its quotes."
+            raise ConfigError(f"{path}, line {line}: a cell is over 16 MiB. {cure}") from None
         raise ConfigError(
             f"{path}, line {line}: the quotes do not match ({error}). "
             'Put the whole text in quotes, and write a quote inside it as "".'
@@ -85,7 +90,9 @@ def _is_note(cell: str, width: int) -> bool:
 
 def _objects(path: Path, lines: Iterator[str]) -> Iterator[Record]:
     """One a line, or spread over lines, or all in an array. Numbers keep their digits."""
-    decoder = json.JSONDecoder(strict=False, parse_float=str, parse_int=str)
+    decoder = json.JSONDecoder(
+        strict=False, parse_float=str, parse_int=str, parse_constant=lambda _: None
+    )
     pending, start = "", 1
     for number, line in enumerate(lines, 1):
         start, pending, position = start if pending else number, pending + line, 0
@@ -103,6 +110,8 @@ def _objects(path: Path, lines: Iterator[str]) -> Iterator[Record]:
             yield Record(start, tuple(found), list(found.values()))
             start = number
         pending = pending[position:]
+        if pending and number - start >= _LONGEST_OBJECT:
+            raise _broken(path, start, f"One object goes on for over {_LONGEST_OBJECT:,} lines")
     if pending:
         raise _broken(path, start, "It breaks off")
 
