@@ -3,12 +3,18 @@ import json
 import re
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import mullover
 from mullover.config import user_file
+from mullover.core.budget import Charge
+from mullover.evaluation.arms import arms
+from mullover.evaluation.outcome import Outcome
+from mullover.evaluation.problems import Problem
+from mullover.evaluation.store import Store
 from tests.support import bugs
 from tests.support.projects import write
 from tests.support.quiz import answers, evaluate, pupil, quiz
@@ -114,6 +120,65 @@ def test_a_wrong_key_stops_it_early(stub):
     ran = evaluate(stub, quiz(500), "--technique", "direct")
     assert (ran.status, ran.json["error"]["kind"]) == (3, "provider")
     assert len(stub.requests) < 20
+
+
+def test_problems_that_always_fail_do_not_keep_it_from_going_on(stub):
+    stub.reply = lambda body: (
+        Fault(403) if re.search(r"is \d*[13579] plus", str(body)) else pupil(body)
+    )
+    words = (quiz(12), "--technique", "direct", "--jobs", 1)
+    assert evaluate(stub, *words, "--first", 10).json["arms"][0]["failed"] == 5
+    ran = evaluate(stub, *words)
+    assert (ran.status, ran.json["arms"][0]["n"]) == (0, 12)
+
+
+def test_a_key_that_is_still_wrong_is_still_an_error(stub):
+    stub.reply = lambda body: Fault(401)
+    assert [evaluate(stub, quiz(2), "--technique", "direct").status for _ in range(2)] == [3, 3]
+
+
+def test_a_first_row_that_is_refused_fails_alone(stub):
+    Path("set.csv").write_text("q,a,setup\nWhat is 1 plus 1?,2,make\nWhat is 3 plus 3?,6,\n")
+    trials = evaluate(stub, "set.csv", "--technique", "direct").json["trials"]
+    assert [trial["status"] for trial in trials] == ["failed", "right"]
+
+
+def test_an_evaluation_that_was_refused_has_no_report(stub):
+    evaluate(stub, quiz(1), "--max-cost", 1)
+    assert "never began" in run("eval", "--name", "quiz", "--json").json["error"]["message"]
+
+
+def arm(budget="", **common):
+    return arms(common, ["direct"], ["local"], [], [budget])[0]
+
+
+def test_an_arm_is_known_by_its_folder_however_that_is_named(monkeypatch):
+    Path("shop").mkdir()
+    outer, inner = arm(repo=".").key, arm(repo="shop").key
+    monkeypatch.chdir("shop")
+    assert outer != arm(repo=".").key == inner
+
+
+def test_a_limit_of_nothing_is_not_the_default():
+    assert arm("calls=0").key != arm().key
+
+
+def test_a_call_without_a_price_does_not_wipe_out_what_the_others_cost():
+    with closing(Store("mixed", write=True)) as store:
+        store.choose([Problem(id="1", question="Why?")], [arm()])
+        for cost in (2, None, 3):
+            charge = Charge(model="any", input_tokens=1, output_tokens=1, cost_usd=cost)
+            store.charge(next(store.trials()).id, charge)
+        usage, known = store.spent()
+    assert (usage.calls, usage.cost_usd, known) == (3, None, 5)
+
+
+def test_one_wrong_answer_in_hundreds_shows():
+    with closing(Store("many", write=True)) as store:
+        store.choose((Problem(id="", question=str(n), answers=["1"]) for n in range(300)), [arm()])
+        for trial in store.trials():
+            store.finish(trial, Outcome(given="1" if trial.place else "0"))
+    assert "299/300  99.7% (98.1% to 99.9%)" in run("eval", "--name", "many").out
 
 
 def test_repositories_are_right_when_their_patch_is_verified(stub):

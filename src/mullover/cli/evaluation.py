@@ -37,14 +37,16 @@ async def evaluate(
     output: Output, file: str | None = None, name: str | None = None, **flags: Any
 ) -> int:
     source = as_path(file) if file else None
-    files = {flag: _writable(flag, flags.pop(flag, None), source) for flag in ("csv", "plot")}
-    if files["plot"]:
-        plot.require(files["plot"])
+    csv, picture = (_writable(flag, flags.pop(flag, None), source) for flag in ("csv", "plot"))
+    if picture:
+        plot.require(picture)
     if not source:
         if not name or flags:
             raise ConfigError("Give a file of problems. To see stored results, give only --name.")
         with closing(Store(name, write=False)) as store:
-            _present(output, store, summarise(store, None), **files)
+            if not store.size:
+                raise ConfigError(f"Evaluation {name} never began. Give its file of problems.")
+            _present(output, store, summarise(store, None), csv, picture)
         return ANSWERED
 
     roles = {role: flags.pop(f"{role}_column", None) for role in ("question", "answer")}
@@ -69,7 +71,7 @@ async def evaluate(
         finally:
             bar.close()
         failure = Failure.of(error) if error else None
-        _present(output, store, summarise(store, ended, failure), **files)
+        _present(output, store, summarise(store, ended, failure), csv, picture)
     if error:
         output.complain(f"{error} {_AGAIN}.")
         return status_of(error)
@@ -79,7 +81,7 @@ async def evaluate(
 
 
 def _present(
-    output: Output, store: Store, summary: Summary, csv: Path | None, **files: Path | None
+    output: Output, store: Store, summary: Summary, csv: Path | None, picture: Path | None
 ) -> None:
     if output.json:
         exports.write_json(store, summary, sys.stdout)
@@ -90,7 +92,7 @@ def _present(
     try:
         if csv:
             exports.write_csv(store, csv)
-        if picture := files["plot"]:
+        if picture:
             points = [
                 plot.Point(arm.name, arm.tokens_each, arm.accuracy, *arm.interval)
                 for arm in summary.arms

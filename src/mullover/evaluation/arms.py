@@ -9,7 +9,7 @@ from itertools import product
 from typing import Any, cast
 
 from mullover import config
-from mullover.api.intake import settings_for
+from mullover.api.intake import folder_for, settings_for
 from mullover.api.options import Options
 from mullover.core.budget import Budget
 from mullover.core.errors import ConfigError, suggest
@@ -89,9 +89,13 @@ def _arm(name: str, choice: tuple[str, ...], common: Options) -> Arm:
             options["options"].append(f"{key if '.' in key else f'{technique}.{key}'}={value}")
     settings = settings_for(cast(Options, options))[0]
     decisive = settings.model_dump(mode="json", exclude_defaults=True, exclude=_PRACTICAL)
-    decisive |= {key: options.get(key) for key in ("repo", "check", "confirm", "setup")}
+    decisive |= {key: options.get(key) for key in ("check", "confirm", "setup")}
+    folder = folder_for(options.get("repo"), code=False, check=bool(options.get("check")))
+    decisive["repo"] = folder and str(folder)
     decisive |= {"model": options["models"], "task": _task(options.get("task"))}
-    said = json.dumps({key: value for key, value in decisive.items() if value}, sort_keys=True)
+    said = json.dumps(
+        {k: v for k, v in decisive.items() if v not in (None, {}, [])}, sort_keys=True
+    )
     label = Label(
         name=name,
         technique=choice[0],

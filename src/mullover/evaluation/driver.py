@@ -35,7 +35,10 @@ class Driver:
     on_trial: Callable[[Outcome], None]
     outage: ProviderError | SandboxError | None = None
     """Set once an arm does nothing but fail, as with a wrong key."""
-    _streaks: Counter[int] = field(default_factory=Counter)
+    _failed: Counter[int] = field(default_factory=Counter)
+    """By arm, the trials that have failed in a row."""
+    _newly_failed: Counter[int] = field(default_factory=Counter)
+    """Without those that had failed before, or a few hopeless ones would stop every sitting."""
 
     async def run(self) -> None:
         try:
@@ -88,12 +91,13 @@ class Driver:
     def _finish(self, trial: Trial, outcome: Outcome, *, has_run: bool = True) -> None:
         self.store.finish(trial, outcome, has_run=has_run)
         self.on_trial(outcome)
-        error = outcome.error
+        error, arm = outcome.error, trial.arm
         if not (error and error.kind in _OUTAGES):
-            self._streaks[trial.arm] = 0
+            self._failed[arm] = self._newly_failed[arm] = 0
             return
-        self._streaks[trial.arm] += 1
-        if self._streaks[trial.arm] >= min(FAILURES_IN_A_ROW, self.store.size):
+        self._failed[arm] += 1
+        self._newly_failed[arm] += trial.outcome is None
+        if self._newly_failed[arm] >= FAILURES_IN_A_ROW or self._failed[arm] >= self.store.size:
             self.outage = self.outage or _OUTAGES[error.kind](error.message)
 
 

@@ -24,6 +24,7 @@ from mullover.evaluation.purse import Purse
 from mullover.evaluation.store import Store
 
 DEFAULT_BUDGET = Budget(max_cost=10)
+_REFUSALS = 20  # after so many, the fault is taken to be the arm's
 
 
 class Watcher(Protocol):
@@ -79,8 +80,7 @@ class Sitting:
         """Raise what would be wrong with every trial of an arm. Returns what is to be warned of."""
         if self.ray and not find_spec("ray"):
             raise ConfigError("--ray needs Ray. Install mullover with its extra `ray`.")
-        first = next(store.trials()).problem
-        taken = [host.take_in(first.question, options_for(first, arm)) for arm in self.arms]
+        taken = [_any_taken_in(host, store, arm) for arm in self.arms]
         for one in taken:
             intake.require_prices(one.kit.models, self.budget)
         warnings = [text for text in taken[0].warnings if all(text in t.warnings for t in taken)]
@@ -98,3 +98,18 @@ class Sitting:
 
         shared = settings.model_dump(include={"concurrency", "subagents"})
         return await stack.enter_async_context(cluster(self.ray, jobs, shared, self.watcher.note))
+
+
+def _any_taken_in(host: Host, store: Store, arm: Arm) -> intake.Intake:
+    """A row that is refused for its own repository or check fails alone, be it the first."""
+    refusals: dict[str, ConfigError] = {}
+    for trial in store.trials():
+        options = options_for(trial.problem, arm)
+        if repr(options) not in refusals:
+            try:
+                return host.take_in(trial.problem.question, options)
+            except ConfigError as error:
+                refusals[repr(options)] = error
+        if len(refusals) == _REFUSALS:
+            break
+    raise next(iter(refusals.values()))

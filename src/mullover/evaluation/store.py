@@ -30,12 +30,17 @@ _MIGRATIONS = (
         UNIQUE (problem, copy, arm)
     );
     """,
+    """
+    ALTER TABLE trials ADD COLUMN unpriced INTEGER NOT NULL DEFAULT 0;
+    UPDATE trials SET unpriced = 1, cost_usd = 0 WHERE cost_usd IS NULL;
+    """,
 )
 # `problems` and `arms` are those last asked for. Trials of earlier ones stay, for when they return.
 _CHOSEN = """problems CROSS JOIN arms CROSS JOIN trials
     ON trials.problem = problems.key AND trials.copy = problems.copy AND trials.arm = arms.key"""
 _OPEN = "(outcome IS NULL OR json_extract(outcome, '$.error') IS NOT NULL)"
 _PAGE = 200  # problems
+_ON_PAGE = f"problems.place >= ?1 AND problems.place < ?1 + {_PAGE}"
 
 
 class Trial(NamedTuple):
@@ -94,9 +99,9 @@ class Store(Database):
         for start in range(0, self.size, _PAGE):
             rows = self._sql(
                 "SELECT id, problems.place, arms.place, problems.body, run, outcome, correct, calls"
-                f" FROM {_CHOSEN} WHERE problems.place >= ?1 AND problems.place < ?1 + ?2"
+                f" FROM {_CHOSEN} WHERE {_ON_PAGE}"
                 f" AND {_OPEN if only_open else 'true'} ORDER BY 2, 3",
-                *(start, _PAGE),
+                start,
             )
             for number, place, arm, body, run, kept, right, calls in rows:
                 problem = Problem.model_validate_json(body)
@@ -119,36 +124,44 @@ class Store(Database):
 
     def grade(self) -> None:
         """The new outcomes, and those whose right answer has been corrected since."""
-
-        def correct(answers: str, outcome: str) -> bool:
-            found, right = Outcome.model_validate_json(outcome), json.loads(answers)
-            return any(matches(found.given, one) for one in right) if right else found.verified
-
-        self._db.create_function("is_correct", 2, correct)
-        self._sql(
-            "UPDATE trials SET graded_by = answers, correct = is_correct(answers, outcome) FROM"
-            " (SELECT key, copy, ifnull(json_extract(body, '$.answers'), '[]') answers"
-            " FROM problems) chosen WHERE problem = key AND trials.copy = chosen.copy"
-            " AND outcome IS NOT NULL AND graded_by IS NOT answers"
-        )
+        for start in range(0, self.size, _PAGE):
+            rows = self._sql(
+                "SELECT id, outcome, ifnull(json_extract(problems.body, '$.answers'), '[]') answers"
+                f" FROM {_CHOSEN} WHERE {_ON_PAGE}"
+                " AND outcome IS NOT NULL AND graded_by IS NOT answers",
+                start,
+            )
+            with self.transaction():
+                for number, outcome, answers in rows:
+                    right = _is_right(Outcome.model_validate_json(outcome), json.loads(answers))
+                    self._sql(
+                        "UPDATE trials SET graded_by = ?, correct = ? WHERE id = ?",
+                        *(answers, right, number),
+                    )
 
     def charge(self, trial: int, charge: Charge, sign: int = 1) -> None:
-        cost = None if charge.cost_usd is None else sign * charge.cost_usd
+        amounts = (1, charge.input_tokens, charge.output_tokens, charge.cost_usd or 0)
         self._sql(
             "UPDATE trials SET calls = calls + ?, input_tokens = input_tokens + ?,"
-            " output_tokens = output_tokens + ?, cost_usd = cost_usd + ? WHERE id = ?",
-            *(sign, sign * charge.input_tokens, sign * charge.output_tokens, cost, trial),
+            " output_tokens = output_tokens + ?, cost_usd = cost_usd + ?,"
+            " unpriced = unpriced + ? WHERE id = ?",
+            *(sign * amount for amount in (*amounts, charge.cost_usd is None)),
+            trial,
         )
 
     def spent(self) -> tuple[ModelUsage, float]:
         """All that the chosen trials were charged; and of the cost, the part that is known."""
         [(calls, read, written, cost, unpriced)] = self._sql(
             "SELECT total(calls), total(input_tokens), total(output_tokens), total(cost_usd),"
-            f" total(cost_usd IS NULL) FROM {_CHOSEN}"
+            f" total(unpriced) FROM {_CHOSEN}"
         )
         cost = max(round(cost, 9), 0)
         usage = {"calls": calls, "input_tokens": read, "output_tokens": written}
         return ModelUsage(**usage, cost_usd=None if unpriced else cost), cost
+
+
+def _is_right(outcome: Outcome, answers: Sequence[str]) -> bool:
+    return any(matches(outcome.given, one) for one in answers) if answers else outcome.verified
 
 
 def name_for(file: Path) -> str:

@@ -45,13 +45,19 @@ def _arm(arm: Figures) -> list[str]:
 
 
 def _rate(rate: Rate) -> list[str]:
-    low, high = rate.interval
-    accuracy = "" if rate.accuracy is None else f"{rate.accuracy:.0%} ({low:.0%} to {high:.0%})"
-    return [f"{rate.right:,}/{rate.n:,}", accuracy]
+    shares = (rate.accuracy or 0, *rate.interval)
+    accuracy, low, high = (f"{share:.{_places(rate.n)}%}" for share in shares)
+    return [f"{rate.right:,}/{rate.n:,}", f"{accuracy} ({low} to {high})" if rate.n else ""]
+
+
+def _places(n: int) -> int:
+    """So that 299 of 300 is not 100%."""
+    return 0 if n <= 100 else 1 if n <= 1000 else 2
 
 
 def _pair(pair: Difference) -> list[str]:
-    points, low, high = (f"{100 * value:+.0f}" for value in (pair.difference, *pair.interval))
+    shares = (pair.difference, *pair.interval)
+    points, low, high = (f"{100 * share:+.{_places(pair.n)}f}" for share in shares)
     verdict = "better" if pair.interval[0] > 0 else "worse" if pair.interval[1] < 0 else "unclear"
     names = f"{pair.arm} against {pair.against}"
     return [names, f"{pair.gained:,}", f"{pair.lost:,}", f"{points} ({low} to {high})", verdict]
