@@ -1,5 +1,6 @@
 """Accuracy against tokens, as a picture."""
 
+import warnings
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -36,7 +37,9 @@ def draw(points: Sequence[Point], path: Path, title: str = "") -> None:
 
     # A name stays text, whatever dollars it has; and equal figures make equal files.
     style = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "mullover"}
-    with matplotlib.rc_context(style):  # type: ignore[arg-type]
+    is_svg = path.suffix.lower() == ".svg"  # its viewer finds the fonts
+    with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(7.5, 4), layout="constrained")
         axes = figure.subplots()
         marks = [
@@ -49,7 +52,8 @@ def draw(points: Sequence[Point], path: Path, title: str = "") -> None:
             )
             for number, point in enumerate(points)
         ]
-        axes.set(title=printable(title), xlabel="Tokens a problem, in and out", ylim=(-0.02, 1.02))
+        title = printable(title) if is_svg or _has_glyphs(title) else ""
+        axes.set(title=title, xlabel="Tokens a problem, in and out", ylim=(-0.02, 1.02))
         axes.set_ylabel("Right, with 95% interval")
         axes.set_xlim(0, 1.1 * max((point.tokens for point in points), default=0) or 1)
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
@@ -57,5 +61,10 @@ def draw(points: Sequence[Point], path: Path, title: str = "") -> None:
         axes.grid(alpha=0.3)
         labels = [printable(point.label) for point in points]
         figure.legend([mark[0] for mark in marks], labels, loc="outside right upper", frameon=False)
-        undated = {"Date": None} if path.suffix.lower() == ".svg" else None
-        figure.savefig(path, dpi=150, metadata=undated)
+        figure.savefig(path, dpi=150, metadata={"Date": None} if is_svg else None)
+
+
+def _has_glyphs(text: str) -> bool:
+    from matplotlib.font_manager import FontProperties, findfont, get_font
+
+    return set(map(ord, text)) <= get_font(findfont(FontProperties())).get_charmap().keys()
