@@ -19,7 +19,7 @@ from tests.support import bugs
 from tests.support.projects import write
 from tests.support.quiz import answers, evaluate, pupil, quiz
 from tests.support.stub_server import ChatStub, Fault, Reply
-from tests.support.terminal import run, served
+from tests.support.terminal import run, served, start
 
 
 @pytest.fixture
@@ -101,6 +101,30 @@ def test_the_time_limit_leaves_the_rest_unfinished(stub):
     stub.reply = lambda body: Fault(hang=True)
     ran = evaluate(stub, quiz(3), "--technique", "direct", "--max-time", 0.5)
     assert (ran.json["stop_reason"], ran.json["arms"][0]["unfinished"]) == ("deadline", 3)
+
+
+def test_a_lost_call_is_paid_for_but_does_not_make_its_arm_look_dear(stub, no_waiting):
+    stub.reply = lambda body: Fault(drop=True) if len(stub.requests) == 1 else pupil(body)
+    words = (quiz(1), "--technique", "direct", "--name")
+    cut, clean = (evaluate(stub, *words, name).json for name in ("cut", "clean"))
+    assert cut["arms"][0]["usage"] == clean["arms"][0]["usage"]
+    assert cut["usage"]["calls"] == 2
+
+
+def test_a_broken_repository_fails_alone(stub):
+    write(Path("shop"), bugs.FILES)
+    subprocess.run(["git", "init", "-q", "shop"], check=True)
+    Path("shop/.git/index").write_text("broken")
+    Path("set.csv").write_text("q,a,repo\nWhat is 1 plus 1?,2,shop\nWhat is 3 plus 3?,6,\n")
+    trials = evaluate(stub, "set.csv", "--technique", "direct").json["trials"]
+    assert [trial["status"] for trial in trials] == ["failed", "right"]
+
+
+def test_the_files_are_written_though_nobody_reads_the_report(stub):
+    process = start("eval", quiz(1), "-m", stub.spec, "--technique", "direct", "--csv", "out.csv")
+    process.stdout.close()
+    process.communicate(timeout=60)
+    assert '"right"' in Path("out.csv").read_text(encoding="utf-8")
 
 
 def test_a_failure_counts_as_wrong_and_is_tried_again_next_time(stub):

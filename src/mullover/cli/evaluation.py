@@ -83,12 +83,7 @@ async def evaluate(
 def _present(
     output: Output, store: Store, summary: Summary, csv: Path | None, picture: Path | None
 ) -> None:
-    if output.json:
-        exports.write_json(store, summary, sys.stdout)
-    else:
-        output.note("")
-        print(tables.report(summary), flush=True)
-    output.note(f"\nSpent: {plain.cost(summary.usage)}")
+    # The files come first, so that a pipe that closes early does not cost them.
     try:
         if csv:
             exports.write_csv(store, csv)
@@ -102,6 +97,12 @@ def _present(
     except OSError as error:
         cure = f"The results are kept: mullover eval --name {summary.name}"
         raise ConfigError(f"Cannot write {error.filename}: {error.strerror}. {cure}") from None
+    if output.json:
+        exports.write_json(store, summary, sys.stdout)
+    else:
+        output.note("")
+        print(tables.report(summary), flush=True)
+    output.note(f"\nSpent: {plain.cost(summary.usage)}")
 
 
 def _writable(flag: str, name: str | None, source: Path | None) -> Path | None:

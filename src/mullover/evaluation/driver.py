@@ -8,11 +8,11 @@ from typing import cast
 
 from mullover.api.host import Host
 from mullover.api.options import Options
-from mullover.core.errors import ConfigError, ProviderError, SandboxError
+from mullover.core.errors import ProviderError, SandboxError, StoreError
 from mullover.core.result import Failure
 from mullover.evaluation.arms import Arm
 from mullover.evaluation.crew import Crew, Hand, Lost
-from mullover.evaluation.outcome import Outcome
+from mullover.evaluation.outcome import Outcome, failure_of
 from mullover.evaluation.problems import Problem
 from mullover.evaluation.purse import Purse, Tab
 from mullover.evaluation.store import Store, Trial
@@ -55,9 +55,11 @@ class Driver:
     async def _try(self, trial: Trial, hand: Hand) -> None:
         try:
             folder = await self._folder(trial)
-        except ConfigError as error:
+        except StoreError:
+            raise
+        except Exception as error:  # as from a broken repository
             self.crew.release(hand)
-            self._finish(trial, Outcome(error=Failure.of(error)), has_run=False)
+            self._finish(trial, Outcome(error=failure_of(error)), has_run=False)
             return
         tab = Tab(self.purse, trial.id)
         outcome = await self._conduct(hand, folder, tab)

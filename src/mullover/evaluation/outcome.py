@@ -1,7 +1,7 @@
 """What is kept of one trial: one problem, done one way."""
 
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from statistics import fmean
 from typing import Self
 
@@ -66,13 +66,27 @@ async def conduct(
 ) -> Outcome:
     """A failure is an outcome too, unless it is that nothing more can be stored."""
     try:
-        return Outcome.of(*await host.conduct(folder, env, sponsor))
+        outcome = Outcome.of(*await host.conduct(folder, env, sponsor))
     except StoreError:
         raise
     except Exception as error:
-        known = error if isinstance(error, MulloverError) else MulloverError(repr(error))
-        so_far = Outcome()
+        outcome = Outcome()
         with suppress(Exception):
-            so_far = Outcome.of(*result_of(folder))
-        ending = {"stop_reason": "error", "error": Failure.of(known), "given": None}
-        return so_far.model_copy(update=ending | {"verified": False})
+            outcome = Outcome.of(*result_of(folder))
+        ending = {"stop_reason": "error", "error": failure_of(error), "given": None}
+        outcome = outcome.model_copy(update=ending | {"verified": False})
+    if outcome.usage.estimated:
+        return outcome.model_copy(update={"usage": _without_lost_calls(folder)})
+    return outcome
+
+
+def failure_of(error: Exception) -> Failure:
+    return Failure.of(error if isinstance(error, MulloverError) else MulloverError(repr(error)))
+
+
+def _without_lost_calls(folder: RunFolder) -> ModelUsage:
+    """A call that was cut off and made again stands at its upper bound, and would skew its arm."""
+    with closing(folder.journal(write=False)) as journal:
+        attempts = journal.attempts()
+    last = {attempt.key: attempt for attempt in attempts}
+    return ModelUsage.of([a.charge for a in attempts if a is last[a.key] or not a.charge.estimated])

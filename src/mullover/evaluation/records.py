@@ -44,7 +44,9 @@ def records(path: Path, fitness: Callable[[Sequence[str]], int]) -> Iterator[Rec
         Record(number, tuple(map(_trimmed, names)), (), separator)
         for number, line in enumerate(head, 1)
         for separator in _SEPARATORS
-        for names in csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True)
+        for names in csv.reader(
+            [line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True
+        )
     ]
     if not text.strip():
         return iter(())

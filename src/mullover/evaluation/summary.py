@@ -67,7 +67,7 @@ class Summary(Frozen):
     stop_reason: StopReason
     error: Failure | None = None
     usage: ModelUsage
-    """All that was paid: for unfinished trials too, and for work that was lost with a worker."""
+    """All that was paid: for unfinished trials too, and for calls and work that were lost."""
     arms: tuple[Figures, ...]
     differences: tuple[Difference, ...]
     failures: dict[str, int]
