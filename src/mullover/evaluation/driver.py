@@ -8,11 +8,11 @@ from typing import cast
 
 from mullover.api.host import Host
 from mullover.api.options import Options
-from mullover.core.errors import ConfigError, ProviderError, SandboxError
+from mullover.core.errors import ProviderError, SandboxError, StoreError
 from mullover.core.result import Failure
 from mullover.evaluation.arms import Arm
 from mullover.evaluation.crew import Crew, Hand, Lost
-from mullover.evaluation.outcome import Outcome
+from mullover.evaluation.outcome import Outcome, failure_of
 from mullover.evaluation.problems import Problem
 from mullover.evaluation.purse import Purse, Tab
 from mullover.evaluation.store import Store, Trial
@@ -35,7 +35,10 @@ class Driver:
     on_trial: Callable[[Outcome], None]
     outage: ProviderError | SandboxError | None = None
     """Set once an arm does nothing but fail, as with a wrong key."""
-    _streaks: Counter[int] = field(default_factory=Counter)
+    _failed: Counter[int] = field(default_factory=Counter)
+    """By arm, the trials that have failed in a row."""
+    _newly_failed: Counter[int] = field(default_factory=Counter)
+    """Without those that had failed before, or a few hopeless ones would stop every sitting."""
 
     async def run(self) -> None:
         try:
@@ -52,9 +55,11 @@ class Driver:
     async def _try(self, trial: Trial, hand: Hand) -> None:
         try:
             folder = await self._folder(trial)
-        except ConfigError as error:
+        except StoreError:
+            raise
+        except Exception as error:  # as from a broken repository
             self.crew.release(hand)
-            self._finish(trial, Outcome(error=Failure.of(error)), has_run=False)
+            self._finish(trial, Outcome(error=failure_of(error)), has_run=False)
             return
         tab = Tab(self.purse, trial.id)
         outcome = await self._conduct(hand, folder, tab)
@@ -88,12 +93,13 @@ class Driver:
     def _finish(self, trial: Trial, outcome: Outcome, *, has_run: bool = True) -> None:
         self.store.finish(trial, outcome, has_run=has_run)
         self.on_trial(outcome)
-        error = outcome.error
+        error, arm = outcome.error, trial.arm
         if not (error and error.kind in _OUTAGES):
-            self._streaks[trial.arm] = 0
+            self._failed[arm] = self._newly_failed[arm] = 0
             return
-        self._streaks[trial.arm] += 1
-        if self._streaks[trial.arm] >= min(FAILURES_IN_A_ROW, self.store.size):
+        self._failed[arm] += 1
+        self._newly_failed[arm] += trial.outcome is None
+        if self._newly_failed[arm] >= FAILURES_IN_A_ROW or self._failed[arm] >= self.store.size:
             self.outage = self.outage or _OUTAGES[error.kind](error.message)
 
 
