@@ -12,9 +12,11 @@ import pytest
 import mullover
 from mullover import Task
 from mullover.config import configure, user_file
-from mullover.runtime.runs import RunFolder
+from mullover.runtime.runs import RunFolder, evaluations
 from mullover.tasks import libraries
 from tests.support.projects import write
+from tests.support.quiz import quiz
+from tests.support.terminal import run
 
 pytestmark = pytest.mark.parametrize("version", ["1"])
 
@@ -35,6 +37,19 @@ def test_a_stored_run(version, killed):
     stored = json.loads(sample(version, "result.json").read_text())
     keys = ("answer", "final", "usage", "thoughts") if killed else stored
     assert {key: opened[key] for key in keys} == {key: stored[key] for key in keys}
+
+
+def test_an_evaluation(version):
+    folder = write(evaluations() / "sums", {})
+    with closing(sqlite3.connect(folder / "trials.db")) as db:
+        db.executescript(sample(version, "evaluation.sql").read_text(encoding="utf-8"))
+    opened = run("eval", "--name", "sums", "--json").json
+    stored = json.loads(sample(version, "evaluation.json").read_text())
+    assert {key: opened[key] for key in stored} == stored
+
+    # Its trials are still known by their problems and settings, so none is paid for again.
+    words = ("--technique", "direct,vote:samples=3", "-m", stored["arms"][0]["models"][0])
+    assert run("eval", quiz(2, "sums.csv"), *words, "--max-calls", 0, "--json").json == opened
 
 
 def test_a_task_file_and_a_library(version):

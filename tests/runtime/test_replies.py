@@ -119,6 +119,7 @@ def test_a_think_tag_inside_json_is_content():
         ("Answer: (1, 2)", "(1, 2)"),
         ("정답: 42", "42"),
         ("391", "391"),
+        ("#### 25\nThe answer is: 25", "25"),
         ("It depends on 3 things.", None),
     ],
 )

@@ -25,6 +25,8 @@ def test_routing_on_problems_written_without_sight_of_the_signs(name, right):
         ("Who discovered the ladybug?", False, "custom"),
         ("로그인할 때 버그가 있어요", False, "debug"),
         ("결제 시스템의 아키텍처를 설계해줘", False, "design"),
+        ("A broken pipe leaks 3 litres an hour. How much is missing after two?", False, "custom"),
+        ("A bug loses 3 of 40 rows. How much of the parser must change?", False, "debug"),
         ("totals are a cent short", False, "custom"),
         ("totals are a cent short", True, "debug"),
         ("clean up the parser", True, "refactor"),

@@ -40,7 +40,7 @@ _QUALIFIER = re.compile(r":\d|mod\b|[kKMB]\b|thousand|[mb]illion|trillion|[십�
 _QUANTITY = re.compile(
     r"(?:\w ?= ?)?(?P<number>-?[\d(.](?:[+*/^().\d ]| - )*?)%? ?(?P<rest>[^\d\W]\D*)?"
 )
-_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
+_SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _NO_UNIT = re.compile(r"\b(?:in (?:all|total)|total|left|each|dollars?)\b|입니다|이다|이?에요|예요")
 
 
@@ -174,7 +174,7 @@ def grouped(answers: Iterable[str]) -> dict[str, str]:
 
     def counted(key: str) -> str:
         number, _, unit = key.partition(" ")
-        is_plain = not re.search(r"^[a-zπ]$|half|quarter|\d", unit)  # "3 or 4" is not 3
+        is_plain = not re.search(r"^[a-zπ]$|^or |half|quarter|\d", unit)  # "3 or 4" is not 3
         return number if is_plain and len(units.get(number, ())) == 1 else key
 
     return {answer: counted(key) for answer, key in spelt.items()}

@@ -26,13 +26,9 @@ _MIGRATIONS = (
         id INTEGER PRIMARY KEY, problem TEXT NOT NULL, copy INTEGER NOT NULL, arm TEXT NOT NULL,
         run TEXT, outcome TEXT, graded_by TEXT, correct INTEGER,
         calls INTEGER NOT NULL DEFAULT 0, input_tokens INTEGER NOT NULL DEFAULT 0,
-        output_tokens INTEGER NOT NULL DEFAULT 0, cost_usd REAL DEFAULT 0,
-        UNIQUE (problem, copy, arm)
+        output_tokens INTEGER NOT NULL DEFAULT 0, cost_usd REAL NOT NULL DEFAULT 0,
+        unpriced INTEGER NOT NULL DEFAULT 0, UNIQUE (problem, copy, arm)
     );
-    """,
-    """
-    ALTER TABLE trials ADD COLUMN unpriced INTEGER NOT NULL DEFAULT 0;
-    UPDATE trials SET unpriced = 1, cost_usd = 0 WHERE cost_usd IS NULL;
     """,
 )
 # `problems` and `arms` are those last asked for. Trials of earlier ones stay, for when they return.

@@ -38,7 +38,7 @@ def visible(reply: str) -> str:
 
 
 def _labelled(labels: str, value: str, text: str) -> list[re.Match[str]]:
-    pattern = rf"(?<!\w)(?:{labels})(?:{_MARKUP}[:=]|\s+is\b){_MARKUP}{value}"
+    pattern = rf"(?<!\w)(?:{labels})(?:{_MARKUP}[:=]|\s+is\b(?:[*_ ]{{0,3}}:)?){_MARKUP}{value}"
     return list(re.finditer(pattern, text, re.I))
 
 

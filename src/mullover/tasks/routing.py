@@ -8,6 +8,8 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
+from mullover.tasks.quantities import is_word_problem
+
 _SIGNS = Path(__file__).parent / "builtin" / "signs.txt"
 _ENOUGH = 2
 _PLAIN = 3
@@ -34,10 +36,14 @@ def route(problem: str, *, check: bool = False) -> str:
     weights: dict[str, float] = defaultdict(float, custom=1 if is_statement else _ENOUGH - 0.01)
     weights["debug"] += _CHECK * check + _PAST_WORK * bool(past_work and software)
     weights["debug"] += _TRACEBACK * ("Traceback (most recent" in problem)
+    # A word problem's leaks and failures are only a story, so there just the plain signs count.
+    story = not (check or "Traceback" in problem) and is_word_problem(problem)
     asked = set()
     for heading, signs in lists.items():
         task, _, written = heading.partition(" ")
         weight = float(written or 0)
+        if story and weight < _PLAIN:
+            continue
         if weight and (found := list(signs.finditer(text if weight > _PLAIN else asserted))):
             further = min(len({match[0].lower() for match in found}) - 1, _MOST_FURTHER)
             weights[task] += (weight + _FURTHER * further) * (

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from mullover.core.errors import ConfigError
 from mullover.core.frozen import Frozen
+from mullover.core.text import headline
 from mullover.workspace.git import git
 from mullover.workspace.paths import folders_above, is_cache, is_dependency, is_secret
 from mullover.workspace.store import ObjectStore
@@ -134,7 +135,12 @@ def _walk(root: Path, run_git: Callable[..., bytes]) -> Iterator[tuple[str, str,
         "untracked": ["--others", "--exclude-standard"],
         "ignored": ["--others", "--exclude-standard", "--ignored", "--directory"],
     }.items():
-        for name in run_git("ls-files", "-z", *flags).split(b"\0")[:-1]:
+        try:
+            names = run_git("ls-files", "-z", *flags).split(b"\0")[:-1]
+        except subprocess.CalledProcessError as error:
+            cause = headline(error.stderr.decode(errors="replace"), 200)
+            raise ConfigError(f"git cannot list {root} ({cause}). See `git status`.") from None
+        for name in names:
             path = os.fsdecode(name).rstrip("/")
             try:
                 status = os.lstat(f"{root}/{path}")
