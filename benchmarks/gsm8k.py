@@ -1,6 +1,7 @@
 """Word problems from GSM8K: mullover's techniques beside dspy's majority of five.
 
-python benchmarks/gsm8k.py gsm8k.jsonl [--lines 1-50] [--arms auto,cot,dspy,templates,free-form]
+python benchmarks/gsm8k.py gsm8k.jsonl [--lines 1-50]
+    [--arms one-chain,cot,auto,dspy,templates,free-form]
 """
 
 from arms import command, engine
@@ -11,14 +12,16 @@ from serving import Server
 
 import mullover
 from mullover.evaluation.grading import matches
+from mullover.tasks.quantities import result_of
 
 _SMALL_SEARCH = "tree,n_generate=2,n_select=1,n_evaluate=1"
 RECIPES = {
     "auto": "auto",
-    "cot": "cot,cot.repairs=0",
+    "cot": "cot",
     "templates": f"{_SMALL_SEARCH},method_generate=templates",
     "free-form": _SMALL_SEARCH,
 }
+_CHAIN = 'Think step by step, and end with a line that reads "Answer:" and then the number.'
 REPLY_TOKENS = 600  # what mullover allows a small model
 
 
@@ -36,6 +39,22 @@ def by_mullover(recipe: str) -> Arm:
     return Arm(recipe, engine.shared_model, attempt)
 
 
+def by_one_chain() -> Arm:
+    """The plain way: one greedy reply, of which the marked or else the last number counts."""
+
+    async def attempt(model: mullover.Model, problem: Problem) -> Outcome:
+        question = mullover.Message(role="user", content=f"{problem['question']}\n\n{_CHAIN}")
+        request = mullover.ModelRequest(
+            messages=(question,), max_tokens=REPLY_TOKENS, temperature=0
+        )
+        reply = await model.complete(request)
+        final = result_of(reply.text)
+        spent = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
+        return Outcome(right=is_right(final, problem), claimed=False, final=final, calls=1, **spent)
+
+    return Arm("greedy", engine.shared_model, attempt)
+
+
 def by_dspy(adapter: str) -> Arm:
     settings = {"adapter": adapter, "samples": 5, "reply_tokens": REPLY_TOKENS}
 
@@ -48,9 +67,10 @@ def by_dspy(adapter: str) -> Arm:
 
 
 def main() -> None:
-    arguments = command.parser_for(__doc__, lines="1-50", against="cot").parse_args()
+    arguments = command.parser_for(__doc__, lines="1-50", against="one-chain").parse_args()
     problems = {str(line): problem for line, problem in command.chosen_lines(arguments).items()}
     arms = {name: by_mullover(recipe) for name, recipe in RECIPES.items()}
+    arms["one-chain"] = by_one_chain()
     arms |= {"dspy": by_dspy("json"), "dspy-chat": by_dspy("chat"), "dspy-xml": by_dspy("xml")}
     command.compare(arguments, "gsm8k", problems, arms, by_mullover)
 

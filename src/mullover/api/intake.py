@@ -80,7 +80,6 @@ def take_in(problem: str, options: Options, connector: Connector | None = None) 
     definitions = list(map(definition_of, tasks))
     on_code = any(definition.on_code for definition in definitions)
     folder = folder_for(options.get("repo"), code=on_code, check=bool(check))
-    method = method_for(problem, options, settings, tasks)
 
     workers = listed(options.get("models")) or settings.model or default_specs()
     seated = [*workers, *listed(options.get("judge") or settings.judge)]
@@ -98,6 +97,8 @@ def take_in(problem: str, options: Options, connector: Connector | None = None) 
         on_event=options.get("on_event"),
     )
     require_prices(kit.models, settings.budget)
+    small = all(model.abilities.small for model in kit.models[: len(workers)])
+    method = method_for(problem, options, settings, tasks, small=small)
     warnings += method.warnings
     if settings.subagents and not any(m.name.startswith("claude-code") for m in kit.models):
         warnings += ("--subagents is for claude-code. For any model, use --technique delegate.",)

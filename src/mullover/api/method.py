@@ -10,7 +10,7 @@ from mullover.tasks import catalogue
 from mullover.tasks.routing import route
 from mullover.tasks.task import Task, definition_of
 from mullover.techniques import auto
-from mullover.techniques.base import Builtin
+from mullover.techniques.base import Builtin, names_in
 from mullover.techniques.tree_settings import TreeFlags
 from mullover.techniques.tuning import Tuning
 
@@ -34,7 +34,9 @@ def budget_for(settings: Settings) -> Budget:
     return settings.budget.over(Budget.model_validate(limits))
 
 
-def method_for(problem: str, options: Options, settings: Settings, tasks: list[Task]) -> Method:
+def method_for(
+    problem: str, options: Options, settings: Settings, tasks: list[Task], *, small: bool
+) -> Method:
     defaults = [auto.DEFAULTS[settings.effort]]
     name, why = settings.technique, None
     if callable(own := options.get("technique")):
@@ -42,7 +44,7 @@ def method_for(problem: str, options: Options, settings: Settings, tasks: list[T
         name = getattr(own, "__name__", type(own).__name__.lower())
         return Method(name, None, tuning, _versions(tuning.techniques()))
     if name == "auto":
-        choice = _choice(problem, options, settings, tasks)
+        choice = _choice(problem, options, settings, tasks, small)
         name, why = choice.technique, choice.why
         defaults.append(choice.settings)
     tuning = settings.tuning(*defaults)
@@ -59,9 +61,12 @@ def _tuned(options: Options) -> set[str]:
     return config.tables(options.get("options") or {}).keys() | ({"tree"} if for_tree else set())
 
 
-def _choice(problem: str, options: Options, settings: Settings, tasks: list[Task]) -> auto.Choice:
+def _choice(
+    problem: str, options: Options, settings: Settings, tasks: list[Task], small: bool
+) -> auto.Choice:
     tables = config.tables(options.get("options") or {}).values()
-    inner = {str(table.get(key)) for table in tables for key in ("of", "expand")}
+    nested = (str(table.get(key)) for table in tables for key in ("of", "expand"))
+    inner = {name for value in nested for name in names_in(value)}
     if len(outermost := _tuned(options) - inner) == 1:
         return auto.Choice(min(outermost), "its own settings were given")
     signs = auto.Signs(
@@ -72,6 +77,7 @@ def _choice(problem: str, options: Options, settings: Settings, tasks: list[Task
         stepwise=bool(options.get("task")) or not definition_of(tasks[0]).planned,
         tools=bool(options.get("tools") or options.get("repo")),
         servers=tuple(settings.mcp_servers),
+        small=small,
     )
     return auto.choose(signs)
 

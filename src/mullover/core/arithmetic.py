@@ -147,6 +147,16 @@ def mistakes(text: str) -> list[Equation]:
     return [equation for equation in equations(text) if not equation.holds]
 
 
+def up_to_first_mistake(text: str) -> str | None:
+    """The text as far as its first wrong result, which is put right. None if it has none."""
+    for equals in re.finditer(r"(?<=[=≈]) ?[$€£]?(-?\d[\d,]*(?:\.\d+)?)(?![\d%/])", text):
+        start = text.rfind("\n", 0, equals.start()) + 1
+        line = text[start:].partition("\n")[0]
+        if mistakes(text[start : equals.end()]) and (wrong := mistakes(line)):
+            return text[: equals.start(1)] + written(round(wrong[0].value, 4))
+    return None
+
+
 def canonical(answer: str) -> str:
     """One spelling for equal answers: `1,000`, `1000.0` and `$1000 in all` are the same."""
     text = re.sub(r"\\text\{([^{}]*)\}", r" \1", answer).strip(" \n.!*`\"'").casefold()

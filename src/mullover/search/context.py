@@ -98,23 +98,27 @@ class Context(Scope):
         prefill: str = "",
         stop: tuple[str, ...] = (),
         tree: str | None = None,
+        example: Sequence[Message] = (),
+        room: int | None = None,
         **patience: int,
     ) -> Said[T]:
         seat = model or self.job.lead
         abilities = seat.abilities
-        reply = min(600 if abilities.small else 4096, abilities.context // 4)
+        reply = min(room or (600 if abilities.small else 4096), abilities.context // 4)
         # Half of the rest is left for the turns, so that the shared part need not vary with them.
-        room = int((abilities.context - reply) * _CHARACTERS_PER_TOKEN / 2) - len(problem)
+        spare = int((abilities.context - reply) * _CHARACTERS_PER_TOKEN / 2) - len(problem)
         usual, findings = SMALL_EVIDENCE if abilities.small else EVIDENCE, self.job.case.findings
-        characters = max(0, min(room, usual))
+        characters = max(0, min(spare, usual))
         trimmed = f"The evidence was trimmed to fit the context of {seat.name}."
-        if room < usual and fit(findings, characters) != fit(findings, usual):
+        if spare < usual and fit(findings, characters) != fit(findings, usual):
             self.warn(trimmed)
         temperature = _VARIED if varied or self.job.variant else _STEADY
+        if abilities.small and self.job.sample:
+            patience.setdefault("tries", 1)  # the next sample is a better bet than a longer reply
         while True:
-            opening = self._opening(problem, characters)
+            *framing, case = self._opening(problem, characters)
             request = ModelRequest(
-                messages=(*opening, *turns),
+                messages=(*framing, *example, case, *turns),
                 max_tokens=reply,
                 json_schema=schema if abilities.json_schema else None,
                 temperature=temperature if abilities.small else None,
@@ -125,7 +129,7 @@ class Context(Scope):
                 return await self.request(request, read, model=seat, tree=tree, **patience)
             except PromptTooLong:
                 # Only the evidence is ever trimmed.
-                characters = min(characters, len(opening[-1].content) - len(problem)) // 2
+                characters = min(characters, len(case.content) - len(problem)) // 2
                 if characters < 100:
                     raise ConfigError(
                         f"The problem does not fit the context of {seat.name}. "

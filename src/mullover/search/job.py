@@ -27,6 +27,8 @@ class Job:
     case: Case = field(default_factory=Case)
     variant: int = 0
     """Which of several tries at one problem this is. Each but the first is sampled, not greedy."""
+    sample: bool = False
+    """It is one of several tries, so the run does not hang on it."""
     aside: bool = False
     """This is a part of the problem, so it wants words, and the check is not for it."""
 

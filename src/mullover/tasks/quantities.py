@@ -1,19 +1,26 @@
 """Word problems: a story with numbers in it, and a question about one more."""
 
 import re
+from fractions import Fraction
 
-_WORDS = {
-    **{"two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8, "nine": 9},
-    **{"ten": 10, "eleven": 11, "twelve": 12, "fifteen": 15, "twenty": 20, "thirty": 30},
-    **{"forty": 40, "fifty": 50, "hundred": 100, "dozen": 12, "twice": 2, "double": 2},
-    **{"triple": 3, "half": 2, "third": 3, "quarter": 4},
-}
-_NUMBER = re.compile(rf"\d[\d.,]*|\b(?:{'|'.join(_WORDS)})\b", re.I)
+from mullover.core.arithmetic import canonical, evaluate, numbers, written
+from mullover.runtime.replies import final_answer
+
+_NUMBER = re.compile(
+    r"\d[\d.,]*|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|fifteen|twenty"
+    r"|thirty|forty|fifty|hundred|dozen|twice|double|triple|half|third|quarter)\b",
+    re.I,
+)
 _QUESTION = re.compile(
     r"\bhow (?:many|much|long|far|old|fast|tall|heavy|big)\b|몇|얼마"
     r"|\b(?:what|calculate|compute|determine|find)\b[^.?]{0,60}?\b(?:total|average|sum|number"
     r"|amount|cost|price|percent|percentage|fraction|ratio|probability|age|weight|height|length"
     r"|depth|area|volume|speed|distance|profit|salary|balance|score)s?\b",
+    re.I,
+)
+_MEASURE = re.compile(
+    r"\b(?:average|per|times|percent|second|minute|hour|day|week|month|year|dollar|euro|pound|ounce"
+    r"|ton|gallon|cup|inche|feet|yard|mile|acre|degree|\w*(?:gram|met(?:er|re)|lit(?:er|re)))s?\b",
     re.I,
 )
 
@@ -23,5 +30,47 @@ def numbers_in(problem: str) -> int:
 
 
 def is_word_problem(problem: str) -> bool:
-    last_two = " ".join(re.split(r"(?<=[.?!])\s+", problem.strip())[-2:])
-    return numbers_in(problem) > 1 and bool(_QUESTION.search(last_two[-400:]))
+    return numbers_in(problem) > 1 and bool(_QUESTION.search(_ending(problem)))
+
+
+def result_of(solution: str) -> str | None:
+    """The value that it marks as its answer, or else the last number of its last line."""
+    marked = final_answer(solution)
+    if marked and _value(marked) is not None:
+        return marked
+    sentence = marked or solution.rstrip().rpartition("\n")[2]
+    found = re.findall(r"(?<![\w)])-?\d+(?:,\d{3})*(?:\.\d+)?", sentence)
+    return found[-1] if found else marked
+
+
+def doubts(problem: str, working: str, answer: str | None) -> list[str]:
+    """What code can see against a solution. None of it is proof: a number may be a decoy."""
+    if (value := _value(answer or "")) is None:
+        return ["its answer is not a number"]
+    found = [f"it never uses {number}" for number in _unused(problem, working)]
+    _, asked, about = _ending(problem).lower().rpartition("how many")
+    if asked and value < 0:
+        found.append("it counts less than nothing")
+    if asked and "." in written(value) and not _MEASURE.search(about):
+        found.append("it counts a part of a thing")
+    return found
+
+
+def _value(answer: str) -> Fraction | None:
+    return evaluate(canonical(answer).partition(" ")[0])
+
+
+def _ending(problem: str) -> str:
+    return " ".join(re.split(r"(?<=[.?!])\s+", problem.strip()[-400:])[-2:])
+
+
+def _unused(problem: str, working: str) -> list[str]:
+    """A percentage may be used as a share, and a fraction as a decimal."""
+    used = set(map(evaluate, numbers(working)))
+
+    def is_used(value: Fraction | None) -> bool:
+        share = (value or 0) / Fraction(100)
+        return not used.isdisjoint((value, share, 1 + share, 1 - share))
+
+    given = numbers(re.sub(r"\d+/\d+|(?<!\d)\.\d+", "", problem))
+    return [number for number in dict.fromkeys(given) if not is_used(evaluate(number))]

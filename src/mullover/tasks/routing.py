@@ -33,11 +33,11 @@ def route(problem: str, *, check: bool = False) -> str:
 
     # A statement about software nearly always wants work on it, so there one faint sign will do.
     is_statement = software and "?" not in text
-    weights: dict[str, float] = defaultdict(float, custom=1 if is_statement else _ENOUGH - 0.01)
-    weights["debug"] += _CHECK * check + _PAST_WORK * bool(past_work and software)
-    weights["debug"] += _TRACEBACK * ("Traceback (most recent" in problem)
     # A word problem's leaks and failures are only a story, so there just the plain signs count.
     story = not (check or "Traceback" in problem) and is_word_problem(problem)
+    weights: dict[str, float] = defaultdict(float, custom=1 if is_statement else _ENOUGH - 0.01)
+    weights["debug"] += _CHECK * check + _PAST_WORK * bool(past_work and software and not story)
+    weights["debug"] += _TRACEBACK * ("Traceback (most recent" in problem)
     asked = set()
     for heading, signs in lists.items():
         task, _, written = heading.partition(" ")

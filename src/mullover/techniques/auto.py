@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from mullover.tasks.quantities import is_word_problem, numbers_in
+
 Effort = Literal["low", "medium", "high"]
 
 DEFAULTS: dict[Effort, dict[str, Any]] = {
@@ -33,7 +35,6 @@ DEFAULTS: dict[Effort, dict[str, Any]] = {
 """What each effort sets, for any technique, where the user has not."""
 BUDGET_FACTOR: dict[Effort, float] = {"low": 0.5, "medium": 1, "high": 3}
 
-_NUMBER = r"\d[\d.,]*|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twice|half)\b"
 _COMPUTATION = (
     r"\d ?[*+^\u00d7÷] ?\d|\d [-/x] \d|(?<![\d/])\d+/\d+(?![\d/])|\d!|\d% of|\b(?:calculate|compute"
     r"|compound\w*|factorial|primes?(?! min)|fibonacci|digits|square root|gcd|lcm|modulo|divisible"
@@ -58,6 +59,9 @@ _OUTSIDE = (
     r"\b(?:latest|current(?:ly)?|today|now|look up|search|fetch|our|my)\b|최신|현재|오늘|검색"
 )
 _LOOK_UP = "it is a look-up", ("direct", "direct", "cot")
+# A small model's chains and programs go wrong on different problems. More votes gain it little.
+_BOTH_WAYS = "cot+pal"
+_FEW_VOTES: dict[Effort, dict[str, float]] = {"medium": {"samples": 4, "confidence": 0.85}}
 _LONG = 60  # words
 
 
@@ -73,6 +77,8 @@ class Signs:
     tools: bool = False
     """The caller gave tools, or a repository."""
     servers: tuple[str, ...] = ()
+    small: bool = False
+    """All the models are."""
 
     def has(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.problem[:4000], re.I))
@@ -95,7 +101,10 @@ def choose(signs: Signs) -> Choice:
     if ladder[rung] != wanted:
         why += f", and the budget is too small for {wanted}"
     name, _, inner = ladder[rung].partition(" of ")
-    return Choice(name, why, {name: {"of": inner}} if inner else {})
+    settings: dict[str, Any] = {name: {"of": inner}} if inner else {}
+    if inner == _BOTH_WAYS:
+        settings = {name: {"of": inner, **_FEW_VOTES.get(signs.effort, {})}, "pal": {"repairs": 0}}
+    return Choice(name, why, settings)
 
 
 _CALLS = {
@@ -113,7 +122,7 @@ _CALLS = {
 
 def _ladder(signs: Signs) -> tuple[str, tuple[str, str, str]]:
     """What kind of problem it is, and the technique for each effort."""
-    numbers = len(re.findall(_NUMBER, signs.problem, re.I))
+    numbers = numbers_in(signs.problem)
     if signs.check:
         return "there is a check to search against", ("tree", "tree", "tree")
     if signs.stepwise:
@@ -123,6 +132,9 @@ def _ladder(signs: Signs) -> tuple[str, tuple[str, str, str]]:
         return "it may need facts from tools", ("react", "react", "react")
     if signs.has(_WRITING):
         return "it asks for a piece of writing", ("direct", "direct", "refine")
+    if signs.small and is_word_problem(signs.problem):
+        both = f"vote of {_BOTH_WAYS}"
+        return "it is a word problem, and the model is small", ("cot", both, both)
     if signs.has(_FACT) and not signs.has(r"\bshould\b"):
         return _LOOK_UP
     if numbers and signs.has(_COMPUTATION):

@@ -33,6 +33,13 @@ class Builtin(Frozen):
         return await attempt(self.run, ctx, thought)
 
 
+def names_in(technique: Nested) -> list[Nested]:
+    """`cot+pal` is two."""
+    if isinstance(technique, str):
+        return [name.strip() for name in technique.split("+")]
+    return [technique]
+
+
 def nested(ctx: Context, technique: Nested) -> Technique:
     found = ctx.job.techniques[technique] if isinstance(technique, str) else technique
     return found if isinstance(found, Builtin) else partial(attempt, found)

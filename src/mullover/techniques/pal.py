@@ -8,10 +8,13 @@ from mullover.core.model import Message
 from mullover.core.text import headline
 from mullover.core.thought import Thought
 from mullover.runtime import replies
+from mullover.search import word_problems
 from mullover.search.context import Context, user
 from mullover.techniques.base import Builtin
 
 _OPENING = "```python\n"
+_FUNCTION = "def solution():\n    "
+_ENDS = ("```", "\nprint", "\nresult", "\n#", "\nif ")  # where it starts to try its function out
 
 
 class Pal(Builtin):
@@ -21,17 +24,21 @@ class Pal(Builtin):
     async def run(self, ctx: Context, problem: Thought) -> Thought:
         abilities = ctx.job.lead.abilities
         # Left to itself, a small model works the answer out in prose, and wrongly.
-        steer = (
+        steer: dict[str, object] = (
             {"prefill": _OPENING, "stop": ("```",)} if abilities.small and abilities.prefill else {}
         )
-        turns, parent = [user(ctx.prompt("pal"))], problem
+        turns, parent, read = [user(ctx.prompt("pal"))], problem, _program
+        if is_story := bool(steer) and word_problems.suits(ctx, problem):
+            turns, read = [user(ctx.prompt("function"))], _function
+            steer = {"prefill": _OPENING + _FUNCTION, "stop": _ENDS, "room": word_problems.ROOM}
         for repair in range(self.repairs + 1):
-            said = await ctx.ask(problem, turns, _program, varied=repair > 0, **steer)
+            said = await ctx.ask(problem, turns, read, varied=repair > 0, **steer)
             ran = await ctx.job.tools.python.run(ctx, said.value, problem.snapshot)
             parent = ctx.add(parent, "program", said.value, model=said.model)
             if ran.text and not ran.failed:
                 data = {"answer": _final(ran.text)}
-                return ctx.add(parent, "answer", ran.text, evidence=ran.evidence, data=data)
+                answer = ctx.add(parent, "answer", ran.text, evidence=ran.evidence, data=data)
+                return word_problems.vetted(ctx, answer, _code(said.value)) if is_story else answer
             ctx.assess(parent, 0.1, "check", headline(ran.text[-200:]) or "it printed nothing")
             turns.append(Message(role="assistant", content=f"{_OPENING}{said.value}\n```"))
             turns.append(user(ctx.prompt("repair", output=ran.text)))
@@ -45,6 +52,15 @@ def _program(reply: str) -> str:
     """The first block that prints, since another may show only a formula or sample output."""
     blocks = replies.code_blocks(reply) or [reply]
     return next((block for block in blocks if "print" in block), blocks[0]).strip("\n")
+
+
+def _function(body: str) -> str:
+    return f"{_FUNCTION}{body.rstrip()}\n\nprint(solution())"
+
+
+def _code(program: str) -> str:
+    """Without its comments, in which a number is only mentioned."""
+    return re.sub(r"#.*", "", program)
 
 
 def _final(output: str) -> str | None:

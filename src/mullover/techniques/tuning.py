@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import model_validator
 
 from mullover.core.errors import suggest
-from mullover.techniques.base import Builtin
+from mullover.techniques.base import Builtin, names_in
 from mullover.techniques.cot import Cot
 from mullover.techniques.debate import Debate
 from mullover.techniques.delegate import Delegate
@@ -43,23 +43,20 @@ class Tuning(TreeFlags):
             "tree": Tree(**flags, **dict(self.tree))
         }
 
-    def chain(self, name: str) -> list[str]:
-        """This technique, the one nested in it, and so on."""
-        chain = [name]
-        while True:
-            key = "expand" if chain[-1] == "tree" else "of"
-            if (inner := getattr(getattr(self, chain[-1]), key, None)) is None:
-                return chain
-            setting = f"{chain[-1]}.{key}"
+    def chain(self, name: str, *outer: str) -> list[str]:
+        """This technique, those nested in it, and so on."""
+        key = "expand" if name == "tree" else "of"
+        if (nested := getattr(getattr(self, name), key, None)) is None:
+            return [name]
+        found, setting = [name], f"{name}.{key}"
+        for inner in map(str, names_in(nested) if name == "vote" else [nested]):
             if inner not in NAMES:
-                raise ValueError(
-                    f"{setting}: There is no technique {inner!r}. {suggest(str(inner), NAMES)}"
-                )
-            if inner in chain:
-                raise ValueError(
-                    f"{setting}={inner} would nest without end. Name another technique"
-                )
-            chain.append(inner)
+                cure = suggest(inner, NAMES)
+                raise ValueError(f"{setting}: There is no technique {inner!r}. {cure}")
+            if inner in (name, *outer):
+                raise ValueError(f"{setting}={inner} would nest without end. Name another one")
+            found += self.chain(inner, name, *outer)
+        return found
 
 
 NAMES = tuple(name for name in Tuning.model_fields if name not in TreeFlags.model_fields)

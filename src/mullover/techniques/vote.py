@@ -10,14 +10,16 @@ from mullover.core.arithmetic import grouped
 from mullover.core.thought import Thought, id_order
 from mullover.search.context import Context
 from mullover.search.standing import best_so_far, is_answer, last_verdict
-from mullover.techniques.base import Builtin, Nested, nested
+from mullover.techniques.base import Builtin, Nested, names_in, nested
 
+_SOUND = 0.5
+_HOPELESS = 4  # samples, none of which came to an answer
 _WIDEST_ROUND = 4  # of patches, each of which costs a run of the check
 
 
 class Vote(Builtin):
     of: Nested = "cot"
-    """The technique to sample."""
+    """The technique to sample, or several in turn, as in cot+pal."""
     samples: int = Field(16, ge=1, le=1000)
     """The most to draw."""
     confidence: float = Field(0.95, gt=0.5, lt=1)
@@ -28,7 +30,7 @@ class Vote(Builtin):
             return await self._best_of_n(ctx, problem)
         drawn: list[Thought] = []
         with ctx.until_spent():
-            while count := self._needed(Counter(_ballots(ctx, drawn).values()), len(drawn)):
+            while count := self._needed(ctx, drawn):
                 async with ctx.branches() as branches:
                     for variant in range(len(drawn), len(drawn) + count):
                         branches.start(partial(self._sample, problem=problem, variant=variant))
@@ -41,14 +43,21 @@ class Vote(Builtin):
             if first := next(filter(is_answer, drawn), None):
                 ctx.warn("The samples have no short answer to vote on, so the first one stands.")
             return first or next(iter(drawn), problem)
-        winner = max(drawn, key=lambda sample: votes[ballots.get(sample.id, "")])
-        tally, confidence = dict(votes.most_common()), _safety(*_lead(votes))
+        sound = _sound(ballots, drawn)
+
+        def merit(sample: Thought) -> tuple[int, int, bool]:
+            ballot = ballots.get(sample.id, "")
+            return sound[ballot], votes[ballot], not _is_doubted(sample)
+
+        winner = max(drawn, key=merit)
+        tally, confidence = dict(votes.most_common()), _safety(*_lead(sound))
         return ctx.report(winner, votes=tally, samples=len(drawn), confidence=confidence)
 
-    def _needed(self, votes: Counter[str], drawn: int) -> int:
+    def _needed(self, ctx: Context, drawn: list[Thought]) -> int:
         """The fewest further samples that could settle it, so that none is drawn in vain."""
-        (first, second), left = _lead(votes), self.samples - drawn
-        if drawn and not votes:
+        ballots = _ballots(ctx, drawn)
+        (first, second), left = _lead(_sound(ballots, drawn)), self.samples - len(drawn)
+        if not ballots and (any(map(is_answer, drawn)) or len(drawn) >= _HOPELESS):
             return 0
         return next(
             more
@@ -70,8 +79,9 @@ class Vote(Builtin):
         return best_so_far(ctx.thoughts(), ctx.lineage) or problem
 
     async def _sample(self, ctx: Context, problem: Thought, variant: int) -> Thought:
-        variant += ctx.job.variant * self.samples
-        return await nested(ctx, self.of)(ctx.about(variant=variant), problem)
+        kinds = names_in(self.of)
+        rounds, turn = divmod(variant + ctx.job.variant * self.samples, len(kinds))
+        return await nested(ctx, kinds[turn])(ctx.about(variant=rounds, sample=True), problem)
 
 
 def _ballots(ctx: Context, samples: list[Thought]) -> dict[str, str]:
@@ -79,6 +89,15 @@ def _ballots(ctx: Context, samples: list[Thought]) -> dict[str, str]:
     short = {s.id: ctx.answer(s).short for s in samples if is_answer(s)}
     counts_as = grouped(filter(None, short.values()))
     return {key: counts_as[answer] for key, answer in short.items() if answer}
+
+
+def _sound(ballots: dict[str, str], samples: list[Thought]) -> Counter[str]:
+    """The votes that can settle it. Those that a check has marked down only break ties."""
+    return Counter(ballots[s.id] for s in samples if s.id in ballots and not _is_doubted(s))
+
+
+def _is_doubted(sample: Thought) -> bool:
+    return sample.score is not None and sample.score < _SOUND
 
 
 def _lead(votes: Counter[str]) -> tuple[int, int]:
