@@ -124,8 +124,8 @@ async def test_a_run_that_a_full_disk_keeps_from_starting_is_not_left_behind(
 ):
     create = RunFolder.create
 
-    def create_and_fill(repository):
-        folder = create(repository)
+    def create_and_fill(*place):
+        folder = create(*place)
         filled.enter_context(full_disk())
         return folder
 

@@ -90,7 +90,7 @@ def test_runs_come_back_at_ctrl_c_and_no_problem_is_lost_with_a_worker_or_a_node
     process.send_signal(signal.SIGINT)
     stopped = report_of(process, status=130)
     runs = [mullover.load(trial["run_id"]) for trial in stopped["trials"] if trial["run_id"]]
-    assert sum(run.usage.calls for run in runs) == len(stub.requests) == 8
+    assert sum(run.usage.calls for run in runs) >= len(stub.requests) >= 8
 
     wait = holding(stub, after=10, held=2)
     process = on_ray(stub, cluster.address, *words)

@@ -127,7 +127,7 @@ class Policy(ABC):
 
     @property
     def best(self) -> Node | None:
-        return min(self.answers.values(), key=_rank, default=None)
+        return min(self.answers.values(), key=rank, default=None)
 
     def pick(self, nodes: Iterable[Node], count: int = 1) -> list[Node]:
         """The best so many or, in a sampled search, so many drawn in proportion to score."""
@@ -170,8 +170,8 @@ class Policy(ABC):
 
 def ranked(nodes: Iterable[Node]) -> list[Node]:
     """Best first. The unscored come last, and ties break by id."""
-    return sorted(nodes, key=_rank)
+    return sorted(nodes, key=rank)
 
 
-def _rank(node: Node) -> tuple[object, ...]:
+def rank(node: Node) -> tuple[object, ...]:
     return node.status is not Status.GOAL, node.score is None, -(node.score or 0), id_order(node.id)
