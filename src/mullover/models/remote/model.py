@@ -1,5 +1,6 @@
 """A model behind an HTTP API."""
 
+import ssl
 from abc import abstractmethod
 from urllib.parse import urlsplit
 
@@ -27,10 +28,13 @@ class RemoteModel(Model):
         """One attempt. Raises `Complaint`."""
 
     def _connect(self) -> None:
-        on_this_machine = urlsplit(self._endpoint.url).hostname in ("localhost", "127.0.0.1", "::1")
+        url = urlsplit(self._endpoint.url)
+        on_this_machine = url.hostname in ("localhost", "127.0.0.1", "::1")
         self._http = httpx2.AsyncClient(
             timeout=_TIMEOUT,
             limits=httpx2.Limits(max_connections=None),
+            # Certificates take 25 ms to load, so plain HTTP gets a context that trusts none.
+            verify=url.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             trust_env=not on_this_machine,  # A proxy's loopback is not ours.
         )
 
