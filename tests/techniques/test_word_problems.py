@@ -28,15 +28,14 @@ async def test_a_chain_and_a_program_that_agree_settle_it():
     assert await mullover.replay(result.run_id) == result
 
 
-async def test_one_sound_answer_beats_three_that_leave_a_number_out():
-    programs = in_turn("return 17 * 23  # 11 are lost", "return 17 * 23 - 11")
-    result, _ = await solve(in_turn(FORGETFUL), programs)
-    assert (result.final, result.details["votes"]) == ("380", {"391": 3, "380": 1})
+async def test_one_sound_answer_beats_two_that_leave_a_number_out():
+    result, _ = await solve(in_turn(FORGETFUL, CHAIN), in_turn("return 17 * 23  # 11 are lost"))
+    assert (result.final, result.details["votes"]) == ("380", {"391": 2, "380": 1})
 
 
 async def test_a_sample_that_runs_on_is_not_given_more_room():
     endless = ModelReply(text="So 1, so 1", cut_off=True)
-    result, requests = await solve(in_turn(endless), in_turn("return 17 * 23 - 11"))
+    result, requests = await solve(in_turn(endless), in_turn("print(17 * 23 - 11)"))
     assert (result.final, {request.max_tokens for request in requests}) == ("380", {320})
 
 
@@ -65,7 +64,7 @@ def test_only_a_wrong_result_is_corrected(text, sound):
     [
         (PENS, CHAIN, "380", []),
         (PENS, FORGETFUL, "391", ["it never uses 11"]),
-        (PENS, "11 - 17 * 23", "-380", ["it counts less than nothing"]),
+        (PENS, "11 - 17 * 23", "-380", ["it comes to less than nothing"]),
         (PENS, "17 * 23 / 11", "35.5", ["it counts a part of a thing"]),
         (PENS, CHAIN, "None", ["its answer is not a number"]),
         ("A 9 km walk at 2 km/h takes how many hours?", "9 / 2", "4.5", []),

@@ -48,9 +48,9 @@ def doubts(problem: str, working: str, answer: str | None) -> list[str]:
     if (value := _value(answer or "")) is None:
         return ["its answer is not a number"]
     found = [f"it never uses {number}" for number in _unused(problem, working)]
-    _, asked, about = _ending(problem).lower().rpartition("how many")
-    if asked and value < 0:
-        found.append("it counts less than nothing")
+    _, asked, about = (ending := _ending(problem).lower()).rpartition("how many")
+    if value < 0 and (asked or "how much" in ending):
+        found.append("it comes to less than nothing")
     if asked and "." in written(value) and not _MEASURE.search(about):
         found.append("it counts a part of a thing")
     return found

@@ -61,7 +61,7 @@ _OUTSIDE = (
 _LOOK_UP = "it is a look-up", ("direct", "direct", "cot")
 # A small model's chains and programs go wrong on different problems. More votes gain it little.
 _BOTH_WAYS = "cot+pal"
-_FEW_VOTES: dict[Effort, dict[str, float]] = {"medium": {"samples": 4, "confidence": 0.85}}
+_FEW_VOTES: dict[Effort, dict[str, float]] = {"medium": {"samples": 3, "confidence": 0.85}}
 _LONG = 60  # words
 
 

@@ -14,7 +14,14 @@ from mullover.techniques.base import Builtin
 
 _OPENING = "```python\n"
 _FUNCTION = "def solution():\n    "
-_ENDS = ("```", "\nprint", "\nresult", "\n#", "\nif ")  # where it starts to try its function out
+_ENDS = (
+    "```",
+    "\nprint",
+    "\nresult",
+    "\nsolution",
+    "\n#",
+    "\nif ",
+)  # where it starts to try its function out
 
 
 class Pal(Builtin):
@@ -55,7 +62,8 @@ def _program(reply: str) -> str:
 
 
 def _function(body: str) -> str:
-    return f"{_FUNCTION}{body.rstrip()}\n\nprint(solution())"
+    call = "print(solution())" if re.search(r"^ +return\b", f" {body}", re.M) else "solution()"
+    return f"{_FUNCTION}{body.rstrip()}\n\n{call}"
 
 
 def _code(program: str) -> str:
