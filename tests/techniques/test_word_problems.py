@@ -39,6 +39,14 @@ async def test_a_sample_that_runs_on_is_not_given_more_room():
     assert (result.final, {request.max_tokens for request in requests}) == ("380", {320})
 
 
+async def test_more_room_is_the_last_resort():
+    def long_winded(request):
+        return CHAIN if request.max_tokens > 320 else ModelReply(text="So", cut_off=True)
+
+    result, requests = await solve(long_winded, long_winded)
+    assert (result.final, len(requests)) == ("380", 5)
+
+
 async def test_a_chain_goes_on_from_its_corrected_slip():
     slip = "There are 17 * 23 = 381 pens.\nSo 381 - 11 = 370 are left.\nThe answer is: 370"
     result, requests = await solve(in_turn(slip, CHAIN.partition("391")[2]), technique="cot")

@@ -37,6 +37,9 @@ class Vote(Builtin):
                     async for sample in branches:
                         drawn.append(sample)
 
+            if ctx.job.small and not any(map(is_answer, drawn)):
+                # Samples get no second try with more room, which this problem may need.
+                drawn.append(await nested(ctx, names_in(self.of)[0])(ctx.scope(), problem))
         drawn.sort(key=lambda sample: id_order(sample.id))
         ballots = _ballots(ctx, drawn)
         if not (votes := Counter(ballots.values())):
