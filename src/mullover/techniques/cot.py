@@ -52,7 +52,7 @@ class Cot(Builtin):
             user(ctx.prompt("example")),
             Message(role="assistant", content=ctx.prompt("example_chain")),
         ]
-        shown = {"example": example, "room": word_problems.ROOM}
+        shown: dict[str, Any] = {"example": example, "room": word_problems.ROOM}
         chain, wrong = await _reason(ctx, problem, [], **shown)
         flagged = list(wrong)
         with ctx.until_spent(), suppress(Unreadable):

@@ -14,14 +14,8 @@ from mullover.techniques.base import Builtin
 
 _OPENING = "```python\n"
 _FUNCTION = "def solution():\n    "
-_ENDS = (
-    "```",
-    "\nprint",
-    "\nresult",
-    "\nsolution",
-    "\n#",
-    "\nif ",
-)  # where it starts to try its function out
+# Where it starts to try its function out.
+_ENDS = ("```", "\nprint", "\nresult", "\nsolution", "\n#", "\nif ")
 
 
 class Pal(Builtin):
@@ -61,9 +55,9 @@ def _program(reply: str) -> str:
     return next((block for block in blocks if "print" in block), blocks[0]).strip("\n")
 
 
-def _function(body: str) -> str:
-    call = "print(solution())" if re.search(r"^ +return\b", f" {body}", re.M) else "solution()"
-    return f"{_FUNCTION}{body.rstrip()}\n\n{call}"
+def _function(reply: str) -> str:
+    call = "print(solution())" if re.search(r"^ +return\b", f" {reply}", re.M) else "solution()"
+    return f"{_FUNCTION}{reply.rstrip()}\n\n{call}"
 
 
 def _code(program: str) -> str:
