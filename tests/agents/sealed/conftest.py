@@ -43,6 +43,8 @@ def agents(monkeypatch, tmp_path_factory, sealed, only_loopback):
         for name, value in {
             "MULLOVER_CLAUDE_BIN": WHEELS / "claude_agent_sdk/_bundled/claude",
             "MULLOVER_CODEX_BIN": wrapper,
+            # Codex sets up no sandbox helper in a HOME that lies in the temporary folder.
+            "TMPDIR": tmp_path_factory.mktemp("tmp"),
             "ANTHROPIC_BASE_URL": claude.url,
             **dict.fromkeys(("ANTHROPIC_API_KEY", "STUB_KEY"), "dummy"),
             **dict.fromkeys(("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER"), 1),
