@@ -13,6 +13,7 @@ from mullover.tasks.task import replaces
 # To lose a vote is not to be wrong, so the losers stay above the threshold for turning back.
 WON, LOST = 1.0, 0.3
 VOTE_DOUBT = 0.5
+_ONCE_MORE = {"glitches": 0}  # a search can do without a verdict
 
 
 async def value(ctx: Context, thought: Thought, sample: int = 0) -> Thought:
@@ -37,7 +38,9 @@ async def value(ctx: Context, thought: Thought, sample: int = 0) -> Thought:
     question = [user(task.value_prompt(*ctx.trail(thought)), form if stock else "")]
     schema = schemas.record("judgement", fields) if stock else None
     try:
-        said = await ctx.ask(thought, question, read, model=seat, schema=schema, varied=sample > 0)
+        said = await ctx.ask(
+            thought, question, read, model=seat, schema=schema, varied=sample > 0, **_ONCE_MORE
+        )
     except Unreadable as complaint:
         return _unscored(ctx, thought, seat, complaint)
     score, why = said.value
@@ -65,7 +68,7 @@ async def vote(ctx: Context, thoughts: Sequence[Thought], ballot: int = 0) -> li
     question = [user(asked, form if stock else "")]
     schema = schemas.record("ballot", fields) if stock else None
     try:
-        said = await ctx.ask(thoughts[0], question, read, model=seat, schema=schema)
+        said = await ctx.ask(thoughts[0], question, read, model=seat, schema=schema, **_ONCE_MORE)
     except Unreadable as complaint:
         return [_unscored(ctx, thought, seat, complaint) for thought in thoughts]
     winner, why = said.value

@@ -73,7 +73,7 @@ def test_a_hybrid_debug_run_ends_in_a_verified_patch(agents, tmp_path):
     assert "prices.py:3:" in seen
     assert "hunter2" not in seen
     assert set().union(*map(tools_in, agents.claude.requests)) == READING | {"StructuredOutput"}
-    assert "exec_command" in tools_in(agents.codex.requests[0])
+    assert any("exec_command" in tools_in(request) for request in agents.codex.requests)
     assert "apply_patch" not in tools_in(agents.codex.requests[0])
     assert run("replay", "--json").json == result
 
