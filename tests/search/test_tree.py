@@ -242,3 +242,21 @@ async def test_structured_reasoning_leaves_room_for_the_tasks_own_steps():
     options = {"task": "design", "method_generate": "actions", "budget": Budget(max_calls=12)}
     result = await mullover.solve("Why?", models=Scripted(helpful), **options)
     assert headings(result) == HEADINGS["design"]
+
+
+@pytest.mark.parametrize(
+    ("options", "branches"),
+    [
+        ({}, False),
+        ({"effort": "low"}, False),
+        ({"n_generate": 2}, True),
+        ({"algorithm": "dfs"}, True),
+        ({"judge": Scripted(obliging, "strong")}, True),
+    ],
+)
+async def test_with_only_a_small_judge_one_line_is_followed_unless_told(options, branches):
+    model = Scripted(obliging, small=True)
+    result = await mullover.solve("A notes app", task="design", models=model, **options)
+    assert result.answer.count("## ") == 6
+    assert (result.usage.calls > 6) == branches
+    assert any(thought.score for thought in result.thoughts) == branches

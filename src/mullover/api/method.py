@@ -37,7 +37,7 @@ def budget_for(settings: Settings) -> Budget:
 def method_for(
     problem: str, options: Options, settings: Settings, tasks: list[Task], *, small: bool
 ) -> Method:
-    defaults = [auto.DEFAULTS[settings.effort]]
+    defaults = [auto.defaults(settings.effort, small=small)]
     name, why = settings.technique, None
     if callable(own := options.get("technique")):
         tuning = settings.tuning(*defaults)

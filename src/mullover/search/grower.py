@@ -26,6 +26,7 @@ class Grower:
     deal: Dealer
     levels: int
     by_vote: bool = False
+    judged: bool = True
 
     async def expand(self, ctx: Context, order: Order) -> list[Grown]:
         """A parent's children. It stops at the first that reaches the goal."""
@@ -44,6 +45,8 @@ class Grower:
         return list({one.node.id: one for one in grown + voted}.values())
 
     async def review(self, ctx: Context, group: list[Grown]) -> list[Grown]:
+        if not self.judged:
+            return [_resampled(*one) for one in group]
         if not self.by_vote:
             return await ctx.gather(partial(_valued, grown=one) for one in group)
         if len(group) < 2:  # unopposed, until it meets a cousin

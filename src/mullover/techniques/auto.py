@@ -8,7 +8,7 @@ from mullover.tasks.quantities import is_word_problem, numbers_in
 
 Effort = Literal["low", "medium", "high"]
 
-DEFAULTS: dict[Effort, dict[str, Any]] = {
+_DEFAULTS: dict[Effort, dict[str, Any]] = {
     "low": {
         "n_generate": 2,
         "n_evaluate": 1,
@@ -32,7 +32,6 @@ DEFAULTS: dict[Effort, dict[str, Any]] = {
         "think": {"attempts": 5, "looks": 5},
     },
 }
-"""What each effort sets, for any technique, where the user has not."""
 BUDGET_FACTOR: dict[Effort, float] = {"low": 0.5, "medium": 1, "high": 3}
 
 _COMPUTATION = (
@@ -89,6 +88,13 @@ class Choice:
     technique: str
     why: str
     settings: dict[str, Any] = field(default_factory=dict)
+
+
+def defaults(effort: Effort, *, small: bool) -> dict[str, Any]:
+    """What the effort sets, for any technique, where the user has not."""
+    # A small model's tree is narrower than `low` already.
+    spared = ("n_generate", "n_evaluate") if small and effort == "low" else ()
+    return {name: value for name, value in _DEFAULTS[effort].items() if name not in spared}
 
 
 def choose(signs: Signs) -> Choice:

@@ -11,6 +11,7 @@ from mullover.search.grower import Grower
 from mullover.search.job import Job
 from mullover.search.policies import POLICIES
 from mullover.search.policies.base import Node, Policy, Shape, Status
+from mullover.search.proposers import slips
 from mullover.search.proposers.actions import Actions
 from mullover.search.proposers.order import Dealer
 from mullover.search.proposers.stepwise import Stepwise
@@ -33,20 +34,26 @@ class Tree(Builtin, TreeFlags, TreeOptions):
     """A policy of your own, in place of `algorithm`."""
 
     async def run(self, ctx: Context, problem: Thought) -> Thought:
-        task = ctx.job.definition
+        task, has_check = ctx.job.definition, ctx.job.checked
         root = problem if problem.kind in PROBLEM_KINDS else _restated(ctx, problem)
         mends_code = task.patch_step and ctx.job.proof(task.patch_step) and task.baseline == "fails"
-        if mends_code and not ctx.job.checked:
+        if mends_code and not has_check:
             ctx, root = await ends.reproduce(ctx, root)
 
         tried = []
         if ctx.job.checked:
             if is_verified(quick := await patch(ctx, root)):
                 return await ends.finish(ctx, quick)
-            ctx.progress("The first try did not pass. Opening the tree.")
+            ctx.progress("The first try did not pass.")
+            # A strong model's next try is the better bet, and a model's own test is too easily met.
+            by_code = mends_code and has_check and all(map(ctx.job.narrowly, ctx.job.workers))
+            if by_code and (undone := await slips.undo(ctx, root, self.slips)):
+                return await ends.finish(ctx, undone)
             tried = [quick] if quick.score else []
 
         size = Size() if ctx.job.checked else task.size(complexity(root.text))
+        if self._goes_unjudged(ctx.job):
+            size = size.model_copy(update={"generate": 1})
         if self._structure and task.planned and not ctx.job.checked:
             return await self._in_moves(ctx, root, size) or problem
         if self._structure:
@@ -69,6 +76,13 @@ class Tree(Builtin, TreeFlags, TreeOptions):
     @property
     def _plainly(self) -> str | None:
         return self.method_generate if self.method_generate in ("propose", "sample") else None
+
+    def _goes_unjudged(self, job: Job) -> bool:
+        """A small judge picks no better than a coin, so unless told to branch, follow one line."""
+        told = (self.n_generate or 1) > 1 or self.n_evaluate or self.algorithm != "beam"
+        by_code = job.checked or replaces(job.task, "check") or replaces(job.task, "is_goal")
+        is_small = job.judge.abilities.small if job.judge else job.small
+        return is_small and not (told or by_code or self.policy)
 
     async def _in_moves(self, ctx: Context, problem: Thought, size: Size) -> Thought | None:
         count, levels = self.n_generate or size.generate, self.max_depth or _MOVES
@@ -106,9 +120,10 @@ class Tree(Builtin, TreeFlags, TreeOptions):
         # one is written to its end, whatever stopped the search, so room is kept for that.
         exact = job.checked or replaces(job.task, "is_goal")
         winner, growing = None, ctx.scope(sparing=0 if exact else len(job.definition.steps))
+        grower = Grower(deal, levels, by_vote, judged=not self._goes_unjudged(job))
         with ctx.until_spent():
             if levels:
-                winner = await search(growing, Grower(deal, levels, by_vote), policy, root, tried)
+                winner = await search(growing, grower, policy, root, tried)
         if not (winner or exact):
             winner = best_so_far(growing.thoughts(), ctx.lineage) or root
         winner = winner and await ends.finish(ctx.scope(), winner)

@@ -51,6 +51,8 @@ class TreeOptions(Frozen):
     """A technique, such as react, that writes each step."""
     threshold: float = Field(0.25, ge=0, le=1)
     """The score under which dfs turns back."""
+    slips: int = Field(100, ge=0, le=10_000)
+    """The most small edits that code tries, once a small model's first patch has failed."""
     library: Annotated[Library | None, BeforeValidator(_library)] = None
     """For templates: maths, code, planning, reasoning, language or a file. By default what fits."""
     choose: Annotated[str, one_of("model", "embedding", "random")] = "model"

@@ -9,7 +9,6 @@ from pathlib import PurePosixPath
 
 from mullover.core.excerpt import Excerpt
 from mullover.core.model import Message, ModelRequest
-from mullover.core.text import shorten
 from mullover.core.thought import Evidence, Thought
 from mullover.runtime.panel import Seat
 from mullover.runtime.replies import Unreadable
@@ -20,14 +19,15 @@ from mullover.search.proposers.order import Order
 from mullover.search.standing import verdict_of
 from mullover.tasks.definition import Step
 from mullover.tools.evidence import definitions
+from mullover.tools.evidence.failure import crux
 from mullover.workspace.edits import Edit, Refused
 from mullover.workspace.syntax import without_comments
 
-_TURNS = ("correct", "line", "afresh", "line", "correct", "line")
+_TURNS = ("correct", "afresh", "correct", "afresh", "line", "line")
 _TIDYING = ("correct",)
 _LONGEST_REWRITE = 30  # lines; beyond that a small model loses more than it mends
 _LINES_AROUND = 25
-_FAILURE = 700  # characters
+_FAILURE = 400  # characters
 _LANGUAGES = {".py": "python", ".js": "javascript", ".ts": "typescript", ".rs": "rust"}
 
 
@@ -96,24 +96,26 @@ async def mend(
     """One try at a patch. The number of the attempt picks its kind, and its line."""
     job, tree, (problem, path) = ctx.job, patches.footing(ctx, parent), ctx.trail(parent)
     tidying = job.definition.baseline == "passes"
-    gap = _gap(_suspect(job, path, tree), attempt, _TIDYING if tidying else _TURNS)
+    turns = _TIDYING if tidying else _TURNS
+    gap = _gap(_suspect(job, path, tree), attempt, turns)
+    is_first_of_its_kind = attempt == 0 or (gap.action == "afresh" and attempt == 1)
     verdict = verdict_of(parent) if parent.snapshot == tree else None
     suffix = PurePosixPath(gap.code.path).suffix
     language = _LANGUAGES.get(suffix, suffix[1:])
     question = ctx.prompt(
         "tidy" if tidying else "narrow",
         problem=problem,
-        code=gap.code.text if tidying or gap.action == "correct" else "",
+        code=_without_docstring(gap.code) if tidying or gap.action == "correct" else "",
         language=language,
         attempt=attempt,
-        failure=shorten(verdict.feedback if verdict else job.case.findings.failure, _FAILURE),
+        failure=crux(verdict.feedback if verdict else job.case.findings.failure, _FAILURE),
     )
     request = ModelRequest(
         messages=(Message(role="system", content=ctx.prompt("coder")), user(question)),
         prefill=f"```{language}\n{gap.lead}",
         stop=gap.stops,
         max_tokens=48 + len(gap.lines(gap.first, gap.last)) // 2 + (gap.action != "line") * 80,
-        temperature=(0.4 if tidying else 0.9) if attempt else 0,
+        temperature=0 if is_first_of_its_kind else 0.4 if tidying else 0.8,
     )
     try:
         said = await ctx.request(request, gap.filled, model=seat, tries=1)
@@ -151,6 +153,13 @@ def _gap(code: Excerpt, attempt: int, turns: tuple[str, ...]) -> _Gap:
     lines = code.hot_lines or range(max(code.body, code.start), code.end + 1)
     line = lines[earlier % len(lines)]
     return _Gap("line", code, line, line)
+
+
+def _without_docstring(code: Excerpt) -> str:
+    """The reply's opening has the docstring, and reading it is most of what a try costs."""
+    first, last = code.docstring or (0, -1)
+    numbered = enumerate(code.lines, code.start)
+    return "\n".join(line for number, line in numbered if not first <= number <= last)
 
 
 def _indent(text: str) -> str:

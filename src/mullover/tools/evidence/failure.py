@@ -21,6 +21,7 @@ _ALARM = re.compile(r"error|fail|assert|expect|exception|panic|traceback|^E |\w:
 _ERROR = re.compile(r"^E {3}|(?:[Ee]rror|Exception)(?: ?\[\w+\])?(?::|$)|\bpanic|Assertion failed")
 _PYTEST_PLACE = re.compile(r"\S.*:\d+:(?: in \S+| \w*)?$")
 _PYTEST_ERROR = re.compile(r"^E {3}", re.MULTILINE)
+_PYTEST_CRUX = re.compile(r"^[> ] .*\n(?:[ ^~]+\n)?(?:E .*\n?){1,4}", re.MULTILINE)
 
 
 def reports(baseline: Baseline) -> dict[str, str]:
@@ -63,6 +64,13 @@ def abridge(explanation: str, limit: int) -> str:
     first, end = min(kept), max(kept) + 1
     middle = "\n".join(lines[first:end])
     return f"{heading}{_GAP if first else ''}\n{middle}{_GAP if end < len(lines) else ''}"
+
+
+def crux(explanation: str, limit: int) -> str:
+    """Of pytest's first report, only the statement that failed and the error. Else, abridged."""
+    found = _PYTEST_CRUX.search(explanation)
+    text = re.sub(r"(?m)^[>E ] +", "", found[0]) if found else abridge(explanation, limit)
+    return shorten(re.sub(r"<function (\S+) at 0x\w+>", r"\1", text).strip(), limit)
 
 
 def _kind(name: str, report: str) -> str:

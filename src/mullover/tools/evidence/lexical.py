@@ -41,6 +41,15 @@ def mask(path: str, text: str) -> list[str]:
     return _noise(PurePosixPath(path).suffix.lower()).sub(blank, text).split("\n")
 
 
+def blanked(path: str, text: str) -> str:
+    """The text with comments as spaces and strings as quotes, so that all keeps its column."""
+
+    def blank(match: re.Match[str]) -> str:
+        return re.sub(".", " " if match["comment"] else '"', match[0])
+
+    return _noise(PurePosixPath(path).suffix.lower()).sub(blank, text)
+
+
 @cache
 def _noise(suffix: str) -> re.Pattern[str]:
     if suffix in _HASH:
