@@ -92,8 +92,7 @@ class Settings(Tuning, Budget):
     def tuning(self, *defaults: dict[str, Any]) -> Tuning:
         """The techniques' settings, over these defaults."""
         own = self.model_dump(include=set(Tuning.model_fields), exclude_unset=True)
-        values = _checked(_merged(*defaults, own), _flag)
-        return Tuning(**values)
+        return Tuning(**_checked(_merged(*defaults, own), _flag))
 
 
 class Configuration(Frozen):
@@ -111,8 +110,9 @@ def configure(given: Mapping[str, object], project: Path | None = None) -> Confi
     if project and project / FILE != user_file():
         own, warnings = _from_file(project / FILE, trusted=False)
         values = _merged(values, own)
-    values = _checked(_merged(values, _from_environment(), _from_flags(given)), _flag)
-    return Configuration(settings=Settings(**values), warnings=tuple(warnings))
+    layers = (values, _from_environment(), _checked(_given(given), _flag))
+    settings = _settings(_merged(*layers), _flag)
+    return Configuration(settings=settings, warnings=tuple(warnings))
 
 
 def _merged(*layers: dict[str, Any]) -> dict[str, Any]:
@@ -143,24 +143,27 @@ def tables(options: Mapping[str, object] | Sequence[str]) -> dict[str, dict[str,
 def take_budget(flags: dict[str, Any]) -> Budget:
     """The limits among the flags, which are taken out of them."""
     limits = {name: flags.pop(name, None) for name in Budget.model_fields}
-    return Settings(**_from_flags(limits)).budget
+    return _settings(_given(limits), _flag).budget
 
 
 def _checked(values: dict[str, Any], source: Callable[[Location], str]) -> dict[str, Any]:
     """Each layer is validated alone, so that a fault is blamed on the place where it stands."""
+    _settings(values, source)
+    return values
+
+
+def _settings(values: dict[str, Any], source: Callable[[Location], str]) -> Settings:
     try:
-        Settings.model_validate(values)
+        return Settings.model_validate(values)
     except ValidationError as error:
         where, cause = first_fault(error, Settings)
         if not where:
             raise ConfigError(cause) from None
         raise ConfigError(f"{source(where)}: {cause.removeprefix(f'{where[-1]}: ')}") from None
-    return values
 
 
-def _from_flags(given: Mapping[str, object]) -> dict[str, Any]:
-    values = {name: value for name, value in given.items() if value is not None}
-    return _checked(values, _flag)
+def _given(flags: Mapping[str, object]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value is not None}
 
 
 def _flag(where: Location) -> str:

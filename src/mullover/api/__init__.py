@@ -9,7 +9,7 @@ from typing import Unpack
 from mullover.api import intake
 from mullover.api.kit import Kit, as_tools
 from mullover.api.options import Models, OnEvent, OnQuestion, Options, Tools
-from mullover.api.outcome import result_of, stored_result, worth_retrying
+from mullover.api.outcome import read_result, stored_result, worth_retrying
 from mullover.api.plan import Plan
 from mullover.api.session import Session
 from mullover.core.budget import Budget
@@ -113,7 +113,7 @@ async def replay(
 
 def load(run_id: str) -> Result:
     """A stored run's result. One that was killed, or is still going, gives its best so far."""
-    return result_of(RunFolder.find(run_id))[0]
+    return read_result(RunFolder.find(run_id))[0]
 
 
 def latest() -> str:

@@ -134,7 +134,7 @@ def result_so_far(folder: RunFolder, journal: Journal, plan: Plan) -> Result:
     return stored_result(journal) or conclude(folder, journal, plan, None, unfinished)
 
 
-def result_of(folder: RunFolder) -> tuple[Result, float]:
+def read_result(folder: RunFolder) -> tuple[Result, float]:
     """With the run's seconds."""
     with closing(folder.journal(write=False)) as journal:
         return result_so_far(folder, journal, Plan.read(journal)), journal.fact("elapsed") or 0

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Self
 
 from mullover.api.host import Host
-from mullover.api.outcome import result_of
+from mullover.api.outcome import read_result
 from mullover.core.budget import ModelUsage
 from mullover.core.errors import MulloverError, StoreError
 from mullover.core.frozen import Frozen
@@ -72,7 +72,7 @@ async def conduct(
     except Exception as error:
         outcome = Outcome()
         with suppress(Exception):
-            outcome = Outcome.of(*result_of(folder))
+            outcome = Outcome.of(*read_result(folder))
         ending = {"stop_reason": "error", "error": failure_of(error), "given": None}
         outcome = outcome.model_copy(update=ending | {"verified": False})
     if outcome.usage.estimated:

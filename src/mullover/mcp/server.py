@@ -152,7 +152,8 @@ def build(models: Sequence[str] | None = None, signals: Sequence[int] = ()) -> M
     async def lifespan(server: MCPServer) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
         for number in signals:
-            loop.add_signal_handler(number, lambda n: loop.create_task(terminate(n)), number)
+            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+                loop.add_signal_handler(number, lambda n: loop.create_task(terminate(n)), number)
         try:
             yield
         finally:

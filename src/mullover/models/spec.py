@@ -14,20 +14,14 @@ __all__ = ["KEY_VARIABLES", "ModelSettings", "connect", "default_specs", "spec_f
 KEY_VARIABLES = {name: p.key_variables for name, p in PROVIDERS.items() if p.needs_key}
 
 
-def connect(
-    spec: str,
-    settings: ModelSettings | None = None,
-    *,
-    progress: bool = True,
-    subagents: bool = False,
-) -> Model:
+def connect(spec: str, settings: ModelSettings | None = None, *, subagents: bool = False) -> Model:
     """The model, with its name, abilities and price final. Nothing is sent or started yet."""
     settings = settings or ModelSettings()
     provider = spec.partition(":")[0]
     if provider == "local":
         from mullover.models.local.model import LocalModel
 
-        return LocalModel(spec, settings, progress=progress)
+        return LocalModel(spec, settings)
     if provider in AGENTS:
         return AGENTS[provider](spec, settings, subagents=subagents)
     if provider not in PROVIDERS:

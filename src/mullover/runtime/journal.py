@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import astuple
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -30,6 +30,8 @@ _MIGRATIONS = (
     CREATE TABLE warnings (text TEXT UNIQUE NOT NULL, after INTEGER);
     """,
 )
+
+_columns = attrgetter("model", "input_tokens", "output_tokens", "cost_usd", "estimated")
 
 EffectKind = Literal["model", "tool", "decision"]
 Role = Literal["wrote", "judged"]
@@ -88,7 +90,7 @@ class Journal(Database):
         """Charge the reservation. It stands unless the attempt is settled."""
         rows = self._sql(
             "INSERT INTO attempts VALUES (NULL, ?, ?, NULL, ?, ?, ?, ?, ?) RETURNING id",
-            *(key, now, *astuple(reserved)),
+            *(key, now, *_columns(reserved)),
         )
         return int(rows[0][0])
 
@@ -96,7 +98,7 @@ class Journal(Database):
         self._sql(
             "UPDATE attempts SET (ended, model, input_tokens, output_tokens, cost_usd, estimated)"
             " = (?, ?, ?, ?, ?, ?) WHERE id = ?",
-            *(now, *astuple(charge), attempt),
+            *(now, *_columns(charge), attempt),
         )
 
     def charges(self, scope: str = "") -> list[Charge]:

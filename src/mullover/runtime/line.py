@@ -12,6 +12,7 @@ from mullover.core.text import storable
 from mullover.models.prefill import continuation, instruction
 from mullover.runtime.gate import Gate
 from mullover.runtime.ledger import Account
+from mullover.runtime.opening import Opening
 from mullover.runtime.run import Run
 from mullover.runtime.shared import Shared
 
@@ -36,23 +37,13 @@ class Line:
         self._provider_gates.append(self._gate)
         self._timeout = timeout or model.request_timeout
         self._dearest = Charge(model.name)
-        self._opening: asyncio.Task[None] | None = None
+        opening = Opening(model, self._start)
+        self.open, self.close = opening.wait, opening.close
 
-    async def open(self) -> None:
-        """Start the model, once. A download is not the run's time."""
-
-        async def start() -> None:
-            with self._run.clock.paused(), self._run.busy(self.model.name):
-                await self.model.open(self._run.warn)
-
-        self._opening = self._opening or asyncio.create_task(start())
-        await asyncio.shield(self._opening)
-
-    async def close(self) -> None:
-        if self._opening:
-            self._opening.cancel()
-            await asyncio.gather(self._opening, return_exceptions=True)
-            await self.model.close()
+    async def _start(self) -> None:
+        """A download is not the run's time."""
+        with self._run.clock.paused(), self._run.busy(self.model.name):
+            await self.model.open(self._run.warn)
 
     async def send(
         self, request: ModelRequest, key: str, account: Account, keep: Callable[[ModelReply], None]

@@ -1,11 +1,11 @@
 """One model for many runs at once."""
 
-import asyncio
 from collections.abc import Callable
 from typing import Self
 
 from mullover.core.model import Model, ModelReply, ModelRequest
 from mullover.runtime.gate import Gate
+from mullover.runtime.opening import Opening
 
 
 class Shared(Model):
@@ -17,8 +17,8 @@ class Shared(Model):
         self.concurrency = concurrency or model.concurrency
         self.request_timeout = model.request_timeout
         self.gate = Gate(self.concurrency)
-        self._opening: asyncio.Task[None] | None = None
         self._notices: list[str] = []
+        self._opening = Opening(model, lambda: model.open(self._notices.append))
 
     async def complete(self, request: ModelRequest) -> ModelReply:
         return await self._model.complete(request)
@@ -27,8 +27,7 @@ class Shared(Model):
         return await self._model.count_tokens(request)
 
     async def open(self, notify: Callable[[str], None]) -> None:
-        self._opening = self._opening or asyncio.create_task(self._model.open(self._notices.append))
-        await asyncio.shield(self._opening)
+        await self._opening.wait()
         for notice in self._notices:
             notify(notice)
 
@@ -36,7 +35,4 @@ class Shared(Model):
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        if self._opening:
-            self._opening.cancel()
-            await asyncio.gather(self._opening, return_exceptions=True)
-            await self._model.close()
+        await self._opening.close()

@@ -1,8 +1,8 @@
 """Chain of thought (Wei et al., 2022), with its arithmetic recomputed and its gaps noted."""
 
 import re
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any
 
 from pydantic import Field
 
@@ -35,15 +35,15 @@ class Cot(Builtin):
         # Headings lead a small model into essays about the problem, so it just numbers its steps.
         stages = () if ctx.job.lead.abilities.small else STAGES
         turns = [user(ctx.prompt("cot", persona=self.persona, steps=self.steps, stages=stages))]
-        chain, wrong = await _reason(ctx, problem, turns)
-        flagged = list(wrong)
-        with ctx.until_spent(), suppress(Unreadable):
-            for _ in range(self.repairs):
-                if wrong:
-                    turns.append(Message(role="assistant", content=chain.text))
-                    turns.append(user(ctx.prompt("recompute", wrong=wrong)))
-                    chain, wrong = await _reason(ctx, chain, turns)
-                    flagged += [mistake for mistake in wrong if mistake not in flagged]
+
+        async def write(parent: Thought) -> Thought:
+            if parent is not problem:
+                turns.append(Message(role="assistant", content=parent.text))
+                turns.append(user(ctx.prompt("recompute", wrong=_mistakes(parent))))
+            said = await ctx.ask(parent, turns)
+            return _chain(ctx, parent, said.value, said.model)
+
+        chain, flagged = await self._repaired(ctx, problem, write)
         return ctx.report(chain, arithmetic=flagged, gaps=self._gaps(chain.text, stages))
 
     async def _by_example(self, ctx: Context, problem: Thought) -> Thought:
@@ -52,16 +52,29 @@ class Cot(Builtin):
             user(ctx.prompt("example")),
             Message(role="assistant", content=ctx.prompt("example_chain")),
         ]
-        shown: dict[str, Any] = {"example": example, "room": word_problems.ROOM}
-        chain, wrong = await _reason(ctx, problem, [], **shown)
-        flagged = list(wrong)
-        with ctx.until_spent(), suppress(Unreadable):
-            for _ in range(self.repairs * ctx.job.lead.abilities.prefill):
-                if sound := arithmetic.up_to_first_mistake(chain.text):
-                    chain, wrong = await _reason(ctx, chain, [], prefill=sound, **shown)
-                    flagged += [mistake for mistake in wrong if mistake not in flagged]
-        chain = chain if wrong else word_problems.vetted(ctx, chain, chain.text)
+
+        async def write(parent: Thought) -> Thought:
+            sound = "" if parent is problem else arithmetic.up_to_first_mistake(parent.text)
+            if sound is None or (sound and not ctx.job.lead.abilities.prefill):
+                return parent
+            room = word_problems.ROOM
+            said = await ctx.ask(parent, [], str, prefill=sound, example=example, room=room)
+            text = (sound + said.value).strip()
+            return _chain(ctx, parent, text, said.model, answer=quantities.result_of(text))
+
+        chain, flagged = await self._repaired(ctx, problem, write)
+        chain = chain if _mistakes(chain) else word_problems.vetted(ctx, chain, chain.text)
         return ctx.report(chain, arithmetic=flagged, gaps=[])
+
+    async def _repaired(
+        self, ctx: Context, problem: Thought, write: Callable[[Thought], Awaitable[Thought]]
+    ) -> tuple[Thought, list[str]]:
+        """The last chain, and each mistake on the way. `write` gets the problem or a bad chain."""
+        chains = [await write(problem)]
+        with ctx.until_spent(), suppress(Unreadable):
+            while len(chains) <= self.repairs and _mistakes(chains[-1]):
+                chains.append(await write(chains[-1]))
+        return chains[-1], list(dict.fromkeys(m for chain in chains for m in _mistakes(chain)))
 
     def _gaps(self, chain: str, stages: tuple[str, ...]) -> list[str]:
         headings = re.findall(r"^(?:[^\w\n]|\d)*+(\w{4})", chain.replace("Analyz", "Analys"), re.M)
@@ -80,13 +93,11 @@ class Cot(Builtin):
         return gaps
 
 
-async def _reason(
-    ctx: Context, parent: Thought, turns: list[Message], prefill: str = "", **how: Any
-) -> tuple[Thought, list[str]]:
-    """A chain, and what is wrong with its arithmetic."""
-    said = await ctx.ask(parent, turns, str, prefill=prefill, **how)
-    text = (prefill + said.value).strip()
-    data = {"answer": quantities.result_of(text)} if "example" in how else {}
-    chain = ctx.add(parent, "answer", text, model=said.model, data=data)
-    wrong = [mistake.correction for mistake in arithmetic.mistakes(chain.text)]
-    return ctx.assess(chain, _FLAWED, "check", "; ".join(wrong)) if wrong else chain, wrong
+def _chain(ctx: Context, parent: Thought, text: str, model: str, **data: object) -> Thought:
+    chain = ctx.add(parent, "answer", text, model=model, data=data)
+    wrong = _mistakes(chain)
+    return ctx.assess(chain, _FLAWED, "check", "; ".join(wrong)) if wrong else chain
+
+
+def _mistakes(chain: Thought) -> list[str]:
+    return [mistake.correction for mistake in arithmetic.mistakes(chain.text)]

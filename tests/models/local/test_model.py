@@ -150,7 +150,7 @@ def test_the_server_outlives_ctrl_c_but_not_its_owner(with_server, scratch):
 @pytest.mark.real_model
 async def test_a_real_model_shares_a_prefix_and_keeps_to_schema_and_prefill(model_cache, scratch):
     spec = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
-    model = connect(spec, ModelSettings(context=1024), progress=False)
+    model = connect(spec, ModelSettings(context=1024))
     try:
         await model.open(print)
         started = servers()

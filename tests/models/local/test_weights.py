@@ -29,7 +29,7 @@ def hub(monkeypatch, tmp_path):
 
 
 def default(short_of_memory=False):
-    file, notice = weights.fetch_default(short_of_memory, progress=False)
+    file, notice = weights.fetch_default(short_of_memory)
     return file.read_text(), notice
 
 
@@ -89,5 +89,5 @@ def test_a_folder_that_cannot_be_converted_leaves_nothing_cached(tmp_path, confi
     (tmp_path / "config.json").write_text(config)
     (tmp_path / "tokenizer.json").write_text("{}")
     with pytest.raises(ConfigError, match=message):
-        weights.fetch(tmp_path, progress=False)
+        weights.fetch(tmp_path)
     assert {file.suffix for file in weights.cached("any").parent.iterdir()} <= {".lock"}

@@ -7,6 +7,7 @@ from typing import Any
 import gguf
 import numpy as np
 from gguf.utility import LocalTensor, SafetensorsLocal
+from huggingface_hub.utils.tqdm import are_progress_bars_disabled
 from numpy.typing import NDArray
 from rich.console import Console
 from rich.progress import track
@@ -17,7 +18,7 @@ _TYPES = gguf.GGMLQuantizationType
 _CURE = "Name a GGUF file or repository of this model instead."
 
 
-def convert(folder: Path, target: Path, *, progress: bool) -> None:
+def convert(folder: Path, target: Path) -> None:
     writer = gguf.GGUFWriter(target, "llama")
     try:
         config = json.loads((folder / "config.json").read_bytes())
@@ -26,7 +27,7 @@ def convert(folder: Path, target: Path, *, progress: bool) -> None:
         _add_shape(writer, config)
         _add_vocabulary(writer, tokenizer, config["vocab_size"])
         gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer, quiet=True)
-        _add_tensors(writer, folder, config, progress)
+        _add_tensors(writer, folder, config)
     except (FileNotFoundError, KeyError, ValueError) as error:
         raise ConfigError(f"The model in {folder} cannot be read ({error!r}). {_CURE}") from None
     try:
@@ -75,17 +76,15 @@ def _add_vocabulary(writer: gguf.GGUFWriter, tokenizer: dict[str, Any], size: in
     writer.add_token_types([type for _, type in tokens])
 
 
-def _add_tensors(
-    writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any], progress: bool
-) -> None:
+def _add_tensors(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     tensors = [
         item
         for file in sorted(folder.glob("*.safetensors"))
         for item in SafetensorsLocal(file).tensors.items()
     ]
-    console = Console(stderr=True)
-    for original, tensor in track(tensors, "Converting", console=console, disable=not progress):
+    console, quiet = Console(stderr=True), are_progress_bars_disabled()
+    for original, tensor in track(tensors, "Converting", console=console, disable=quiet):
         stem, _, suffix = original.rpartition(".")
         name, values = names[stem], _floats(tensor)
         if name.endswith("attn_q"):

@@ -27,10 +27,9 @@ _TOKEN_BYTES = 200e3
 class LocalModel(Model):
     request_timeout = 1800
 
-    def __init__(self, spec: str, settings: ModelSettings, *, progress: bool) -> None:
+    def __init__(self, spec: str, settings: ModelSettings) -> None:
         self._binary = server_binary()
         self._source = weights.source(spec.partition(":")[2])
-        self._progress = progress
         self._cleanup = AsyncExitStack()
         self.name = spec
         self.price = settings.price or Price(input=0, output=0)
@@ -47,11 +46,9 @@ class LocalModel(Model):
 
     async def open(self, notify: Callable[[str], None]) -> None:
         if self._source:
-            file = await in_background(weights.fetch, self._source, self._progress)
+            file = await in_background(weights.fetch, self._source)
         else:
-            file, notice = await in_background(
-                weights.fetch_default, self._short_of_memory, self._progress
-            )
+            file, notice = await in_background(weights.fetch_default, self._short_of_memory)
             if notice:
                 notify(notice)
         context = self.abilities.context

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -43,24 +43,24 @@ def cached(name: str) -> Path:
     return platformdirs.user_cache_path("mullover") / "models" / f"{name.replace('/', '--')}.gguf"
 
 
-def fetch_default(short_of_memory: bool, progress: bool) -> tuple[Path, str | None]:
+def fetch_default(short_of_memory: bool) -> tuple[Path, str | None]:
     """The best default model that can be had, with a notice if that is the weaker one."""
     if short_of_memory:
         reason = f"Too little memory is free for {DEFAULT}"
     else:
         try:
-            return fetch(DEFAULT, progress), None
+            return fetch(DEFAULT), None
         except ProviderError:
             reason = f"{DEFAULT} could not be downloaded"
-    return fetch(FALLBACK, progress), f"{reason}, so the weaker {FALLBACK} is used."
+    return fetch(FALLBACK), f"{reason}, so the weaker {FALLBACK} is used."
 
 
-def fetch(model: Path | str, progress: bool) -> Path:
+def fetch(model: Path | str) -> Path:
     if isinstance(model, str):
-        return _once(cached(model), lambda target: _download(model, target, progress))
+        return _once(cached(model), lambda target: _download(model, target))
     if model.is_dir():
         name = f"{model.name}-{_fingerprint(model)}"
-        return _once(cached(name), lambda target: _convert(model, target, progress))
+        return _once(cached(name), lambda target: _convert(model, target))
     return model
 
 
@@ -89,8 +89,8 @@ def _once(file: Path, make: Callable[[Path], None]) -> Path:
     return file
 
 
-def _download(repo: str, target: Path, progress: bool) -> None:
-    with _hub(repo, progress):
+def _download(repo: str, target: Path) -> None:
+    with _hub(repo):
         from huggingface_hub import hf_hub_download, model_info
 
         listing = model_info(repo, timeout=5).siblings or []
@@ -99,7 +99,7 @@ def _download(repo: str, target: Path, progress: bool) -> None:
     if files[0].suffix == ".gguf":
         target.symlink_to(files[0])
     else:
-        _convert(files[0].parent, target, progress)
+        _convert(files[0].parent, target)
 
 
 def choose_files(repo: str, names: list[str]) -> list[str]:
@@ -115,15 +115,13 @@ def choose_files(repo: str, names: list[str]) -> list[str]:
 
 
 @contextmanager
-def _hub(repo: str, progress: bool) -> Iterator[None]:
+def _hub(repo: str) -> Iterator[None]:
     import httpx2
     from huggingface_hub.errors import EntryNotFoundError, HFValidationError, XetDownloadError
-    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     refusals = (EntryNotFoundError, HFValidationError, XetDownloadError)
     try:
-        with nullcontext() if progress else disable_progress_bars():
-            yield
+        yield
     except (OSError, httpx2.HTTPError, *refusals) as error:
         raise ProviderError(
             f"{repo} could not be downloaded ({headline(str(error), 160)}). Check the name and the "
@@ -131,10 +129,10 @@ def _hub(repo: str, progress: bool) -> Iterator[None]:
         ) from None
 
 
-def _convert(folder: Path, target: Path, progress: bool) -> None:
+def _convert(folder: Path, target: Path) -> None:
     from mullover.models.local.convert import convert
 
-    convert(folder, target, progress=progress)
+    convert(folder, target)
 
 
 def _fingerprint(folder: Path) -> str:

@@ -43,13 +43,21 @@ class CompatModel(RemoteModel):
         key = {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
         self._headers = {"User-Agent": "mullover", **key}
 
+    def _connect(self) -> None:
+        self._idle = [self._client()]
+
     async def _send(self, request: ModelRequest, dialect: Dialect) -> ModelReply:
         body = {"model": self._endpoint.model, **_body(request, dialect)}
+        # A client each, since a shared one looks over all its connections twice a request.
+        idle = self._idle
+        http = idle.pop() if idle else self._client()
         try:
-            response = await self._http.post(self._url, json=body, headers=self._headers)
+            response = await http.post(self._url, json=body, headers=self._headers)
         except httpx2.RequestError as error:
             kind: Kind = "unsent" if isinstance(error, _UNSENT) else "unanswered"
             raise Complaint(str(error) or type(error).__name__, kind) from None
+        finally:
+            idle.append(http)
         payload: Any = response.text
         with suppress(ValueError, RecursionError):
             payload = response.json()

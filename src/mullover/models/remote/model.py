@@ -2,6 +2,7 @@
 
 import ssl
 from abc import abstractmethod
+from functools import cached_property
 from urllib.parse import urlsplit
 
 import httpx2
@@ -21,28 +22,42 @@ class RemoteModel(Model):
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.name, self._endpoint, self._dialect = endpoint.spec, endpoint, Dialect()
+        self._clients: list[httpx2.AsyncClient] = []
         self._connect()
 
     @abstractmethod
     async def _send(self, request: ModelRequest, dialect: Dialect) -> ModelReply:
         """One attempt. Raises `Complaint`."""
 
+    @abstractmethod
     def _connect(self) -> None:
-        url = urlsplit(self._endpoint.url)
-        on_this_machine = url.hostname in ("localhost", "127.0.0.1", "::1")
-        self._http = httpx2.AsyncClient(
+        """Get ready to send, with clients from `_client`."""
+
+    def _client(self) -> httpx2.AsyncClient:
+        """A new one, which is closed with the model."""
+        on_this_machine = urlsplit(self._endpoint.url).hostname in ("localhost", "127.0.0.1", "::1")
+        client = httpx2.AsyncClient(
             timeout=_TIMEOUT,
             limits=httpx2.Limits(max_connections=None),
-            # Certificates take 25 ms to load, so plain HTTP gets a context that trusts none.
-            verify=url.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            verify=self._certificates,
             trust_env=not on_this_machine,  # A proxy's loopback is not ours.
         )
+        self._clients.append(client)
+        return client
+
+    @cached_property
+    def _certificates(self) -> ssl.SSLContext:
+        """They take 25 ms to load, so plain HTTP gets a context that trusts none."""
+        if urlsplit(self._endpoint.url).scheme == "https":
+            return httpx2.create_ssl_context()
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
     async def close(self) -> None:
-        await self._http.aclose()
+        while self._clients:
+            await self._clients.pop().aclose()
 
     async def complete(self, request: ModelRequest) -> ModelReply:
-        if self._http.is_closed:  # A model may serve one run after another.
+        if not self._clients:  # A model may serve one run after another.
             self._connect()
         dialect = self._dialect
         try:

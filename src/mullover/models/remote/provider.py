@@ -51,8 +51,7 @@ class ProviderModel(RemoteModel):
             notify(f"{self.name} is deprecated by its provider. Choose a newer model.")
 
     def _connect(self) -> None:
-        super()._connect()
-        self._sdk = clients.sdk_model(self._endpoint, self._http)
+        self._sdk = clients.sdk_model(self._endpoint, self._client())
 
     async def _send(self, request: ModelRequest, dialect: Dialect) -> ModelReply:
         self._refuse_what_would_be_cut(request)
