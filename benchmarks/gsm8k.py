@@ -14,12 +14,11 @@ import mullover
 from mullover.evaluation.grading import matches
 from mullover.tasks.quantities import result_of
 
-_SMALL_SEARCH = "tree,n_generate=2,n_select=1,n_evaluate=1"
 RECIPES = {
     "auto": "auto",
     "cot": "cot",
-    "templates": f"{_SMALL_SEARCH},method_generate=templates",
-    "free-form": _SMALL_SEARCH,
+    "templates": "tree,method_generate=templates",
+    "free-form": "tree",
 }
 _CHAIN = 'Think step by step, and end with a line that reads "Answer:" and then the number.'
 REPLY_TOKENS = 600  # what mullover allows a small model
@@ -34,7 +33,8 @@ def by_mullover(recipe: str) -> Arm:
 
     async def attempt(model: mullover.Model, problem: Problem) -> Outcome:
         result = await mullover.solve(problem["question"], models=model, **keywords)
-        return engine.outcome(result, right=is_right(result.final, problem), final=result.final)
+        final = result.final or result_of(result.answer or "")  # as for one chain
+        return engine.outcome(result, right=is_right(final, problem), final=final)
 
     return Arm(recipe, engine.shared_model, attempt)
 
@@ -70,8 +70,7 @@ def main() -> None:
     arguments = command.parser_for(__doc__, lines="1-50", against="one-chain").parse_args()
     problems = {str(line): problem for line, problem in command.chosen_lines(arguments).items()}
     arms = {name: by_mullover(recipe) for name, recipe in RECIPES.items()}
-    arms["one-chain"] = by_one_chain()
-    arms |= {"dspy": by_dspy("json"), "dspy-chat": by_dspy("chat"), "dspy-xml": by_dspy("xml")}
+    arms |= {"one-chain": by_one_chain(), "dspy": by_dspy("json")}
     command.compare(arguments, "gsm8k", problems, arms, by_mullover)
 
 

@@ -45,6 +45,10 @@ def test_other_languages_have_their_own_operators():
         assert f"return {mended} // a < b" in found
 
 
+def test_a_guard_is_never_dropped():
+    assert "" not in tried("raise ValueError(low)") + tried("assert low")
+
+
 def test_strings_and_comments_are_left_alone():
     assert tried('return "low < 1"  # high + 1') == []
 

@@ -41,6 +41,8 @@ _BINDS = re.compile(
     r"|\bfor\b[ (]*(?:let |const )?(\w+(?:, *\w+)*) (?:in|of) "
 )
 _PARAMETER = re.compile(r"[(,]\s*(?!self\b|cls\b)([^\W\d]\w*)")
+# To drop a guard may silence a failure, and mends nothing.
+_NEVER_DROPPED = {"return", "raise", "throw", "assert", "panic"}
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
@@ -86,7 +88,8 @@ class _Line:
             for odds, word in self._other_words(at):
                 yield _Change(odds, *token.span(), word)
             yield from self._other_shapes(at)
-        if not sum(_DEPTH.get(word, 0) for word in self._words) and "return" not in self._words:
+        is_whole = not sum(_DEPTH.get(word, 0) for word in self._words)
+        if is_whole and _NEVER_DROPPED.isdisjoint(self._words):
             yield _Change(0.25, 0, len(self._text), "")
 
     def _other_words(self, at: int) -> Iterator[tuple[float, str]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from mullover.core.check import Baseline, CheckSpec
 from mullover.core.excerpt import Excerpt
 from mullover.tools.evidence import failure
-from mullover.tools.evidence.codebase import Codebase, Place, is_code
+from mullover.tools.evidence.codebase import Codebase, Place, is_searchable
 from mullover.tools.evidence.lexical import PYTHON
 
 _MOST_FAILURES = 8
@@ -42,7 +42,7 @@ def collect(
     test_files = list(baseline.test_files) if baseline else []
     for target, report in [*list(reports.items())[:_MOST_FAILURES], ("", clues.symptom)]:
         places = list(dict.fromkeys(code.places(f"{target}\n{report[-_LONGEST_TEXT:]}")))
-        in_tests = [place for place in places if is_test(place.path) and is_code(place.path)]
+        in_tests = [place for place in places if is_test(place.path) and is_searchable(place.path)]
         if named := _test_named(code, target, [place.path for place in in_tests] or test_files):
             clues.tests.append(_failing_at(named, in_tests))
         else:
@@ -50,7 +50,9 @@ def collect(
         clues.targets.append(target)
         _add_frames(clues, [place for place in places if place.line and not is_test(place.path)])
     named_files = [p.path for p in code.places(f"{clues.symptom}\n{spec.command if spec else ''}")]
-    scripts = [path for path in [*named_files, *test_files] if is_test(path) and is_code(path)]
+    scripts = [
+        path for path in [*named_files, *test_files] if is_test(path) and is_searchable(path)
+    ]
     clues.tests = _distinct(clues.tests or list(filter(None, map(code.whole, scripts[:2]))))
     clues.files = [path for path in dict.fromkeys(named_files) if not is_test(path)][:_MOST_FRAMES]
     return clues

@@ -83,7 +83,7 @@ class Codebase:
     def read_around(self, anchor: str) -> None:
         """Read all the code or, in a large repository, the part nearest to this path."""
         self._anchor = anchor or self._home
-        code = sorted(filter(is_code, self._sizes), key=self.distance)
+        code = sorted(filter(is_searchable, self._sizes), key=self.distance)
         nearby, room = [], _NEARBY_BYTES
         for path in code[:_NEARBY_FILES]:
             if (room := room - self._sizes[path]) < 0:
@@ -101,7 +101,9 @@ class Codebase:
         # The files that hold a common word would crowd out the one that is sought.
         rare = [name for name in longest if sum(name in t for t in self.texts.values()) < _COMMON]
         if rare:
-            self.read(filter(is_code, self.containing(rare[:_NAMES_PER_SEARCH], whole_words=True)))
+            self.read(
+                filter(is_searchable, self.containing(rare[:_NAMES_PER_SEARCH], whole_words=True))
+            )
         return bool(rare)
 
     def containing(self, strings: list[str], *, whole_words: bool = False) -> list[str]:
@@ -114,7 +116,7 @@ class Codebase:
 
         def order(path: str) -> tuple[object, ...]:
             stem = basename(path).partition(".")[0]
-            return not is_code(path), stem not in strings, self.distance(path)
+            return not is_searchable(path), stem not in strings, self.distance(path)
 
         return sorted(paths, key=order)[:_FILES_PER_SEARCH]
 
@@ -173,7 +175,7 @@ class Codebase:
                 yield Place(path, int(match["at"] or match["line"] or 0))
 
 
-def is_code(path: str) -> bool:
+def is_searchable(path: str) -> bool:
     return not _NOT_CODE.search(path)
 
 

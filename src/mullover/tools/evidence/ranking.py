@@ -8,7 +8,7 @@ from functools import cache
 
 from mullover.core.excerpt import Excerpt
 from mullover.tools.evidence.clues import Clues
-from mullover.tools.evidence.codebase import Codebase, Place, is_code
+from mullover.tools.evidence.codebase import Codebase, Place, is_searchable
 from mullover.tools.evidence.lexical import code_lines, identifiers, words
 from mullover.tools.evidence.measures import measure
 from mullover.tools.evidence.reach import Reach, place_of
@@ -114,7 +114,7 @@ class Ranking:
         texts = {
             path: f"{path}\n{text}".lower()
             for path, text in self._code.texts.items()
-            if is_code(path) and self._allowed(path)
+            if is_searchable(path) and self._allowed(path)
         }
         scores = dict.fromkeys(texts, 0.0)
         for word, weight in self._terms.items():

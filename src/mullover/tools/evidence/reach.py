@@ -7,7 +7,7 @@ from functools import cache
 from posixpath import basename
 
 from mullover.core.excerpt import Excerpt
-from mullover.tools.evidence.codebase import Codebase, Place, is_code
+from mullover.tools.evidence.codebase import Codebase, Place, is_searchable
 from mullover.tools.evidence.lexical import code_lines, identifiers
 
 _HOP = 0.75
@@ -103,7 +103,7 @@ class Reach:
                 r"""["']([\w./-]+\.(?:json|ya?ml|toml|ini|cfg|csv))["']""", line
             ):
                 path = self._code.resolve(name)
-                if path and not is_code(path):
+                if path and not is_searchable(path):
                     yield from ((part, 0.6, number) for part in self._code.outline(path)[:5])
 
 
