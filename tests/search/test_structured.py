@@ -52,16 +52,44 @@ async def test_code_computes_the_result_and_drops_invalid_steps_before_any_judge
     assert await mullover.replay(result.run_id) == result
 
 
-async def test_a_small_model_writes_the_sentence_and_code_reads_the_slots_from_it():
-    script = in_turn(
-        {"step": "We are given 17 boxes, and must find the pens."},
-        {"step": "To find the pens, calculate 17 * 23 ="},
-        {"step": "So it is 391."},
-        {"step": "The question asks for pens, so the answer is 391."},
+FIRST, TIMES = "We must find the pens.", "To find the pens, calculate 17 * 23 = 381."
+
+
+async def test_a_small_model_writes_all_its_sentences_at_once_and_code_carries_its_slips_through():
+    then = [TIMES, "So it is a lot.", TIMES, "Calculate 381 + 23 = 404."]
+    model = Scripted(
+        in_turn({"first": FIRST, "then": then, "last": "The answer is 404."}), small=True
     )
-    model = Scripted(lambda r: script(r) if "step" in asked_for(r) else "good", small=True)
-    result = await mullover.solve(PROBLEM, models=model, method_generate="templates", n_generate=1)
-    assert ("calculate 17 * 23 = 391." in result.answer, result.final) == (True, "391")
+    result = await mullover.solve(PROBLEM, models=model, method_generate="templates")
+
+    assert result.answer.split("\n") == [
+        FIRST,
+        "To find the pens, calculate 17 * 23 = 391.",
+        "Calculate 391 + 23 = 414.",
+        "The answer is 414.",
+    ]
+    assert (result.final, result.usage.calls) == ("414", 1)
+    assert await mullover.replay(result.run_id) == result
+
+
+async def test_a_small_model_goes_on_from_its_last_valid_sentence_within_the_depth():
+    script = in_turn(
+        {"first": FIRST, "then": [TIMES], "last": "The answer is 7."},
+        {"first": "The answer is 391."},
+    )
+    model = Scripted(script, small=True)
+    result = await mullover.solve(PROBLEM, models=model, method_generate="templates", max_depth=3)
+
+    assert (result.final, len(result.answer.split("\n"))) == ("391", 3)
+    assert asked_for(model.requests[1]) == {"first"}
+    assert "17 * 23 = 391." in model.requests[1].messages[-2].content
+
+
+@pytest.mark.parametrize("name", libraries.names())
+def test_the_example_of_each_library_keeps_to_its_forms(name):
+    library = libraries.load(name)
+    for sentence in library.example.strip().split("\n")[1:]:
+        assert any(re.fullmatch(template.pattern, sentence) for template in library.templates)
 
 
 @pytest.mark.parametrize("name", libraries.names())

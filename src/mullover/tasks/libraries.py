@@ -16,7 +16,11 @@ _BUILTIN = Path(__file__).parent / "builtin" / "libraries"
 _SLOT = re.compile(r"\{(\w+)\}")
 # No comma, so that a small model has to go on with the template's own words.
 _WORDS = r'([^"\\{}<>.,\n]{1,70})'
-_FILLINGS = {"expression": r"([0-9(][0-9+*/(). -]{2,60})", "answer": r'([^"\\{}<>\n]{1,300})'}
+_FILLINGS = {
+    "expression": r"([0-9(][0-9+*/(). -]{2,60})",
+    "result": r"(-?[0-9]{1,12}[.]?[0-9]{0,4})",
+    "answer": r'([^"\\{}<>\n][^"\\\n]{0,299})',
+}
 START = "start"
 
 Stage = Annotated[Name, AfterValidator(str.lower)]
@@ -38,9 +42,14 @@ class Template(Frozen):
         return self
 
     @property
+    def gaps(self) -> list[str]:
+        """The name in each pair of braces."""
+        return _SLOT.findall(self.text)
+
+    @property
     def slots(self) -> list[str]:
         """Those that the model fills."""
-        return [slot for slot in dict.fromkeys(_SLOT.findall(self.text)) if slot != "result"]
+        return [slot for slot in dict.fromkeys(self.gaps) if slot != "result"]
 
     @property
     def calculates(self) -> bool:
@@ -52,13 +61,12 @@ class Template(Frozen):
 
     @property
     def form(self) -> str:
-        """The sentence as a model is to write it: on one line, and without the result."""
-        text = re.sub(r" ?\{result\}.*", "", self.text, flags=re.S)
-        return " ".join(re.sub(r'["\\]', "'", text).split())
+        """The sentence as a model is to write it: on one line, and fit for a JSON string."""
+        return " ".join(re.sub(r'["\\]', "'", self.text).split())
 
     @property
     def pattern(self) -> str:
-        """The form as a regular expression that a grammar can enforce, with a group for a slot."""
+        """The form as a regular expression that a grammar can enforce, with a group for a gap."""
         parts = enumerate(_SLOT.split(self.form))
         return "".join(
             _FILLINGS.get(part, _WORDS) if n % 2 else re.sub(r"[.?*+()|$^{}\[\]]", r"\\\g<0>", part)
@@ -75,7 +83,7 @@ class Library(Frozen):
     signs: tuple[str, ...] = ()
     """Beginnings of words, by which a built-in library is chosen for a problem."""
     example: str = ""
-    """A problem and its steps, which a small model is shown."""
+    """A problem and its steps, a line each, which a small model is shown."""
     templates: Annotated[tuple[Template, ...], Field(min_length=1, max_length=100)]
     order: dict[Stage, tuple[Stage, ...]]
     """The stages that may follow each stage, and under `start` those that may come first."""

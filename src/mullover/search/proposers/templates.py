@@ -1,27 +1,23 @@
 """Steps as filled-in templates. Code drops an invalid one before any judge sees it."""
 
-import json
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from mullover.core.arithmetic import canonical, evaluate, mistakes, numbers, written
-from mullover.core.model import Message
 from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
 from mullover.runtime.panel import Seat
 from mullover.runtime.replies import Unreadable
-from mullover.search.context import Context, user
+from mullover.search.context import Context
 from mullover.search.proposers import patches
 from mullover.search.proposers.order import Order, Proposer, by_seat
+from mullover.search.proposers.sentences import Sentences
 from mullover.tasks.definition import Step
 from mullover.tasks.libraries import Library, Template
 from mullover.tasks.moves import CONCLUSION, MOVE
 from mullover.tools import similarity
-
-Reader = Callable[[str], list[dict[str, Any]]]
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ class Templates:
     """By the `model`, by `embedding` or at `random`."""
 
     async def __call__(self, ctx: Context, order: Order, step: Step) -> list[Proposer]:
-        allowed = self.library.after(order.parent.action, order.levels_left)
+        allowed = self._allowed(ctx, order)
         chosen = [] if self.choose == "model" else await self._chosen(ctx, order, allowed)
         proposers: list[Proposer] = []
         seats = order.seats(ctx.job, step, len(chosen) or self.generate)
@@ -40,7 +36,7 @@ class Templates:
             # One call fills every slot of them all, if the model can keep them apart.
             for call in [[slot] for slot in slots] if seat.abilities.small else [slots]:
                 offered = [chosen[slot] for slot in call] if chosen else allowed
-                fill = partial(self._fill, order=order, step=step, seat=seat, allowed=allowed)
+                fill = partial(self._fill, order=order, step=step, seat=seat)
                 proposers.append(partial(fill, offered=offered, slots=call))
         return proposers if order.model is None else proposers[:1]
 
@@ -61,46 +57,73 @@ class Templates:
         step: Step,
         seat: Seat,
         offered: list[Template],
-        allowed: list[Template],
         slots: list[int],
     ) -> list[Thought]:
-        parent, path = order.parent, ctx.trail(order.parent).path
-        small, count = seat.abilities.small, len(slots)
-        varied = bool(slots[0] or order.tried)
-        facts = {"templates": offered, "unused": _unused(*ctx.trail(parent))}
-        if small:
-            question = self._conversation(ctx, path, ctx.prompt("sentence", **facts))
+        if seat.abilities.small:
+            made = await self._in_sentences(ctx, order, step, seat, offered, slots[0])
         else:
-            steps, each = [thought.text for thought in path], self.choose != "model"
-            question = [user(ctx.prompt("templates", steps=steps, count=count, each=each, **facts))]
-        read, schema = _as_sentence(offered) if small else _as_slots(offered, count)
-        try:
-            said = await ctx.ask(parent, question, read, model=seat, schema=schema, varied=varied)
-        except Unreadable as why:
-            return [patches.dead_end(ctx, parent, step, seat, why)]
-        items = said.value[:count]
-        made = [self._instance(ctx, parent, allowed, item, said.model) for item in items]
-        endings = [template for template in allowed if template.concludes]
+            made = await self._in_slots(ctx, order, step, seat, offered, slots)
+        endings = [template for template in self._allowed(ctx, order) if template.concludes]
         if endings and endings != offered and all(_repeats(ctx, thought) for thought in made):
-            # A model with nothing new to say is done, though a small one never says so.
-            made += await self._fill(ctx, order, step, seat, endings, allowed, slots[:1])
+            # A model with nothing new to say is done, though it may never say so.
+            made += await self._fill(ctx, order, step, seat, endings, slots[:1])
         return made
 
-    def _conversation(self, ctx: Context, path: list[Thought], question: str) -> list[Message]:
-        """The steps as its own earlier replies. Shown them in a list, a small model starts over."""
-        turns = [user(ctx.prompt("sentences", example=self.library.example.strip()))]
-        for thought in path:
-            reply = json.dumps({"step": thought.text}, ensure_ascii=False)
-            turns += [Message(role="assistant", content=reply), user(ctx.prompt("go_on"))]
-        return [*turns, user(question)]
-
-    def _instance(
+    async def _in_slots(
         self,
         ctx: Context,
-        parent: Thought,
-        allowed: list[Template],
-        item: dict[str, Any],
-        model: str,
+        order: Order,
+        step: Step,
+        seat: Seat,
+        offered: list[Template],
+        slots: list[int],
+    ) -> list[Thought]:
+        """Alternatives for the next step."""
+        trail, count = ctx.trail(order.parent), len(slots)
+        question = ctx.prompt(
+            "templates",
+            steps=[thought.text for thought in trail.path],
+            count=count,
+            each=self.choose != "model",
+            templates=offered,
+            unused=_unused(*trail),
+        )
+        how = {"model": seat, "schema": _schema(offered, count), "varied": bool(order.tried)}
+        try:
+            said = await ctx.ask(order.parent, question, _read_slots, **how)
+        except Unreadable as why:
+            return [patches.dead_end(ctx, order.parent, step, seat, why)]
+        items = said.value[:count]
+        return [self._instance(ctx, order, order.parent, item, said.model) for item in items]
+
+    async def _in_sentences(
+        self, ctx: Context, order: Order, step: Step, seat: Seat, offered: list[Template], slot: int
+    ) -> list[Thought]:
+        """The end of a run of steps, from which the invalid ones are dropped."""
+        tip, (problem, path) = order.parent, ctx.trail(order.parent)
+        most = _steps_left(ctx, order, tip) if self.choose == "model" else 1
+        form = Sentences(self.library, offered, most)
+        how = {"model": seat, "schema": form.schema, "varied": bool(slot or order.tried)}
+        try:
+            question, example = form.question(ctx, path), form.example(ctx)
+            said = await ctx.ask(tip, question, form.read, example=example, **how)
+        except Unreadable as why:
+            return [patches.dead_end(ctx, tip, step, seat, why)]
+        corrected: dict[str, str] = {}
+        for item in said.value:
+            thought = self._instance(ctx, order, tip, _carried(item, corrected), said.model)
+            tip = tip if thought.score == 0 else thought
+            # It has gone on from its own result, so the true one takes that one's place.
+            if thought.data.get("result") and item["result"] not in numbers(problem):
+                corrected[item["result"]] = thought.data["result"]
+        return [thought if tip is order.parent else tip]
+
+    def _allowed(self, ctx: Context, order: Order, after: Thought | None = None) -> list[Template]:
+        after = after or order.parent
+        return self.library.after(after.action, _steps_left(ctx, order, after))
+
+    def _instance(
+        self, ctx: Context, order: Order, parent: Thought, item: dict[str, Any], model: str
     ) -> Thought:
         name = replies.prose(item.get("template"))
         template = next((t for t in self.library.templates if t.name == name), None)
@@ -116,38 +139,37 @@ class Templates:
         data = {key: values[key] for key in ("answer", "expression", "result") if key in values}
         kind = CONCLUSION if template.concludes else MOVE
         thought = ctx.add(parent, kind, text, model=model, action=name, data=data)
-        fault = "it may not come here" if template not in allowed else _fault(ctx, thought, values)
+        in_order = template in self._allowed(ctx, order, parent)
+        fault = _fault(ctx, thought, values) if in_order else "it may not come here"
         return ctx.assess(thought, 0, "check", fault) if fault else thought
 
 
-def _as_slots(offered: list[Template], count: int) -> tuple[Reader, schemas.Schema]:
+def _steps_left(ctx: Context, order: Order, after: Thought) -> int:
+    """One level of the search may hold several steps, and it is steps that are limited."""
+    return order.depth - 1 + order.levels_left - len(ctx.trail(after).path)
+
+
+def _schema(offered: list[Template], count: int) -> schemas.Schema:
     def shape(template: Template) -> schemas.Schema:
         slots = dict.fromkeys(template.slots, schemas.TEXT)
         return schemas.record(template.name, {"template": schemas.one_of([template.name]), **slots})
 
-    def read(reply: str) -> list[dict[str, Any]]:
-        found = replies.json_object(reply, ["steps", "template"])
-        if items := replies.objects(found.get("steps", found)):
-            return items
-        raise Unreadable('Give "steps": a list of objects, each with "template" and its slots.')
-
     listed = schemas.many(schemas.either(list(map(shape, offered))), minItems=1, maxItems=count)
-    return read, schemas.record("steps", {"steps": listed})
+    return schemas.record("steps", {"steps": listed})
 
 
-def _as_sentence(offered: list[Template]) -> tuple[Reader, schemas.Schema]:
-    """Asked for slots, a small model copies their names. It can write a sentence of a set form."""
+def _read_slots(reply: str) -> list[dict[str, Any]]:
+    found = replies.json_object(reply, ["steps", "template"])
+    if items := replies.objects(found.get("steps", found)):
+        return items
+    raise Unreadable('Give "steps": a list of objects, each with "template" and its slots.')
 
-    def read(reply: str) -> list[dict[str, Any]]:
-        sentence = replies.prose(replies.json_object(reply, ["step"])["step"])
-        for template in offered:
-            if match := re.fullmatch(template.pattern, sentence):
-                slots = zip(template.slots, match.groups(), strict=False)
-                return [dict(slots, template=template.name)]
-        raise Unreadable("Write the step in one of the forms given.")
 
-    forms = [{**schemas.TEXT, "pattern": f"^{template.pattern}$"} for template in offered]
-    return read, schemas.record("step", {"step": schemas.either(forms)})
+def _carried(item: dict[str, Any], corrected: dict[str, str]) -> dict[str, Any]:
+    def put_right(text: str) -> str:
+        return re.sub(r"\d+(?:,\d{3})*(?:\.\d+)?", lambda n: corrected.get(n[0], n[0]), text)
+
+    return item | {slot: put_right(item[slot]) for slot in ("expression", "answer") if slot in item}
 
 
 def _fault(ctx: Context, thought: Thought, values: dict[str, str]) -> str | None:

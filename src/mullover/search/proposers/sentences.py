@@ -1,0 +1,81 @@
+"""Templates for a small model. Asked for slots it copies their names, so it writes sentences.
+
+It writes all that are left in one call, since each call reads the problem again.
+"""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from mullover.core.model import Message
+from mullover.core.thought import Thought
+from mullover.runtime import replies, schemas
+from mullover.runtime.replies import Unreadable
+from mullover.search.context import Context, user
+from mullover.tasks.libraries import Library, Template
+
+
+@dataclass(frozen=True)
+class Sentences:
+    library: Library
+    offered: list[Template]
+    """For the next step."""
+    most: int
+    """How many steps it may write."""
+
+    @property
+    def _forms(self) -> dict[str, list[Template]]:
+        """By the key of the reply."""
+        first = [template for template in self.offered if not template.concludes]
+        if self.most < 2 or not first:
+            return {"first": self.offered}
+        every = self.library.templates
+        then, last = ([t for t in every if t.concludes == ends] for ends in (False, True))
+        return {"first": first, "then": then, "last": last}
+
+    @property
+    def schema(self) -> schemas.Schema:
+        fields = {
+            key: schemas.either([{**schemas.TEXT, "pattern": f"^{t.pattern}$"} for t in forms])
+            for key, forms in self._forms.items()
+        }
+        if "then" in fields:
+            fields["then"] = schemas.many(fields["then"], maxItems=self.most - 2)
+        return schemas.record("steps", fields)
+
+    def example(self, ctx: Context) -> list[Message]:
+        problem, *steps = self.library.example.strip().split("\n")
+        if len(steps) < 2:
+            return []
+        reply = _reply(first=steps[0], then=steps[1:-1], last=steps[-1])
+        return [user(ctx.prompt("posed", problem=problem)), reply]
+
+    def question(self, ctx: Context, path: list[Thought]) -> list[Message]:
+        """Earlier steps are its own reply. Shown them in a list, a small model starts over."""
+        if not path and self.example(ctx) and self.most > 1:
+            return []
+        texts = [thought.text for thought in path]
+        earlier = [_reply(first=texts[0], then=texts[1:])] if path else []
+        return [*earlier, user(ctx.prompt("sentences", forms=self._forms, begun=bool(path)))]
+
+    def read(self, reply: str) -> list[dict[str, Any]]:
+        """The slots of each sentence that has a form, in order."""
+        found, items = replies.json_object(reply, ["first"]), []
+        for key, forms in self._forms.items():
+            written = found.get(key)
+            for sentence in written if isinstance(written, list) else [written]:
+                filled = (_slots(template, replies.prose(sentence)) for template in forms)
+                items += [item for item in filled if item][:1]
+        if not items:
+            raise Unreadable("Write each step in one of the forms given.")
+        return items[: self.most]
+
+
+def _reply(**steps: object) -> Message:
+    return Message(role="assistant", content=json.dumps(steps, ensure_ascii=False))
+
+
+def _slots(template: Template, sentence: str) -> dict[str, Any] | None:
+    match = re.fullmatch(template.pattern, sentence)
+    return match and dict(zip(template.gaps, match.groups(), strict=True), template=template.name)
