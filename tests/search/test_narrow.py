@@ -67,7 +67,7 @@ async def test_after_one_failed_try_code_undoes_a_slip_for_no_tokens(tmp_path):
     assert await mullover.replay(result.run_id) == result
 
 
-@pytest.mark.parametrize(("slips", "seconds", "tried"), [(3, 120, "3"), (100, 1e-9, "2")])
+@pytest.mark.parametrize(("slips", "seconds", "tried"), [(3, 1000, "3"), (100, 1e-9, "2")])
 async def test_small_edits_end_at_their_count_or_time_and_the_model_goes_on(
     tmp_path, monkeypatch, slips, seconds, tried
 ):

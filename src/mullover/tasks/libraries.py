@@ -116,6 +116,12 @@ class Library(Frozen):
     def shortest(self) -> int:
         return self._steps_to_end()[START]
 
+    @property
+    def later(self) -> list[Template]:
+        """Those that may follow another."""
+        stages = {s for stage, after in self.order.items() if stage != START for s in after}
+        return [template for template in self.templates if template.stage in stages]
+
     def after(self, previous: str | None, steps_left: int) -> list[Template]:
         """What may follow the template of this name, and still end within so many steps."""
         stage = next((t.stage for t in self.templates if t.name == previous), START)

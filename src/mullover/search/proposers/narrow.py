@@ -23,7 +23,7 @@ from mullover.tools.evidence.failure import crux
 from mullover.workspace.edits import Edit, Refused
 from mullover.workspace.syntax import without_comments
 
-_TURNS = ("correct", "afresh", "correct", "afresh", "line", "line")
+_TURNS = ("correct", "afresh", "correct", "afresh", "line")
 _TIDYING = ("correct",)
 _LONGEST_REWRITE = 30  # lines; beyond that a small model loses more than it mends
 _LINES_AROUND = 25

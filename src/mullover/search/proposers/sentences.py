@@ -30,9 +30,10 @@ class Sentences:
         first = [template for template in self.offered if not template.concludes]
         if self.most < 2 or not first:
             return {"first": self.offered}
-        every = self.library.templates
-        then, last = ([t for t in every if t.concludes == ends] for ends in (False, True))
-        return {"first": first, "then": then, "last": last}
+        later = self.library.later
+        then, last = ([t for t in later if t.concludes == ends] for ends in (False, True))
+        forms = {"first": first, "then": then, "last": last}
+        return {key: templates for key, templates in forms.items() if templates}
 
     @property
     def schema(self) -> schemas.Schema:

@@ -15,7 +15,7 @@ from mullover.tools.slips import undoings
 from mullover.workspace.edits import Edit, Refused
 
 _AT_ONCE = 2
-_CHECK_SECONDS = 120  # in all, so that a slow check gets few tries
+_CHECK_SECONDS = 240  # in all, so that a slow check gets few tries
 _CAUTION = "No model chose this patch: it is the first small edit that passed the check. Read it."
 
 

@@ -70,7 +70,7 @@ def crux(explanation: str, limit: int) -> str:
     """Of pytest's first report, only the statement that failed and the error. Else, abridged."""
     found = _PYTEST_CRUX.search(explanation)
     text = re.sub(r"(?m)^[>E ] +", "", found[0]) if found else abridge(explanation, limit)
-    return shorten(re.sub(r"<function (\S+) at 0x\w+>", r"\1", text).strip(), limit)
+    return shorten(re.sub(r"<function (\S+) at 0x[\w.]+>", r"\1", text).strip(), limit)
 
 
 def _kind(name: str, report: str) -> str:
