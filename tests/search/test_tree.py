@@ -260,3 +260,17 @@ async def test_with_only_a_small_judge_one_line_is_followed_unless_told(options,
     assert result.answer.count("## ") == 6
     assert (result.usage.calls > 6) == branches
     assert any(thought.score for thought in result.thoughts) == branches
+
+
+async def test_a_small_model_ends_a_word_problem_with_its_number():
+    def script(request):
+        if "points" not in (keys := asked_for(request)):
+            return helpful(request)
+        pattern = request.json_schema["properties"]["points"]["items"]["pattern"]
+        assert re.fullmatch(pattern, "It is 3.5 pens.")
+        assert not re.fullmatch(pattern, "It is pens.1")
+        return {"points": ["It takes 2 steps."]} | ({"answer": "391"} if "answer" in keys else {})
+
+    problem = "17 boxes hold 23 pens each. How many pens are there?"
+    result = await mullover.solve(problem, models=Scripted(script, small=True), technique="tree")
+    assert (result.final, result.answer.count("Answer:")) == ("391", 1)

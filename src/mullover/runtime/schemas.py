@@ -33,7 +33,7 @@ def either(shapes: list[Schema]) -> Schema:
 
 def sentence(characters: int, *, small: bool) -> Schema:
     """A limit on length alone would stop a small model in the middle of its second sentence."""
-    pattern = rf'^([^"\\\n.]|[.][0-9]){{0,{characters}}}[.]?$'
+    pattern = rf'^([^"\\\n.]|[0-9][.][0-9]){{0,{characters}}}[.]?$'
     return {**TEXT, "pattern": pattern} if small else TEXT
 
 

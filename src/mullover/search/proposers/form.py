@@ -8,11 +8,13 @@ from mullover.runtime import replies, schemas
 from mullover.runtime.replies import Unreadable
 from mullover.search.proposers.proofs import Draft, Item, Proof
 from mullover.tasks.definition import Step
+from mullover.tasks.quantities import is_word_problem
 
 _QUERIES_A_LOOK = 5
 _PROSE = {"text": "the thought"}
 # In free prose a small model may loop until it is cut off, so it writes a few sentences instead.
 _POINTS = {"points": "a list of sentences"}
+_RESULT = {"answer": "the number alone"}
 _MOST_POINTS = 5
 _SMALL_BYTES = 800
 
@@ -26,22 +28,32 @@ class Look:
 
 class Form:
     def __init__(
-        self, step: Step, proof: Proof, count: int, problem: str, *, small: bool, plain: bool
+        self,
+        step: Step,
+        proof: Proof,
+        count: int,
+        problem: str,
+        *,
+        small: bool,
+        plain: bool,
+        last: bool,
     ) -> None:
         self._step, self._proof, self._count, self._small = step, proof, count, small
         # Tokens go roughly by bytes, so the same room holds fewer characters of Korean.
         self._room = _SMALL_BYTES * len(problem) // len(problem.encode())
-        prose = _POINTS if small and plain else {}
-        self.fields = step.fields or (_PROSE if proof.fields or count > 1 else prose)
+        self.fields = step.fields or (_PROSE if proof.fields or count > 1 else {})
+        self._in_points = small and plain and not self.fields
+        if self._in_points:
+            self.fields = _POINTS | (_RESULT if last and is_word_problem(problem) else {})
 
     def schema(self, *, may_look: bool) -> schemas.Schema | None:
         if not self.fields:
             return None
         text = schemas.text(self._room // (len(self.fields) + 1), small=self._small)
-        if self.fields is _POINTS:
-            point = schemas.sentence(self._room // _MOST_POINTS, small=True)
-            text = schemas.many(point, minItems=1, maxItems=_MOST_POINTS)
         parts = dict.fromkeys(self.fields, text) | self._proof.fields
+        if self._in_points:
+            point = schemas.sentence(self._room // _MOST_POINTS, small=True)
+            parts["points"] = schemas.many(point, minItems=1, maxItems=_MOST_POINTS)
         if self._count > 1:
             thought = schemas.record("thought", parts)
             parts = {"thoughts": schemas.many(thought, maxItems=self._count)}
@@ -86,8 +98,10 @@ class Form:
 
     def _text(self, item: Item) -> str:
         """Each field under its name, unless it is the only one or the step's own."""
-        if isinstance(points := item.get("points"), list) and self.fields is _POINTS:
-            return "\n".join(f"- {p}" for p in dict.fromkeys(map(replies.prose, points)) if p)
+        if isinstance(points := item.get("points"), list) and self._in_points:
+            lines = [f"- {point}" for point in dict.fromkeys(map(replies.prose, points)) if point]
+            answer = replies.prose(item.get("answer"))
+            return "\n".join([*lines, f"Answer: {answer}"] if answer else lines)
         parts = {name: replies.prose(item.get(name)) for name in self.fields or _PROSE}
         return "\n".join(
             part

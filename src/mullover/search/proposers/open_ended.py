@@ -31,8 +31,9 @@ async def propose(
     job, trail, proof = ctx.job, ctx.trail(order.parent), proof_for(ctx, step, order.parent)
     # Hooks may count on a step's exact form, so only a plain task's prose is put into points.
     plain = type(job.task) is Task and len(job.definition.steps) > 1
-    form = Form(step, proof, len(slots), trail.problem, small=seat.abilities.small, plain=plain)
-    has_tools = bool(job.repository and proof.fields and not seat.abilities.small)
+    small, last = seat.abilities.small, step == job.definition.steps[-1]
+    form = Form(step, proof, len(slots), trail.problem, small=small, plain=plain, last=last)
+    has_tools = bool(job.repository and proof.fields and not small)
     may_look = has_tools and not seat.abilities.explores  # an agent has tools of its own
     question = user(
         job.task.propose_prompt(*trail, step.name, len(slots)),
