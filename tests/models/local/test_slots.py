@@ -91,6 +91,12 @@ async def test_a_prefix_is_reused_while_its_slot_is_still_generating(server):
     await first
 
 
+@pytest.mark.parametrize(("tails", "files"), [((1, 2, 3), 1), ((1, 2, 2), 2)])
+async def test_a_short_tail_is_saved_only_for_a_request_that_shares_it(server, tails, files):
+    await together(slots_of(server), [[0] * 400 + [n] * 50 for n in tails])
+    assert len(list(server.folder.iterdir())) == files
+
+
 async def test_a_prefix_outlives_its_slot(server):
     slots = slots_of(server, count=1)
     replies = await together(slots, [[1] * 400, [2] * 400, [1] * 400 + [3]])

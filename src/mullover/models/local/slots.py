@@ -18,6 +18,7 @@ from mullover.models.local.sampling import Sampling
 
 WORTH_COPYING = 24
 """Fewer tokens than this are computed about as fast as a slot is saved or restored."""
+_SHORT_TAIL = 0.25  # of the prompt
 
 
 @dataclass
@@ -37,15 +38,20 @@ class Slots:
         self._folder = folder
         self._room = saved_tokens
         self._saved: dict[str, Tokens] = {}  # By file, the least recently used first.
+        self._in_flight: list[Tokens] = []
         self._files = (f"{number}.slot" for number in itertools.count())
 
     async def complete(self, prompt: Tokens, sampling: Sampling) -> Completion:
-        async with self._lease(prompt) as slot:
-            async with self._reading:
-                # The last token is left over, since the reply is sampled from computing it.
-                await self._restore(slot, prompt[:-1])
-                computed = await self._read(slot, prompt[:-1])
-            reply = await self._run(slot, prompt, sampling)
+        head = prompt[:-1]  # The reply is sampled from computing the last token.
+        self._in_flight.append(head)
+        try:
+            async with self._lease(prompt) as slot:
+                async with self._reading:
+                    await self._restore(slot, head)
+                    computed = await self._read(slot, head)
+                reply = await self._run(slot, prompt, sampling)
+        finally:
+            self._in_flight.remove(head)
         return replace(reply, computed=computed + reply.computed)
 
     @asynccontextmanager
@@ -72,17 +78,24 @@ class Slots:
             slot.tokens = self._saved[file]
 
     async def _read(self, slot: _Slot, prompt: Tokens) -> int:
-        """Compute and save the prompt, unless a file has nearly all of it. Gives the work done."""
-        if len(prompt) - self._best_saved(prompt)[1] < WORTH_COPYING:
+        """Compute the prompt, unless a file has nearly all of it. Gives the work done."""
+        saved = self._best_saved(prompt)[1]
+        if len(prompt) - saved < WORTH_COPYING:
             return 0
         reply = await self._run(slot, prompt, Sampling({"n_predict": 0}))
+        # A file holds the whole prompt, so a short tail is worth one only if another wants it.
+        wanting = sum(common_prefix(p, prompt) - saved >= WORTH_COPYING for p in self._in_flight)
+        if wanting > 1 or saved < (1 - _SHORT_TAIL) * len(prompt):
+            await self._save(slot, prompt)
+        return reply.computed
+
+    async def _save(self, slot: _Slot, prompt: Tokens) -> None:
         self._make_room(len(prompt))
         file = next(self._files)
         self._saved[file] = ()  # Listed at once, so that a half-written file is removed too.
         with suppress(ProviderError):
             await self._client.save(slot.id, file)
             self._saved[file] = prompt
-        return reply.computed
 
     async def _run(self, slot: _Slot, prompt: Tokens, sampling: Sampling) -> Completion:
         # If this is cancelled, the slot is sure to hold only what it had of the prompt before.
