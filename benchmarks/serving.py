@@ -33,7 +33,7 @@ async def serve(spec: str) -> AsyncIterator[Server]:
         yield _running(spec)
         return
     source, shape = weights.source(name), connect(spec)
-    file = weights.fetch(source, True) if source else weights.fetch_default(False, True)[0]
+    file = weights.fetch(source) if source else weights.fetch_default(short_of_memory=False)[0]
     async with AsyncExitStack() as stack:
         context = shape.abilities.context
         process = ServerProcess(server_binary(), file, slots=shape.concurrency, context=context)

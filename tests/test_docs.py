@@ -1,15 +1,20 @@
 """The docs' examples run, with a scripted model in the place of the local one."""
 
+import os
 import re
 import shlex
+import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+import mullover
 from mullover.config import configure, user_file
 from mullover.tasks import dimensions
+from tests.support.bugs import FILES, RIGHT, engineer
 from tests.support.experts import helpful
-from tests.support.projects import write
+from tests.support.projects import PYTEST, write
 from tests.support.scripted import Scripted
 from tests.support.terminal import run
 
@@ -50,6 +55,28 @@ def test_python(code, capsys):
 def test_commands(command):
     ran = run(*shlex.split(command), "--json")
     assert (ran.json["error"], ran.json["stop_reason"]) == (None, "finished")
+
+
+@pytest.mark.parametrize("command", found(r"^    mullover (debug .*)"))
+def test_debugging(command, monkeypatch):
+    model = partial(Scripted, engineer(lambda _: RIGHT))
+    monkeypatch.setattr("mullover.api.intake.connect", lambda spec, *_, **__: model(spec))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    write(Path.cwd(), FILES)
+    assert run(*shlex.split(command), "--repeat", 1, "--json").json["verification"] == "verified"
+
+
+@pytest.mark.parametrize("page", ["start", "usage", "views"])
+def test_what_follows_a_run(page):
+    text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
+    commands = re.findall(r"^    mullover ((?:runs|show|resume|apply)\b[^#\n]*)", text, re.M)
+    model, root = Scripted(engineer(lambda _: RIGHT)), write(Path.cwd(), FILES)
+    result = mullover.solve_sync("too high", models=model, repo=root, check=PYTEST, repeat=1)
+    assert commands
+    for command in commands:
+        words = shlex.split(re.sub(r"(?<=--thought )\S+", result.details["winner"], command))
+        words += ["-m", model.name] if words[0] == "resume" else []
+        assert run(*words).status == 0, command
 
 
 def test_a_task_of_ones_own_takes_under_40_lines_and_runs():

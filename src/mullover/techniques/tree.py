@@ -47,7 +47,7 @@ class Tree(Builtin, TreeFlags, TreeOptions):
             ctx.progress("The first try did not pass.")
             # A strong model's next try is the better bet, and a model's own test is too easily met.
             by_code = mends_code and has_check and all(map(ctx.job.narrowly, ctx.job.workers))
-            if by_code and (undone := await slips.undo(ctx, root, self.slips)):
+            if by_code and (undone := await slips.undo(ctx.scope(), root, self.slips)):
                 return await ends.finish(ctx, undone)
             tried = [quick] if quick.score else []
 
@@ -80,7 +80,7 @@ class Tree(Builtin, TreeFlags, TreeOptions):
     def _goes_unjudged(self, job: Job) -> bool:
         """A small judge picks no better than a coin, so unless told to branch, follow one line."""
         told = (self.n_generate or 1) > 1 or self.n_evaluate or self.algorithm != "beam"
-        by_code = job.checked or replaces(job.task, "check") or replaces(job.task, "is_goal")
+        by_code = job.case.check or replaces(job.task, "check") or replaces(job.task, "is_goal")
         is_small = job.judge.abilities.small if job.judge else job.small
         return is_small and not (told or by_code or self.policy)
 

@@ -1,5 +1,6 @@
 """The shape of a reply to a step: what to ask for, and how to read it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ from mullover.runtime import replies, schemas
 from mullover.runtime.replies import Unreadable
 from mullover.search.proposers.proofs import Draft, Item, Proof
 from mullover.tasks.definition import Step
-from mullover.tasks.quantities import is_word_problem
+from mullover.tasks.quantities import is_word_problem, result_of
 
 _QUERIES_A_LOOK = 5
 _PROSE = {"text": "the thought"}
@@ -100,7 +101,8 @@ class Form:
         """Each field under its name, unless it is the only one or the step's own."""
         if isinstance(points := item.get("points"), list) and self._in_points:
             lines = [f"- {point}" for point in dict.fromkeys(map(replies.prose, points)) if point]
-            answer = replies.prose(item.get("answer"))
+            # It wraps its number in brackets, or writes a placeholder such as {:.2f} instead.
+            answer = result_of(re.sub(r"\{:[^}]*\}", "", replies.prose(item.get("answer"))))
             return "\n".join([*lines, f"Answer: {answer}"] if answer else lines)
         parts = {name: replies.prose(item.get(name)) for name in self.fields or _PROSE}
         return "\n".join(
