@@ -72,10 +72,8 @@ def test_a_key_that_cannot_go_in_a_header_is_refused():
         connect("openai:gpt-5", ModelSettings(api_key="made\nup"))
 
 
-async def test_compat_takes_its_name_and_url_from_the_spec_and_ignores_proxies(monkeypatch):
-    with ChatStub() as stub, ChatStub() as proxy:
-        monkeypatch.setenv("http_proxy", proxy.url)
-        monkeypatch.setenv("no_proxy", "")
+async def test_compat_takes_its_name_and_url_from_the_spec():
+    with ChatStub() as stub:
         spec = f"compat:maker/model:7b@2026@{stub.url}/v1/"
         model = connect(spec)
         assert (model.name, await answer(model)) == (spec, "ok")

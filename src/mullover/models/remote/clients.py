@@ -7,9 +7,28 @@ from pydantic_ai.exceptions import DeprecatedModelWarning, UserError
 from pydantic_ai.models import Model as SdkModel
 
 from mullover.core.errors import ConfigError
+from mullover.models.remote import route
 from mullover.models.remote.endpoint import Endpoint
 
 _PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length"}
+# The runtime ends a request at the user's time-out. This only has to be longer.
+_TIMEOUT = httpx2.Timeout(24 * 3600, connect=route.CONNECT_SECONDS)
+
+
+def http_client(url: str) -> httpx2.AsyncClient:
+    try:
+        return httpx2.AsyncClient(
+            timeout=_TIMEOUT,
+            limits=httpx2.Limits(max_connections=None),
+            verify=route.certificates(url),
+            trust_env=not route.is_loopback(url),
+        )
+    except ImportError:
+        raise ConfigError("A SOCKS proxy is set. To use it, pip install 'httpx2[socks]'.") from None
+    except (ValueError, httpx2.InvalidURL):
+        raise ConfigError(
+            "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not valid. Write it as http://HOST:PORT."
+        ) from None
 
 
 def sdk_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> SdkModel:

@@ -1,18 +1,21 @@
 """Any Chat Completions server.
 
 An SDK knows nothing of such a server, and would cost a second to load and 3 ms a call.
+aiohttp takes a quarter of the processor time that httpx does.
 """
 
+import json
 import math
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-import httpx2
+import aiohttp
 
 from mullover.core.model import Abilities, ModelReply, ModelRequest
 from mullover.models.prefill import continuation, instruction
+from mullover.models.remote import route
 from mullover.models.remote.dialect import Dialect, schema_name
 from mullover.models.remote.endpoint import PROVIDERS, Endpoint
 from mullover.models.remote.failures import Complaint, Kind, words_of
@@ -30,7 +33,7 @@ _KINDS: dict[int, Kind] = {
     422: "rejected",
     429: "rate",
 }
-_UNSENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
+_UNSENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL)
 
 
 class CompatModel(RemoteModel):
@@ -39,31 +42,46 @@ class CompatModel(RemoteModel):
         self.price, self._dialect = settings.price, Dialect(frozenset({"prefill"}))
         context = settings.context or PROVIDERS[endpoint.provider].context
         self.abilities = Abilities(context=context, json_schema=True, small=bool(settings.small))
-        self._url = httpx2.URL(f"{endpoint.url}/chat/completions")
-        key = {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
-        self._headers = {"User-Agent": "mullover", **key}
+        self._url, self._proxy = f"{endpoint.url}/chat/completions", route.proxy_for(endpoint.url)
+        self._session: aiohttp.ClientSession | None = None
 
-    def _connect(self) -> None:
-        self._idle = [self._client()]
+    async def close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            await session.close()
 
-    async def _send(self, request: ModelRequest, dialect: Dialect) -> ModelReply:
-        body = {"model": self._endpoint.model, **_body(request, dialect)}
-        # A client each, since a shared one looks over all its connections twice a request.
-        idle = self._idle
-        http = idle.pop() if idle else self._client()
+    def _connect(self) -> aiohttp.ClientSession:
+        trusted = route.certificates(self._url, self._proxy)
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=trusted),
+            headers={"User-Agent": "mullover"},
+            proxy=self._proxy,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(connect=route.CONNECT_SECONDS),
+        )
+
+    async def _post(self, body: object) -> tuple[aiohttp.ClientResponse, str]:
+        self._session = self._session or self._connect()
+        # Not among the session's headers, which a proxy would be shown too.
+        key = {"Authorization": f"Bearer {self._endpoint.key}"} if self._endpoint.key else {}
         try:
-            response = await http.post(self._url, json=body, headers=self._headers)
-        except httpx2.RequestError as error:
+            asking = self._session.post(self._url, json=body, headers=key, allow_redirects=False)
+            async with asking as response:
+                return response, await response.text(errors="replace")
+        except aiohttp.ClientHttpProxyError as error:  # Its own words quote the proxy's URL.
+            raise Complaint(f"the proxy said {error.status} {error.message}", "unsent") from None
+        except aiohttp.ClientError as error:
             kind: Kind = "unsent" if isinstance(error, _UNSENT) else "unanswered"
             raise Complaint(str(error) or type(error).__name__, kind) from None
-        finally:
-            idle.append(http)
-        payload: Any = response.text
+
+    async def _send(self, request: ModelRequest, dialect: Dialect) -> ModelReply:
+        response, text = await self._post({"model": self._endpoint.model} | _body(request, dialect))
+        payload: Any = text
         with suppress(ValueError, RecursionError):
-            payload = response.json()
-        if not response.is_success:
-            status, wait = response.status_code, _retry_after(response.headers)
-            has_no_quota = "insufficient_quota" in response.text  # as its code, not its message
+            payload = json.loads(text)
+        if (status := response.status) >= 300:
+            wait = _retry_after(response.headers.get("Retry-After", ""))
+            has_no_quota = "insufficient_quota" in text  # as its code, not its message
             known = "quota" if has_no_quota else _KINDS.get(status)
             raise Complaint(words_of(payload), known, status, wait)
         try:
@@ -109,9 +127,8 @@ def _reply(payload: Any, request: ModelRequest) -> ModelReply:
     )
 
 
-def _retry_after(headers: httpx2.Headers) -> float | None:
+def _retry_after(value: str) -> float | None:
     """It is given in seconds, or as a date."""
-    value = headers.get("Retry-After", "")
     for read in (float, lambda date: parsedate_to_datetime(date).timestamp() - time.time()):
         with suppress(ValueError):
             if math.isfinite(seconds := read(value)):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from mullover.core.errors import ConfigError
+from mullover.models.remote.route import is_http
 from mullover.models.settings import ModelSettings
 
 
@@ -90,13 +91,9 @@ def locate(spec: str, settings: ModelSettings) -> Endpoint:
 
 def _checked(url: str, provider: str) -> str:
     """The URL is never quoted back, since it may hold a secret."""
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or not url.isprintable():
+    if not is_http(url):
         raise ConfigError(f"The URL for {provider} is not valid. Write it as http://HOST:PORT/v1.")
+    parts = urlsplit(url)
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise ConfigError(
             f"The URL for {provider} has credentials or a query in it, and URLs are stored with "

@@ -30,6 +30,7 @@ _CHARACTERS_PER_TOKEN = 4.5  # generous, so that what fits is not refused
 class ProviderModel(RemoteModel):
     def __init__(self, endpoint: Endpoint, settings: ModelSettings) -> None:
         super().__init__(endpoint)
+        self._connect()
         listing = prices.listing(endpoint)
         listed_price = listing and prices.highest_price(listing)
         free = Price(input=0, output=0) if endpoint.provider == "ollama" else None
@@ -50,11 +51,17 @@ class ProviderModel(RemoteModel):
         if self._sdk.profile.get("deprecation"):
             notify(f"{self.name} is deprecated by its provider. Choose a newer model.")
 
+    async def close(self) -> None:
+        await self._http.aclose()
+
     def _connect(self) -> None:
-        self._sdk = clients.sdk_model(self._endpoint, self._client())
+        self._http = clients.http_client(self._endpoint.url)
+        self._sdk = clients.sdk_model(self._endpoint, self._http)
 
     async def _send(self, request: ModelRequest, dialect: Dialect) -> ModelReply:
         self._refuse_what_would_be_cut(request)
+        if self._http.is_closed:
+            self._connect()
         wire = Wire(request, dialect, self._sdk)
         messages, settings, parameters = wire.messages(), wire.settings(), wire.parameters()
         try:

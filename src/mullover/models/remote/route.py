@@ -1,0 +1,48 @@
+"""How requests get to an endpoint: by which proxy, and trusting whose certificates."""
+
+import ssl
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+from mullover.core.errors import ConfigError
+
+CONNECT_SECONDS = 15
+
+
+def is_loopback(url: str) -> bool:
+    """Such a server is never reached by a proxy, whose loopback is not ours."""
+    return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
+
+
+def proxy_for(url: str) -> str | None:
+    """The one that the environment names. It is never quoted back, since it may hold a password."""
+    target, proxies = urlsplit(url), getproxies()
+    kind = target.scheme if target.scheme in proxies else "all"
+    if kind not in proxies or is_loopback(url) or proxy_bypass(target.netloc):
+        return None
+    proxy = proxies[kind] if "://" in proxies[kind] else f"http://{proxies[kind]}"
+    if not is_http(proxy):
+        variable = f"{kind.upper()}_PROXY"
+        raise ConfigError(
+            f"{variable} is not an HTTP proxy. Write it as http://HOST:PORT, "
+            f"or add {target.hostname} to NO_PROXY."
+        )
+    return proxy
+
+
+def is_http(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        return False
+    return bool(valid) and url.isprintable()
+
+
+def certificates(*urls: str | None) -> ssl.SSLContext:
+    """They take 25 ms to load, so plain HTTP gets a context that trusts none."""
+    if not any(urlsplit(url).scheme == "https" for url in urls if url):
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    from httpx2 import create_ssl_context
+
+    return create_ssl_context()
