@@ -269,7 +269,8 @@ async def test_a_small_model_ends_a_word_problem_with_its_number():
         pattern = request.json_schema["properties"]["points"]["items"]["pattern"]
         assert re.fullmatch(pattern, "It is 3.5 pens.")
         assert not re.fullmatch(pattern, "It is pens.1")
-        return {"points": ["It takes 2 steps."]} | ({"answer": "{391}"} if "answer" in keys else {})
+        assert request.json_schema["properties"].get("answer") in (None, {"type": "number"})
+        return {"points": ["It takes 2 steps."]} | ({"answer": 391} if "answer" in keys else {})
 
     problem = "17 boxes hold 23 pens each. How many pens are there?"
     result = await mullover.solve(problem, models=Scripted(script, small=True), technique="tree")

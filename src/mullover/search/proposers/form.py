@@ -1,6 +1,5 @@
 """The shape of a reply to a step: what to ask for, and how to read it."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ from mullover.runtime import replies, schemas
 from mullover.runtime.replies import Unreadable
 from mullover.search.proposers.proofs import Draft, Item, Proof
 from mullover.tasks.definition import Step
-from mullover.tasks.quantities import is_word_problem, result_of
+from mullover.tasks.quantities import is_word_problem
 
 _QUERIES_A_LOOK = 5
 _PROSE = {"text": "the thought"}
@@ -55,6 +54,7 @@ class Form:
         if self._in_points:
             point = schemas.sentence(self._room // _MOST_POINTS, small=True)
             parts["points"] = schemas.many(point, minItems=1, maxItems=_MOST_POINTS)
+            parts |= {name: schemas.NUMBER for name in _RESULT if name in parts}
         if self._count > 1:
             thought = schemas.record("thought", parts)
             parts = {"thoughts": schemas.many(thought, maxItems=self._count)}
@@ -101,8 +101,7 @@ class Form:
         """Each field under its name, unless it is the only one or the step's own."""
         if isinstance(points := item.get("points"), list) and self._in_points:
             lines = [f"- {point}" for point in dict.fromkeys(map(replies.prose, points)) if point]
-            # It wraps its number in brackets, or writes a placeholder such as {:.2f} instead.
-            answer = result_of(re.sub(r"\{:[^}]*\}", "", replies.prose(item.get("answer"))))
+            answer = replies.prose(item.get("answer"))
             return "\n".join([*lines, f"Answer: {answer}"] if answer else lines)
         parts = {name: replies.prose(item.get(name)) for name in self.fields or _PROSE}
         return "\n".join(
