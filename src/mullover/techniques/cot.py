@@ -70,11 +70,15 @@ class Cot(Builtin):
         self, ctx: Context, problem: Thought, write: Callable[[Thought], Awaitable[Thought]]
     ) -> tuple[Thought, list[str]]:
         """The last chain, and each mistake on the way. `write` gets the problem or a bad chain."""
-        chains = [await write(problem)]
+        chain = await write(problem)
+        flagged = wrong = _mistakes(chain)
         with ctx.until_spent(), suppress(Unreadable):
-            while len(chains) <= self.repairs and _mistakes(chains[-1]):
-                chains.append(await write(chains[-1]))
-        return chains[-1], list(dict.fromkeys(m for chain in chains for m in _mistakes(chain)))
+            for _ in range(self.repairs):
+                if not wrong or (mended := await write(chain)) is chain:
+                    break
+                chain, wrong = mended, _mistakes(mended)
+                flagged = flagged + wrong
+        return chain, list(dict.fromkeys(flagged))
 
     def _gaps(self, chain: str, stages: tuple[str, ...]) -> list[str]:
         headings = re.findall(r"^(?:[^\w\n]|\d)*+(\w{4})", chain.replace("Analyz", "Analys"), re.M)

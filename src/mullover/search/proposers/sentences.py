@@ -6,6 +6,7 @@ It writes all that are left in one call, since each call reads the problem again
 import json
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from mullover.core.model import Message
@@ -24,7 +25,7 @@ class Sentences:
     most: int
     """How many steps it may write."""
 
-    @property
+    @cached_property
     def _forms(self) -> dict[str, list[Template]]:
         """By the key of the reply."""
         first = [template for template in self.offered if not template.concludes]
@@ -45,16 +46,21 @@ class Sentences:
             fields["then"] = schemas.many(fields["then"], maxItems=self.most - 2)
         return schemas.record("steps", fields)
 
+    @property
+    def _has_example(self) -> bool:
+        """That takes a problem, and at least a first step and a last."""
+        return self.library.example.strip().count("\n") >= 2
+
     def example(self, ctx: Context) -> list[Message]:
-        problem, *steps = self.library.example.strip().split("\n")
-        if len(steps) < 2:
+        if not self._has_example:
             return []
+        problem, *steps = self.library.example.strip().split("\n")
         reply = _reply(first=steps[0], then=steps[1:-1], last=steps[-1])
         return [user(ctx.prompt("posed", problem=problem)), reply]
 
     def question(self, ctx: Context, path: list[Thought]) -> list[Message]:
         """Earlier steps are its own reply. Shown them in a list, a small model starts over."""
-        if not path and self.example(ctx) and self.most > 1:
+        if not path and self._has_example and self.most > 1:
             return []
         texts = [thought.text for thought in path]
         earlier = [_reply(first=texts[0], then=texts[1:])] if path else []
