@@ -21,7 +21,7 @@ def parser_for(description: str, *, lines: str, against: str) -> argparse.Argume
     )
     add = parser.add_argument
     add("data", type=Path, help="the problems, as JSON lines")
-    add("--lines", type=_span, default=lines, help=f"which of them; by default {lines}")
+    add("--lines", type=_lines, default=lines, help=f"which of them; by default {lines}")
     add("--arms", default="", help="to run, with commas between; with none, only print the table")
     add(
         "--arm",
@@ -70,10 +70,13 @@ def compare(
         sys.exit(f"{broken} attempts broke, and are not in the table. Run this again.")
 
 
-def _span(text: str) -> range:
-    if not (found := re.fullmatch(r"(\d+)(?:-(\d+))?", text)):
-        raise argparse.ArgumentTypeError("write it as FIRST-LAST")
-    return range(int(found[1]), int(found[2] or found[1]) + 1)
+def _lines(text: str) -> set[int]:
+    lines: set[int] = set()
+    for span in text.split(","):
+        if not (found := re.fullmatch(r"(\d+)(?:-(\d+))?", span)):
+            raise argparse.ArgumentTypeError("write it as 1-10, or as 2,5,7-9")
+        lines.update(range(int(found[1]), int(found[2] or found[1]) + 1))
+    return lines
 
 
 def _recipe(text: str) -> tuple[str, str]:
