@@ -72,6 +72,19 @@ async def test_a_small_model_writes_all_its_sentences_at_once_and_code_carries_i
     assert await mullover.replay(result.run_id) == result
 
 
+async def test_a_small_model_may_write_its_numbers_with_commas():
+    then = ["To find what is left of $24,000.50, calculate 24,000 - 6,000 = 17,000."]
+    model = Scripted(
+        in_turn({"first": FIRST, "then": then, "last": "The answer is 17,000."}), small=True
+    )
+    result = await mullover.solve(
+        "Of $24,000, Ann spends $6,000. How much is left?",
+        models=model,
+        method_generate="templates",
+    )
+    assert result.final == "18000"
+
+
 async def test_a_small_model_goes_on_from_its_last_valid_sentence_within_the_depth():
     script = in_turn(
         {"first": FIRST, "then": [TIMES], "last": "The answer is 7."},
@@ -83,6 +96,24 @@ async def test_a_small_model_goes_on_from_its_last_valid_sentence_within_the_dep
     assert (result.final, len(result.answer.split("\n"))) == ("391", 3)
     assert asked_for(model.requests[1]) == {"first"}
     assert "17 * 23 = 391." in model.requests[1].messages[-2].content
+
+
+async def test_a_small_model_that_skips_a_stage_is_then_offered_only_that():
+    last = "From its size, the answer is the box."
+    script = in_turn(
+        {"first": "The box is an object.", "then": [], "last": last},
+        {"first": "Its size leads to the jam.", "then": [], "last": last},
+    )
+    model = Scripted(script, small=True)
+    options = {"tree.library": "language"}
+    result = await mullover.solve(
+        "What jams?", models=model, method_generate="templates", options=options
+    )
+
+    assert (result.final, result.usage.calls) == ("the box", 2)
+    first = str(model.requests[1].json_schema["properties"]["first"])
+    assert "leads to" in first
+    assert "is described as" not in first
 
 
 @pytest.mark.parametrize("name", libraries.names())
@@ -121,6 +152,8 @@ async def test_every_library_leads_to_an_answer_in_its_order(name, choose, monke
         (PROBLEM, "maths"),
         ("Write a function that reverses a string", "code"),
         ("제주도 여행 계획", "planning"),
+        ("Plan a move for 5 people, with $4,000", "planning"),
+        ("17 * 23", "maths"),
         ("Who does 'she' refer to in this sentence?", "language"),
         ("All cats purr. Does Tom?", "reasoning"),
     ],

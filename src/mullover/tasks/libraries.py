@@ -6,20 +6,22 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
+from mullover.core.arithmetic import numbers
 from mullover.core.errors import ConfigError, suggest
 from mullover.core.frozen import Frozen
 from mullover.tasks.definition import Name
+from mullover.tasks.quantities import is_word_problem
 from mullover.tasks.yaml_file import YamlFile
 from mullover.workspace.documents import as_path
 
 _BUILTIN = Path(__file__).parent / "builtin" / "libraries"
 _SLOT = re.compile(r"\{(\w+)\}")
-# No comma, so that a small model has to go on with the template's own words.
-_WORDS = r'([^"\\{}<>.,\n]{1,70})'
+# No comma or stop but in a number, so that a small model has to go on with the template's words.
+_WORDS = r'([^"\\{}<>.,\n]|[0-9][.,][0-9]){1,70}'
 _FILLINGS = {
-    "expression": r"([0-9(][0-9+*/(). -]{2,60})",
-    "result": r"(-?[0-9]{1,12}[.]?[0-9]{0,4})",
-    "answer": r'([^"\\{}<>\n][^"\\\n]{0,299})',
+    "expression": r"[0-9(]([0-9+*/(). -]|,[0-9]{3}){2,60}",
+    "result": r"-?[0-9]{1,12}(,[0-9]{3}){0,3}[.]?[0-9]{0,4}",
+    "answer": r'[^"\\{}<>\n][^"\\\n]{0,299}',
 }
 START = "start"
 
@@ -66,12 +68,22 @@ class Template(Frozen):
 
     @property
     def pattern(self) -> str:
-        """The form as a regular expression that a grammar can enforce, with a group for a gap."""
-        parts = enumerate(_SLOT.split(self.form))
-        return "".join(
+        """The form as a regular expression that a grammar can enforce."""
+        return "".join(self._parts)
+
+    @property
+    def _parts(self) -> list[str]:
+        """Patterns for its own words and its gaps, by turns."""
+        return [
             _FILLINGS.get(part, _WORDS) if n % 2 else re.sub(r"[.?*+()|$^{}\[\]]", r"\\\g<0>", part)
-            for n, part in parts
-        )
+            for n, part in enumerate(_SLOT.split(self.form))
+        ]
+
+    def read(self, sentence: str) -> dict[str, str] | None:
+        """What stands in each gap, if the sentence has this form."""
+        named = (f"(?P<_{n}>{part})" if n % 2 else part for n, part in enumerate(self._parts))
+        match = re.fullmatch("".join(named), sentence)
+        return match and dict(zip(self.gaps, match.groupdict().values(), strict=True))
 
     def filled(self, values: dict[str, str]) -> str:
         return _SLOT.sub(lambda slot: values[slot[1]], self.text)
@@ -133,6 +145,14 @@ class Library(Frozen):
             and (template.concludes or to_end.get(template.stage, steps_left) < steps_left)
         ]
 
+    def onward(self, offered: list[Template]) -> list[Template]:
+        """Those of them that come nearest to the end; or all, if the end is among them."""
+        if any(template.concludes for template in offered):
+            return offered
+        to_end = self._steps_to_end()
+        fewest = min((to_end[template.stage] for template in offered), default=0)
+        return [template for template in offered if to_end[template.stage] == fewest]
+
     def _steps_to_end(self) -> dict[str, int]:
         steps: dict[str, int] = {}
         for distance in range(1, len(self.order) + 1):
@@ -156,15 +176,14 @@ def load(source: str) -> Library:
 def suited_to(problem: str) -> Library:
     """The built-in library with the most signs in the problem; without any, `reasoning`."""
 
+    # Many a plan has numbers in it, so alone they count for less than a sign.
+    numeric = 1.5 if is_word_problem(problem) else 0.75 * (len(numbers(problem)) > 1)
+    leanings = {"maths": numeric, "reasoning": 0.5}
+
     def fit(library: Library) -> float:
         signs = sum(
             bool(re.search(rf"(?<![a-z]){re.escape(s)}", problem, re.I)) for s in library.signs
         )
-        numbers = len(re.findall(r"\d+", problem)) > 1
-        return (
-            signs
-            + 1.5 * (library.name == "maths" and numbers)
-            + 0.5 * (library.name == "reasoning")
-        )
+        return signs + leanings.get(library.name, 0)
 
     return max(map(load, names()), key=fit)

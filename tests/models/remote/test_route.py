@@ -86,3 +86,9 @@ def test_no_proxy_exempts_a_host(monkeypatch):
     monkeypatch.setenv("no_proxy", f"other.invalid, {FAR}")
     assert route.proxy_for(f"https://{FAR}:8443/v1") is None
     assert route.proxy_for("https://third.invalid/v1") == "http://127.0.0.1:1"
+
+
+def test_missing_certificates_are_named(monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "gone.pem"))
+    with pytest.raises(ConfigError, match="SSL_CERT_FILE"):
+        route.certificates(f"https://{FAR}/v1")

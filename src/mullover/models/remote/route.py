@@ -45,4 +45,9 @@ def certificates(*urls: str | None) -> ssl.SSLContext:
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     from httpx2 import create_ssl_context
 
-    return create_ssl_context()
+    try:
+        return create_ssl_context()
+    except OSError as error:
+        raise ConfigError(
+            f"The certificates to trust cannot be read: {error.strerror}. Check SSL_CERT_FILE."
+        ) from None

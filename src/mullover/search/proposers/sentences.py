@@ -4,7 +4,6 @@ It writes all that are left in one call, since each call reads the problem again
 """
 
 import json
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -72,8 +71,8 @@ class Sentences:
         for key, forms in self._forms.items():
             written = found.get(key)
             for sentence in written if isinstance(written, list) else [written]:
-                filled = (_slots(template, replies.prose(sentence)) for template in forms)
-                items += [item for item in filled if item][:1]
+                fits = ((t.name, t.read(replies.prose(sentence))) for t in forms)
+                items += [slots | {"template": name} for name, slots in fits if slots][:1]
         if not items:
             raise Unreadable("Write each step in one of the forms given.")
         return items[: self.most]
@@ -81,8 +80,3 @@ class Sentences:
 
 def _reply(**steps: object) -> Message:
     return Message(role="assistant", content=json.dumps(steps, ensure_ascii=False))
-
-
-def _slots(template: Template, sentence: str) -> dict[str, Any] | None:
-    match = re.fullmatch(template.pattern, sentence)
-    return match and dict(zip(template.gaps, match.groups(), strict=True), template=template.name)

@@ -102,7 +102,8 @@ class Templates:
         """The end of a run of steps, from which the invalid ones are dropped."""
         tip, (problem, path) = order.parent, ctx.trail(order.parent)
         most = _steps_left(ctx, order, tip) if self.choose == "model" else 1
-        form = Sentences(self.library, offered, most)
+        # Its last run of steps fell short of the end, and left free it would write the same again.
+        form = Sentences(self.library, self.library.onward(offered) if path else offered, most)
         how = {"model": seat, "schema": form.schema, "varied": bool(slot or order.tried)}
         try:
             question, example = form.question(ctx, path), form.example(ctx)
@@ -114,7 +115,7 @@ class Templates:
             thought = self._instance(ctx, order, tip, _carried(item, corrected), said.model)
             tip = tip if thought.score == 0 else thought
             # It has gone on from its own result, so the true one takes that one's place.
-            if thought.data.get("result") and item["result"] not in numbers(problem):
+            if thought.data.get("result") and canonical(item["result"]) not in numbers(problem):
                 corrected[item["result"]] = thought.data["result"]
         return [thought if tip is order.parent else tip]
 
