@@ -3,7 +3,7 @@ import json
 import pytest
 
 from mullover.core.model import Message, ModelRequest, Price
-from tests.support.stub_server import Reply
+from tests.support.stub_server import Fault, Reply
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -180,3 +180,10 @@ async def test_a_closed_model_can_serve_another_run(serve, provider):
         await model.open(print)
         assert (await model.complete(ask())).text == "ok"
         await model.close()
+
+
+async def test_a_reply_is_utf8_whatever_its_label_or_byte_order_mark(serve):
+    body = '\ufeff{"choices": [{"message": {"content": "café"}}]}'
+    label = {"Content-Type": "application/json; charset=ISO-8859-1"}
+    model, _ = serve("compat", Fault(200, body=body, headers=label))
+    assert (await model.complete(ask())).text == "café"

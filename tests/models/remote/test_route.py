@@ -88,7 +88,21 @@ def test_no_proxy_exempts_a_host(monkeypatch):
     assert route.proxy_for("https://third.invalid/v1") == "http://127.0.0.1:1"
 
 
-def test_missing_certificates_are_named(monkeypatch, tmp_path):
+async def test_missing_certificates_are_named_before_any_call(
+    serve, provider, monkeypatch, tmp_path
+):
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "gone.pem"))
     with pytest.raises(ConfigError, match="SSL_CERT_FILE"):
-        route.certificates(f"https://{FAR}/v1")
+        serve(provider, base_url="https://127.0.0.1:1/v1")
+
+
+@pytest.mark.parametrize("login", ["CORP\\me:hunter2", "me:hunter2€"])
+async def test_a_login_that_cannot_be_sent_is_neither_shown_nor_paid_for(
+    serve, proxy, monkeypatch, login
+):
+    monkeypatch.setenv("https_proxy", proxy.url.replace("//", f"//{login}@"))
+    model, _ = serve("compat", base_url=f"https://{FAR}/v1")
+    with pytest.raises(ProviderError, match="proxy") as raised:
+        await model.complete(REQUEST)
+    assert not raised.value.billed
+    assert "hunter2" not in str(raised.value)

@@ -1,7 +1,7 @@
 """Any Chat Completions server.
 
 An SDK knows nothing of such a server, and would cost a second to load and 3 ms a call.
-aiohttp takes a quarter of the processor time that httpx does.
+httpx would take longer over a call than all the rest of the engine does.
 """
 
 import json
@@ -13,6 +13,7 @@ from typing import Any
 
 import aiohttp
 
+from mullover.core.errors import ProviderError
 from mullover.core.model import Abilities, ModelReply, ModelRequest
 from mullover.models.prefill import continuation, instruction
 from mullover.models.remote import route
@@ -33,7 +34,7 @@ _KINDS: dict[int, Kind] = {
     422: "rejected",
     429: "rate",
 }
-_UNSENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL)
+_UNSENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
 
 class CompatModel(RemoteModel):
@@ -43,6 +44,7 @@ class CompatModel(RemoteModel):
         context = settings.context or PROVIDERS[endpoint.provider].context
         self.abilities = Abilities(context=context, json_schema=True, small=bool(settings.small))
         self._url, self._proxy = f"{endpoint.url}/chat/completions", route.proxy_for(endpoint.url)
+        self._trusted = route.certificates(self._url, self._proxy)
         self._session: aiohttp.ClientSession | None = None
 
     async def close(self) -> None:
@@ -51,9 +53,8 @@ class CompatModel(RemoteModel):
             await session.close()
 
     def _connect(self) -> aiohttp.ClientSession:
-        trusted = route.certificates(self._url, self._proxy)
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=trusted),
+            connector=aiohttp.TCPConnector(limit=0, ssl=self._trusted),
             headers={"User-Agent": "mullover"},
             proxy=self._proxy,
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -67,12 +68,19 @@ class CompatModel(RemoteModel):
         try:
             asking = self._session.post(self._url, json=body, headers=key, allow_redirects=False)
             async with asking as response:
-                return response, await response.text(errors="replace")
-        except aiohttp.ClientHttpProxyError as error:  # Its own words quote the proxy's URL.
+                return response, (await response.read()).decode("utf-8-sig", "replace")
+        except _UNSENT as error:
+            raise Complaint(str(error), "unsent") from None
+        except ValueError:  # Its words, like those of the next two, may quote a proxy's password.
+            raise ProviderError(
+                f"Nothing can be sent to {self.name}. Check its URL, and that of any proxy."
+            ) from None
+        except aiohttp.ClientHttpProxyError as error:
             raise Complaint(f"the proxy said {error.status} {error.message}", "unsent") from None
+        except aiohttp.ClientResponseError as error:
+            raise Complaint(error.message) from None
         except aiohttp.ClientError as error:
-            kind: Kind = "unsent" if isinstance(error, _UNSENT) else "unanswered"
-            raise Complaint(str(error) or type(error).__name__, kind) from None
+            raise Complaint(str(error) or type(error).__name__, "unanswered") from None
 
     async def _send(self, request: ModelRequest, dialect: Dialect) -> ModelReply:
         response, text = await self._post({"model": self._endpoint.model} | _body(request, dialect))
