@@ -50,3 +50,10 @@ async def test_a_look_up_takes_one_call(effort):
 async def test_more_effort_spends_more(problem):
     low, medium, high = [await solve(problem, effort=e) for e in ("low", "medium", "high")]
     assert low.usage.calls < medium.usage.calls < high.usage.calls
+
+
+@pytest.mark.parametrize(("calls", "technique"), [(2, "cot"), (3, "vote")])
+async def test_a_small_models_short_vote_needs_only_three_calls(calls, technique):
+    model = Scripted(helpful, small=True)
+    result = await mullover.solve(WORDS, models=model, budget=Budget(max_calls=calls))
+    assert result.technique == technique

@@ -72,7 +72,7 @@ MaxCalls = Annotated[Number, _flag("N", "For the whole run. Default 200.")]
 MaxTime = Annotated[Text, _flag("TIME", "For the whole run, as seconds or 5m. Default 30m.")]
 Concurrency = Annotated[Number, _flag("N", "Requests in flight to each model.")]
 RequestTimeout = Annotated[Text, _flag("TIME", "The limit for one request.")]
-Sandbox = Annotated[Text, _flag("TIER", "auto, bubblewrap, sandbox-exec, landlock or none.")]
+Sandbox = Annotated[Text, _flag("TIER", "auto, bubblewrap, sandbox-exec, landlock, monty or none.")]
 AllowNetwork = Annotated[bool | None, _switch("--allow-network", "Let checks use the network.")]
 
 Problems = Annotated[Text, Argument(metavar="FILE", help="Problems as CSV, TSV or JSONL.")]

@@ -177,7 +177,8 @@ def suited_to(problem: str) -> Library:
     """The built-in library with the most signs in the problem; without any, `reasoning`."""
 
     # Many a plan has numbers in it, so alone they count for less than a sign.
-    numeric = 1.5 if is_word_problem(problem) else 0.75 * (len(numbers(problem)) > 1)
+    is_sum = is_word_problem(problem) or re.search(r"[=+*^] ?\d", problem)
+    numeric = 1.5 if is_sum else 0.75 * (len(numbers(problem)) > 1)
     leanings = {"maths": numeric, "reasoning": 0.5}
 
     def fit(library: Library) -> float:

@@ -58,7 +58,7 @@ _OUTSIDE = (
     r"\b(?:latest|current(?:ly)?|today|now|look up|search|fetch|our|my)\b|최신|현재|오늘|검색"
 )
 _LOOK_UP = "it is a look-up", ("direct", "direct", "cot")
-# A small model's chains and programs go wrong on different problems. More votes gain it little.
+# A small model's chains and programs go wrong on different problems.
 _BOTH_WAYS = "cot+pal"
 _FEW_VOTES: dict[Effort, dict[str, float]] = {"medium": {"samples": 3, "confidence": 0.85}}
 _LONG = 60  # words
@@ -102,7 +102,7 @@ def choose(signs: Signs) -> Choice:
     why, ladder = _ladder(signs)
     rung = {"low": 0, "medium": 1, "high": 2}[signs.effort]
     wanted = ladder[rung]
-    while rung and _CALLS[ladder[rung].partition(" ")[0]] > signs.calls:
+    while rung and _CALLS[ladder[rung]] > signs.calls:
         rung -= 1
     if ladder[rung] != wanted:
         why += f", and the budget is too small for {wanted}"
@@ -119,7 +119,9 @@ _CALLS = {
     "pal": 1,
     "react": 2,
     "refine": 2,
-    "vote": 4,
+    "vote of cot": 4,
+    "vote of pal": 4,
+    f"vote of {_BOTH_WAYS}": 3,
     "debate": 4,
     "tree": 4,
 }

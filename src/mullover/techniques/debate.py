@@ -31,10 +31,10 @@ class Debate(Builtin):
                 board.add(post)
             if board.posts == seen:
                 break
-        return _decide(ctx, problem, board) if board.posts else problem
+        return _decide(ctx, board) if board.posts else problem
 
 
-def _decide(ctx: Context, problem: Thought, board: Board) -> Thought:
+def _decide(ctx: Context, board: Board) -> Thought:
     graph, posts = board.graph(), {post.id: post for post in board.posts}
     strength = {name: round(value, 3) for name, value in graph.strengths().items()}
     for name, post in posts.items():
