@@ -1,6 +1,6 @@
 """Word problems from GSM8K: mullover's techniques beside dspy's majority of five.
 
-python benchmarks/gsm8k.py gsm8k.jsonl [--lines 1-50]
+python benchmarks/gsm8k.py gsm8k.jsonl [--lines 1-100]
     [--arms one-chain,cot,auto,dspy,templates,free-form]
 """
 
@@ -67,7 +67,7 @@ def by_dspy(adapter: str) -> Arm:
 
 
 def main() -> None:
-    arguments = command.parser_for(__doc__, lines="1-50", against="one-chain").parse_args()
+    arguments = command.parser_for(__doc__, lines="1-100", against="one-chain").parse_args()
     problems = {str(line): problem for line, problem in command.chosen_lines(arguments).items()}
     arms = {name: by_mullover(recipe) for name, recipe in RECIPES.items()}
     arms |= {"one-chain": by_one_chain(), "dspy": by_dspy("json")}
