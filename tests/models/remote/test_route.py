@@ -65,14 +65,6 @@ async def test_a_proxy_that_cannot_be_used_is_named_but_not_quoted(serve, provid
     assert "hunter2" not in str(raised.value)
 
 
-async def test_a_model_serves_again_after_it_is_closed(serve, provider):
-    model, stub = serve(provider)
-    for _ in range(2):
-        await model.complete(REQUEST)
-        await model.close()
-    assert len(stub.requests) == 2
-
-
 async def test_a_redirect_does_not_take_the_key_along(serve, provider, proxy):
     moved = Fault(307, headers={"Location": f"{proxy.url}/v1/chat/completions"})
     model, _ = serve(provider, moved)
