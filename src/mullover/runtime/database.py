@@ -33,6 +33,8 @@ class Database:
                 f"{self._title} is going on in another process. "
                 "Wait for it to end, or stop it first."
             ) from None
+        # Closing is not enough: a child that has just been forked shares the lock.
+        stack.callback(fcntl.flock, lock, fcntl.LOCK_UN)
 
     def _connect(self, write: bool) -> sqlite3.Connection:
         if write:
