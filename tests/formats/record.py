@@ -1,0 +1,121 @@
+"""Record a run of each scenario below, as a sample of the techniques' current versions.
+
+    python -m tests.formats.record tests/formats/runs/NAME.tar.xz
+
+The archive is a MULLOVER_HOME. Its `results.json` holds what each run returned, by scenario.
+"""
+
+import json
+import os
+import sys
+import tarfile
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import mullover
+from mullover import Budget
+from tests.support.bugs import CAUSE, FILES, RIGHT, WRONG, edit, engineer, patch
+from tests.support.experts import helpful
+from tests.support.projects import write
+from tests.support.quiz import evaluate, pupil, quiz
+from tests.support.scripted import Scripted, asked_for, in_turn, obliging, prompt
+from tests.support.stub_server import ChatStub
+
+TECHNIQUES = "direct cot vote tree react refine pal debate think delegate".split()  # noqa: SIM905
+EVALUATION = ("--technique", "direct,cot", "--name", "recorded")
+PRODUCT = "What is 17 * 23?"
+STORY = "A crate holds 17 jars. How many jars are in 23 crates?"
+CHECK = "python3 -m pytest -q --disable-plugin-autoload"
+FIXED = FILES | {"prices.py": FILES["prices.py"].replace("// 4", "// 5")}
+TEST = {
+    "path": "test_tax.py",
+    "content": "from prices import tax\n\nassert tax(100) == 20\n",
+    "command": "python3 test_tax.py",
+}
+
+
+def small(script):
+    return Scripted(script, "small", small=True, prefill=True)
+
+
+def looks_first(request):
+    return RIGHT if len(request.messages) > 3 else {"look_up": ["tax"]}
+
+
+def reproduces(request):
+    return TEST if "content" in asked_for(request) else engineer(lambda _: RIGHT)(request)
+
+
+def fixes(request):
+    return RIGHT if "edits" in asked_for(request) else helpful(request)
+
+
+def infills(request):
+    if "def " not in request.prefill:
+        return " took a quarter"
+    return "return cents // 5" if "def tax" in request.prefill and request.temperature else "pass"
+
+
+def calculates(request):
+    if "def solution" in request.prefill:
+        return "return 17 * 23"
+    if "first" in asked_for(request):
+        return obliging(request)
+    return helpful(request) if asked_for(request) else "17 * 23 = 391\nThe answer is: 391"
+
+
+def refactors(request):
+    if "edits" in asked_for(request):
+        renamed = patch(edit("cents + tax(cents)", "tax(cents) + cents"))
+        return renamed if "did not pass" in prompt(request) else patch(edit("// 5", "// 3"))
+    return engineer(None, [CAUSE | {"targets": "The sum.", "quote": "cents + tax"}])(request)
+
+
+def scenarios():
+    """By name: the problem, the project's files or None, and the options of `solve`."""
+    debug = partial(dict, task="debug", check=CHECK, repeat=1)
+    for name in TECHNIQUES:
+        yield name, PRODUCT, None, {"technique": name, "models": Scripted(helpful)}
+        yield f"{name}, small", STORY, None, {"technique": name, "models": small(calculates)}
+        if name != "tree":
+            yield f"{name}, check", "Too high", FILES, debug(technique=name, models=Scripted(fixes))
+    tree = partial(dict, technique="tree", n_generate=2, max_depth=2)
+    for method in ("templates", "actions"):
+        yield method, STORY, None, tree(models=Scripted(helpful), method_generate=method)
+        yield f"{method}, small", STORY, None, tree(models=small(obliging), method_generate=method)
+    pair = [Scripted(helpful, "one"), Scripted(helpful, "two")]
+    yield "design", "A notes app", None, tree(task="design", models=pair, method_evaluate="vote")
+    yield "game24", "4 5 6 10", None, {"task": "game24", "models": Scripted(helpful)}
+    yield "out of budget", PRODUCT, None, tree(models=Scripted(helpful), budget=Budget(max_calls=3))
+
+    revises = engineer(in_turn(WRONG, patch(edit("cents // 4", "cents // 6")), RIGHT))
+    yield "debug", "Too high", FILES, debug(models=Scripted(engineer(looks_first)))
+    yield "debug, tree", "Too high", FILES, debug(models=Scripted(revises))
+    yield "debug, symptom", "tax is too high", FILES, debug(models=Scripted(reproduces), check=None)
+    yield "debug, mutation", "Too high", FILES, debug(models=small(infills))
+    yield "debug, infill", "Too high", FILES, debug(models=small(infills), options=["tree.slips=0"])
+    yield "refactor", "total is clumsy", FIXED, debug(task="refactor", models=Scripted(refactors))
+
+
+def record(archive, scratch):
+    home, results = scratch / "home", {}
+    os.environ["MULLOVER_HOME"] = str(home)
+    os.chdir(scratch)
+    for number, (name, problem, files, options) in enumerate(scenarios()):
+        repo = files and write(scratch / f"project{number}", files)
+        results[name] = json.loads(mullover.solve_sync(problem, repo=repo, **options).to_json())
+    with ChatStub(pupil) as stub:
+        evaluation = evaluate(stub, quiz(2), *EVALUATION).json
+    (home / "results.json").write_text(json.dumps({"runs": results, "evaluation": evaluation}))
+
+    def stored(member):
+        return None if {"scratch", "hooks"} & set(Path(member.name).parts) else member
+
+    with tarfile.open(archive, "x:xz") as packed:
+        packed.add(home, ".", filter=stored)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        record(Path(sys.argv[1]).absolute(), Path(scratch))
