@@ -19,14 +19,14 @@ from pathlib import Path
 from statistics import median
 from unittest import mock
 
+from mullover import localization
 from mullover.core.check import CheckSpec
-from mullover.tools import evidence
+from mullover.sandbox import Sandbox, choose_sandbox
 from mullover.tools.repository import Repository, without_secrets
-from mullover.workspace.checks import Checker
+from mullover.verification import Checker
 from mullover.workspace.edits import Edit
 from mullover.workspace.git import git
 from mullover.workspace.runner import Runner
-from mullover.workspace.sandbox import Sandbox, choose_sandbox
 from mullover.workspace.snapshot import capture
 from mullover.workspace.store import ObjectStore
 
@@ -120,7 +120,7 @@ async def measure(
             baseline = await checker.baseline(SYMPTOM)
         with timed("Evidence, up to the first model call"):
             protected = partial(checker.protected, baseline=baseline)
-            findings = await evidence.gather(
+            findings = await localization.gather(
                 runner, base, SYMPTOM, spec=spec, baseline=baseline, protected=protected
             )
             await checker.require_live(baseline, sorted({s.path for s in findings.suspects}))

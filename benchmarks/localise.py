@@ -14,11 +14,11 @@ from typing import NamedTuple
 from projects import NAMES, Fault, Project, plant, prepare
 
 from mullover.core.check import CheckSpec
-from mullover.core.excerpt import Excerpt, Findings
-from mullover.tools.evidence import fit, gather
-from mullover.workspace.checks import Checker
+from mullover.core.excerpt import Excerpt, Localization
+from mullover.localization import fit, gather
+from mullover.sandbox import choose_sandbox
+from mullover.verification import Checker
 from mullover.workspace.runner import Runner
-from mullover.workspace.sandbox import choose_sandbox
 from mullover.workspace.snapshot import capture
 from mullover.workspace.store import ObjectStore
 
@@ -36,7 +36,7 @@ class Score(NamedTuple):
     """At each size, whether all the code of its function is."""
 
 
-async def findings(project: Project) -> tuple[Findings, float]:
+async def findings(project: Project) -> tuple[Localization, float]:
     """What is gathered, and the seconds that it takes once the check has run."""
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
@@ -56,8 +56,8 @@ async def findings(project: Project) -> tuple[Findings, float]:
             runner.close()
 
 
-def score(found: Findings, fault: Fault) -> Score:
-    def culprit(among: Findings) -> Excerpt | None:
+def score(found: Localization, fault: Fault) -> Score:
+    def culprit(among: Localization) -> Excerpt | None:
         return next((s for s in among.suspects if s.holds(fault.path, fault.line)), None)
 
     function, shown = culprit(found), [culprit(fit(found, size)) for size in SIZES]

@@ -53,4 +53,4 @@ def _path_without_agents(home):
 @pytest.fixture
 def no_waiting(monkeypatch):
     """Retries follow at once."""
-    monkeypatch.setattr("mullover.runtime.line.FIRST_WAIT", 0)
+    monkeypatch.setattr("mullover.runtime.client.FIRST_WAIT", 0)

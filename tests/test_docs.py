@@ -38,7 +38,7 @@ def blocks(language):
 @pytest.fixture(autouse=True)
 def as_a_reader(monkeypatch, sealed):
     monkeypatch.setattr(
-        "mullover.api.intake.connect", lambda spec, *_, **__: Scripted(helpful, spec)
+        "mullover.api.preparation.connect", lambda spec, *_, **__: Scripted(helpful, spec)
     )
     for block in blocks("yaml"):
         [text] = block.values
@@ -60,7 +60,7 @@ def test_commands(command):
 @pytest.mark.parametrize("command", found(r"^    mullover (debug .*)"))
 def test_debugging(command, monkeypatch):
     model = partial(Scripted, engineer(lambda _: RIGHT))
-    monkeypatch.setattr("mullover.api.intake.connect", lambda spec, *_, **__: model(spec))
+    monkeypatch.setattr("mullover.api.preparation.connect", lambda spec, *_, **__: model(spec))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     write(Path.cwd(), FILES)
     assert run(*shlex.split(command), "--repeat", 1, "--json").json["verification"] == "verified"

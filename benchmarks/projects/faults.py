@@ -14,8 +14,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
-from mullover.tools.evidence.lexical import code_lines
-from mullover.tools.evidence.outline import definitions
+from mullover.localization.lexical import code_lines
+from mullover.localization.outline import definitions
 
 from .catalogue import Project
 

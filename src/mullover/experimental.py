@@ -1,6 +1,6 @@
 """For those who write techniques or policies of their own. docs/extending.md shows each name."""
 
-from mullover.search.context import Context
+from mullover.context import Context
 from mullover.search.policies.base import Expand, Policy
 from mullover.techniques.cot import Cot
 from mullover.techniques.debate import Debate

@@ -12,7 +12,7 @@ import mullover
 from mullover.config import user_file
 from mullover.core.budget import Charge
 from mullover.evaluation.arms import arms
-from mullover.evaluation.outcome import Outcome
+from mullover.evaluation.outcome import TrialResult
 from mullover.evaluation.problems import Problem
 from mullover.evaluation.store import Store
 from tests.support import bugs
@@ -201,7 +201,7 @@ def test_one_wrong_answer_in_hundreds_shows():
     with closing(Store("many", write=True)) as store:
         store.choose((Problem(id="", question=str(n), answers=["1"]) for n in range(300)), [arm()])
         for trial in store.trials():
-            store.finish(trial, Outcome(given="1" if trial.place else "0"))
+            store.finish(trial, TrialResult(given="1" if trial.place else "0"))
     assert "299/300  99.7% (98.1% to 99.9%)" in run("eval", "--name", "many").out
 
 

@@ -41,8 +41,8 @@ def test_withdrawing_a_refused_call_leaves_an_equal_one_held():
     assert account.obstacle(CALL) == "--max-calls"
 
 
-async def relay(sponsor, messages):
-    grants = Grants(sponsor, lambda ticket, refusal: None)
+async def relay(parent_budget, messages):
+    grants = Grants(parent_budget, lambda ticket, refusal: None)
     for message in messages:
         grants.take(message)
         await asyncio.sleep(0)

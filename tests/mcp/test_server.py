@@ -173,7 +173,7 @@ async def test_a_run_is_stopped_by_its_own_server_alone_and_by_that_servers_term
             assert "another process" in refusal.content[0].text
             [server] = (p for p in psutil.Process().children() if "mcp" in p.cmdline())
             server.terminate()
-            while RunFolder.find(run_id).is_going:
+            while RunFolder.find(run_id).is_running:
                 await asyncio.sleep(0.05)
     result = mullover.load(run_id)
     assert (result.stop_reason, result.warnings) == ("cancelled", ())

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mullover.runtime import replies
-from mullover.runtime.replies import Unreadable
+from mullover.runtime.replies import ParseError
 
 VERDICTS = ["impossible", "unlikely", "likely", "sure", "high_risk"]
 
@@ -32,7 +32,7 @@ def test_scores(reply, score):
     "reply", ["Hard to say.", "Score: 85", "Score: 85/10", "Score: 85 out of 10", "Score: -1", ""]
 )
 def test_a_score_that_is_absent_or_off_the_scale_is_unreadable(reply):
-    with pytest.raises(Unreadable):
+    with pytest.raises(ParseError):
         replies.score(reply)
 
 
@@ -56,13 +56,13 @@ def test_verdicts(reply, verdict):
     "reply", ["Hard to say.", "I am not sure.", "Either likely or impossible", "Measure it."]
 )
 def test_a_verdict_that_is_absent_denied_or_twofold_is_unreadable(reply):
-    with pytest.raises(Unreadable):
+    with pytest.raises(ParseError):
         replies.verdict(reply, VERDICTS)
 
 
 def test_a_vote_must_be_for_a_candidate_that_exists():
     assert replies.choice("1 is weak. The best choice is 2.", 3) == 1
-    with pytest.raises(Unreadable, match="1 to 3"):
+    with pytest.raises(ParseError, match="1 to 3"):
         replies.choice("The best choice is 7", 3)
 
 
@@ -86,7 +86,7 @@ def test_json_is_read_to_its_limit_of_depth_and_no_further(excess):
         return '{"a":' + "[" * (depth - 1) + "]" * (depth - 1) + "}"
 
     assert replies.json_object(nested(32)) == json.loads(nested(32))
-    with pytest.raises(Unreadable, match="at most 32 levels"):
+    with pytest.raises(ParseError, match="at most 32 levels"):
         replies.json_object(nested(32 + excess))
 
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from mullover.core import arithmetic, text
 from mullover.report import prose
 from mullover.runtime import replies
-from mullover.runtime.replies import Unreadable
-from mullover.search.acting import Call, read_call
+from mullover.runtime.replies import ParseError
+from mullover.search.acting import ToolCall, read_call
 from mullover.tasks import loading
 from mullover.tasks.scoring import read_score
 
@@ -52,7 +52,7 @@ noise = st.lists(pieces | st.text(max_size=3), max_size=25).map("".join)
 
 def check_every_reader(reply):
     for name, (read, is_sound) in READERS.items():
-        with suppress(Unreadable):
+        with suppress(ParseError):
             assert is_sound(read(reply)), name
 
 
@@ -157,7 +157,7 @@ def test_the_final_answer_is_found(before, after, number):
 
 @given(surroundings("action", "observation", "answer", '{"'), surroundings("action"), noise)
 def test_the_call_is_found_and_what_is_made_up_after_it_is_not(before, after, item):
-    call = Call("price", {"item": item})
+    call = ToolCall("price", {"item": item})
     written_out = f"Action: price\nAction Input: {json.dumps(call.arguments)}"
     for form in (written_out, json.dumps({"action": vars(call)})):
         assert read_call(f"{before}\n{form}\nIt says 9.\nFinal Answer: 9{after}")[1] == call

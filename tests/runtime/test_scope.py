@@ -6,7 +6,7 @@ import pytest
 from mullover import Budget, ModelReply
 from mullover.core.budget import Exhausted
 from mullover.runtime import replies
-from mullover.runtime.replies import Unreadable
+from mullover.runtime.replies import ParseError
 from tests.support.contexts import ask, context, question
 from tests.support.scripted import Scripted, in_turn, obliging, prompt
 
@@ -32,7 +32,7 @@ async def test_a_cut_off_or_empty_reply_is_never_an_answer_not_even_in_a_replay(
     model = Scripted(in_turn(reply))
     for offline in (False, True):
         async with context(tmp_path, model, offline=offline) as (ctx, _):
-            with pytest.raises(Unreadable):
+            with pytest.raises(ParseError):
                 await ask(ctx)
     assert len(model.requests) == (6 if isinstance(reply, str) else 2)
 

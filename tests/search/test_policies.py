@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mullover.search.policies import POLICIES
-from mullover.search.policies.base import Expand, Node, Review, Shape, Status
+from mullover.search.policies.base import Expand, Node, Review, SearchConfig, Status
 
 ROOT = Node("0", 0, Status.OPEN, "")
 SHAPES = st.builds(
-    Shape,
+    SearchConfig,
     keep=st.integers(1, 4),
     depth=st.integers(1, 5),
     models=st.integers(1, 3),
@@ -85,7 +85,7 @@ def expansions(name, tree, **shape):
             status = Status.OPEN if key in tree else Status.ANSWER
             yield Node(key, trial.node.depth + 1, status, key, score)
 
-    policy, asked, _ = play(name, Shape(**shape), 0, children)
+    policy, asked, _ = play(name, SearchConfig(**shape), 0, children)
     return [trial.node.id for trial, _ in asked], policy.best.id
 
 
@@ -110,7 +110,7 @@ def test_each_policy_goes_its_own_way():
 
 def test_sampling_selects_in_proportion_to_score():
     nodes = [Node(str(n), 1, Status.OPEN, str(n), score) for n, score in enumerate([0.6, 0.3, 0.1])]
-    policy = POLICIES["beam"](ROOT, Shape(sampled=True), random.Random(0))
+    policy = POLICIES["beam"](ROOT, SearchConfig(sampled=True), random.Random(0))
     picks = [policy.pick(nodes)[0].id for _ in range(2000)]
     assert [round(picks.count(node.id) / 2000, 1) for node in nodes] == [0.6, 0.3, 0.1]
 
@@ -118,7 +118,7 @@ def test_sampling_selects_in_proportion_to_score():
 def test_only_nodes_near_the_cut_get_more_judge_samples():
     scores = [0.95, 0.55, 0.5, 0.1]
     nodes = [Node(str(n), 1, Status.OPEN, str(n), s, samples=1) for n, s in enumerate(scores)]
-    policy = POLICIES["beam"](ROOT, Shape(), random.Random(0))
+    policy = POLICIES["beam"](ROOT, SearchConfig(), random.Random(0))
     assert policy.review(nodes, keep=2) == [Review(tuple(nodes[1:3]))]
     assert policy.review(nodes, keep=1) == policy.review(nodes, keep=4) == []
 
@@ -130,5 +130,5 @@ def test_mcts_learns_which_model_to_ask():
         key = str(next(numbers))
         return [Node(key, 1, Status.ANSWER, key, [0.05, 0.95][trial.model])]
 
-    _, asked, _ = play("mcts", Shape(keep=1, depth=60, models=2), 0, children)
+    _, asked, _ = play("mcts", SearchConfig(keep=1, depth=60, models=2), 0, children)
     assert sum(trial.model for trial, _ in asked) > 50

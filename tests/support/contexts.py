@@ -3,9 +3,9 @@
 from contextlib import asynccontextmanager, closing
 
 from mullover import Budget, Message, ModelRequest
+from mullover.runtime.client import ModelClient
 from mullover.runtime.journal import Journal
-from mullover.runtime.line import Line
-from mullover.runtime.panel import Panel, Seat
+from mullover.runtime.pool import ModelPool, ModelRef
 from mullover.runtime.run import Run
 from mullover.runtime.scope import Scope
 
@@ -15,9 +15,13 @@ async def context(folder, *models, budget=None, offline=False, concurrency=None,
     """The context and its journal. Opening the same folder again resumes."""
     with closing(Journal(folder / "journal.db", write=not offline)) as journal:
         run = Run("test", journal, budget or Budget(), offline=offline)
-        seats = [Seat(number=n, name=m.name, abilities=m.abilities) for n, m in enumerate(models)]
-        lines = [Line(run, model, concurrency=concurrency, timeout=timeout) for model in models]
-        panel = Panel(run, seats, lines, copy_of=None)
+        seats = [
+            ModelRef(number=n, name=m.name, abilities=m.abilities) for n, m in enumerate(models)
+        ]
+        lines = [
+            ModelClient(run, model, concurrency=concurrency, timeout=timeout) for model in models
+        ]
+        panel = ModelPool(run, seats, lines, copy_of=None)
         try:
             yield Scope(run, panel), journal
         finally:

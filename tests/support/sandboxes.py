@@ -7,11 +7,11 @@ from threading import Event
 import pytest
 
 from mullover.core.errors import SandboxError
+from mullover.sandbox.bubblewrap import Bubblewrap
+from mullover.sandbox.landlock import Landlock
+from mullover.sandbox.probe import probe
+from mullover.sandbox.seatbelt import Seatbelt
 from mullover.workspace.runner import Runner
-from mullover.workspace.sandbox.bubblewrap import Bubblewrap
-from mullover.workspace.sandbox.landlock import Landlock
-from mullover.workspace.sandbox.probe import probe
-from mullover.workspace.sandbox.seatbelt import Seatbelt
 from mullover.workspace.snapshot import capture
 from mullover.workspace.store import ObjectStore
 

@@ -1,7 +1,7 @@
 import pytest
 
 from mullover.workspace.apply import Conflict, apply_changes
-from mullover.workspace.edits import Edit, Refused, apply_edits
+from mullover.workspace.edits import Edit, EditError, apply_edits
 from mullover.workspace.snapshot import capture
 from mullover.workspace.store import ObjectStore
 from tests.support.projects import contents, git, repository, write
@@ -64,12 +64,12 @@ def test_edits_that_are_refused(tmp_path, edit, reason):
         "build/made": "",
     }
     project = Project(tmp_path, files, links=[("out", ".."), ("loop", "loop")])
-    with pytest.raises(Refused, match=reason):
+    with pytest.raises(EditError, match=reason):
         project.edit(edit)
 
 
 def test_one_patch_cannot_make_a_name_both_a_file_and_a_folder(tmp_path):
-    with pytest.raises(Refused, match="new cannot be both"):
+    with pytest.raises(EditError, match="new cannot be both"):
         Project(tmp_path, {"a": ""}).edit(Edit("new", "", "x"), Edit("new/x", "", "x"))
 
 

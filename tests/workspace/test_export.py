@@ -7,7 +7,7 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from mullover.workspace.apply import apply_changes
-from mullover.workspace.edits import Edit, Refused, apply_edits
+from mullover.workspace.edits import Edit, EditError, apply_edits
 from mullover.workspace.snapshot import capture
 from mullover.workspace.source import decode
 from mullover.workspace.store import ObjectStore
@@ -68,7 +68,7 @@ def test_any_edits_by_a_model(tmp_path_factory, around, kind, new, added):
     before = possible({path: (kind, b"<here>".join(parts)) for path, parts in around.items()})
     store, snapshot = begin(tmp_path_factory.mktemp("edit"), before)
     tree = apply_edits(store, snapshot, snapshot.tree, [Edit(p, "<here>", new) for p in before])
-    with suppress(Refused):  # the name may be taken
+    with suppress(EditError):  # the name may be taken
         tree = apply_edits(store, snapshot, tree, [Edit(added, "", new)])
 
     after = applied(store, snapshot, tree)

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from mullover.core.errors import ConfigError
+from mullover.sandbox.base import Unconfined
 from mullover.workspace import runner as runner_module
-from mullover.workspace.sandbox.base import Unconfined
 from tests.support.projects import repository, write
 from tests.support.sandboxes import MAIN_TIERS, make_runner, run
 

@@ -6,19 +6,19 @@ from contextlib import closing
 from pathlib import Path
 from typing import Unpack
 
-from mullover.api import intake
-from mullover.api.kit import Kit, as_tools
+from mullover.api import preparation
+from mullover.api.dependencies import RunDependencies, as_tools
 from mullover.api.options import Models, OnEvent, OnQuestion, Options, Tools
 from mullover.api.outcome import read_result, stored_result, worth_retrying
-from mullover.api.plan import Plan
 from mullover.api.session import Session
+from mullover.api.spec import RunSpec
+from mullover.context import Technique
 from mullover.core.budget import Budget
 from mullover.core.errors import ConfigError, StoreError
 from mullover.core.model import Model
 from mullover.core.result import Result
 from mullover.core.text import count
 from mullover.runtime.runs import RunFolder
-from mullover.search.context import Technique
 from mullover.tasks.task import Task
 from mullover.workspace.apply import Conflict, apply_changes
 from mullover.workspace.snapshot import work_tree
@@ -29,9 +29,9 @@ async def solve(problem: str, **options: Unpack[Options]) -> Result:
 
     A spent budget is a result, not an error. Cancelling leaves a run that can be resumed.
     """
-    taken = intake.take_in(problem, options)
-    async with taken.lodged() as (folder, journal, plan):
-        return await Session(folder, journal, plan, taken.kit, taken.warnings).conduct()
+    taken = preparation.prepare_run(problem, options)
+    async with taken.create_run() as (folder, journal, spec):
+        return await Session(folder, journal, spec, taken.dependencies, taken.warnings).execute()
 
 
 def solve_sync(problem: str, **options: Unpack[Options]) -> Result:
@@ -68,29 +68,29 @@ async def resume(
     """
     folder = RunFolder.find(run_id)
     with closing(folder.journal(write=True)) as journal:
-        plan = Plan.read(journal)
-        plan.require(task=task, technique=technique, models=models, tools=tools)
-        settings, budget = intake.settings_for({})[0], budget or Budget()
-        kit = Kit(
-            models=intake.connect_all(
-                _seated_again(plan, models), intake.connector_for(settings, plan.subagents)
+        spec = RunSpec.read(journal)
+        spec.require(task=task, technique=technique, models=models, tools=tools)
+        settings, budget = preparation.settings_for({})[0], budget or Budget()
+        dependencies = RunDependencies(
+            models=preparation.connect_all(
+                _seated_again(spec, models), preparation.connector_for(settings, spec.subagents)
             ),
-            task=task if "task" in plan.own else None,
-            technique=technique if "technique" in plan.own else None,
-            tools=as_tools(intake.listed(tools), on_question),
+            task=task if "task" in spec.own else None,
+            technique=technique if "technique" in spec.own else None,
+            tools=as_tools(preparation.listed(tools), on_question),
             servers=settings.mcp_servers,
-            env=intake.environment(plan.enclosure.env),
+            env=preparation.environment(spec.sandbox.env),
             on_event=on_event,
         )
-        intake.require_prices(kit.models, plan.budget if plan.cost_capped else budget)
-        limits = budget.over(plan.budget)
+        preparation.require_prices(dependencies.models, spec.budget if spec.cost_capped else budget)
+        limits = budget.over(spec.budget)
         with journal.transaction():
-            journal.forget(worth_retrying(journal, new_limits=limits != plan.budget))
-            capped = plan.cost_capped or budget.max_cost is not None
-            specs = tuple(model.name for model in kit.models)
-            plan = plan.model_copy(update={"budget": limits, "cost_capped": capped, "specs": specs})
-            plan.write(journal)
-        return await Session(folder, journal, plan, kit).conduct()
+            journal.forget(worth_retrying(journal, new_limits=limits != spec.budget))
+            capped = spec.cost_capped or budget.max_cost is not None
+            specs = tuple(model.name for model in dependencies.models)
+            spec = spec.model_copy(update={"budget": limits, "cost_capped": capped, "specs": specs})
+            spec.write(journal)
+        return await Session(folder, journal, spec, dependencies).execute()
 
 
 async def replay(
@@ -99,10 +99,12 @@ async def replay(
     """Run the technique again on the journal alone: no request, no command, nothing stored."""
     folder = RunFolder.find(run_id)
     with closing(folder.journal(write=False)) as journal:
-        plan, stored = Plan.read(journal), stored_result(journal)
-        plan.require(task=task, technique=technique)
-        kit = Kit(task=task if "task" in plan.own else None, technique=technique)
-        result = await Session(folder, journal, plan, kit).conduct()
+        spec, stored = RunSpec.read(journal), stored_result(journal)
+        spec.require(task=task, technique=technique)
+        dependencies = RunDependencies(
+            task=task if "task" in spec.own else None, technique=technique
+        )
+        result = await Session(folder, journal, spec, dependencies).execute()
     if stored and stored.stop_reason != "cancelled" and result.stop_reason == "cancelled":
         raise StoreError(
             f"The replay of run {run_id} asked for something that the run did not. "
@@ -125,7 +127,7 @@ def apply(run_id: str, *, force: bool = False, dry_run: bool = False) -> list[Pa
     """Merge a run's patch into the files that it was made for. Returns those that change."""
     folder, result = RunFolder.find(run_id), load(run_id)
     with closing(folder.journal(write=False)) as journal:
-        snapshot = Plan.read(journal).snapshot
+        snapshot = RunSpec.read(journal).snapshot
     if not (result.patch and snapshot):
         raise Conflict(f"Run {run_id} has no patch. Name another run, or start a new one.")
     if result.verification != "verified" and not force:
@@ -135,8 +137,8 @@ def apply(run_id: str, *, force: bool = False, dry_run: bool = False) -> list[Pa
     return [root / p for p in apply_changes(store, root, snapshot.tree, tree, dry_run=dry_run)]
 
 
-def _seated_again(plan: Plan, models: Models | None) -> list[str | Model]:
-    wanted: list[str | Model] = intake.listed(models)
-    if wanted and len(wanted) not in (plan.workers, len(plan.seats)):
-        raise ConfigError(f"This run has {count(plan.workers, 'model')}. Give as many, or none.")
-    return wanted + list(plan.specs[len(wanted) :])
+def _seated_again(spec: RunSpec, models: Models | None) -> list[str | Model]:
+    wanted: list[str | Model] = preparation.listed(models)
+    if wanted and len(wanted) not in (spec.workers, len(spec.models)):
+        raise ConfigError(f"This run has {count(spec.workers, 'model')}. Give as many, or none.")
+    return wanted + list(spec.specs[len(wanted) :])

@@ -6,43 +6,43 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from mullover.api.outcome import result_so_far
-from mullover.api.plan import Plan
+from mullover.api.spec import RunSpec
 from mullover.core.budget import tally
 from mullover.core.errors import StoreError
 from mullover.core.text import storable
-from mullover.report.story import Call, Story, Summary
+from mullover.report.run_view import CallView, RunSummary, RunView
 from mullover.runtime.journal import Journal
 from mullover.runtime.runs import RunFolder
-from mullover.workspace.slot import remove
+from mullover.workspace.worktree import remove
 
 
-def story(run_id: str) -> Story:
+def story(run_id: str) -> RunView:
     """All from one reading of the journal, so that it holds together while the run goes on."""
     folder = RunFolder.find(run_id)
-    going = folder.is_going  # asked first, or a run that ends just now would look killed
-    with _opened(folder) as (journal, plan):
-        base = plan.snapshot and plan.snapshot.tree
-        return Story(
-            summary=_summary(folder, journal, plan, going),
-            result=result_so_far(folder, journal, plan),
-            budget=plan.budget,
+    going = folder.is_running  # asked first, or a run that ends just now would look killed
+    with _opened(folder) as (journal, spec):
+        base = spec.snapshot and spec.snapshot.tree
+        return RunView(
+            summary=_summary(folder, journal, spec, going),
+            result=result_so_far(folder, journal, spec),
+            budget=spec.budget,
             seconds=journal.fact("elapsed") or 0,
-            calls=Call.all(journal),
+            calls=CallView.all(journal),
             assessments=journal.assessments(),
             diff=cache(lambda tree: folder.store().diff(base, tree) if base else ""),
         )
 
 
-def summaries() -> list[Summary]:
+def summaries() -> list[RunSummary]:
     """Newest first."""
     return list(map(_listed, RunFolder.all()))
 
 
-def remove_older_than(days: float, *, dry_run: bool) -> list[Summary]:
+def remove_older_than(days: float, *, dry_run: bool) -> list[RunSummary]:
     """Those that were removed. A run that is still going is left alone."""
     now, removed = datetime.now(UTC), []
     for folder in RunFolder.all():
-        if (now - folder.started) / timedelta(days=1) > days and not folder.is_going:
+        if (now - folder.started) / timedelta(days=1) > days and not folder.is_running:
             removed.append(_listed(folder))
             try:
                 if not dry_run:
@@ -55,10 +55,10 @@ def remove_older_than(days: float, *, dry_run: bool) -> list[Summary]:
 
 
 @contextmanager
-def _opened(folder: RunFolder) -> Iterator[tuple[Journal, Plan]]:
+def _opened(folder: RunFolder) -> Iterator[tuple[Journal, RunSpec]]:
     with closing(folder.journal(write=False)) as journal:
         try:
-            yield journal, Plan.read(journal)
+            yield journal, RunSpec.read(journal)
         except (ValueError, LookupError):
             raise StoreError(
                 f"Run {folder.id} is damaged, or in a format that this release does not know. "
@@ -66,26 +66,26 @@ def _opened(folder: RunFolder) -> Iterator[tuple[Journal, Plan]]:
             ) from None
 
 
-def _listed(folder: RunFolder) -> Summary:
-    going = folder.is_going
+def _listed(folder: RunFolder) -> RunSummary:
+    going = folder.is_running
     try:
-        with _opened(folder) as (journal, plan):
-            return _summary(folder, journal, plan, going)
+        with _opened(folder) as (journal, spec):
+            return _summary(folder, journal, spec, going)
     except StoreError:
         status = "running" if going else "unreadable"
-        return Summary(run_id=folder.id, started=folder.started, status=status)
+        return RunSummary(run_id=folder.id, started=folder.started, status=status)
 
 
-def _summary(folder: RunFolder, journal: Journal, plan: Plan, going: bool) -> Summary:
+def _summary(folder: RunFolder, journal: Journal, spec: RunSpec, going: bool) -> RunSummary:
     result, usage = journal.fact("result") or {}, tally(journal.charges())
-    return Summary(
+    return RunSummary(
         run_id=folder.id,
         started=folder.started,
         status=result.get("stop_reason") or ("running" if going else "killed"),
         repository=folder.repository and storable(str(folder.repository)),
-        problem=plan.problem,
-        task=plan.task_name,
-        technique=plan.technique,
+        problem=spec.problem,
+        task=spec.task_name,
+        technique=spec.technique,
         verification=result.get("verification"),
         calls=usage.calls,
         cost_usd=usage.cost_usd,

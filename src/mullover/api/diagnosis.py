@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
-from mullover.api import intake
+from mullover.api import preparation
 from mullover.api.options import Options
-from mullover.api.workshop import Workshop
+from mullover.api.sandboxes import SandboxManager
 from mullover.config import user_file
 from mullover.core.check import CheckRun
 from mullover.core.frozen import Frozen
@@ -17,8 +17,8 @@ from mullover.models import local
 from mullover.models.agents import AGENTS
 from mullover.models.spec import KEY_VARIABLES, default_specs
 from mullover.runtime.runs import RunFolder, home
-from mullover.workspace.checks import Checker
-from mullover.workspace.sandbox import survey
+from mullover.sandbox import probe_tiers
+from mullover.verification import Checker
 from mullover.workspace.snapshot import capture
 
 
@@ -38,24 +38,26 @@ class Diagnosis(Frozen):
 
 async def diagnose(options: Options) -> Diagnosis:
     """With a check, its run on the untouched code; else the state of this machine."""
-    settings, told = intake.settings_for(options)
-    if not (check := intake.check_spec(options, settings)):
+    settings, told = preparation.settings_for(options)
+    if not (check := preparation.check_spec(options, settings)):
         models = ", ".join(settings.model or default_specs())
-        return Diagnosis(setup=tuple(_setup(models, await survey())), warnings=told)
+        return Diagnosis(setup=tuple(_setup(models, await probe_tiers())), warnings=told)
 
-    where = intake.folder_for(options.get("repo"), code=True, check=True) or Path.cwd()
-    warnings, env = list(told), intake.environment(settings.env)
+    where = preparation.folder_for(options.get("repo"), code=True, check=True) or Path.cwd()
+    warnings, env = list(told), preparation.environment(settings.env)
     with tempfile.TemporaryDirectory(prefix="mullover-") as scratch:
         folder = RunFolder(Path(scratch))
         snapshot = capture(where, folder.store(), home=home())
-        workshop = Workshop(folder, snapshot, intake.enclosure(settings), env, warnings.append)
+        sandboxes = SandboxManager(
+            folder, snapshot, preparation.sandbox_config(settings), env, warnings.append
+        )
         try:
-            baseline = await Checker(await workshop.runner(), check, snapshot.tree).baseline("")
+            baseline = await Checker(await sandboxes.runner(), check, snapshot.tree).baseline("")
         finally:
-            workshop.close()
+            sandboxes.close()
     return Diagnosis(
         check=baseline.run,
-        targets=baseline.targets,
+        targets=baseline.failing_tests,
         already_failing=baseline.already_failing,
         warnings=(*warnings, *baseline.warnings),
     )

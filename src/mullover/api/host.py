@@ -5,17 +5,17 @@ from contextlib import AsyncExitStack, closing
 from pathlib import Path
 from typing import Self
 
-from mullover.api import intake
-from mullover.api.kit import Kit
+from mullover.api import preparation
+from mullover.api.dependencies import RunDependencies
 from mullover.api.options import Options
 from mullover.api.outcome import worth_retrying
-from mullover.api.plan import Plan
 from mullover.api.session import Session
+from mullover.api.spec import RunSpec
 from mullover.config import Settings
 from mullover.core.errors import StoreError
 from mullover.core.model import Model
 from mullover.core.result import Result
-from mullover.runtime.ledger import Sponsor
+from mullover.runtime.ledger import ParentBudget
 from mullover.runtime.runs import RunFolder
 from mullover.runtime.shared import Shared
 
@@ -31,37 +31,39 @@ class Host:
     def model(self, spec: str) -> Model:
         if spec not in self._models:
             settings = self._settings
-            own = intake.connector_for(settings, settings.subagents)(spec)
+            own = preparation.connector_for(settings, settings.subagents)(spec)
             self._models[spec] = self._cleanup.push_async_exit(Shared(own, settings.concurrency))
         return self._models[spec]
 
-    def take_in(self, problem: str, options: Options) -> intake.Intake:
-        return intake.take_in(problem, options, self.model)
+    def prepare_run(self, problem: str, options: Options) -> preparation.PreparedRun:
+        return preparation.prepare_run(problem, options, self.model)
 
-    async def enrol(self, problem: str, options: Options, path: Path) -> None:
-        async with self.take_in(problem, options).lodged(path):
+    async def create_run(self, problem: str, options: Options, path: Path) -> None:
+        async with self.prepare_run(problem, options).create_run(path):
             pass
 
     @staticmethod
     def can_resume(folder: RunFolder) -> bool:
         try:
             with closing(folder.journal(write=False)) as journal:
-                Plan.read(journal).require()
+                RunSpec.read(journal).require()
         except StoreError:
             return False
         return True
 
-    async def conduct(
-        self, folder: RunFolder, env: Mapping[str, str], sponsor: Sponsor
+    async def execute(
+        self, folder: RunFolder, env: Mapping[str, str], parent_budget: ParentBudget
     ) -> tuple[Result, float]:
         """The result, and the run's seconds."""
         with closing(folder.journal(write=True)) as journal:
-            plan = Plan.read(journal)
+            spec = RunSpec.read(journal)
             with journal.transaction():
                 journal.forget(worth_retrying(journal))
-            models, servers = list(map(self.model, plan.specs)), self._settings.mcp_servers
-            kit = Kit(models=models, servers=servers, env=env, sponsor=sponsor)
-            result = await Session(folder, journal, plan, kit).conduct()
+            models, servers = list(map(self.model, spec.specs)), self._settings.mcp_servers
+            dependencies = RunDependencies(
+                models=models, servers=servers, env=env, parent_budget=parent_budget
+            )
+            result = await Session(folder, journal, spec, dependencies).execute()
             return result, journal.fact("elapsed")
 
     async def __aenter__(self) -> Self:

@@ -6,6 +6,7 @@ from mullover import config
 from mullover.api.options import Options
 from mullover.config import Settings
 from mullover.core.budget import DEFAULT_BUDGET, Budget
+from mullover.models.profile import ModelProfile
 from mullover.tasks import catalogue
 from mullover.tasks.routing import route
 from mullover.tasks.task import Task, definition_of
@@ -35,8 +36,13 @@ def budget_for(settings: Settings) -> Budget:
 
 
 def method_for(
-    problem: str, options: Options, settings: Settings, tasks: list[Task], *, small: bool
+    problem: str,
+    options: Options,
+    settings: Settings,
+    tasks: list[Task],
+    profiles: list[ModelProfile],
 ) -> Method:
+    small = all(profile.prompt_style == "guided" for profile in profiles)
     defaults = [auto.defaults(settings.effort, small=small)]
     name, why = settings.technique, None
     if callable(own := options.get("technique")):
@@ -63,12 +69,12 @@ def _tuned(options: Options) -> set[str]:
 
 def _choice(
     problem: str, options: Options, settings: Settings, tasks: list[Task], small: bool
-) -> auto.Choice:
+) -> auto.TechniqueChoice:
     tables = config.tables(options.get("options") or {}).values()
     nested = (str(table.get(key)) for table in tables for key in ("of", "expand"))
     inner = {name for value in nested for name in names_in(value)}
     if len(outermost := _tuned(options) - inner) == 1:
-        return auto.Choice(min(outermost), "its own settings were given")
+        return auto.TechniqueChoice(min(outermost), "its own settings were given")
     signs = auto.Signs(
         problem,
         settings.effort,

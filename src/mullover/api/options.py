@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
+from mullover.context import Technique
 from mullover.core.budget import Budget
 from mullover.core.event import Event
 from mullover.core.model import Model
-from mullover.search.context import Technique
 from mullover.tasks.task import Task
 
 Models = str | Model | Sequence[str | Model]

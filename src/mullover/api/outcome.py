@@ -4,20 +4,20 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-from mullover.api.plan import Plan
+from mullover.api.spec import RunSpec
+from mullover.context.selection import best_so_far, is_alive, last_verdict
+from mullover.context.trajectory import Answer, answer_of
 from mullover.core.arithmetic import mistakes
 from mullover.core.budget import tally
 from mullover.core.check import CheckRun
 from mullover.core.result import Failure, Result, StopReason
 from mullover.core.thought import Thought
+from mullover.localization.measures import measure
 from mullover.report.metrics import metrics
 from mullover.runtime.effect import ERRORS, INTERRUPTIONS, REFUSALS
 from mullover.runtime.journal import Journal
 from mullover.runtime.runs import RunFolder
-from mullover.search.standing import best_so_far, is_alive, last_verdict
-from mullover.search.trail import Answer, answer_of
 from mullover.tasks.task import Task
-from mullover.tools.evidence.measures import measure
 from mullover.workspace import source
 from mullover.workspace.store import ObjectStore
 
@@ -32,10 +32,10 @@ class Ending:
 
 
 def conclude(
-    folder: RunFolder, journal: Journal, plan: Plan, own: Task | None, ending: Ending
+    folder: RunFolder, journal: Journal, spec: RunSpec, own: Task | None, ending: Ending
 ) -> Result:
     thoughts, usage = journal.thoughts(), tally(journal.charges())
-    line = _chosen_line(thoughts, plan, ending)
+    line = _chosen_line(thoughts, spec, ending)
     verdict = last_verdict(line)
     verified = bool(verdict and verdict.verified)
     told = line or thoughts[:1]
@@ -43,7 +43,7 @@ def conclude(
     answer = _answer(line, own) if line else None
 
     details: dict[str, Any] = {
-        "auto": plan.why,
+        "auto": spec.why,
         "winner": line and line[-1].id,
         "verdict": verdict and verdict.reason,
         "targets": facts.get("targets"),
@@ -52,27 +52,27 @@ def conclude(
     details = {name: value for name, value in details.items() if value}
     for thought in told:
         details |= journal.details(thought.id)
-    if verdict and not verified and not plan.check:
+    if verdict and not verified and not spec.check:
         details["unsolved"] = True  # it fails even the model's own test
     patch = None
-    if line and plan.snapshot and (tree := line[-1].snapshot):
-        patch = folder.store().diff(plan.snapshot.tree, tree) or None
+    if line and spec.snapshot and (tree := line[-1].snapshot):
+        patch = folder.store().diff(spec.snapshot.tree, tree) or None
         stage = next(thought for thought in reversed(line) if "stage" in thought.data)
         if verified and stage.snapshot and stage.data["task"].get("baseline") == "passes":
             details["refactoring"] = _before_and_after(folder.store(), stage.snapshot, tree)
 
     # Code is full of equations that are not meant to hold, so only words are checked.
-    wrong = mistakes(answer.text) if answer and not plan.snapshot else []
+    wrong = mistakes(answer.text) if answer and not spec.snapshot else []
     notes = [*(f"In the answer, {mistake.correction}." for mistake in wrong[:3]), ending.note]
     base_run = [CheckRun.model_validate(facts["run"])] if facts else []
     return Result(
         run_id=folder.id,
-        task=plan.task_name,
-        technique=plan.technique,
+        task=spec.task_name,
+        technique=spec.technique,
         answer=answer and answer.text,
         final=answer.final if answer and not patch else None,
         patch=patch,
-        verification=("verified" if verified else "failed") if plan.check else "unchecked",
+        verification=("verified" if verified else "failed") if spec.check else "unchecked",
         checks=(*base_run, *(verdict.runs if verdict else ())),
         evidence=tuple(dict.fromkeys(item for thought in line for item in thought.evidence)),
         details=details | {"metrics": metrics(thoughts, line, usage)},
@@ -84,7 +84,7 @@ def conclude(
     )
 
 
-def _chosen_line(thoughts: list[Thought], plan: Plan, ending: Ending) -> list[Thought]:
+def _chosen_line(thoughts: list[Thought], spec: RunSpec, ending: Ending) -> list[Thought]:
     """From the problem to the answer. Empty if there is none."""
     by_id = {thought.id: thought for thought in thoughts}
 
@@ -99,7 +99,7 @@ def _chosen_line(thoughts: list[Thought], plan: Plan, ending: Ending) -> list[Th
     best = best_so_far(thoughts, lineage)
     line = lineage(best) if best else []
     # A technique that finished empty-handed has no answer, though a failed patch is worth seeing.
-    return line if ending.reason != "finished" or plan.check or last_verdict(line) else []
+    return line if ending.reason != "finished" or spec.check or last_verdict(line) else []
 
 
 def _answer(line: list[Thought], own: Task | None) -> Answer:
@@ -128,16 +128,16 @@ def store_result(journal: Journal, result: Result) -> None:
     journal.set_fact("result", result.model_dump(exclude={"thoughts"}))
 
 
-def result_so_far(folder: RunFolder, journal: Journal, plan: Plan) -> Result:
+def result_so_far(folder: RunFolder, journal: Journal, spec: RunSpec) -> Result:
     """The stored result or, of a run that has none, its best so far."""
     unfinished = Ending("cancelled", note="This run was killed, or is still going.")
-    return stored_result(journal) or conclude(folder, journal, plan, None, unfinished)
+    return stored_result(journal) or conclude(folder, journal, spec, None, unfinished)
 
 
 def read_result(folder: RunFolder) -> tuple[Result, float]:
     """With the run's seconds."""
     with closing(folder.journal(write=False)) as journal:
-        return result_so_far(folder, journal, Plan.read(journal)), journal.fact("elapsed") or 0
+        return result_so_far(folder, journal, RunSpec.read(journal)), journal.fact("elapsed") or 0
 
 
 def stored_result(journal: Journal) -> Result | None:

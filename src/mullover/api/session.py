@@ -5,27 +5,27 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 
-from mullover.api.kit import Kit
+from mullover.api.dependencies import RunDependencies
 from mullover.api.outcome import Ending, conclude, store_result
-from mullover.api.plan import Plan
-from mullover.api.workshop import Workshop
+from mullover.api.sandboxes import SandboxManager
+from mullover.api.spec import RunSpec
+from mullover.context import Context
+from mullover.context.job import Job
+from mullover.context.selection import is_answer, last_verdict
 from mullover.core.budget import Exhausted, ModelUsage
 from mullover.core.errors import ConfigError, MulloverError, StoreError
 from mullover.core.result import Failure, Result
 from mullover.core.thought import Thought
+from mullover.runtime.client import ModelClient
 from mullover.runtime.journal import Journal
-from mullover.runtime.line import Line
-from mullover.runtime.panel import Panel
+from mullover.runtime.pool import ModelPool
 from mullover.runtime.run import Run
 from mullover.runtime.runs import RunFolder
-from mullover.search.context import Context
-from mullover.search.job import Job
-from mullover.search.standing import is_answer, last_verdict
 from mullover.tasks import catalogue
 from mullover.tasks.definition import Definition
 from mullover.techniques.base import nested
 from mullover.tools.python import Python
-from mullover.tools.repository import Case, Repository
+from mullover.tools.repository import FailureContext, Repository
 from mullover.tools.servers import Servers
 from mullover.tools.toolbox import Toolbox
 
@@ -34,21 +34,21 @@ from mullover.tools.toolbox import Toolbox
 class Session:
     folder: RunFolder
     journal: Journal
-    plan: Plan
-    kit: Kit
+    spec: RunSpec
+    dependencies: RunDependencies
     warnings: Sequence[str] = ()
 
-    async def conduct(self) -> Result:
+    async def execute(self) -> Result:
         """Run the technique. However that ends, the result is stored."""
-        plan, kit = self.plan, self.kit
+        spec, dependencies = self.spec, self.dependencies
         run = Run(
             self.folder.id,
             self.journal,
-            plan.budget,
-            seed=plan.seed,
-            offline=not kit.models,
-            on_event=kit.on_event,
-            sponsor=kit.sponsor,
+            spec.budget,
+            seed=spec.seed,
+            offline=not dependencies.models,
+            on_event=dependencies.on_event,
+            parent_budget=dependencies.parent_budget,
         )
         self.journal.set_fact("result", None)
         try:
@@ -70,46 +70,53 @@ class Session:
 
     def _end(self, run: Run, ending: Ending) -> Result:
         self._save_task(run)
-        result = conclude(self.folder, self.journal, self.plan, self.kit.task, ending)
+        result = conclude(self.folder, self.journal, self.spec, self.dependencies.task, ending)
         self.journal.set_fact("elapsed", run.clock.elapsed)
         store_result(self.journal, result)
         return result
 
     def _set_up(self, run: Run, stack: AsyncExitStack) -> Context:
-        plan, kit = self.plan, self.kit
-        names = ", ".join(plan.specs[: plan.workers])
-        about = f"{plan.task_name} by {plan.technique} on {names}; up to {plan.budget}"
-        run.emit("started", about, budget=plan.budget, usage=ModelUsage.of(self.journal.charges()))
-        if plan.why:
-            run.emit("progress", f"Chose {plan.technique}, as {plan.why}.")
+        spec, dependencies = self.spec, self.dependencies
+        names = ", ".join(spec.specs[: spec.workers])
+        about = f"{spec.task_name} by {spec.technique} on {names}; up to {spec.budget}"
+        run.emit("started", about, budget=spec.budget, usage=ModelUsage.of(self.journal.charges()))
+        if spec.why:
+            run.emit("progress", f"Chose {spec.technique}, as {spec.why}.")
         for warning in self.warnings:
             run.warn(warning)
 
-        workshop = Workshop(self.folder, plan.snapshot, plan.enclosure, kit.env, run.warn)
-        stack.callback(workshop.close)
-        width, timeout = plan.concurrency, plan.request_timeout
-        lines = {id(m): Line(run, m, concurrency=width, timeout=timeout) for m in kit.models}
-        panel = Panel(run, plan.seats, [lines[id(model)] for model in kit.models], workshop.copy_of)
+        sandboxes = SandboxManager(
+            self.folder, spec.snapshot, spec.sandbox, dependencies.env, run.warn
+        )
+        stack.callback(sandboxes.close)
+        width, timeout = spec.concurrency, spec.request_timeout
+        lines = {
+            id(m): ModelClient(run, m, concurrency=width, timeout=timeout)
+            for m in dependencies.models
+        }
+        panel = ModelPool(
+            run, spec.models, [lines[id(model)] for model in dependencies.models], sandboxes.copy_of
+        )
         stack.push_async_callback(panel.close)
-        servers = Servers(kit.servers)
+        servers = Servers(dependencies.servers)
         stack.push_async_callback(servers.close)
         repository = None
-        if plan.snapshot:
-            repository = Repository(self.folder.store(), plan.snapshot, workshop.runner)
+        if spec.snapshot:
+            repository = Repository(self.folder.store(), spec.snapshot, sandboxes.runner)
         job = Job(
-            catalogue.restored(plan.tasks[0], kit.task),
-            workers=plan.seats[: plan.workers],
-            tools=Toolbox(Python(workshop.python), servers, kit.tools),
-            techniques=plan.tuning.techniques(),
-            judge=next(iter(plan.seats[plan.workers :]), None),
-            ratio=plan.ratio,
+            catalogue.restored(spec.tasks[0], dependencies.task),
+            workers=spec.models[: spec.workers],
+            tools=Toolbox(Python(sandboxes.python), servers, dependencies.tools),
+            techniques=spec.tuning.techniques(),
+            judge=next(iter(spec.models[spec.workers :]), None),
+            ratio=spec.ratio,
             repository=repository,
         )
         return Context(run, panel, job)
 
     async def _think(self, ctx: Context) -> Thought:
         """Each task of a chain takes up the result and the code that the last one left."""
-        first, *later = self.plan.tasks
+        first, *later = self.spec.tasks
         winner, holds = await self._stage(ctx, first, None)
         for task in later:
             if not holds:
@@ -130,25 +137,27 @@ class Session:
         self, ctx: Context, task: Definition, earlier: Thought | None
     ) -> tuple[Thought, bool]:
         """What the task comes to, and whether that is sound."""
-        plan, case, text = self.plan, Case(), self.plan.problem
-        check = plan.check if task.patch_step else None
+        spec, case, text = self.spec, FailureContext(), self.spec.problem
+        check = spec.check if task.patch_step else None
         if earlier:
             text = ctx.prompt("so_far", problem=text, work=ctx.answer(earlier).text, instruction="")
-        if plan.snapshot:
-            tree = (earlier and earlier.snapshot) or plan.snapshot.tree
-            tidying = task.baseline == "passes"
-            case = await ctx.job.code.survey(ctx, tree, plan.problem, check, tidying=tidying)
-        hooks = catalogue.restored(task, self.kit.task)
-        ctx.job = replace(ctx.job, task=hooks, case=case.naming(plan.files))
+        if spec.snapshot:
+            tree = (earlier and earlier.snapshot) or spec.snapshot.tree
+            refactoring = task.baseline == "passes"
+            case = await ctx.job.code.collect_context(
+                ctx, tree, spec.problem, check, refactoring=refactoring
+            )
+        hooks = catalogue.restored(task, self.dependencies.task)
+        ctx.job = replace(ctx.job, task=hooks, case=case.naming(spec.files))
         problem = ctx.pose(
             earlier, text, snapshot=case.tree, data=case.facts | {"stage": task.name}
         )
-        found = await nested(ctx, self.kit.technique or plan.technique)(ctx, problem)
-        verdict = last_verdict(ctx.trail(found).path)
+        found = await nested(ctx, self.dependencies.technique or spec.technique)(ctx, problem)
+        verdict = last_verdict(ctx.trajectory(found).path)
         return found, is_answer(found) and (verdict.verified if verdict else not check)
 
     def _save_task(self, run: Run) -> None:
-        if not (path := self.plan.save_task) or run.offline or path.exists():
+        if not (path := self.spec.save_task) or run.offline or path.exists():
             return
         plans = (self.journal.details(t.id).get("plan") for t in run.thoughts.values())
         try:

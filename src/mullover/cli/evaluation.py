@@ -18,9 +18,9 @@ from mullover.evaluation import exports, plot, tables
 from mullover.evaluation.arms import arms
 from mullover.evaluation.columns import Columns
 from mullover.evaluation.problems import ProblemSet
-from mullover.evaluation.sitting import Sitting
+from mullover.evaluation.session import EvaluationSession
 from mullover.evaluation.store import Store, name_for
-from mullover.evaluation.summary import Summary, summarise
+from mullover.evaluation.summary import EvaluationSummary, summarise
 from mullover.report import plain
 from mullover.workspace.documents import as_path
 
@@ -57,13 +57,13 @@ async def evaluate(
     budget, jobs, ray = config.take_budget(flags), flags.pop("jobs", None), flags.pop("ray", None)
     axes = {axis: flags.pop(axis, ()) for axis in ("techniques", "models", "efforts", "budgets")}
     bar = Bar(output)
-    sitting = Sitting(arms(cast(Options, flags), **axes), budget, bar, jobs, ray)
+    session = EvaluationSession(arms(cast(Options, flags), **axes), budget, bar, jobs, ray)
 
     with closing(Store(name or name_for(source), write=True)) as store:
         ended: StopReason = "error"
         error: MulloverError | None = None
         try:
-            ended = await sitting.conduct(store, problems, output.warn)
+            ended = await session.execute(store, problems, output.warn)
         except asyncio.CancelledError:
             ended = "cancelled"
         except (ProviderError, SandboxError) as outage:
@@ -81,7 +81,7 @@ async def evaluate(
 
 
 def _present(
-    output: Output, store: Store, summary: Summary, csv: Path | None, picture: Path | None
+    output: Output, store: Store, summary: EvaluationSummary, csv: Path | None, picture: Path | None
 ) -> None:
     # The files come first, so that a pipe that closes early does not cost them.
     try:

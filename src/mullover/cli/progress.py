@@ -9,7 +9,7 @@ from mullover.cli.output import Output
 from mullover.cli.screen import console, is_lively
 from mullover.core.budget import ModelUsage
 from mullover.core.text import printable
-from mullover.evaluation.outcome import Outcome
+from mullover.evaluation.outcome import TrialResult
 from mullover.report import plain
 
 _LINES = 20
@@ -44,7 +44,7 @@ class Bar:
             self._task = self._live.add_task("", completed=done, total=total)
             self._live.start()
 
-    def advance(self, outcome: Outcome) -> None:
+    def advance(self, outcome: TrialResult) -> None:
         self._done += 1
         self._failed += bool(outcome.error)
         self._usage += outcome.usage

@@ -14,7 +14,7 @@ from mullover.cli.screen import console, write
 from mullover.core.errors import ConfigError
 from mullover.core.text import count, printable
 from mullover.report import html, markdown, mermaid, terminal
-from mullover.report.story import Story
+from mullover.report.run_view import RunView
 from mullover.workspace.apply import Conflict
 
 
@@ -63,7 +63,7 @@ async def show(output: Output, run: str | None = None, **flags: str | bool) -> i
     return ANSWERED
 
 
-def _print_patch(story: Story) -> None:
+def _print_patch(story: RunView) -> None:
     if not (patch := story.result.patch):
         raise Conflict(f"Run {story.summary.run_id} has no patch. Name another run.")
     # `git apply` needs every byte as it is, and only a terminal can be steered by one.

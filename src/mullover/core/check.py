@@ -1,6 +1,6 @@
 """The user's check: what to run, and what running it showed."""
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt
 
 from mullover.core.frozen import Frozen
 
@@ -35,7 +35,9 @@ class Baseline(Frozen):
     """The check on the untouched code: what a patch must mend, and what it must not lose."""
 
     run: CheckRun
-    targets: tuple[str, ...] = ()
+    failing_tests: tuple[str, ...] = Field(
+        (), validation_alias=AliasChoices("failing_tests", "targets")
+    )
     """The failing tests to mend. Empty where only the exit status is known."""
     already_failing: tuple[str, ...] = ()
     passing: tuple[str, ...] = ()
@@ -48,7 +50,9 @@ class Baseline(Frozen):
     """Every file that the runner took tests from, apart from modules with only doctests."""
     timeout: float
     """Seconds that each later run may take."""
-    targets_timeout: float | None = None
+    failing_tests_timeout: float | None = Field(
+        None, validation_alias=AliasChoices("failing_tests_timeout", "targets_timeout")
+    )
     """The same for a run of the targets alone. None where such a run would save nothing."""
     plugin: bool = True
     """False if the command keeps pytest from loading the plugin that reports each test."""

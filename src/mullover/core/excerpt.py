@@ -64,7 +64,7 @@ class Excerpt(Frozen):
         )
 
 
-class Findings(Frozen):
+class Localization(Frozen):
     """All that code could gather about a failure, most telling first."""
 
     failure: str = ""

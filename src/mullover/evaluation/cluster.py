@@ -13,7 +13,7 @@ import ray
 
 from mullover.core.errors import ConfigError, ProviderError
 from mullover.core.text import headline
-from mullover.evaluation.crew import Hand
+from mullover.evaluation.executor import Hand
 from mullover.evaluation.remote import Remote
 
 _LOOK_EVERY = 2  # seconds, for nodes that have joined and workers that have died
@@ -26,11 +26,11 @@ async def cluster(
 ) -> AsyncIterator["Cluster"]:
     # Ray prints its news, which would spoil the report.
     with redirect_stdout(sys.stderr), _connected(address):
-        crew = Cluster(jobs, settings, note)
+        executor = Cluster(jobs, settings, note)
         try:
-            yield crew
+            yield executor
         finally:
-            await crew.dismiss()
+            await executor.dismiss()
 
 
 @contextmanager

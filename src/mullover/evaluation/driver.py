@@ -11,13 +11,13 @@ from mullover.api.options import Options
 from mullover.core.errors import ProviderError, SandboxError, StoreError
 from mullover.core.result import Failure
 from mullover.evaluation.arms import Arm
-from mullover.evaluation.crew import Crew, Hand, Lost
-from mullover.evaluation.outcome import Outcome, failure_of
+from mullover.evaluation.budget import SharedBudget, TrialBudget
+from mullover.evaluation.executor import Executor, Hand, Lost
+from mullover.evaluation.outcome import TrialResult, failure_of
 from mullover.evaluation.problems import Problem
-from mullover.evaluation.purse import Purse, Tab
 from mullover.evaluation.store import Store, Trial
 from mullover.runtime.runs import RunFolder
-from mullover.workspace.slot import remove
+from mullover.workspace.worktree import remove
 
 FAILURES_IN_A_ROW = 5
 _HANDS = 4  # a trial that outlives so many is the likely cause of their deaths
@@ -29,10 +29,10 @@ class Driver:
     store: Store
     arms: Sequence[Arm]
     host: Host
-    crew: Crew
-    purse: Purse
+    executor: Executor
+    purse: SharedBudget
     env: Mapping[str, str]
-    on_trial: Callable[[Outcome], None]
+    on_trial: Callable[[TrialResult], None]
     outage: ProviderError | SandboxError | None = None
     """Set once an arm does nothing but fail, as with a wrong key."""
     _failed: Counter[int] = field(default_factory=Counter)
@@ -44,9 +44,9 @@ class Driver:
         try:
             async with asyncio.TaskGroup() as group:
                 for trial in self.store.trials(only_open=True):
-                    hand = await self.crew.hire()
+                    hand = await self.executor.hire()
                     if self.purse.refusal or self.outage:
-                        self.crew.release(hand)
+                        self.executor.release(hand)
                         break
                     group.create_task(self._try(trial, hand))
         except ExceptionGroup as errors:
@@ -58,10 +58,10 @@ class Driver:
         except StoreError:
             raise
         except Exception as error:  # as from a broken repository
-            self.crew.release(hand)
-            self._finish(trial, Outcome(error=failure_of(error)), has_run=False)
+            self.executor.release(hand)
+            self._finish(trial, TrialResult(error=failure_of(error)), has_run=False)
             return
-        tab = Tab(self.purse, trial.id)
+        tab = TrialBudget(self.purse, trial.id)
         outcome = await self._conduct(hand, folder, tab)
         if not tab.refused:
             self._finish(trial, outcome)
@@ -75,22 +75,22 @@ class Driver:
             remove(earlier.path)
         folder = self.store.begin(trial, None)
         options = options_for(trial.problem, self.arms[trial.arm])
-        await self.host.enrol(trial.problem.question, options, folder.path)
+        await self.host.create_run(trial.problem.question, options, folder.path)
         return folder
 
-    async def _conduct(self, hand: Hand, folder: RunFolder, tab: Tab) -> Outcome:
+    async def _conduct(self, hand: Hand, folder: RunFolder, tab: TrialBudget) -> TrialResult:
         for number in range(_HANDS):
-            hand = await self.crew.hire() if number else hand
+            hand = await self.executor.hire() if number else hand
             try:
                 return await hand(folder, self.env, tab)
             except Lost:
                 continue
             finally:
-                self.crew.release(hand)
+                self.executor.release(hand)
         message = f"{_HANDS} workers died on this problem. Give them more memory, or fewer --jobs."
-        return Outcome(error=Failure(kind="worker", message=message))
+        return TrialResult(error=Failure(kind="worker", message=message))
 
-    def _finish(self, trial: Trial, outcome: Outcome, *, has_run: bool = True) -> None:
+    def _finish(self, trial: Trial, outcome: TrialResult, *, has_run: bool = True) -> None:
         self.store.finish(trial, outcome, has_run=has_run)
         self.on_trial(outcome)
         error, arm = outcome.error, trial.arm

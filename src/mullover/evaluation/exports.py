@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TextIO
 
 from mullover.core.text import printable
-from mullover.evaluation.outcome import Outcome
+from mullover.evaluation.outcome import TrialResult
 from mullover.evaluation.store import Store
-from mullover.evaluation.summary import Summary, status
+from mullover.evaluation.summary import EvaluationSummary, status
 
 _FORMULA = re.compile(r"\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+(?:\.\d+)?")
@@ -19,7 +19,7 @@ _NEGATIVE_NUMBER = re.compile(r"-\d+(?:\.\d+)?")
 def rows(store: Store) -> Iterator[dict[str, object]]:
     labels = store.labels()
     for trial in store.trials():
-        outcome, problem = trial.outcome or Outcome(), trial.problem
+        outcome, problem = trial.outcome or TrialResult(), trial.problem
         yield {
             "id": problem.id,
             "arm": labels[trial.arm].name,
@@ -57,7 +57,7 @@ def _as_text(value: object) -> object:
     return "'" * bool(is_formula) + printable(value)
 
 
-def write_json(store: Store, summary: Summary, stream: TextIO) -> None:
+def write_json(store: Store, summary: EvaluationSummary, stream: TextIO) -> None:
     figures = json.dumps(summary.model_dump(mode="json"), indent=2)
     stream.write(figures.removesuffix("\n}") + ',\n  "trials": [')
     for number, row in enumerate(rows(store)):

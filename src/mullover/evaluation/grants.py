@@ -6,12 +6,14 @@ from collections.abc import Callable
 from mullover.core.budget import Charge, Exhausted
 from mullover.core.errors import MulloverError
 from mullover.evaluation.worker import Refusal, Reserve, Settle, Withdraw
-from mullover.runtime.ledger import Sponsor
+from mullover.runtime.ledger import ParentBudget
 
 
 class Grants:
-    def __init__(self, sponsor: Sponsor, answer: Callable[[int, Refusal], object]) -> None:
-        self._sponsor, self._answer = sponsor, answer
+    def __init__(
+        self, parent_budget: ParentBudget, answer: Callable[[int, Refusal], object]
+    ) -> None:
+        self._parent_budget, self._answer = parent_budget, answer
         self._asked: dict[int, asyncio.Task[bool]] = {}
         self._held: list[Charge] = []
 
@@ -34,7 +36,7 @@ class Grants:
 
     async def _grant(self, ticket: int, bound: Charge) -> bool:
         try:
-            await self._sponsor.reserve(bound)
+            await self._parent_budget.reserve(bound)
         except (Exhausted, MulloverError) as error:
             self._answer(ticket, error if isinstance(error, MulloverError) else str(error))
             return False
@@ -44,4 +46,4 @@ class Grants:
 
     def _settle(self, bound: Charge, actual: Charge | None) -> None:
         self._held.remove(bound)
-        self._sponsor.settle(bound, actual)
+        self._parent_budget.settle(bound, actual)

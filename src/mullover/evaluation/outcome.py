@@ -7,17 +7,17 @@ from typing import Self
 
 from mullover.api.host import Host
 from mullover.api.outcome import read_result
+from mullover.context.trajectory import Answer
 from mullover.core.budget import ModelUsage
 from mullover.core.errors import MulloverError, StoreError
 from mullover.core.frozen import Frozen
 from mullover.core.result import Failure, Result, StopReason
 from mullover.core.text import headline
-from mullover.runtime.ledger import Sponsor
+from mullover.runtime.ledger import ParentBudget
 from mullover.runtime.runs import RunFolder
-from mullover.search.trail import Answer
 
 
-class Outcome(Frozen):
+class TrialResult(Frozen):
     task: str | None = None
     technique: str | None = None
     given: str | None = None
@@ -61,18 +61,18 @@ def _given(result: Result) -> str | None:
     return Answer(result.answer, result.final).short or headline(last, 300)
 
 
-async def conduct(
-    host: Host, folder: RunFolder, env: Mapping[str, str], sponsor: Sponsor
-) -> Outcome:
+async def execute(
+    host: Host, folder: RunFolder, env: Mapping[str, str], parent_budget: ParentBudget
+) -> TrialResult:
     """A failure is an outcome too, unless it is that nothing more can be stored."""
     try:
-        outcome = Outcome.of(*await host.conduct(folder, env, sponsor))
+        outcome = TrialResult.of(*await host.execute(folder, env, parent_budget))
     except StoreError:
         raise
     except Exception as error:
-        outcome = Outcome()
+        outcome = TrialResult()
         with suppress(Exception):
-            outcome = Outcome.of(*read_result(folder))
+            outcome = TrialResult.of(*read_result(folder))
         ending = {"stop_reason": "error", "error": failure_of(error), "given": None}
         outcome = outcome.model_copy(update=ending | {"verified": False})
     if outcome.usage.estimated:

@@ -5,7 +5,7 @@ import tarfile
 
 from mullover.core.errors import StoreError
 from mullover.runtime.runs import RunFolder
-from mullover.workspace.slot import remove
+from mullover.workspace.worktree import remove
 
 
 def pack(folder: RunFolder) -> bytes:

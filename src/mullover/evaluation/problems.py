@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from mullover.api.intake import MAX_PROBLEM
+from mullover.api.preparation import MAX_PROBLEM
 from mullover.core.errors import ConfigError
 from mullover.core.frozen import Frozen
 from mullover.core.text import storable

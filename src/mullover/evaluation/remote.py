@@ -13,11 +13,11 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from mullover.core.errors import ConfigError, MulloverError
 from mullover.core.text import headline
 from mullover.evaluation import parcel
-from mullover.evaluation.crew import Lost
+from mullover.evaluation.executor import Lost
 from mullover.evaluation.grants import Grants
-from mullover.evaluation.outcome import Outcome
+from mullover.evaluation.outcome import TrialResult
 from mullover.evaluation.worker import Done, Worker
-from mullover.runtime.ledger import Sponsor
+from mullover.runtime.ledger import ParentBudget
 from mullover.runtime.runs import RunFolder
 
 _WINDING_UP = 10  # seconds, for a run to come back after Ctrl-C
@@ -49,9 +49,9 @@ class Remote:
         return True
 
     async def __call__(
-        self, folder: RunFolder, env: Mapping[str, str], sponsor: Sponsor
-    ) -> Outcome:
-        relay = asyncio.create_task(self._relay(folder, env, sponsor))
+        self, folder: RunFolder, env: Mapping[str, str], parent_budget: ParentBudget
+    ) -> TrialResult:
+        relay = asyncio.create_task(self._relay(folder, env, parent_budget))
         try:
             return await asyncio.shield(relay)
         except asyncio.CancelledError:
@@ -60,11 +60,13 @@ class Remote:
                 await asyncio.wait_for(relay, _WINDING_UP)
             raise
 
-    async def _relay(self, folder: RunFolder, env: Mapping[str, str], sponsor: Sponsor) -> Outcome:
-        grants = Grants(sponsor, self._actor.answer.remote)
+    async def _relay(
+        self, folder: RunFolder, env: Mapping[str, str], parent_budget: ParentBudget
+    ) -> TrialResult:
+        grants = Grants(parent_budget, self._actor.answer.remote)
         try:
             packed = await asyncio.to_thread(parcel.pack, folder)
-            async for reference in self._actor.conduct.remote(folder.id, packed, dict(env)):
+            async for reference in self._actor.execute.remote(folder.id, packed, dict(env)):
                 if isinstance(message := await reference, Done):
                     await asyncio.to_thread(parcel.unpack, message.packed, folder)
                     return message.outcome

@@ -10,7 +10,7 @@ from mullover.core.budget import Charge, ModelUsage
 from mullover.core.errors import ConfigError, StoreError, suggest
 from mullover.evaluation.arms import Arm, Label
 from mullover.evaluation.grading import matches
-from mullover.evaluation.outcome import Outcome
+from mullover.evaluation.outcome import TrialResult
 from mullover.evaluation.problems import Problem
 from mullover.runtime.database import Database
 from mullover.runtime.runs import RunFolder, evaluations, new_id
@@ -45,7 +45,7 @@ class Trial(NamedTuple):
     arm: int
     problem: Problem
     run: str | None
-    outcome: Outcome | None
+    outcome: TrialResult | None
     """None while it is unfinished."""
     right: bool
     paid: bool
@@ -101,7 +101,7 @@ class Store(Database):
             )
             for number, place, arm, body, run, kept, right, calls in rows:
                 problem = Problem.model_validate_json(body)
-                outcome = Outcome.model_validate_json(kept) if kept else None
+                outcome = TrialResult.model_validate_json(kept) if kept else None
                 yield Trial(number, place, arm, problem, run, outcome, bool(right), calls > 0)
 
     def run_folder(self, run: str) -> RunFolder:
@@ -112,7 +112,7 @@ class Store(Database):
         self._sql("UPDATE trials SET run = ?, outcome = NULL WHERE id = ?", run, trial.id)
         return self.run_folder(run)
 
-    def finish(self, trial: Trial, outcome: Outcome, *, has_run: bool = True) -> None:
+    def finish(self, trial: Trial, outcome: TrialResult, *, has_run: bool = True) -> None:
         self._sql(
             "UPDATE trials SET outcome = ?, graded_by = NULL, run = iif(?, run, NULL) WHERE id = ?",
             *(outcome.model_dump_json(exclude_defaults=True), has_run, trial.id),
@@ -129,7 +129,7 @@ class Store(Database):
             )
             with self.transaction():
                 for number, outcome, answers in rows:
-                    right = _is_right(Outcome.model_validate_json(outcome), json.loads(answers))
+                    right = _is_right(TrialResult.model_validate_json(outcome), json.loads(answers))
                     self._sql(
                         "UPDATE trials SET graded_by = ?, correct = ? WHERE id = ?",
                         *(answers, right, number),
@@ -156,7 +156,7 @@ class Store(Database):
         return ModelUsage(**usage, cost_usd=None if unpriced else cost), cost
 
 
-def _is_right(outcome: Outcome, answers: Sequence[str]) -> bool:
+def _is_right(outcome: TrialResult, answers: Sequence[str]) -> bool:
     return any(matches(outcome.given, one) for one in answers) if answers else outcome.verified
 
 

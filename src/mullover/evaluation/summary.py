@@ -9,7 +9,7 @@ from mullover.core.budget import ModelUsage
 from mullover.core.frozen import Frozen
 from mullover.core.result import Failure, StopReason
 from mullover.evaluation.arms import Label
-from mullover.evaluation.outcome import Outcome
+from mullover.evaluation.outcome import TrialResult
 from mullover.evaluation.statistics import paired, wilson
 from mullover.evaluation.store import Store, Trial
 
@@ -60,7 +60,7 @@ class Difference(Frozen):
     interval: tuple[float, float]
 
 
-class Summary(Frozen):
+class EvaluationSummary(Frozen):
     format: Literal[1] = 1
     name: str
     problems: int
@@ -82,7 +82,9 @@ def status(trial: Trial) -> Status:
     return "right" if trial.right else "wrong" if trial.outcome.given else "unanswered"
 
 
-def summarise(store: Store, ended: StopReason | None, error: Failure | None = None) -> Summary:
+def summarise(
+    store: Store, ended: StopReason | None, error: Failure | None = None
+) -> EvaluationSummary:
     store.grade()
     labels = store.labels()
     tallies = [_Tally() for _ in labels]
@@ -99,7 +101,7 @@ def summarise(store: Store, ended: StopReason | None, error: Failure | None = No
         for first, second in combinations(finished, 2):
             pairs[first, second][finished[second], finished[first]] += 1
     arms = tuple(map(_Tally.figures, tallies, labels))
-    return Summary(
+    return EvaluationSummary(
         name=store.name,
         problems=store.size,
         stop_reason=ended or ("cancelled" if any(arm.unfinished for arm in arms) else "finished"),
@@ -157,7 +159,7 @@ class _Tally:
         return Figures.of(self._rights, **dict(label), **counts, **spent, **splits)
 
 
-def _groups_of(outcome: Outcome) -> Iterator[tuple[str, str]]:
+def _groups_of(outcome: TrialResult) -> Iterator[tuple[str, str]]:
     yield "by_task", outcome.task or "none"
     yield from (("by_action", action) for action in outcome.actions or ["none"])
     framed = outcome.completeness

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from rich.cells import cell_len
 
 from mullover.core.text import count, printable
-from mullover.evaluation.summary import Difference, Figures, Rate, Summary
+from mullover.evaluation.summary import Difference, EvaluationSummary, Figures, Rate
 from mullover.report import plain
 
 _ALL_PAIRS = 4  # arms; of more, each is shown only against the first
@@ -17,7 +17,7 @@ _SPLITS = {
 }
 
 
-def report(summary: Summary) -> str:
+def report(summary: EvaluationSummary) -> str:
     arms = summary.arms
     pairs = [d for d in summary.differences if len(arms) <= _ALL_PAIRS or d.against == arms[0].name]
     sections = [

@@ -17,9 +17,9 @@ from mullover.config import configure
 from mullover.core.budget import Charge, Exhausted
 from mullover.core.errors import MulloverError
 from mullover.evaluation import parcel
-from mullover.evaluation.outcome import Outcome, conduct
+from mullover.evaluation.outcome import TrialResult, execute
 from mullover.runtime.runs import RunFolder
-from mullover.workspace.slot import remove
+from mullover.workspace.worktree import remove
 
 
 class Reserve(NamedTuple):
@@ -38,7 +38,7 @@ class Settle(NamedTuple):
 
 
 class Done(NamedTuple):
-    outcome: Outcome
+    outcome: TrialResult
     packed: bytes
 
 
@@ -53,21 +53,23 @@ class Worker:
         self._host = self._cleanup.push_async_exit(Host(configure(settings).settings))
         scratch = tempfile.TemporaryDirectory(prefix="mullover-worker-")
         self._shelf = Path(self._cleanup.enter_context(scratch))
-        self._runs: dict[str, asyncio.Task[Outcome]] = {}
+        self._runs: dict[str, asyncio.Task[TrialResult]] = {}
         self._tickets = _Tickets()
 
     async def release(self) -> str:
         return version("mullover")
 
-    async def conduct(self, run: str, packed: bytes, env: dict[str, str]) -> AsyncIterator[Message]:
-        folder, sponsor = RunFolder(self._shelf / run), _Sponsor(self._tickets)
+    async def execute(self, run: str, packed: bytes, env: dict[str, str]) -> AsyncIterator[Message]:
+        folder, parent_budget = RunFolder(self._shelf / run), _RemoteBudget(self._tickets)
         parcel.unpack(packed, folder)
-        task = self._runs[run] = asyncio.create_task(conduct(self._host, folder, env, sponsor))
-        task.add_done_callback(lambda _: sponsor.outbox.put_nowait(None))
+        task = self._runs[run] = asyncio.create_task(
+            execute(self._host, folder, env, parent_budget)
+        )
+        task.add_done_callback(lambda _: parent_budget.outbox.put_nowait(None))
         try:
-            while message := await sponsor.outbox.get():
+            while message := await parent_budget.outbox.get():
                 yield message
-            outcome = Outcome(stop_reason="cancelled") if task.cancelled() else task.result()
+            outcome = TrialResult(stop_reason="cancelled") if task.cancelled() else task.result()
             yield Done(outcome, await asyncio.to_thread(parcel.pack, folder))
         finally:
             self._runs.pop(run).cancel()
@@ -90,7 +92,7 @@ class _Tickets(dict[int, asyncio.Future[Refusal]]):
     numbers = itertools.count()
 
 
-class _Sponsor:
+class _RemoteBudget:
     def __init__(self, tickets: _Tickets) -> None:
         self._tickets = tickets
         self.outbox: asyncio.Queue[Message | None] = asyncio.Queue()

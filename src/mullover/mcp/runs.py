@@ -17,7 +17,7 @@ _BEAT = 1.0  # seconds between reports of progress
 
 
 @dataclass
-class Going:
+class ActiveRun:
     task: asyncio.Task[Result] = field(init=False)
     id: str | None = None
     latest: str = "Starting."
@@ -47,18 +47,18 @@ class Going:
 
 class Runs:
     def __init__(self) -> None:
-        self._going: list[Going] = []
+        self._going: list[ActiveRun] = []
 
-    def start(self, work: Callable[[OnEvent], Awaitable[Result]]) -> Going:
+    def start(self, work: Callable[[OnEvent], Awaitable[Result]]) -> ActiveRun:
         async def run() -> Result:
             return await work(going.note)
 
-        going = Going()
+        going = ActiveRun()
         going.task = asyncio.create_task(run())
         self._going = [*(other for other in self._going if not other.task.done()), going]
         return going
 
-    def find(self, run_id: str) -> Going | None:
+    def find(self, run_id: str) -> ActiveRun | None:
         return next((g for g in self._going if g.id == run_id and not g.task.done()), None)
 
     async def stop(self, run_id: str | None = None) -> None:

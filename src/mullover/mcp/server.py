@@ -17,7 +17,7 @@ from pydantic import Field
 from mullover import api, config
 from mullover.core.errors import MulloverError
 from mullover.mcp.digest import Part, digest, page
-from mullover.mcp.runs import Going, Runs
+from mullover.mcp.runs import ActiveRun, Runs
 from mullover.runtime.runs import RunFolder
 from mullover.tools import think as thinking
 
@@ -117,7 +117,7 @@ class Tools:
             await self.runs.stop(run_id)
             return _stored(run_id)
 
-    async def _outcome(self, ctx: Context, going: Going, seconds: float) -> dict[str, Any]:
+    async def _outcome(self, ctx: Context, going: ActiveRun, seconds: float) -> dict[str, Any]:
         await going.wait(
             min(seconds, WAIT), lambda beat, text: ctx.report_progress(beat, None, text)
         )
@@ -125,7 +125,7 @@ class Tools:
 
 
 def _stored(run_id: str) -> dict[str, Any]:
-    if RunFolder.find(run_id).is_going:
+    if RunFolder.find(run_id).is_running:
         raise ToolError("That run is going on in another process. Wait for it, or stop it there.")
     return digest(api.load(run_id), running=False)
 

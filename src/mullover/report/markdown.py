@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mullover.core.text import count, printable, shorten
 from mullover.report import plain, prose, terminal
-from mullover.report.story import Story
+from mullover.report.run_view import RunView
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$]|^[=+-](?=[ =+-]*$)", re.M)
 _MENTION = re.compile(r"(?<!\w)@(?=\w)")
@@ -13,11 +13,11 @@ _MOST_THOUGHTS = 60
 _LONGEST_OUTPUT = 2000
 
 
-def document(story: Story) -> str:
+def document(story: RunView) -> str:
     return printable("\n\n".join(_parts(story)))
 
 
-def _parts(story: Story) -> Iterator[str]:
+def _parts(story: RunView) -> Iterator[str]:
     result, summary, outline = story.result, story.summary, story.outline
     yield f"## {_inline(summary.problem or '', 120)}"
     yield f"**{_inline(plain.standing(story), 400)}**"

@@ -10,7 +10,7 @@ from mullover.core.result import Result
 from mullover.core.text import count, headline, printable
 from mullover.core.thought import Assessment, Evidence, Thought
 from mullover.report.outline import Outline
-from mullover.report.story import Story, checks_of, framing_of
+from mullover.report.run_view import RunView, checks_of, framing_of
 
 
 def answer(result: Result) -> str:
@@ -39,7 +39,7 @@ def runner_up(outline: Outline, rival: Thought, room: int) -> str:
     return f"{rival.id} {one_line(rival.kind, 20)} ({', '.join(facts)}): {one_line(about, room)}"
 
 
-def standing(story: Story) -> str:
+def standing(story: RunView) -> str:
     """What a reader must know before trusting the answer."""
     result, status = story.result, story.summary.status
     stops = {
@@ -57,7 +57,7 @@ def standing(story: Story) -> str:
     return f"{stops.get(status, '')} {verdict}".strip()
 
 
-def thought(story: Story, one: Thought) -> str:
+def thought(story: RunView, one: Thought) -> str:
     """All that is known of one thought, with the calls last, since they are long."""
     facts = {
         "Kind": one.kind,

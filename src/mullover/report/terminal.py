@@ -11,7 +11,7 @@ from mullover.core.text import count, printable
 from mullover.core.thought import Thought
 from mullover.report import plain
 from mullover.report.outline import Outline, State
-from mullover.report.story import Story, Summary
+from mullover.report.run_view import RunSummary, RunView
 
 _LOOKS: dict[State, tuple[str, str]] = {
     "running": ("»", "bold yellow"),
@@ -87,7 +87,7 @@ def spending(usage: ModelUsage, budget: Budget, seconds: float) -> Text:
     return bar + Text(f" {'  '.join(figures)}  {plain.clock(seconds)}")
 
 
-def run(story: Story, width: int) -> Iterator[Text]:
+def run(story: RunView, width: int) -> Iterator[Text]:
     summary = story.summary
     about = f"Run {summary.run_id}: {summary.task} by {summary.technique}, {summary.outcome}"
     yield Text(printable(about), "bold")
@@ -98,7 +98,7 @@ def run(story: Story, width: int) -> Iterator[Text]:
     yield spending(story.result.usage, story.budget, story.seconds)
 
 
-def thought(story: Story, one: Thought) -> Text:
+def thought(story: RunView, one: Thought) -> Text:
     return _lit(plain.thought(story, one), story.change(one))
 
 
@@ -110,7 +110,7 @@ def answer(result: Result) -> Text:
     return text
 
 
-def listing(runs: Sequence[Summary], width: int) -> Iterator[Text]:
+def listing(runs: Sequence[RunSummary], width: int) -> Iterator[Text]:
     table = [("RUN", "TASK", "OUTCOME", "COST", "PROBLEM")]
     for one in runs:
         cost = "" if one.calls is None else plain.dollars(one.cost_usd, unknown="?")

@@ -43,7 +43,7 @@ class _Total:
         return next(over, None)
 
 
-class Sponsor(Protocol):
+class ParentBudget(Protocol):
     """A budget over many runs. A run that it refuses is not over, only interrupted."""
 
     async def reserve(self, bound: Charge) -> None: ...
@@ -59,12 +59,14 @@ class Account:
         budget: Budget,
         earlier: Iterable[Charge] = (),
         parent: Self | None = None,
-        sparing: int = 0,
-        sponsor: Sponsor | None = None,
+        reserve_calls: int = 0,
+        parent_budget: ParentBudget | None = None,
     ) -> None:
         self._budget = budget
-        self._sponsor: Sponsor | None = parent._sponsor if parent else sponsor
-        self.sparing: int = sparing + (parent.sparing if parent else 0)
+        self._parent_budget: ParentBudget | None = (
+            parent._parent_budget if parent else parent_budget
+        )
+        self.reserve_calls: int = reserve_calls + (parent.reserve_calls if parent else 0)
         """The calls that it must leave room for, in the run as a whole."""
         self._chain: list[Self] = [self, *(parent._chain if parent else [])]
         self._settled: asyncio.Event = parent._settled if parent else asyncio.Event()
@@ -80,7 +82,11 @@ class Account:
     def _breach(self, bound: Charge, total: Callable[[Self], _Total]) -> str | None:
         so_far = self._chain[-1]._spent
         for account in self._chain:
-            needed = total(account).plus(bound).padded(self.sparing - account.sparing, so_far)
+            needed = (
+                total(account)
+                .plus(bound)
+                .padded(self.reserve_calls - account.reserve_calls, so_far)
+            )
             if flag := needed.breach(account._budget):
                 return flag
         return None
@@ -104,8 +110,8 @@ class Account:
         for account in self._chain:
             account._committed = account._committed.plus(bound)
         try:
-            if self._sponsor:
-                await self._sponsor.reserve(bound)
+            if self._parent_budget:
+                await self._parent_budget.reserve(bound)
         except BaseException:
             self._book(bound, None)
             raise
@@ -113,8 +119,8 @@ class Account:
     def settle(self, bound: Charge, actual: Charge | None) -> None:
         """`actual` is None for a call that was never sent."""
         self._book(bound, actual)
-        if self._sponsor:
-            self._sponsor.settle(bound, actual)
+        if self._parent_budget:
+            self._parent_budget.settle(bound, actual)
 
     def _book(self, bound: Charge, actual: Charge | None) -> None:
         for account in self._chain:

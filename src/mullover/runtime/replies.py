@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 
-class Unreadable(Exception):
+class ParseError(Exception):
     """The reply does not say what was asked. The message is fit to send back to the model."""
 
 
@@ -55,7 +55,7 @@ def score(text: str, label: str = "score|rating|점수") -> float:
         given, scale = float(match[1]), float(match[2] or 10)
         if 0 < scale <= _LARGEST_SCALE and 0 <= given <= scale:
             return given * 10 / scale
-    raise Unreadable("Give a score from 0 to 10.")
+    raise ParseError("Give a score from 0 to 10.")
 
 
 def verdict(text: str, verdicts: Collection[str]) -> str:
@@ -77,7 +77,7 @@ def verdict(text: str, verdicts: Collection[str]) -> str:
     denied = any(_NEGATION.search(text[max(0, m.start() - 40) : m.start()]) for m in mentions)
     if len({name(mention) for mention in mentions}) == 1 and not denied:
         return name(mentions[0])
-    raise Unreadable(f"Give one verdict: {', '.join(verdicts)}.")
+    raise ParseError(f"Give one verdict: {', '.join(verdicts)}.")
 
 
 def choice(text: str, candidates: int) -> int:
@@ -87,14 +87,14 @@ def choice(text: str, candidates: int) -> int:
     match = _stated(labels, number, ruling(text, ["vote"]))
     if match and 1 <= int(match[1]) <= candidates:
         return int(match[1]) - 1
-    raise Unreadable(f"Give the number of one candidate, from 1 to {candidates}.")
+    raise ParseError(f"Give the number of one candidate, from 1 to {candidates}.")
 
 
 def ruling(text: str, keys: Collection[str]) -> str:
     """A judge's JSON as labelled lines, without its reason, which may quote other rulings."""
     try:
         fields = json_object(text, keys)
-    except Unreadable:
+    except ParseError:
         return text
     return "\n".join(f"{key}: {value}" for key, value in fields.items() if key != "reason")
 
@@ -105,12 +105,12 @@ def json_object(text: str, expected: Collection[str] = ()) -> dict[str, Any]:
         if not expected or not found.keys().isdisjoint(expected):
             return found
     keys = f" with the keys {', '.join(expected)}" if expected else ""
-    raise Unreadable(f"Reply with one JSON object{keys}.")
+    raise ParseError(f"Reply with one JSON object{keys}.")
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:
     decoder, position, false_starts = json.JSONDecoder(strict=False), 0, 0
-    too_deep = Unreadable(f"Nest the JSON at most {MAX_DEPTH} levels deep.")
+    too_deep = ParseError(f"Nest the JSON at most {MAX_DEPTH} levels deep.")
     # An escape such as \ud83d, alone, would decode to a character that cannot be stored.
     text = re.sub(
         r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..",

@@ -8,9 +8,9 @@ from mullover.core.budget import Budget, Exhausted
 from mullover.core.event import Event
 from mullover.core.text import storable
 from mullover.core.thought import Assessment, Thought
-from mullover.runtime.gate import Gate
 from mullover.runtime.journal import Journal
-from mullover.runtime.ledger import Account, Clock, Sponsor
+from mullover.runtime.ledger import Account, Clock, ParentBudget
+from mullover.runtime.limiter import ConcurrencyLimiter
 
 
 class Run:
@@ -23,7 +23,7 @@ class Run:
         seed: int = 0,
         offline: bool = False,
         on_event: Callable[[Event], object] | None = None,
-        sponsor: Sponsor | None = None,
+        parent_budget: ParentBudget | None = None,
     ) -> None:
         self.id = run_id
         self.journal = journal
@@ -31,13 +31,13 @@ class Run:
         self.offline = offline
         """A replay: what the journal does not hold does not happen."""
         self.resumed = journal.has_effects()
-        self.account = Account(budget, journal.charges(), sponsor=sponsor)
+        self.account = Account(budget, journal.charges(), parent_budget=parent_budget)
         self.clock = Clock(budget.max_time, journal.fact("elapsed") or 0)
         self.thoughts: dict[str, Thought] = {}
         self.assessments: dict[str, list[Assessment]] = {}
         self.spent: Exhausted | None = None
         """The first limit that a technique ran into, and made do after."""
-        self.gates: dict[str, list[Gate]] = {}
+        self.gates: dict[str, list[ConcurrencyLimiter]] = {}
         """By provider, those of its models."""
         self._on_event = on_event
         self._warned: set[str] = set()

@@ -94,7 +94,7 @@ class RunFolder:
             return datetime.fromtimestamp(int(self.path.stat().st_mtime), UTC)
 
     @property
-    def is_going(self) -> bool:
+    def is_running(self) -> bool:
         """Whether some process holds the journal's lock."""
         try:
             with (self.path / "journal.lock").open() as lock:

@@ -19,14 +19,14 @@ from mullover.runtime.branches import Branches, Fork
 from mullover.runtime.effect import Effect
 from mullover.runtime.journal import EffectKind
 from mullover.runtime.ledger import Account
-from mullover.runtime.panel import Panel, Said, Seat, Spoken
+from mullover.runtime.pool import ModelPool, ModelRef, ParsedReply, RecordedReply
 from mullover.runtime.run import Run
 
 T = TypeVar("T")
 
 
 class Scope:
-    def __init__(self, run: Run, panel: Panel) -> None:
+    def __init__(self, run: Run, panel: ModelPool) -> None:
         self._run, self._panel = run, panel
         self._abandoned = False  # an earlier sitting cancelled this branch
         self._calls: tuple[str, ...] = ()  # the latest, which the next thought is put down to
@@ -47,15 +47,15 @@ class Scope:
         request: ModelRequest,
         read: Callable[[str], T],
         *,
-        model: Seat | None = None,
+        model: ModelRef | None = None,
         tries: int = 2,
         glitches: int = 4,
         tree: str | None = None,
-    ) -> Said[T]:
+    ) -> ParsedReply[T]:
         """What `read` makes of a model's reply.
 
         A reply that is cut off is asked for again with more room, and one that `read` finds
-        `Unreadable` with the complaint. After `tries` of those, `Unreadable` is raised. So many
+        `ParseError` with the complaint. After `tries` of those, `ParseError` is raised. So many
         `glitches`, which are empty or break off with room to spare, do not count as a try.
         A model that explores is given a copy of `tree`.
         """
@@ -65,26 +65,26 @@ class Scope:
             text, errands = replies.visible(spoken.reply.text), errands + spoken.reply.errands
             try:
                 if spoken.reply.cut_off:
-                    raise replies.Unreadable("The reply was cut off.")
+                    raise replies.ParseError("The reply was cut off.")
                 if not text.strip() and not request.prefill:
-                    raise replies.Unreadable("The reply was empty.")
-                return Said(read(text), spoken.model, errands, self._calls)
-            except replies.Unreadable as complaint:
+                    raise replies.ParseError("The reply was empty.")
+                return ParsedReply(read(text), spoken.model, errands, self._calls)
+            except replies.ParseError as complaint:
                 if glitches and _is_glitch(request, spoken, text):
                     glitches -= 1
                 elif (tries := tries - 1) <= 0:
                     raise
                 request = _amended(request, seat, spoken, text, complaint)
 
-    async def _send(self, seat: Seat, request: ModelRequest, tree: str | None) -> Spoken:
+    async def _send(self, seat: ModelRef, request: ModelRequest, tree: str | None) -> RecordedReply:
         if request.seed is None:
             request = request.model_copy(update={"seed": self.random().getrandbits(31)})
         asked = {"seat": seat.number, **request.model_dump(exclude_defaults=True)}
-        effect = self._effect("model", asked | ({"tree": tree} if tree else {}), Spoken)
+        effect = self._effect("model", asked | ({"tree": tree} if tree else {}), RecordedReply)
         self._calls = (*(() if self._calls_taken else self._calls), effect.key)
         self._calls_taken = False
 
-        async def perform() -> Spoken:
+        async def perform() -> RecordedReply:
             # The copy's path differs from one sitting to the next, so it is no part of the key.
             folder = str(await self._panel.copy_of(tree)) if tree else None
             sent = request.model_copy(update={"folder": folder})
@@ -175,12 +175,12 @@ class Scope:
         """Stop asking models this long before the deadline, to leave time for verifying."""
         self._run.clock.keep_back(seconds)
 
-    def scope(self, budget: Budget | None = None, *, sparing: int = 0) -> Self:
+    def scope(self, budget: Budget | None = None, *, reserve_calls: int = 0) -> Self:
         """A child. Its budget binds on top of ours, and it leaves room for `sparing` calls."""
         path, account = self._place(), self._account
-        if budget or sparing:
+        if budget or reserve_calls:
             earlier = self._run.journal.charges(path) if budget else []
-            account = Account(budget or Budget(), earlier, account, sparing)
+            account = Account(budget or Budget(), earlier, account, reserve_calls)
         self._take_calls()  # the child inherits them, as it may add the thoughts that they hold
         child = copy.copy(self)
         child._enter(path, account)
@@ -235,14 +235,14 @@ class Scope:
         return Effect(self._run, self._key(), kind, request, of, abandoned=self._abandoned)
 
 
-def _is_glitch(request: ModelRequest, spoken: Spoken, text: str) -> bool:
+def _is_glitch(request: ModelRequest, spoken: RecordedReply, text: str) -> bool:
     if spoken.reply.cut_off:
         return (spoken.reply.output_tokens or request.max_tokens) < request.max_tokens // 2
     return not text.strip()
 
 
 def _amended(
-    request: ModelRequest, seat: Seat, spoken: Spoken, text: str, complaint: Exception
+    request: ModelRequest, seat: ModelRef, spoken: RecordedReply, text: str, complaint: Exception
 ) -> ModelRequest:
     if spoken.reply.cut_off:
         room = min(request.max_tokens * 3, seat.abilities.context // 2)

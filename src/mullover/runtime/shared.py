@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Self
 
 from mullover.core.model import Model, ModelReply, ModelRequest
-from mullover.runtime.gate import Gate
-from mullover.runtime.opening import Opening
+from mullover.runtime.lazy_start import LazyStart
+from mullover.runtime.limiter import ConcurrencyLimiter
 
 
 class Shared(Model):
@@ -16,9 +16,9 @@ class Shared(Model):
         self.name, self.abilities, self.price = model.name, model.abilities, model.price
         self.concurrency = concurrency or model.concurrency
         self.request_timeout = model.request_timeout
-        self.gate = Gate(self.concurrency)
+        self.gate = ConcurrencyLimiter(self.concurrency)
         self._notices: list[str] = []
-        self._opening = Opening(model, lambda: model.open(self._notices.append))
+        self._opening = LazyStart(model, lambda: model.open(self._notices.append))
 
     async def complete(self, request: ModelRequest) -> ModelReply:
         return await self._model.complete(request)

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
+from mullover.context import Context
 from mullover.core.text import headline, shorten
 from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
-from mullover.runtime.replies import Unreadable
-from mullover.search.context import Context
+from mullover.runtime.replies import ParseError
 from mullover.tools.code import CodeTools
-from mullover.tools.tool import Observation, Spec
+from mullover.tools.tool import Observation, ToolSpec
 
 ACTION = "action"
 _PLAIN_TYPES = ("string", "integer", "number", "boolean")
@@ -28,7 +28,7 @@ _FINAL = re.compile(rf"{_LINE}Final Answer{_COLON}(.+)", re.I | re.M | re.S)
 
 
 @dataclass(frozen=True)
-class Call:
+class ToolCall:
     tool: str
     arguments: dict[str, Any]
 
@@ -38,37 +38,37 @@ class Call:
         if isinstance(arguments, str):
             arguments = {} if arguments.strip() == "{}" else replies.json_object(arguments)
         if not isinstance(item.get("tool"), str) or not isinstance(arguments, dict):
-            raise Unreadable('An action is an object with a "tool" and its "arguments".')
+            raise ParseError('An action is an object with a "tool" and its "arguments".')
         return cls(item["tool"], arguments)
 
     def __str__(self) -> str:
         return f"{self.tool}({json.dumps(self.arguments, ensure_ascii=False)})"
 
 
-def read_call(reply: str) -> tuple[str, Call]:
+def read_call(reply: str) -> tuple[str, ToolCall]:
     """The reasoning and the first call. An observation or an answer made up after it is ignored."""
     reply = _OBSERVATION.split(reply, maxsplit=1)[0]
     if written := _WRITTEN_OUT.search(reply):
         arguments = written[2] if re.search(r"\w", written[2]) else "{}"
-        return reply[: written.start()].strip(), Call.of(
+        return reply[: written.start()].strip(), ToolCall.of(
             {"tool": written[1], "arguments": arguments}
         )
     if (final := _FINAL.search(reply)) and not _acts(reply[: final.start()]):
-        return reply[: final.start()].strip(), Call("finish", {"answer": final[1].strip()})
+        return reply[: final.start()].strip(), ToolCall("finish", {"answer": final[1].strip()})
     found = replies.json_object(reply, _KEYS)
     (item, *_) = replies.objects(found.get("action")) or [{"tool": found.get("action")} | found]
-    return replies.prose(found.get("thought")), Call.of(item)
+    return replies.prose(found.get("thought")), ToolCall.of(item)
 
 
 def _acts(text: str) -> bool:
     """Whether it holds a call in JSON, or is the start of one."""
-    with suppress(Unreadable):
+    with suppress(ParseError):
         return bool(replies.json_object(text, _KEYS))
     return text.lstrip().startswith(("{", "```"))
 
 
-def call_schema(specs: Sequence[Spec], *, small: bool) -> schemas.Schema:
-    def call(spec: Spec) -> schemas.Schema:
+def call_schema(specs: Sequence[ToolSpec], *, small: bool) -> schemas.Schema:
+    def call(spec: ToolSpec) -> schemas.Schema:
         fields = {"tool": schemas.one_of([spec.name]), "arguments": _closed(spec.parameters, small)}
         return schemas.record("call", fields)
 
@@ -95,15 +95,15 @@ def _plain(shape: schemas.Schema) -> schemas.Schema | None:
     return {key: value for key, value in kinds[0].items() if key in ("type", "enum")}
 
 
-def described(specs: Sequence[Spec], *, small: bool) -> list[str]:
+def described(specs: Sequence[ToolSpec], *, small: bool) -> list[str]:
     """A line for each tool. A small model gets only the first sentence about it."""
 
-    def parameter(spec: Spec, name: str, shape: schemas.Schema) -> str:
+    def parameter(spec: ToolSpec, name: str, shape: schemas.Schema) -> str:
         plain, optional = _plain(shape) or {}, name not in spec.parameters.get("required", ())
         kind = " | ".join(map(json.dumps, plain["enum"])) if "enum" in plain else plain["type"]
         return f"{name}{'?' * optional}: {kind}"
 
-    def line(spec: Spec) -> str:
+    def line(spec: ToolSpec) -> str:
         about, shapes = " ".join(spec.description.split()), spec.parameters.get("properties", {})
         signature = json.dumps(spec.parameters)
         if all(map(_plain, shapes.values())):
@@ -113,12 +113,12 @@ def described(specs: Sequence[Spec], *, small: bool) -> list[str]:
     return list(map(line, specs))
 
 
-async def offered(ctx: Context, thought: Thought, *, may_edit: bool = True) -> list[Spec]:
+async def offered(ctx: Context, thought: Thought, *, may_edit: bool = True) -> list[ToolSpec]:
     return await ctx.job.tools.specs(ctx, _code(ctx, thought, may_edit))
 
 
 def record(
-    ctx: Context, parent: Thought, why: str, call: Call, seen: Observation, model: str | None
+    ctx: Context, parent: Thought, why: str, call: ToolCall, seen: Observation, model: str | None
 ) -> Thought:
     result = f"Error: {seen.text}" if seen.failed else seen.text or "(nothing)"
     facts = {"why": why, "arguments": call.arguments, "observation": result}
@@ -135,10 +135,10 @@ def record(
 
 
 async def observe(
-    ctx: Context, parent: Thought, call: Call, *, may_edit: bool = True
+    ctx: Context, parent: Thought, call: ToolCall, *, may_edit: bool = True
 ) -> Observation:
     """What the call returns. It is not made again straight after it has worked."""
-    taken = [(Call(t.action or "", t.data["arguments"]), t) for t in actions(ctx, parent)]
+    taken = [(ToolCall(t.action or "", t.data["arguments"]), t) for t in actions(ctx, parent)]
     earlier = [thought for made, thought in taken if made == call]
     if taken and taken[-1][0] == call and not (last := earlier[-1]).data["failed"]:
         seen = Observation(text=last.data["result"])
@@ -151,10 +151,10 @@ async def observe(
 
 
 def actions(ctx: Context, thought: Thought) -> list[Thought]:
-    return [t for t in ctx.trail(thought).path if t.kind == ACTION and "observation" in t.data]
+    return [t for t in ctx.trajectory(thought).path if t.kind == ACTION and "observation" in t.data]
 
 
-def history(ctx: Context, thought: Thought) -> list[tuple[str, Call, str]]:
+def history(ctx: Context, thought: Thought) -> list[tuple[str, ToolCall, str]]:
     """Each action so far: why, the call, and as much of its result as there is room for."""
     taken = actions(ctx, thought)
     room = min(ctx.job.lead.abilities.context, 60_000) // (3 if ctx.job.small else 1)
@@ -163,7 +163,7 @@ def history(ctx: Context, thought: Thought) -> list[tuple[str, Call, str]]:
         result = shorten(action.data["observation"], max(room // 2, 200))
         room -= len(result)
         shown.append(
-            (action.data["why"], Call(action.action or "", action.data["arguments"]), result)
+            (action.data["why"], ToolCall(action.action or "", action.data["arguments"]), result)
         )
     return shown[::-1]
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import permutations
 from typing import Any
 
+from mullover.context import Context
 from mullover.core import arithmetic
 from mullover.core.thought import Evidence, Link, Thought
-from mullover.runtime.panel import Said
+from mullover.runtime.pool import ParsedReply
 from mullover.search.argumentation import Graph, alike
-from mullover.search.context import Context
 from mullover.search.posts import Post
 
 _POSITION = 0.5
@@ -20,9 +20,12 @@ class Board:
     def __init__(self, ctx: Context, problem: Thought) -> None:
         self._ctx, self._problem = ctx, problem
         self.posts: list[Thought] = []
-        findings = ctx.job.case.findings
-        shown = [*findings.files, *findings.tests, *findings.suspects]
-        self._sources = {"the problem": ctx.trail(problem).problem, "the check": findings.failure}
+        localization = ctx.job.case.localization
+        shown = [*localization.files, *localization.tests, *localization.suspects]
+        self._sources = {
+            "the problem": ctx.trajectory(problem).problem,
+            "the check": localization.failure,
+        }
         self._sources |= {f"{code.path}:{code.start}": code.text for code in shown}
 
     @property
@@ -52,7 +55,7 @@ class Board:
         self,
         kind: str,
         text: str,
-        said: Said[Any],
+        said: ParsedReply[Any],
         links: tuple[Link, ...],
         base: float,
         evidence: Sequence[Evidence] = (),

@@ -1,13 +1,13 @@
 """One try at an answer, whatever technique wants it: words, or with a check, a patch."""
 
+from mullover.context import Context, Technique, user
+from mullover.context.selection import is_answer, last_verdict
 from mullover.core.errors import ConfigError
 from mullover.core.text import headline
 from mullover.core.thought import Thought
-from mullover.runtime.replies import Unreadable
-from mullover.search.context import Context, Technique, user
+from mullover.runtime.replies import ParseError
 from mullover.search.proposers import narrow, open_ended, patches
-from mullover.search.proposers.order import Order
-from mullover.search.standing import is_answer, last_verdict
+from mullover.search.proposers.order import ExpansionRequest
 
 
 async def candidate(ctx: Context, parent: Thought, question: str = "") -> Thought:
@@ -20,7 +20,7 @@ async def candidate(ctx: Context, parent: Thought, question: str = "") -> Though
 
 def closing(ctx: Context, thought: Thought) -> str:
     """How to end an answer. A small model would put "Answer:" under a letter, too."""
-    asks = any(sign in "?0123456789" for sign in ctx.trail(thought).problem)
+    asks = any(sign in "?0123456789" for sign in ctx.trajectory(thought).problem)
     return ctx.prompt("direct", may_be_short=asks or not ctx.job.lead.abilities.small)
 
 
@@ -35,14 +35,14 @@ async def patch(ctx: Context, parent: Thought) -> Thought:
         # It skips the earlier steps, so it states the first one's finding along with its own.
         finding = dict(list(job.definition.steps[0].fields.items())[:1])
         step = step.model_copy(update={"fields": finding | step.fields})
-    return (await open_ended.propose(ctx, Order(parent), step, seat, [job.variant]))[0]
+    return (await open_ended.propose(ctx, ExpansionRequest(parent), step, seat, [job.variant]))[0]
 
 
 async def attempt(technique: Technique, ctx: Context, problem: Thought) -> Thought:
     """What a technique comes to. With a check, that is turned into a patch and checked."""
     try:
         found = await technique(ctx, problem)
-    except Unreadable as why:
+    except ParseError as why:
         ctx.warn(f"A model gave no usable reply. {why}")
         return problem
     if not isinstance(found, Thought):
@@ -50,7 +50,7 @@ async def attempt(technique: Technique, ctx: Context, problem: Thought) -> Thoug
     job, step = ctx.job, ctx.job.definition.patch_step
     if not (job.checked and step and is_answer(found)):
         return found
-    if last_verdict(ctx.trail(found).path):
+    if last_verdict(ctx.trajectory(found).path):
         return found
     if found.snapshot and found.snapshot != job.case.tree:  # it made the edits itself
         return await patches.submit(

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mullover.context import Context
+from mullover.context.selection import is_alive, last_verdict
 from mullover.core import arithmetic
 from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
-from mullover.runtime.replies import Unreadable
-from mullover.search.context import Context
-from mullover.search.standing import is_alive, last_verdict
+from mullover.runtime.replies import ParseError
 
 SEVERITIES = ("minor", "major", "critical")
 _WITH_WRONG_SUMS, _PASS_MARK = 0.2, 0.5
@@ -26,7 +26,7 @@ class Critique:
 
 async def criticise(ctx: Context, draft: Thought, criteria: Sequence[str]) -> Critique:
     if ctx.job.checked:
-        if not (verdict := last_verdict(ctx.trail(draft).path)) or not is_alive(draft):
+        if not (verdict := last_verdict(ctx.trajectory(draft).path)) or not is_alive(draft):
             return Critique(draft, 0, False, verdict.reason if verdict else draft.text)
         return Critique(draft, verdict.progress, verdict.verified, verdict.reason)
 
@@ -61,7 +61,7 @@ async def criticise(ctx: Context, draft: Thought, criteria: Sequence[str]) -> Cr
 def _read(reply: str) -> tuple[float, list[dict[str, Any]]]:
     found = replies.json_object(reply, ["findings"])
     if not isinstance(found["findings"], list):
-        raise Unreadable('Give "findings" as a list, which may be empty.')
+        raise ParseError('Give "findings" as a list, which may be empty.')
     items = [item if isinstance(item, dict) else {"problem": item} for item in found["findings"]]
     return replies.score(replies.prose(found.get("score"))) / 10, items
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import count
 
+from mullover.context import Context
 from mullover.core.thought import Link, Thought
-from mullover.search.context import Context
 from mullover.search.grower import Grower, Grown
 from mullover.search.policies.base import Expand, Policy, Status, Trial
-from mullover.search.proposers.order import Order
+from mullover.search.proposers.order import ExpansionRequest
 
 
 async def search(
@@ -25,8 +25,8 @@ async def search(
     def known(state: str, by: int) -> bool:
         return told_at.get(state, by) < by
 
-    def order_for(trial: Expand) -> Order:
-        return Order(
+    def order_for(trial: Expand) -> ExpansionRequest:
+        return ExpansionRequest(
             parent=thoughts[trial.node.id],
             depth=trial.node.depth + 1,
             levels_left=grower.levels - trial.node.depth,
@@ -37,7 +37,7 @@ async def search(
             known=partial(known, by=len(told_at)),
         )
 
-    async def expand(scope: Context, order: Order) -> list[Grown]:
+    async def expand(scope: Context, order: ExpansionRequest) -> list[Grown]:
         with scope.busy_with(order.parent):
             return await grower.expand(scope, order)
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
+from mullover.context import Context
+from mullover.context.job import Job
+from mullover.context.selection import is_verified, verdict_of
+from mullover.context.trajectory import Trajectory
 from mullover.core.errors import ConfigError
 from mullover.core.thought import Thought, id_order
 from mullover.search import judges
-from mullover.search.context import Context
-from mullover.search.job import Job
 from mullover.search.policies.base import Node, Status
-from mullover.search.proposers.order import Dealer, Order, Proposer
-from mullover.search.standing import is_verified, verdict_of
-from mullover.search.trail import Trail
+from mullover.search.proposers.order import ExpansionRequest, ProposalStrategy, Proposer
 from mullover.tasks.definition import Step
 
 
@@ -23,14 +23,14 @@ class Grown(NamedTuple):
 
 @dataclass(frozen=True)
 class Grower:
-    deal: Dealer
+    deal: ProposalStrategy
     levels: int
     by_vote: bool = False
     judged: bool = True
 
-    async def expand(self, ctx: Context, order: Order) -> list[Grown]:
+    async def expand(self, ctx: Context, order: ExpansionRequest) -> list[Grown]:
         """A parent's children. It stops at the first that reaches the goal."""
-        if not (step := _next_step(ctx.job, ctx.trail(order.parent))):
+        if not (step := _next_step(ctx.job, ctx.trajectory(order.parent))):
             return []
         grown: list[Grown] = []
         async with ctx.branches() as branches:
@@ -55,7 +55,7 @@ class Grower:
         thoughts = await judges.vote(ctx, [thought for thought, _ in group], ballot)
         return [_resampled(t, one.node) for t, one in zip(thoughts, group, strict=True)]
 
-    async def _grow(self, ctx: Context, order: Order, proposer: Proposer) -> list[Grown]:
+    async def _grow(self, ctx: Context, order: ExpansionRequest, proposer: Proposer) -> list[Grown]:
         checked = [self._check(ctx, thought, order.depth) for thought in await proposer(ctx)]
         if goals := [one for one in checked if one.node.status is Status.GOAL]:
             return goals
@@ -66,39 +66,39 @@ class Grower:
         return list({one.node.id: one for one in grown + valued}.values())
 
     def _check(self, ctx: Context, thought: Thought, depth: int) -> Grown:
-        task, trail = ctx.job.task, ctx.trail(thought)
-        if thought.score is None and (exact := task.check(*trail)) is not None:
+        task, trajectory = ctx.job.task, ctx.trajectory(thought)
+        if thought.score is None and (exact := task.check(*trajectory)) is not None:
             if not 0 <= exact <= 1:
                 raise ConfigError(f"Task.check returned {exact!r}. Return None, or from 0 to 1.")
             thought = ctx.assess(thought, exact, "check", "by the task's own check")
-        status = self._status(ctx.job, thought, trail, depth)
+        status = self._status(ctx.job, thought, trajectory, depth)
         if status is Status.DEAD:
             state = thought.id
         else:
-            state = thought.snapshot or "" if verdict_of(thought) else task.state(*trail)
+            state = thought.snapshot or "" if verdict_of(thought) else task.state(*trajectory)
         node = Node(thought.id, depth, status, f"{thought.kind}: {state}", thought.score)
         return Grown(thought, node)
 
-    def _status(self, job: Job, thought: Thought, trail: Trail, depth: int) -> Status:
+    def _status(self, job: Job, thought: Thought, trajectory: Trajectory, depth: int) -> Status:
         if thought.score == 0:
             return Status.DEAD
-        if is_verified(thought) or (not job.checked and job.task.is_goal(*trail)):
+        if is_verified(thought) or (not job.checked and job.task.is_goal(*trajectory)):
             return Status.GOAL
         if job.small and (verdict := verdict_of(thought)) and not verdict.progress:
             return Status.DEAD  # a small model learns nothing from a miss, so it starts again
-        step = _next_step(job, trail)
+        step = _next_step(job, trajectory)
         if step and (step.branch or job.checked) and depth < self.levels:
             return Status.OPEN
         return Status.DEAD if job.checked else Status.ANSWER
 
 
-def _next_step(job: Job, trail: Trail) -> Step | None:
+def _next_step(job: Job, trajectory: Trajectory) -> Step | None:
     """The task's next step, except that a patch that failed is revised."""
-    if trail.path and verdict_of(trail.path[-1]) and not is_verified(trail.path[-1]):
-        return job.definition.step(trail.path[-1].kind)
-    name = job.task.current_step(*trail)
+    if trajectory.path and verdict_of(trajectory.path[-1]) and not is_verified(trajectory.path[-1]):
+        return job.definition.step(trajectory.path[-1].kind)
+    name = job.task.current_step(*trajectory)
     step = None if name is None else job.definition.step(name)
-    if step and job.small and job.checked and trail.path and trail.path[-1].model is None:
+    if step and job.small and job.checked and trajectory.path and trajectory.path[-1].model is None:
         # Code named the suspect, and a small model's talk about it only misleads: patch at once.
         return job.definition.patch_step
     if step and job.small and job.proof(step) == "probe":
@@ -106,7 +106,7 @@ def _next_step(job: Job, trail: Trail) -> Step | None:
     return step
 
 
-def _merged(grown: list[Grown], order: Order) -> list[Grown]:
+def _merged(grown: list[Grown], order: ExpansionRequest) -> list[Grown]:
     """Of those with equal states, the first lives."""
     first: dict[str, Node] = {}
     return [

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from mullover.context import Context, user
 from mullover.core.text import headline
 from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
-from mullover.runtime.panel import Seat
-from mullover.runtime.replies import Unreadable
-from mullover.search.context import Context, user
+from mullover.runtime.pool import ModelRef
+from mullover.runtime.replies import ParseError
 from mullover.tasks.task import replaces
 
 # To lose a vote is not to be wrong, so the losers stay above the threshold for turning back.
@@ -32,16 +32,16 @@ async def value(ctx: Context, thought: Thought, sample: int = 0) -> Thought:
     def read(reply: str) -> tuple[float, str]:
         score = task.read_value(reply)
         if score is None or not 0 <= score <= 1:
-            raise Unreadable("That gives no verdict that can be read. Reply in the form asked for.")
+            raise ParseError("That gives no verdict that can be read. Reply in the form asked for.")
         return score, _reason(reply)
 
-    question = [user(task.value_prompt(*ctx.trail(thought)), form if stock else "")]
+    question = [user(task.value_prompt(*ctx.trajectory(thought)), form if stock else "")]
     schema = schemas.record("judgement", fields) if stock else None
     try:
         said = await ctx.ask(
             thought, question, read, model=seat, schema=schema, varied=sample > 0, **_ONCE_MORE
         )
-    except Unreadable as complaint:
+    except ParseError as complaint:
         return _unscored(ctx, thought, seat, complaint)
     score, why = said.value
     return ctx.assess(thought, score, "judge", why, said.model)
@@ -60,16 +60,16 @@ async def vote(ctx: Context, thoughts: Sequence[Thought], ballot: int = 0) -> li
     def read(reply: str) -> tuple[Thought, str]:
         index = task.read_vote(reply, count)
         if index is None or not 0 <= index < count:
-            raise Unreadable(f"Give the number of one candidate, from 1 to {count}.")
+            raise ParseError(f"Give the number of one candidate, from 1 to {count}.")
         return shown[index], _reason(reply)
 
-    trails = [ctx.trail(thought) for thought in shown]
-    asked = task.vote_prompt(trails[0].problem, [trail.path for trail in trails])
+    trails = [ctx.trajectory(thought) for thought in shown]
+    asked = task.vote_prompt(trails[0].problem, [trajectory.path for trajectory in trails])
     question = [user(asked, form if stock else "")]
     schema = schemas.record("ballot", fields) if stock else None
     try:
         said = await ctx.ask(thoughts[0], question, read, model=seat, schema=schema, **_ONCE_MORE)
-    except Unreadable as complaint:
+    except ParseError as complaint:
         return [_unscored(ctx, thought, seat, complaint) for thought in thoughts]
     winner, why = said.value
     return [
@@ -80,12 +80,12 @@ async def vote(ctx: Context, thoughts: Sequence[Thought], ballot: int = 0) -> li
     ]
 
 
-def _unscored(ctx: Context, thought: Thought, seat: Seat, complaint: Exception) -> Thought:
+def _unscored(ctx: Context, thought: Thought, seat: ModelRef, complaint: Exception) -> Thought:
     ctx.warn(f"Some verdicts of {seat.name} could not be read, and count as unscored.")
     return ctx.assess(thought, None, "judge", str(complaint), seat.name)
 
 
-def _reason_field(seat: Seat) -> dict[str, schemas.Schema]:
+def _reason_field(seat: ModelRef) -> dict[str, schemas.Schema]:
     return {} if seat.abilities.small else {"reason": schemas.TEXT}
 
 
@@ -93,5 +93,5 @@ def _reason(reply: str) -> str:
     try:
         found = replies.json_object(reply, ["reason", "verdict"])
         return replies.prose(found.get("reason") or found.get("verdict"))
-    except Unreadable:
+    except ParseError:
         return headline(reply, 300)

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from functools import partial
 
+from mullover.context import Context
+from mullover.context.selection import is_answer
 from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
 from mullover.search import acting
 from mullover.search.candidates import aside
-from mullover.search.context import Context
-from mullover.search.standing import is_answer
 from mullover.tools.think import examine
-from mullover.tools.tool import Observation, Spec
+from mullover.tools.tool import Observation, ToolSpec
 
-SPLIT = Spec(
+SPLIT = ToolSpec(
     name="split",
     description="Have a self-contained part of the problem answered apart.",
     parameters=schemas.record("split", {"question": schemas.TEXT}),
@@ -29,11 +29,13 @@ class Note:
     thought: Thought
     learnt: str
     unknown: str
-    calls: list[acting.Call]
+    calls: list[acting.ToolCall]
     """What to find out first. Empty when enough is known."""
 
 
-async def frame(ctx: Context, parent: Thought, tools: list[Spec], failures: list[Failure]) -> Note:
+async def frame(
+    ctx: Context, parent: Thought, tools: list[ToolSpec], failures: list[Failure]
+) -> Note:
     """State the problem, confirm what was found, and decide whether enough is known."""
     small = ctx.job.lead.abilities.small
     words = schemas.text(160, small=small)
@@ -53,11 +55,11 @@ async def frame(ctx: Context, parent: Thought, tools: list[Spec], failures: list
     return Note(thought, parts["learnt"], parts["unknown"], calls if tools else [])
 
 
-def _read(reply: str) -> tuple[dict[str, str], list[acting.Call]]:
+def _read(reply: str) -> tuple[dict[str, str], list[acting.ToolCall]]:
     found = replies.json_object(reply, ["what"])
     parts = {name: replies.prose(found.get(name)) for name in _STANDING + _INTENT}
     wanted = [] if replies.flag(found.get("enough")) else replies.objects(found.get("actions"))
-    return parts, [acting.Call.of(item) for item in wanted[:_AT_ONCE]]
+    return parts, [acting.ToolCall.of(item) for item in wanted[:_AT_ONCE]]
 
 
 async def find_out(ctx: Context, note: Note) -> Thought:
@@ -69,7 +71,7 @@ async def find_out(ctx: Context, note: Note) -> Thought:
     return thought
 
 
-async def _observe(ctx: Context, note: Thought, call: acting.Call) -> Observation:
+async def _observe(ctx: Context, note: Thought, call: acting.ToolCall) -> Observation:
     if call.tool != SPLIT.name:
         return await acting.observe(ctx, note, call, may_edit=False)
     question = replies.prose(call.arguments.get("question"))

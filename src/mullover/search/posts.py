@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
+from mullover.context import Context
 from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
-from mullover.runtime.panel import Said
-from mullover.runtime.replies import Unreadable
-from mullover.search.context import Context
+from mullover.runtime.pool import ParsedReply
+from mullover.runtime.replies import ParseError
 
 _MOST_POSTS = 3
 _STANCES: dict[Literal["supports", "refutes"], str] = {
@@ -25,7 +25,7 @@ class Post:
     relation: Literal["supports", "refutes"]
     argument: str
     evidence: str
-    said: Said[Any]
+    said: ParsedReply[Any]
     """The reply that it came in."""
 
 
@@ -38,7 +38,7 @@ async def speak(ctx: Context, problem: Thought, board: list[Thought], side: int)
     with ctx.until_spent():
         try:
             said = await ctx.ask(problem, question, read, model=seat, schema=schema, varied=True)
-        except Unreadable:
+        except ParseError:
             posts: list[Post | None] = [None]
         else:
             posts = [_post(item, board, said) for item in said.value]
@@ -64,7 +64,7 @@ def _schema(board: list[Thought], small: bool) -> schemas.Schema:
 def _read_opening(reply: str) -> list[dict[str, Any]]:
     found = replies.json_object(reply, ["position"])
     if not replies.prose(found["position"]):
-        raise Unreadable('State your "position".')
+        raise ParseError('State your "position".')
     return [found | {"stance": "support"}]
 
 
@@ -72,7 +72,7 @@ def _read_posts(reply: str) -> list[dict[str, Any]]:
     return replies.objects(replies.json_object(reply, ["posts"])["posts"])[:_MOST_POSTS]
 
 
-def _post(item: dict[str, Any], board: list[Thought], said: Said[Any]) -> Post | None:
+def _post(item: dict[str, Any], board: list[Thought], said: ParsedReply[Any]) -> Post | None:
     keys = ("position", "target", "stance", "argument", "evidence")
     position, number, stance, argument, evidence = (replies.prose(item.get(key)) for key in keys)
     numbered = {str(n): thought for n, thought in enumerate(board, 1)}

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from mullover.context import Context
 from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
-from mullover.runtime.replies import Unreadable
+from mullover.runtime.replies import ParseError
 from mullover.search import acting
-from mullover.search.context import Context
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ async def split(ctx: Context, problem: Thought, most: int, *, again: bool) -> li
     question = ctx.prompt("split", most=most, fields=fields, tools=described)
     try:
         items = (await ctx.ask(problem, question, _read, schema=schema)).value
-    except Unreadable:
+    except ParseError:
         ctx.warn("The model gave no usable split, so the problem is taken whole.")
         return []
     if len(items) > most:
@@ -66,10 +66,10 @@ async def split(ctx: Context, problem: Thought, most: int, *, again: bool) -> li
 def _read(reply: str) -> list[dict[str, Any]]:
     listed = replies.json_object(reply, ["parts"])["parts"]
     if not isinstance(listed, list):
-        raise Unreadable('Give "parts" as a list.')
+        raise ParseError('Give "parts" as a list.')
     items = [item if isinstance(item, dict) else {"task": item} for item in listed]
     if not all(replies.prose(item.get("task")) for item in items):
-        raise Unreadable('Give each part its "task".')
+        raise ParseError('Give each part its "task".')
     return items
 
 

@@ -8,14 +8,14 @@ from pydantic import ValidationError
 
 from mullover.core.text import headline
 from mullover.runtime import replies, schemas
-from mullover.runtime.replies import Unreadable
+from mullover.runtime.replies import ParseError
 from mullover.tasks import templates
 from mullover.tasks.definition import Definition, Step
 
 _MOST_CRITERIA = 4
 
 
-class Form:
+class PlanSchema:
     """The question, the shape of the reply, and its reading."""
 
     def __init__(self, task: Definition, *, small: bool) -> None:
@@ -53,7 +53,7 @@ class Form:
             if prompt
         ]
         if not steps:
-            raise Unreadable('Give "steps": a list of objects with "title" and "instruction".')
+            raise ParseError('Give "steps": a list of objects with "title" and "instruction".')
         last = task.patch_step or task.steps[-1]
         changes: dict[str, Any] = {
             "planned": False,
@@ -66,7 +66,7 @@ class Form:
             changes |= {"verdicts": {name: n for n, name in enumerate(verdicts, 1)}, "vetoes": ()}
         with suppress(ValidationError):
             return Definition.model_validate(dict(task) | changes)
-        raise Unreadable("Give the plan in the form asked for.")
+        raise ParseError("Give the plan in the form asked for.")
 
 
 def _words(listed: object) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from mullover.runtime import replies
-from mullover.runtime.replies import Unreadable
+from mullover.runtime.replies import ParseError
 from mullover.tasks.definition import Definition
 
 _VERDICT_SHARE = 0.7  # of the blend
@@ -14,8 +14,8 @@ def read_score(reply: str, task: Definition) -> float:
     reply = replies.ruling(reply, ["verdict", "score"])
     try:
         verdict = replies.verdict(reply, task.verdicts)
-    except Unreadable as no_verdict:
-        with suppress(Unreadable):
+    except ParseError as no_verdict:
+        with suppress(ParseError):
             return replies.score(reply) / 10
         raise no_verdict
     marks = {

@@ -66,7 +66,7 @@ class Task:
         """The score in [0, 1] that a judge's reply gives, or None if it gives none."""
         try:
             return read_score(reply, self._definition)
-        except replies.Unreadable:
+        except replies.ParseError:
             return None
 
     def vote_prompt(self, problem: str, paths: Sequence[Sequence[Thought]]) -> str:
@@ -81,7 +81,7 @@ class Task:
         """The index, from 0, of the path that a judge's reply picks, or None if it picks none."""
         try:
             return replies.choice(reply, count)
-        except replies.Unreadable:
+        except replies.ParseError:
             return None
 
     def check(self, problem: str, path: Sequence[Thought]) -> float | None:

@@ -84,7 +84,7 @@ class Signs:
 
 
 @dataclass(frozen=True)
-class Choice:
+class TechniqueChoice:
     technique: str
     why: str
     settings: dict[str, Any] = field(default_factory=dict)
@@ -97,7 +97,7 @@ def defaults(effort: Effort, *, small: bool) -> dict[str, Any]:
     return {name: value for name, value in _DEFAULTS[effort].items() if name not in spared}
 
 
-def choose(signs: Signs) -> Choice:
+def choose(signs: Signs) -> TechniqueChoice:
     """The fullest technique for this kind of problem that the effort and the budget allow."""
     why, ladder = _ladder(signs)
     rung = {"low": 0, "medium": 1, "high": 2}[signs.effort]
@@ -110,7 +110,7 @@ def choose(signs: Signs) -> Choice:
     settings: dict[str, Any] = {name: {"of": inner}} if inner else {}
     if inner == _BOTH_WAYS:
         settings = {name: {"of": inner, **_FEW_VOTES.get(signs.effort, {})}, "pal": {"repairs": 0}}
-    return Choice(name, why, settings)
+    return TechniqueChoice(name, why, settings)
 
 
 _CALLS = {

@@ -7,10 +7,10 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, ConfigDict
 
+from mullover.context import Context, Technique
 from mullover.core.frozen import Frozen
 from mullover.core.thought import Thought
 from mullover.search.candidates import attempt
-from mullover.search.context import Context, Technique
 
 Nested = Annotated[
     str | Callable[[Any, Thought], Awaitable[Thought]],

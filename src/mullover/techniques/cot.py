@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from pydantic import Field
 
+from mullover.context import Context, user
 from mullover.core import arithmetic
 from mullover.core.model import Message
 from mullover.core.thought import Thought
 from mullover.runtime import replies
-from mullover.runtime.replies import Unreadable
+from mullover.runtime.replies import ParseError
 from mullover.search import word_problems
-from mullover.search.context import Context, user
 from mullover.tasks import quantities
 from mullover.techniques.base import Builtin
 
@@ -72,7 +72,7 @@ class Cot(Builtin):
         """The last chain, and each mistake on the way. `write` gets the problem or a bad chain."""
         chain = await write(problem)
         flagged = wrong = _mistakes(chain)
-        with ctx.until_spent(), suppress(Unreadable):
+        with ctx.until_spent(), suppress(ParseError):
             for _ in range(self.repairs):
                 if not wrong or (mended := await write(chain)) is chain:
                     break

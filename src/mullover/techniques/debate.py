@@ -5,9 +5,9 @@ from itertools import chain
 
 from pydantic import Field
 
+from mullover.context import Context
 from mullover.core.thought import Link, Thought
 from mullover.search.board import Board
-from mullover.search.context import Context
 from mullover.search.posts import speak
 from mullover.techniques.base import Builtin
 

@@ -4,12 +4,12 @@ from functools import partial
 
 from pydantic import Field
 
+from mullover.context import Context, Technique
+from mullover.context.selection import is_answer
 from mullover.core.text import headline
 from mullover.core.thought import Thought
 from mullover.search.candidates import aside, candidate
-from mullover.search.context import Context, Technique
 from mullover.search.splitting import Part, split
-from mullover.search.standing import is_answer
 from mullover.techniques.base import Builtin, Nested, nested
 
 
@@ -26,7 +26,7 @@ class Delegate(Builtin):
         if not parts:
             return await nested(ctx, self.of)(ctx, problem)
 
-        results = await self._solve_all(ctx.scope(sparing=1), problem, parts)
+        results = await self._solve_all(ctx.scope(reserve_calls=1), problem, parts)
         outcomes = []
         for part in parts:
             if not (result := results.get(part.number)):

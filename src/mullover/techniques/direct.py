@@ -1,8 +1,8 @@
 """One call: the baseline that every other technique has to beat."""
 
+from mullover.context import Context
 from mullover.core.thought import Thought
 from mullover.search.candidates import candidate
-from mullover.search.context import Context
 from mullover.techniques.base import Builtin
 
 

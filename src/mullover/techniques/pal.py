@@ -4,12 +4,12 @@ import re
 
 from pydantic import Field
 
+from mullover.context import Context, user
 from mullover.core.model import Message
 from mullover.core.text import headline
 from mullover.core.thought import Thought
 from mullover.runtime import replies
 from mullover.search import word_problems
-from mullover.search.context import Context, user
 from mullover.techniques.base import Builtin
 
 _OPENING = "```python\n"

@@ -6,18 +6,18 @@ from typing import Any
 
 from pydantic import Field
 
+from mullover.context import Context, user
 from mullover.core.model import Message
 from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
-from mullover.runtime.panel import Said
-from mullover.runtime.replies import Unreadable
+from mullover.runtime.pool import ParsedReply
+from mullover.runtime.replies import ParseError
 from mullover.search import acting
 from mullover.search.candidates import candidate, closing
-from mullover.search.context import Context, user
 from mullover.techniques.base import Builtin
-from mullover.tools.tool import Spec
+from mullover.tools.tool import ToolSpec
 
-FINISH = Spec(
+FINISH = ToolSpec(
     name="finish",
     description="Give the final answer, in the language of the problem.",
     parameters=schemas.record("finish", {"answer": schemas.TEXT}),
@@ -32,8 +32,8 @@ class React(Builtin):
         small = ctx.job.lead.abilities.small
         tools = [*await acting.offered(ctx, problem), FINISH]
         brief = user(ctx.prompt("react", tools=acting.described(tools, small=small)))
-        thought, loop, usable = problem, ctx.scope(sparing=1), tools
-        with ctx.until_spent(), suppress(Unreadable):
+        thought, loop, usable = problem, ctx.scope(reserve_calls=1), tools
+        with ctx.until_spent(), suppress(ParseError):
             for _ in range(self.steps):
                 turns = [brief, *_transcript(ctx, thought)]
                 said = await loop.ask(problem, turns, _read, schema=_schema(usable, small))
@@ -63,7 +63,7 @@ async def _best_effort(ctx: Context, thought: Thought) -> Thought:
         if not reply.lstrip().startswith("{"):
             return reply.strip()
         if (call := _read(reply)[1]).tool != FINISH.name:
-            raise Unreadable("There are no tools any more. Answer in words.")
+            raise ParseError("There are no tools any more. Answer in words.")
         return replies.prose(call.arguments["answer"])
 
     question = ctx.prompt("best_effort", history=acting.history(ctx, thought))
@@ -71,22 +71,22 @@ async def _best_effort(ctx: Context, thought: Thought) -> Thought:
     return _answer(ctx, thought, said.value, said)
 
 
-def _answer(ctx: Context, parent: Thought, text: str, said: Said[Any]) -> Thought:
+def _answer(ctx: Context, parent: Thought, text: str, said: ParsedReply[Any]) -> Thought:
     short = replies.final_answer(text) or (text if len(text.split()) <= 3 else None)
     return ctx.add(
         parent, "answer", text, model=said.model, calls=said.calls, data={"answer": short}
     )
 
 
-def _schema(tools: list[Spec], small: bool) -> schemas.Schema:
+def _schema(tools: list[ToolSpec], small: bool) -> schemas.Schema:
     why, action = schemas.sentence(200, small=small), acting.call_schema(tools, small=small)
     return schemas.record("step", {"thought": why, "action": action})
 
 
-def _read(reply: str) -> tuple[str, acting.Call]:
+def _read(reply: str) -> tuple[str, acting.ToolCall]:
     why, call = acting.read_call(reply)
     if call.tool == FINISH.name and not replies.prose(call.arguments.get("answer")):
-        raise Unreadable('To finish, give the "answer" among the arguments.')
+        raise ParseError('To finish, give the "answer" among the arguments.')
     return why, call
 
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from mullover.context import Context
 from mullover.core.thought import PROBLEM_KINDS, Thought
-from mullover.runtime.replies import Unreadable
+from mullover.runtime.replies import ParseError
 from mullover.search.candidates import candidate
-from mullover.search.context import Context
 from mullover.search.critic import criticise
 from mullover.techniques.base import Builtin, Nested, nested
 from mullover.workspace.documents import comma_separated
@@ -32,7 +32,7 @@ class Refine(Builtin):
             return draft
 
         best, merits = draft, list[tuple[bool, float]]()
-        with ctx.until_spent(), suppress(Unreadable):
+        with ctx.until_spent(), suppress(ParseError):
             for revision in range(1, self.rounds + 2):
                 critique = await criticise(ctx, draft, self.criteria)
                 # Unaided revision often makes an answer worse, so a draft must do better to count.

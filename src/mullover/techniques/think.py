@@ -2,12 +2,12 @@
 
 from pydantic import Field
 
+from mullover.context import Context
 from mullover.core.text import headline
 from mullover.core.thought import Thought
-from mullover.runtime.replies import Unreadable
+from mullover.runtime.replies import ParseError
 from mullover.search import acting
 from mullover.search.candidates import candidate
-from mullover.search.context import Context
 from mullover.search.critic import criticise
 from mullover.search.notes import SPLIT, Failure, Note, find_out, frame
 from mullover.techniques.base import Builtin
@@ -37,7 +37,7 @@ class Think(Builtin):
             tried = await _act(ctx.about(variant=ctx.job.variant + attempt), note.thought, failures)
             try:
                 critique = await criticise(ctx, tried, _CRITERIA)
-            except Unreadable:
+            except ParseError:
                 ctx.warn("The answer could not be verified: the critique was unreadable.")
                 return tried
             if critique.passes:

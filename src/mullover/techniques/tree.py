@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 
+from mullover.context import Context
+from mullover.context.job import Job
+from mullover.context.selection import best_so_far, is_alive, is_verified
 from mullover.core.thought import PROBLEM_KINDS, Thought
 from mullover.search import ends, judges
 from mullover.search.candidates import patch
-from mullover.search.context import Context
 from mullover.search.driver import search
 from mullover.search.grower import Grower
-from mullover.search.job import Job
 from mullover.search.policies import POLICIES
-from mullover.search.policies.base import Node, Policy, Shape, Status
+from mullover.search.policies.base import Node, Policy, SearchConfig, Status
 from mullover.search.proposers import slips
 from mullover.search.proposers.actions import Actions
-from mullover.search.proposers.order import Dealer
+from mullover.search.proposers.order import ProposalStrategy
 from mullover.search.proposers.stepwise import Stepwise
 from mullover.search.proposers.templates import Templates
-from mullover.search.standing import best_so_far, is_alive, is_verified
 from mullover.tasks import dimensions, libraries
 from mullover.tasks.complexity import complexity
 from mullover.tasks.definition import Size
@@ -58,7 +58,9 @@ class Tree(Builtin, TreeFlags, TreeOptions):
             return await self._in_moves(ctx, root, size) or problem
         if self._structure:
             with ctx.until_spent():
-                reasoned = await self._in_moves(ctx.scope(sparing=len(task.steps)), root, size)
+                reasoned = await self._in_moves(
+                    ctx.scope(reserve_calls=len(task.steps)), root, size
+                )
                 root = _restated(ctx, reasoned) if reasoned else root
         elif task.planned:
             ctx, root = await ends.plan(ctx, root)
@@ -86,7 +88,7 @@ class Tree(Builtin, TreeFlags, TreeOptions):
 
     async def _in_moves(self, ctx: Context, problem: Thought, size: Size) -> Thought | None:
         count, levels = self.n_generate or size.generate, self.max_depth or _MOVES
-        deal: Dealer = Actions(self.actions or dimensions.load(), count)
+        deal: ProposalStrategy = Actions(self.actions or dimensions.load(), count)
         if self._structure == "templates":
             library = self.library or libraries.suited_to(problem.text)
             deal, levels = Templates(library, count, self.choose), max(levels, library.shortest)
@@ -95,23 +97,28 @@ class Tree(Builtin, TreeFlags, TreeOptions):
         return await deep._search(ctx, ctx.pose(problem, problem.text), deal, size)
 
     async def _search(
-        self, ctx: Context, root: Thought, deal: Dealer, size: Size, tried: Sequence[Thought] = ()
+        self,
+        ctx: Context,
+        root: Thought,
+        deal: ProposalStrategy,
+        size: Size,
+        tried: Sequence[Thought] = (),
     ) -> Thought | None:
         job, (depth, levels) = ctx.job, self._depths(ctx.job, size)
         by_vote = self.method_evaluate == "vote"
         if by_vote and self.algorithm == "mcts" and (job.small or self._plainly == "sample"):
             ctx.warn("Here mcts makes one thought at a time, so each is valued and not voted on.")
             by_vote = False
-        shape = Shape(
+        shape = SearchConfig(
             keep=self.n_select,
             depth=depth,
             models=len(job.writers),
             sampled=self.method_select == "sample",
             threshold=self.threshold,
             samples=self.n_evaluate or size.evaluate,
-            doubt=judges.VOTE_DOUBT if by_vote else Shape.doubt,
+            doubt=judges.VOTE_DOUBT if by_vote else SearchConfig.doubt,
             # A small model's patches are cheap and mostly wrong, so the budget is what ends them.
-            setbacks=30 if job.small and job.checked else Shape.setbacks,
+            max_backtracks=30 if job.small and job.checked else SearchConfig.max_backtracks,
         )
         start = Node(root.id, 0, Status.OPEN, "")
         policy = (self.policy or POLICIES[self.algorithm])(start, shape, ctx.random())
@@ -119,7 +126,7 @@ class Tree(Builtin, TreeFlags, TreeOptions):
         # Where code decides what is right, an unfinished line is no answer. Elsewhere the best
         # one is written to its end, whatever stopped the search, so room is kept for that.
         exact = job.checked or replaces(job.task, "is_goal")
-        winner, growing = None, ctx.scope(sparing=0 if exact else len(job.definition.steps))
+        winner, growing = None, ctx.scope(reserve_calls=0 if exact else len(job.definition.steps))
         grower = Grower(deal, levels, by_vote, judged=not self._goes_unjudged(job))
         with ctx.until_spent():
             if levels:
@@ -142,5 +149,5 @@ class Tree(Builtin, TreeFlags, TreeOptions):
 
 def _restated(ctx: Context, thought: Thought) -> Thought:
     """The problem, with what this finished thought says as work done on it."""
-    problem, work = ctx.trail(thought).problem, ctx.answer(thought).text
+    problem, work = ctx.trajectory(thought).problem, ctx.answer(thought).text
     return ctx.pose(thought, ctx.prompt("so_far", problem=problem, work=work, instruction=""))

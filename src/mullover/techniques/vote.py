@@ -6,10 +6,10 @@ from math import comb
 
 from pydantic import Field
 
+from mullover.context import Context
+from mullover.context.selection import best_so_far, is_answer, last_verdict
 from mullover.core.arithmetic import grouped
 from mullover.core.thought import Thought, id_order
-from mullover.search.context import Context
-from mullover.search.standing import best_so_far, is_answer, last_verdict
 from mullover.techniques.base import Builtin, Nested, names_in, nested
 
 _SOUND = 0.5
@@ -77,7 +77,7 @@ class Vote(Builtin):
                 for variant in range(drawn, drawn := drawn + count):
                     branches.start(partial(self._sample, problem=problem, variant=variant))
                 async for sample in branches:
-                    if (verdict := last_verdict(ctx.trail(sample).path)) and verdict.verified:
+                    if (verdict := last_verdict(ctx.trajectory(sample).path)) and verdict.verified:
                         return ctx.report(sample, samples=drawn)
         return best_so_far(ctx.thoughts(), ctx.lineage) or problem
 

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from mullover import localization
 from mullover.core.excerpt import Excerpt
+from mullover.core.paths import is_secret
 from mullover.core.text import headline
-from mullover.tools import evidence, similarity
-from mullover.tools.evidence.codebase import Codebase, Place
-from mullover.tools.repository import Case, Repository
+from mullover.localization.codebase import Codebase, Place
+from mullover.tools import similarity
+from mullover.tools.repository import FailureContext, Repository
 from mullover.tools.tool import Observation
-from mullover.workspace.edits import Edit, Refused
-from mullover.workspace.paths import is_secret
+from mullover.workspace.edits import Edit, EditError
 
 _MOST_LINES = 60
 _MOST_FOUND = 4
@@ -20,7 +21,7 @@ _MOST_FOUND = 4
 @dataclass(frozen=True)
 class CodeTools:
     repository: Repository
-    case: Case
+    case: FailureContext
     tree: str
     may_edit: bool
 
@@ -37,8 +38,8 @@ class CodeTools:
         files = [name for name in self.repository.store.files(self.tree) if not is_secret(name)]
         if inside := [name.removeprefix(folder) for name in files if name.startswith(folder)]:
             return _lines(dict.fromkeys("".join(name.partition("/")[:2]) for name in inside))
-        if not (found := evidence.look_up(self.repository.store, self.tree, path)):
-            raise Refused(f"There is no file or definition {path!r}. Read `.` to list the files.")
+        if not (found := localization.look_up(self.repository.store, self.tree, path)):
+            raise EditError(f"There is no file or definition {path!r}. Read `.` to list the files.")
         return _shown(found)
 
     def grep(self, text: str) -> str:

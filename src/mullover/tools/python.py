@@ -10,7 +10,7 @@ from mullover.core.text import shorten
 from mullover.core.thought import Evidence
 from mullover.runtime.scope import Scope
 from mullover.tools.tool import Observation
-from mullover.workspace.runner import Ran
+from mullover.workspace.runner import CommandResult
 
 SECONDS = 30
 _OUTPUT = 4000
@@ -18,7 +18,7 @@ _OUTPUT = 4000
 
 @dataclass(frozen=True)
 class Python:
-    execute: Callable[[str, str | None, float], Awaitable[Ran]]
+    execute: Callable[[str, str | None, float], Awaitable[CommandResult]]
     """Takes the program, the tree to run it in, and its seconds."""
 
     async def run(self, ctx: Scope, program: str, tree: str | None) -> Observation:

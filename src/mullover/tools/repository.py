@@ -5,17 +5,19 @@ from collections.abc import Awaitable, Callable, Iterable
 from difflib import SequenceMatcher
 from functools import lru_cache, partial
 
+from pydantic import AliasChoices, Field
+
 from mullover.core.check import Baseline, CheckSpec, Verdict
-from mullover.core.excerpt import Excerpt, Findings
+from mullover.core.excerpt import Excerpt, Localization
 from mullover.core.frozen import Frozen
+from mullover.core.paths import is_secret
 from mullover.core.text import count, headline, shorten
 from mullover.core.thought import Evidence
+from mullover.localization import localize, look_up
 from mullover.runtime.scope import Scope
-from mullover.tools import evidence
+from mullover.verification import Checker, is_test
 from mullover.workspace import source
-from mullover.workspace.checks import Checker, is_test
-from mullover.workspace.edits import Edit, Refused, apply_edits, locate
-from mullover.workspace.paths import is_secret
+from mullover.workspace.edits import Edit, EditError, apply_edits, locate
 from mullover.workspace.runner import Runner
 from mullover.workspace.snapshot import Snapshot
 from mullover.workspace.store import ObjectStore
@@ -24,25 +26,31 @@ _PROBE_SECONDS = 30
 _PROBE_OUTPUT = 2000
 
 
-class Case(Frozen):
+class FailureContext(Frozen):
     """What is known before any model is asked."""
 
     tree: str | None = None
     check: CheckSpec | None = None
     baseline: Baseline | None = None
-    findings: Findings = Findings()
+    localization: Localization = Field(
+        Localization(), validation_alias=AliasChoices("localization", "findings")
+    )
 
-    def naming(self, files: tuple[Excerpt, ...]) -> "Case":
+    def naming(self, files: tuple[Excerpt, ...]) -> "FailureContext":
         """This case with the files that the user named."""
-        findings = self.findings.model_copy(update={"files": files})
-        return self.model_copy(update={"findings": findings})
+        localization = self.localization.model_copy(update={"files": files})
+        return self.model_copy(update={"localization": localization})
 
     @property
     def facts(self) -> dict[str, object]:
         """What the problem's thought keeps of this, for the result."""
         if not self.baseline:
             return {}
-        return self.baseline.model_dump(mode="json", include={"run", "targets", "already_failing"})
+        return {
+            "run": self.baseline.run.model_dump(mode="json"),
+            "targets": list(self.baseline.failing_tests),
+            "already_failing": list(self.baseline.already_failing),
+        }
 
 
 class Repository:
@@ -54,37 +62,49 @@ class Repository:
         self._runner = runner
         self._checkers: dict[tuple[CheckSpec, str], Checker] = {}
 
-    async def survey(
-        self, ctx: Scope, tree: str, symptom: str, check: CheckSpec | None, *, tidying: bool = False
-    ) -> Case:
+    async def collect_context(
+        self,
+        ctx: Scope,
+        tree: str,
+        symptom: str,
+        check: CheckSpec | None,
+        *,
+        refactoring: bool = False,
+    ) -> FailureContext:
         """Run the check on `tree`, gather the evidence, and make sure that the check sees it."""
 
-        async def perform() -> Case:
+        async def perform() -> FailureContext:
             runner = await self._runner()
-            gather = partial(evidence.gather, runner, tree, symptom, spec=check, tidying=tidying)
+            locate_fault = partial(
+                localize, runner, tree, symptom, spec=check, refactoring=refactoring
+            )
             if not check:
-                return Case(tree=tree, findings=await gather(baseline=None, protected=is_test))
+                return FailureContext(
+                    tree=tree, localization=await locate_fault(baseline=None, protected=is_test)
+                )
             ctx.progress(f"Running {headline(check.command)} (sandbox: {runner.sandbox.tier})")
             checker = await self._checker(check, tree)
-            baseline = await checker.baseline(symptom, expect_failure=not tidying)
+            baseline = await checker.baseline(symptom, expect_failure=not refactoring)
             protected = partial(checker.protected, baseline=baseline)
-            findings = await gather(baseline=baseline, protected=protected)
-            if suspects := sorted({suspect.path for suspect in findings.suspects}):
+            localization = await locate_fault(baseline=baseline, protected=protected)
+            if suspects := sorted({suspect.path for suspect in localization.suspects}):
                 await checker.require_live(baseline, suspects)
-            return Case(tree=tree, check=check, baseline=baseline, findings=findings)
+            return FailureContext(
+                tree=tree, check=check, baseline=baseline, localization=localization
+            )
 
-        case = await ctx.call("survey", [tree, check and check.command], perform, Case)
+        case = await ctx.call("survey", [tree, check and check.command], perform, FailureContext)
         if baseline := case.baseline:
             for warning in baseline.warnings:
                 ctx.warn(warning)
-            ctx.progress(_summary(baseline, case.findings))
+            ctx.progress(_summary(baseline, case.localization))
             ctx.keep_back(4 * baseline.run.seconds + 1)
         return case
 
-    async def verify(self, ctx: Scope, case: Case, tree: str) -> Verdict:
+    async def verify(self, ctx: Scope, case: FailureContext, tree: str) -> Verdict:
         return await ctx.call("verify", tree, partial(self.assess, case, tree), Verdict)
 
-    async def assess(self, case: Case, tree: str) -> Verdict:
+    async def assess(self, case: FailureContext, tree: str) -> Verdict:
         """`verify`, for a caller that is journaled itself."""
         assert case.check and case.tree and case.baseline  # noqa: PT018
         checker = await self._checker(case.check, case.tree)
@@ -94,7 +114,7 @@ class Repository:
         runner = await self._runner()
         return self._checkers.setdefault((check, base), Checker(runner, check, base))
 
-    async def probe(self, ctx: Scope, case: Case, tree: str, command: str) -> str:
+    async def probe(self, ctx: Scope, case: FailureContext, tree: str, command: str) -> str:
         """What a model's command prints. Secrets are taken out of its copy."""
 
         async def perform() -> str:
@@ -110,7 +130,7 @@ class Repository:
         return await ctx.call("probe", [tree, command], perform, str)
 
     async def look_up(self, ctx: Scope, tree: str, query: str) -> list[Excerpt]:
-        perform = partial(asyncio.to_thread, evidence.look_up, self.store, tree, query)
+        perform = partial(asyncio.to_thread, look_up, self.store, tree, query)
         return await ctx.call("look_up", [tree, query], perform, list[Excerpt])
 
     def edit(self, tree: str, edits: Iterable[Edit]) -> str:
@@ -120,13 +140,13 @@ class Repository:
         return source.decode(self.store.read(tree, path) or b"")
 
     def cite(self, tree: str, path: str, line: int, quote: str) -> Evidence:
-        """The quoted line where it really stands, nearest to `line`; else `Refused`."""
+        """The quoted line where it really stands, nearest to `line`; else `EditError`."""
         path = locate(self.store, self.snapshot, tree, path)
         lines = self.text(tree, path).split("\n")
         wanted = " ".join(quote.strip().split("\n")[0].split())
         places = [n for n, text in enumerate(lines, 1) if wanted in " ".join(text.split())]
         if not wanted or not places:
-            raise Refused(f"{path} has no line {headline(quote)!r}.")
+            raise EditError(f"{path} has no line {headline(quote)!r}.")
         nearest = min(places, key=lambda number: abs(number - line))
         return _citation(path, nearest, lines)
 
@@ -159,12 +179,16 @@ def _citation(path: str, line: int, lines: list[str]) -> Evidence:
     return Evidence(kind="citation", source=f"{path}:{line}", text=lines[line - 1].strip())
 
 
-def _summary(baseline: Baseline, findings: Findings) -> str:
-    targets = count(len(baseline.targets), "failing test") if baseline.targets else "the check"
-    names = ", ".join(suspect.name or suspect.path for suspect in findings.suspects[:3])
+def _summary(baseline: Baseline, localization: Localization) -> str:
+    targets = (
+        count(len(baseline.failing_tests), "failing test")
+        if baseline.failing_tests
+        else "the check"
+    )
+    names = ", ".join(suspect.name or suspect.path for suspect in localization.suspects[:3])
     state = (
         f"To mend: {targets}."
-        if baseline.run.exit_status != 0 or baseline.targets
+        if baseline.run.exit_status != 0 or baseline.failing_tests
         else "It passes."
     )
     return state + (f" First suspects: {names}" if names else "")

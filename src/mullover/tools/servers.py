@@ -10,7 +10,7 @@ from pydantic import SecretStr, model_validator
 
 from mullover.core.frozen import Frozen
 from mullover.core.text import headline
-from mullover.tools.tool import Observation, Spec, Tool
+from mullover.tools.tool import Observation, Tool, ToolSpec
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -88,7 +88,7 @@ async def _listed(server: str, client: "Client") -> list[Tool]:
         found += page.tools
     return [
         Tool(
-            Spec(
+            ToolSpec(
                 name=f"{server}.{t.name}",
                 description=t.description or "",
                 parameters=t.input_schema,

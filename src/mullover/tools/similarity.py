@@ -11,8 +11,8 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from mullover.core.text import headline
+from mullover.localization.lexical import words
 from mullover.runtime.scope import Scope
-from mullover.tools.evidence.lexical import words
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 _MOST_EMBEDDED = 1000  # beyond that, keywords choose which ones are worth the time

@@ -16,7 +16,7 @@ from mullover.core.thought import Evidence
 from mullover.core.threads import in_background
 
 
-class Spec(Frozen):
+class ToolSpec(Frozen):
     name: str
     description: str
     parameters: dict[str, Any]
@@ -35,7 +35,7 @@ class Observation(Frozen):
 
 @dataclass(frozen=True)
 class Tool:
-    spec: Spec
+    spec: ToolSpec
     run: Callable[[dict[str, Any]], Awaitable[Observation]]
 
     @classmethod
@@ -70,7 +70,7 @@ class Tool:
             return value if isinstance(value, Observation) else Observation(text=_as_text(value))
 
         about = inspect.getdoc(function) or name
-        return cls(Spec(name=name, description=about, parameters=parameters), run)
+        return cls(ToolSpec(name=name, description=about, parameters=parameters), run)
 
 
 def _as_text(value: object) -> str:

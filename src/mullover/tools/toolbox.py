@@ -11,8 +11,8 @@ from mullover.tools.code import CodeTools
 from mullover.tools.python import Python
 from mullover.tools.servers import Servers
 from mullover.tools.think import think
-from mullover.tools.tool import Observation, Spec, Tool
-from mullover.workspace.edits import Refused
+from mullover.tools.tool import Observation, Tool, ToolSpec
+from mullover.workspace.edits import EditError
 
 _LONGEST_OBSERVATION = 12_000
 
@@ -28,11 +28,11 @@ class Toolbox:
     def only(self, names: Collection[str]) -> Self:
         return replace(self, allowed=frozenset(filter(self._allows, names)))
 
-    async def specs(self, ctx: Scope, code: CodeTools | None) -> list[Spec]:
-        async def perform() -> list[Spec]:
+    async def specs(self, ctx: Scope, code: CodeTools | None) -> list[ToolSpec]:
+        async def perform() -> list[ToolSpec]:
             return [tool.spec for tool in (await self._tools(ctx, code)).values()]
 
-        return await ctx.call("tools", None, perform, list[Spec])
+        return await ctx.call("tools", None, perform, list[ToolSpec])
 
     async def use(
         self, ctx: Scope, name: str, arguments: dict[str, Any], code: CodeTools | None
@@ -43,12 +43,12 @@ class Toolbox:
             tools = await self._tools(ctx, code)
             try:
                 if name not in tools:
-                    raise Refused(f"There is no tool {name!r}. Use one of: {', '.join(tools)}.")
+                    raise EditError(f"There is no tool {name!r}. Use one of: {', '.join(tools)}.")
                 # Strict decoding makes a model write null for what it means to leave out.
                 required = tools[name].spec.parameters.get("required", ())
                 given = {k: v for k, v in arguments.items() if v is not None or k in required}
                 seen = await tools[name].run(given)
-            except (Refused, SandboxError) as error:
+            except (EditError, SandboxError) as error:
                 seen = Observation(text=str(error), failed=True)
             except Exception as error:
                 seen = Observation(text=f"{type(error).__name__}: {error}", failed=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mullover.core.errors import MulloverError
-from mullover.workspace.paths import folders_above
+from mullover.core.paths import folders_above
 from mullover.workspace.store import FILE_MODE, LINK_MODE, PROGRAM_MODE, ObjectStore
 
 

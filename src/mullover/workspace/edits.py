@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from mullover.core.paths import folders_above, is_cache, is_secret
 from mullover.core.text import headline
 from mullover.workspace import source
-from mullover.workspace.paths import folders_above, is_cache, is_secret
 from mullover.workspace.snapshot import MAX_DEPTH, Snapshot
 from mullover.workspace.store import LINK_MODE, ObjectStore
 from mullover.workspace.syntax import syntax_error
@@ -19,7 +19,7 @@ _LONGEST_NAME, _LONGEST_PATH = 255, 1000  # in bytes
 _GIT_FOLDER = re.compile(r"(\.git|git~1)[ .]*(:.*)?", re.IGNORECASE)
 
 
-class Refused(Exception):
+class EditError(Exception):
     """An edit or a path cannot be used. The message tells the model why."""
 
 
@@ -34,7 +34,7 @@ class Edit:
 
 
 def apply_edits(store: ObjectStore, snapshot: Snapshot, tree: str, edits: Iterable[Edit]) -> str:
-    """The tree with all these edits made, or `Refused` if any one cannot be."""
+    """The tree with all these edits made, or `EditError` if any one cannot be."""
     originals: dict[str, bytes | None] = {}
     texts: dict[str, str | None] = {}
     for edit in edits:
@@ -42,15 +42,15 @@ def apply_edits(store: ObjectStore, snapshot: Snapshot, tree: str, edits: Iterab
         if path not in texts:
             raw = originals[path] = store.read(tree, path)
             if raw is None and store.mode(tree, path):
-                raise Refused(f"{path} is a folder.")
+                raise EditError(f"{path} is a folder.")
             if raw is None and _is_too_long(path):
-                raise Refused(f"The path {headline(path)} is too long or too deep. Shorten it.")
+                raise EditError(f"The path {headline(path)} is too long or too deep. Shorten it.")
             if raw and source.is_binary(raw):
-                raise Refused(f"{path} is not a text file.")
+                raise EditError(f"{path} is not a text file.")
             texts[path] = None if raw is None else source.decode(raw)
         texts[path] = _edited(path, texts[path], edit)
     if clash := texts.keys() & {folder for path in texts for folder in folders_above(path)}:
-        raise Refused(f"{min(clash)} cannot be both a file and a folder.")
+        raise EditError(f"{min(clash)} cannot be both a file and a folder.")
     changes = {path: _bytes(path, text or "", originals[path]) for path, text in texts.items()}
     return store.write(tree, changes)
 
@@ -59,14 +59,14 @@ def locate(store: ObjectStore, snapshot: Snapshot, tree: str, name: str) -> str:
     """The path from the repository's top that a model means by `name`, with links followed."""
     name = name.strip()
     if not name or not name.isprintable() or "\\" in name or ".." in name.split("/"):
-        raise Refused(f"{name!r} is not a plain path inside the repository.")
+        raise EditError(f"{name!r} is not a plain path inside the repository.")
     path = _follow(store, tree, name)
     if snapshot.subfolder and not store.mode(tree, path):
         nearby = _follow(store, tree, f"{snapshot.subfolder}/{name}")
         path = nearby if store.mode(tree, nearby) else path
     ignored = any(path == extra or path.startswith(f"{extra}/") for extra in snapshot.extras)
     if ignored or is_cache(path) or is_secret(path):
-        raise Refused(f"{name} is not part of the project's source.")
+        raise EditError(f"{name} is not part of the project's source.")
     return path
 
 
@@ -75,7 +75,7 @@ def _follow(store: ObjectStore, tree: str, name: str) -> str:
     for _ in range(_MOST_LINKS):
         parts = posixpath.normpath(path).split("/")
         if parts[0] in ("", ".", "..") or any(map(_GIT_FOLDER.fullmatch, parts)):
-            raise Refused(f"{name} is outside the repository's files. Give a path from its top.")
+            raise EditError(f"{name} is outside the repository's files. Give a path from its top.")
         for depth in range(1, len(parts) + 1):
             step = "/".join(parts[:depth])
             mode = store.mode(tree, step)
@@ -84,10 +84,10 @@ def _follow(store: ObjectStore, tree: str, name: str) -> str:
                 path = posixpath.join(posixpath.dirname(step), target, *parts[depth:])
                 break
             if mode and mode.startswith("100") and depth < len(parts):
-                raise Refused(f"{step} is a file, not a folder.")
+                raise EditError(f"{step} is a file, not a folder.")
         else:
             return "/".join(parts)
-    raise Refused(f"{name} leads through a loop of links.")
+    raise EditError(f"{name} leads through a loop of links.")
 
 
 def _is_too_long(path: str) -> bool:
@@ -100,16 +100,16 @@ def _edited(path: str, text: str | None, edit: Edit) -> str:
     search, replace = (part.replace("\r\n", "\n") for part in (edit.search, edit.replace))
     if not search:
         if text:
-            raise Refused(f"{path} exists already. Give the text to search for in it.")
+            raise EditError(f"{path} exists already. Give the text to search for in it.")
         return replace
     if text is None:
-        raise Refused(f"There is no file {path}.")
+        raise EditError(f"There is no file {path}.")
     lines_before = text.split("\n")[: (edit.line or 1) - 1]
     at = text.find(search, sum(len(line) + 1 for line in lines_before))
     if at < 0:
-        raise Refused(f"The search text is absent from {path}: {headline(search)!r}.")
+        raise EditError(f"The search text is absent from {path}: {headline(search)!r}.")
     if edit.line is None and text.find(search, at + 1) >= 0:
-        raise Refused(
+        raise EditError(
             f"The search text is in {path} more than once: {headline(search)!r}. "
             "Add the lines around it."
         )
@@ -120,8 +120,8 @@ def _bytes(path: str, text: str, original: bytes | None) -> bytes:
     # A file that did not parse before may be in a dialect that we cannot read.
     error = syntax_error(path, text)
     if error and not (original and syntax_error(path, source.decode(original))):
-        raise Refused(f"{path} would no longer parse: {error}.")
+        raise EditError(f"{path} would no longer parse: {error}.")
     try:
         return source.encode(text, like=original or b"")
     except UnicodeEncodeError:
-        raise Refused(f"{path} is not UTF-8. Use only ASCII in the new text.") from None
+        raise EditError(f"{path} is not UTF-8. Use only ASCII in the new text.") from None

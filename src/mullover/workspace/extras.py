@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mullover.workspace.paths import is_cache, is_dependency, is_secret
-from mullover.workspace.sandbox import Sandbox
+from mullover.core.paths import is_cache, is_dependency, is_secret
+from mullover.sandbox import Sandbox
 from mullover.workspace.snapshot import Snapshot
 
 

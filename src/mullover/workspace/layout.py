@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import Literal
 
+from mullover.core.paths import folders_above
 from mullover.workspace.extras import Extras
-from mullover.workspace.paths import folders_above
-from mullover.workspace.store import EMPTY_TREE, FOLDER_MODE, Node, ObjectStore
+from mullover.workspace.store import EMPTY_TREE, FOLDER_MODE, GitObject, ObjectStore
 
-Origin = Node | Literal["folder", "copied", "linked"]
+Origin = GitObject | Literal["folder", "copied", "linked"]
 """A tree's file, a folder, or the way in which an extra gets there."""
 
 

@@ -4,7 +4,7 @@ import time
 from importlib.util import find_spec
 
 from mullover.core.errors import SandboxError
-from mullover.workspace.runner import Ran
+from mullover.workspace.runner import CommandResult
 
 TIER = "monty"
 WARNING = (
@@ -18,7 +18,7 @@ def is_installed() -> bool:
     return find_spec("pydantic_monty") is not None
 
 
-async def run(program: str, seconds: float) -> Ran:
+async def run(program: str, seconds: float) -> CommandResult:
     if not is_installed():
         raise SandboxError("--sandbox monty is not installed. Run: pip install 'mullover[monty]'")
     from pydantic_monty import AsyncMonty, CollectString, MontyError, ResourceLimits
@@ -33,4 +33,6 @@ async def run(program: str, seconds: float) -> Ran:
             await session.feed_run(program, print_callback=printed)
         except MontyError as error:
             failure = str(error) or type(error).__name__
-    return Ran(int(bool(failure)), printed.output + failure, time.monotonic() - began, None, {})
+    return CommandResult(
+        int(bool(failure)), printed.output + failure, time.monotonic() - began, None, {}
+    )

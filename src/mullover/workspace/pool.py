@@ -5,7 +5,7 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from mullover.workspace.sandbox import Sandbox
+from mullover.sandbox import Sandbox
 
 _MAX_SLOTS = 4
 

@@ -16,16 +16,16 @@ from platformdirs import user_data_path
 
 from mullover.core.errors import ConfigError, SandboxError
 from mullover.core.text import shorten, without_colour
+from mullover.sandbox import Sandbox
+from mullover.sandbox.process import Limit, Limits, execute, stoppable
 from mullover.workspace.extras import plan_extras
 from mullover.workspace.history import History
+from mullover.workspace.mount_plan import MountPlan, Places
 from mullover.workspace.pool import Pool
-from mullover.workspace.sandbox import Sandbox
-from mullover.workspace.sandbox.process import Limit, Limits, execute, stoppable
-from mullover.workspace.slot import Slot, remove
 from mullover.workspace.snapshot import Snapshot
 from mullover.workspace.store import EMPTY_TREE, ObjectStore
-from mullover.workspace.view import Places, View
 from mullover.workspace.watcher import spare_watches
+from mullover.workspace.worktree import Worktree, remove
 
 MAX_OUTPUT = 200_000
 MAX_RETURNED_BYTES = 64 * 1024**2
@@ -34,7 +34,7 @@ _SHORTEST_SECRET = 6
 
 
 @dataclass(frozen=True)
-class Ran:
+class CommandResult:
     exit_status: int | None
     """None if it was ended at a limit."""
     output: str
@@ -68,7 +68,7 @@ class Runner:
         self._pool = Pool(sandbox)
         self._lock = Lock()
         self._folder: Path | None = None
-        self._slots: dict[int, Slot] = {}
+        self._slots: dict[int, Worktree] = {}
         self._names = count()
 
     async def run(
@@ -79,7 +79,7 @@ class Runner:
         timeout: float,
         inputs: Mapping[str, bytes] = {},
         fresh: bool = False,
-    ) -> Ran:
+    ) -> CommandResult:
         """Run a shell command in a copy of `tree`, with `inputs` as files in `$MULLOVER_IO`.
 
         `fresh` builds the copy from nothing, and does not reset a used one.
@@ -116,7 +116,7 @@ class Runner:
         inside = (path.parent.resolve() / path.name for path in self._mounts)
         named = [str(p.relative_to(snapshot.root)) for p in inside if snapshot.root in p.parents]
         self._extras = extras = plan_extras(snapshot, sandbox, named)
-        self._view = View(
+        self._view = MountPlan(
             snapshot, sandbox, extras, env=self._env, mounts=self._mounts, hidden=hidden
         )
         self._history = History(self.store, snapshot, folder / "history")
@@ -126,14 +126,14 @@ class Runner:
         self._watched_slots = spare_watches() // needed
         self._folder = folder
 
-    def _reset(self, number: int, tree: str, *, fresh: bool) -> Slot:
+    def _reset(self, number: int, tree: str, *, fresh: bool) -> Worktree:
         """A slot is kept only once it is reset, so one that fails halfway is built anew."""
         assert self._folder
         old = slot = self._slots.pop(number, None)
         if not slot or fresh:
             if old:
                 old.close()
-            slot = Slot(
+            slot = Worktree(
                 self._folder / str(next(self._names)),
                 self.store,
                 self.snapshot,
@@ -156,7 +156,7 @@ class Runner:
         inputs: Mapping[str, bytes],
         fresh: bool,
         stop: Event,
-    ) -> Ran:
+    ) -> CommandResult:
         with self._lock:
             if not self._folder:
                 self._open()
@@ -167,7 +167,7 @@ class Runner:
             clean = _cleaner(self._view.seen(real), Places(self.snapshot.root), self._env)
             # Colour first, since an escape sequence can stand in the middle of a path or a value.
             plain = without_colour(outcome.output.decode(errors="replace"))
-            return Ran(
+            return CommandResult(
                 exit_status=outcome.exit_status,
                 output=shorten(clean(plain.encode()).decode(errors="replace"), MAX_OUTPUT),
                 seconds=outcome.seconds,
@@ -177,7 +177,9 @@ class Runner:
         finally:
             remove(stage.parent)
 
-    def _prepare(self, slot: Slot, tree: str, inputs: Mapping[str, bytes]) -> tuple[Places, Path]:
+    def _prepare(
+        self, slot: Worktree, tree: str, inputs: Mapping[str, bytes]
+    ) -> tuple[Places, Path]:
         private = slot.folder / "run"
         remove(private)
         tmp, home, io, stage = folders = [private / n for n in ("tmp", "home", "io", "stage")]

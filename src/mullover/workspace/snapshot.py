@@ -12,9 +12,9 @@ from pathlib import Path
 
 from mullover.core.errors import ConfigError
 from mullover.core.frozen import Frozen
+from mullover.core.paths import folders_above, is_cache, is_dependency, is_secret
 from mullover.core.text import headline
 from mullover.workspace.git import git
-from mullover.workspace.paths import folders_above, is_cache, is_dependency, is_secret
 from mullover.workspace.store import ObjectStore
 
 MAX_FILES = 250_000

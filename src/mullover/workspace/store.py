@@ -28,7 +28,7 @@ _VERBATIM = "* -text -eol -filter -ident -working-tree-encoding\n"
 _NEXT_FILE = re.compile(rb"^(?=diff --git )", re.MULTILINE)
 
 
-class Node(NamedTuple):
+class GitObject(NamedTuple):
     """A file, a link or a folder."""
 
     mode: str
@@ -106,12 +106,12 @@ class ObjectStore:
             files[fsdecode(path)] = Entry(mode, oid, int(size))
         return files
 
-    def _list_children(self, tree: str) -> Mapping[str, Node]:
+    def _list_children(self, tree: str) -> Mapping[str, GitObject]:
         rows = (row.split(b"\t", 1) for row in self.git("ls-tree", "-z", tree).split(b"\0")[:-1])
-        return {fsdecode(name): Node(*facts.decode().split()[::2]) for facts, name in rows}
+        return {fsdecode(name): GitObject(*facts.decode().split()[::2]) for facts, name in rows}
 
-    def node(self, tree: str, path: str) -> Node | None:
-        found: Node | None = Node(FOLDER_MODE, tree)
+    def node(self, tree: str, path: str) -> GitObject | None:
+        found: GitObject | None = GitObject(FOLDER_MODE, tree)
         for name in path.split("/"):
             if not found or found.mode != FOLDER_MODE:
                 return None
@@ -149,18 +149,18 @@ class ObjectStore:
 
     def write(self, tree: str, changes: Mapping[str, bytes | None]) -> str:
         """The tree with these files replaced, added or, for None, removed."""
-        nodes: dict[str, Node | None] = dict.fromkeys(changes)
+        nodes: dict[str, GitObject | None] = dict.fromkeys(changes)
         for path, content in changes.items():
             if content is not None:
                 mode = self.mode(tree, path)
                 kept = mode if mode and mode != FOLDER_MODE else FILE_MODE
-                nodes[path] = Node(kept, self._put("blob", content))
+                nodes[path] = GitObject(kept, self._put("blob", content))
         return self._graft(tree, nodes)
 
-    def _graft(self, tree: str, files: Mapping[str, Node | None]) -> str:
+    def _graft(self, tree: str, files: Mapping[str, GitObject | None]) -> str:
         """Only the folders on the way to a change are rebuilt."""
         children = dict(self._children(tree))
-        below: dict[str, dict[str, Node | None]] = {}
+        below: dict[str, dict[str, GitObject | None]] = {}
         for path, node in files.items():
             name, _, rest = path.partition("/")
             if rest:
@@ -173,7 +173,7 @@ class ObjectStore:
             mode, oid = children.get(name, (None, EMPTY_TREE))
             folder = self._graft(oid if mode == FOLDER_MODE else EMPTY_TREE, inner)
             if folder != EMPTY_TREE:
-                children[name] = Node(FOLDER_MODE, folder)
+                children[name] = GitObject(FOLDER_MODE, folder)
             elif mode == FOLDER_MODE:
                 del children[name]
         return self._put("tree", _tree_object(children))
@@ -201,14 +201,14 @@ class ObjectStore:
         names = self.git("diff-tree", "-r", "--name-only", "-z", old, new)
         return [fsdecode(name) for name in names.split(b"\0")[:-1]]
 
-    def changes(self, old: str, new: str) -> dict[str, Node | None]:
+    def changes(self, old: str, new: str) -> dict[str, GitObject | None]:
         """What `new` has at each path that differs, folders too."""
         fields = self.git("diff-tree", "-r", "-t", "-z", old, new).split(b"\0")[:-1]
-        found: dict[str, Node | None] = {}
+        found: dict[str, GitObject | None] = {}
         for facts, path in zip(fields[::2], map(fsdecode, fields[1::2]), strict=True):
             _, mode, _, oid, status = facts.decode().split()
             # A file that becomes a folder is listed twice: as deleted, and as added.
-            found[path] = found.get(path) if status == "D" else Node(mode, oid)
+            found[path] = found.get(path) if status == "D" else GitObject(mode, oid)
         return found
 
     def diff(self, old: str, new: str) -> str:
@@ -230,12 +230,12 @@ class ObjectStore:
         with _index_of({p: n for p, n in before.items() if n and n.mode != FOLDER_MODE}) as index:
             self.git("apply", "--cached", "--whitespace=nowarn", stdin=patch.encode(), index=index)
             rows = self.git("ls-files", "--stage", "-z", index=index).split(b"\0")[:-1]
-        after: dict[str, Node | None] = dict.fromkeys(paths)
+        after: dict[str, GitObject | None] = dict.fromkeys(paths)
         for facts, path in (row.split(b"\t", 1) for row in rows):
-            after[fsdecode(path)] = Node(*facts.decode().split()[:2])
+            after[fsdecode(path)] = GitObject(*facts.decode().split()[:2])
         return self._graft(tree, after)
 
-    def check_out(self, files: Mapping[str, Node], folder: Path) -> None:
+    def check_out(self, files: Mapping[str, GitObject], folder: Path) -> None:
         """Write these files and links under `folder`."""
         with _index_of(files) as index:
             self.git("checkout-index", "--force", "--all", index=index, work_tree=folder)
@@ -255,7 +255,7 @@ class ObjectStore:
 
 
 @contextmanager
-def _index_of(files: Mapping[str, Node]) -> Iterator[Path]:
+def _index_of(files: Mapping[str, GitObject]) -> Iterator[Path]:
     index = Index()
     for path in sorted(files):
         index.put(path, *files[path])
@@ -264,7 +264,7 @@ def _index_of(files: Mapping[str, Node]) -> Iterator[Path]:
         yield file
 
 
-def _tree_object(children: Mapping[str, Node]) -> bytes:
+def _tree_object(children: Mapping[str, GitObject]) -> bytes:
     def order(name: str) -> bytes:
         return fsencode(f"{name}/" if children[name].mode == FOLDER_MODE else name)
 

@@ -19,7 +19,7 @@ from mullover.models.prefill import continuation, instruction
 from mullover.models.remote import route
 from mullover.models.remote.dialect import Dialect, schema_name
 from mullover.models.remote.endpoint import PROVIDERS, Endpoint
-from mullover.models.remote.failures import Complaint, Kind, words_of
+from mullover.models.remote.failures import ApiFailure, Kind, words_of
 from mullover.models.remote.model import RemoteModel
 from mullover.models.settings import ModelSettings
 from mullover.models.turns import turns
@@ -70,17 +70,17 @@ class CompatModel(RemoteModel):
             async with asking as response:
                 return response, (await response.read()).decode("utf-8-sig", "replace")
         except _UNSENT as error:
-            raise Complaint(str(error), "unsent") from None
+            raise ApiFailure(str(error), "unsent") from None
         except ValueError:  # Its words, like those of the next two, may quote a proxy's password.
             raise ProviderError(
                 f"Nothing can be sent to {self.name}. Check its URL, and that of any proxy."
             ) from None
         except aiohttp.ClientHttpProxyError as error:
-            raise Complaint(f"the proxy said {error.status} {error.message}", "unsent") from None
+            raise ApiFailure(f"the proxy said {error.status} {error.message}", "unsent") from None
         except aiohttp.ClientResponseError as error:
-            raise Complaint(error.message) from None
+            raise ApiFailure(error.message) from None
         except aiohttp.ClientError as error:
-            raise Complaint(str(error) or type(error).__name__, "unanswered") from None
+            raise ApiFailure(str(error) or type(error).__name__, "unanswered") from None
 
     async def _send(self, request: ModelRequest, dialect: Dialect) -> ModelReply:
         response, text = await self._post({"model": self._endpoint.model} | _body(request, dialect))
@@ -91,11 +91,11 @@ class CompatModel(RemoteModel):
             wait = _retry_after(response.headers.get("Retry-After", ""))
             has_no_quota = "insufficient_quota" in text  # as its code, not its message
             known = "quota" if has_no_quota else _KINDS.get(status)
-            raise Complaint(words_of(payload), known, status, wait)
+            raise ApiFailure(words_of(payload), known, status, wait)
         try:
             return _reply(payload, request)
         except (LookupError, TypeError, AttributeError, ValueError):
-            raise Complaint(words_of(payload)) from None
+            raise ApiFailure(words_of(payload)) from None
 
 
 def _body(request: ModelRequest, dialect: Dialect) -> dict[str, object]:

@@ -18,7 +18,7 @@ _NO_QUOTA = re.compile(r"insufficient.(quota|credits?|balance)|credit balance", 
 
 
 @dataclass
-class Complaint(Exception):
+class ApiFailure(Exception):
     said: str
     kind: Kind | None = None
     status: int | None = None
@@ -36,7 +36,7 @@ def words_of(body: object) -> str:
     return str(body)
 
 
-def translate(complaint: Complaint, endpoint: Endpoint) -> ProviderError:
+def translate(complaint: ApiFailure, endpoint: Endpoint) -> ProviderError:
     said, status, wait = complaint.said, complaint.status, complaint.retry_after
 
     def message(problem: str, cure: str = "") -> str:
@@ -78,7 +78,7 @@ def translate(complaint: Complaint, endpoint: Endpoint) -> ProviderError:
     return ProviderError(message("sent an unreadable reply", cure), retryable=True, billed=True)
 
 
-def _kind_of(complaint: Complaint) -> Kind | None:
+def _kind_of(complaint: ApiFailure) -> Kind | None:
     if _NO_QUOTA.search(complaint.said):
         return "quota"
     too_long = complaint.status == 413 or _TOO_LONG.search(complaint.said)

@@ -6,7 +6,7 @@ from mullover.core.errors import PromptTooLong, ProviderError
 from mullover.core.model import Model, ModelReply, ModelRequest
 from mullover.models.remote.dialect import Dialect
 from mullover.models.remote.endpoint import Endpoint
-from mullover.models.remote.failures import Complaint, translate
+from mullover.models.remote.failures import ApiFailure, translate
 
 
 class RemoteModel(Model):
@@ -17,17 +17,19 @@ class RemoteModel(Model):
 
     @abstractmethod
     async def _send(self, request: ModelRequest, dialect: Dialect) -> ModelReply:
-        """One attempt. Raises `Complaint`. It may follow `close`, when another run has begun."""
+        """One attempt. Raises `ApiFailure`. It may follow `close`, when another run has begun."""
 
     async def complete(self, request: ModelRequest) -> ModelReply:
         dialect = self._dialect
         try:
             return await self._send(request, dialect)
-        except Complaint as complaint:
+        except ApiFailure as complaint:
             # Not chained, since the server's own words may hold the key.
             raise self._failure(complaint, request, dialect) from None
 
-    def _failure(self, complaint: Complaint, request: ModelRequest, sent: Dialect) -> ProviderError:
+    def _failure(
+        self, complaint: ApiFailure, request: ModelRequest, sent: Dialect
+    ) -> ProviderError:
         failure = translate(complaint, self._endpoint)
         if complaint.status not in (400, 422) or type(failure) is PromptTooLong:
             return failure

@@ -11,9 +11,9 @@ from mullover.core.model import Abilities, ModelReply, ModelRequest, Price
 from mullover.models.remote import clients, prices
 from mullover.models.remote.dialect import Dialect, Option
 from mullover.models.remote.endpoint import PROVIDERS, Endpoint
-from mullover.models.remote.failures import Complaint, Kind, words_of
+from mullover.models.remote.failures import ApiFailure, Kind, words_of
 from mullover.models.remote.model import RemoteModel
-from mullover.models.remote.wire import Wire
+from mullover.models.remote.request_builder import RequestBuilder
 from mullover.models.settings import ModelSettings
 
 _KINDS: dict[type, Kind] = {
@@ -62,7 +62,7 @@ class ProviderModel(RemoteModel):
         self._refuse_what_would_be_cut(request)
         if self._http.is_closed:
             self._connect()
-        wire = Wire(request, dialect, self._sdk)
+        wire = RequestBuilder(request, dialect, self._sdk)
         messages, settings, parameters = wire.messages(), wire.settings(), wire.parameters()
         try:
             response = await model_request(
@@ -91,14 +91,16 @@ class ProviderModel(RemoteModel):
                 "If its server takes more, set this model's `context` in your configuration."
             )
 
-    def _complaint(self, error: Exception) -> Complaint:
+    def _complaint(self, error: Exception) -> ApiFailure:
         status = getattr(error, "status_code", None)
         said = getattr(error, "body", None) or getattr(error, "message", None) or repr(error)
         kind = next((kind for of, kind in _KINDS.items() if isinstance(error, of)), None)
         if isinstance(error, ai.ModelConnectionError) and not status:
             kind = "unsent" if error.phase in ("pool", "connect") else "unanswered"
         nearest = prices.nearest_name(self._endpoint) if kind == "missing" else None
-        return Complaint(words_of(said), kind, status, getattr(error, "retry_after", None), nearest)
+        return ApiFailure(
+            words_of(said), kind, status, getattr(error, "retry_after", None), nearest
+        )
 
     def _cost(self, usage: RequestUsage) -> float | None:
         if self._endpoint.provider == "openrouter" and usage.cost is not None:

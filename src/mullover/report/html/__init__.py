@@ -13,12 +13,12 @@ from markupsafe import Markup
 from mullover.core.text import printable
 from mullover.core.thought import Thought
 from mullover.report import plain, prose
-from mullover.report.story import Story, checks_of, framing_of
+from mullover.report.run_view import RunView, checks_of, framing_of
 
 _SCRIPTS = ("dom.js", "graph.js", "detail.js", "timeline.js", "main.js")
 
 
-def page(story: Story) -> str:
+def page(story: RunView) -> str:
     environment = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,
@@ -40,7 +40,7 @@ def page(story: Story) -> str:
     )
 
 
-def _data(story: Story) -> dict[str, Any]:
+def _data(story: RunView) -> dict[str, Any]:
     """What the script draws. Prompts share most of their text, so each part is sent once."""
     texts: dict[str, int] = {}
     calls = [
@@ -67,7 +67,7 @@ def _data(story: Story) -> dict[str, Any]:
     }
 
 
-def _thought(story: Story, thought: Thought, assessments: list[str]) -> dict[str, Any]:
+def _thought(story: RunView, thought: Thought, assessments: list[str]) -> dict[str, Any]:
     """Without what is empty, which for most thoughts is most of it."""
     outline, change = story.outline, story.change(thought)
     fields = {

@@ -53,7 +53,7 @@ Trial = Expand | Review
 
 
 @dataclass(frozen=True)
-class Shape:
+class SearchConfig:
     keep: int = 3
     """The width of a beam, or else the trials in flight."""
     depth: int = 3
@@ -67,7 +67,7 @@ class Shape:
     """The most judge samples for one node."""
     doubt: float = 0.15
     """How far off a judge's single sample is taken to be, at most."""
-    setbacks: int = 3
+    max_backtracks: int = 3
     """How often the search may go back, after all its lines have come to nothing."""
 
 
@@ -78,7 +78,7 @@ class Policy(ABC):
     `choose`, which looks at the nodes and picks the next trials.
     """
 
-    def __init__(self, root: Node, shape: Shape, rng: random.Random) -> None:
+    def __init__(self, root: Node, shape: SearchConfig, rng: random.Random) -> None:
         self.root, self.shape, self.rng = root, shape, rng
         self.in_flight: list[Trial] = []
         self.frontier = {root.id: root}
@@ -161,7 +161,7 @@ class Policy(ABC):
 
     def _go_back(self) -> list[Trial]:
         """With no answer to show, take up what was passed over, and then what was tried least."""
-        if self._setbacks >= self.shape.setbacks:
+        if self._setbacks >= self.shape.max_backtracks:
             return []
         self._setbacks += 1
         least_tried = sorted(ranked(self._open.values()), key=lambda n: self.expansions[n.id])

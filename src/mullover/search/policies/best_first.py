@@ -8,7 +8,16 @@ from bisect import insort
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mullover.search.policies.base import Expand, Node, Policy, Review, Shape, Status, Trial, rank
+from mullover.search.policies.base import (
+    Expand,
+    Node,
+    Policy,
+    Review,
+    SearchConfig,
+    Status,
+    Trial,
+    rank,
+)
 
 _UNJUDGED = 0.7
 """What a node is hoped to score: it is judged before any that scored less is expanded."""
@@ -19,7 +28,7 @@ _SHORTLIST = 32
 
 
 class BestFirst(Policy):
-    def __init__(self, root: Node, shape: Shape, rng: random.Random) -> None:
+    def __init__(self, root: Node, shape: SearchConfig, rng: random.Random) -> None:
         super().__init__(root, shape, rng)
         self._since_answer = 0
         self._queue = [(self._hope(root), root)]  # best first; some have left the frontier since

@@ -3,11 +3,11 @@
 import random
 from collections.abc import Sequence
 
-from mullover.search.policies.base import Expand, Node, Policy, Shape, Trial
+from mullover.search.policies.base import Expand, Node, Policy, SearchConfig, Trial
 
 
 class DepthFirst(Policy):
-    def __init__(self, root: Node, shape: Shape, rng: random.Random) -> None:
+    def __init__(self, root: Node, shape: SearchConfig, rng: random.Random) -> None:
         super().__init__(root, shape, rng)
         self._stack = [[root.id]]  # of siblings
 

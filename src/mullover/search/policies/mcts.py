@@ -7,7 +7,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from mullover.search.policies.base import Expand, Node, Policy, Shape, Status, Trial
+from mullover.search.policies.base import Expand, Node, Policy, SearchConfig, Status, Trial
 
 _BARREN = 2
 """Expansions in a row that bring nothing new, after which a node is not widened again."""
@@ -54,7 +54,7 @@ class _Vertex:
 
 
 class Mcts(Policy):
-    def __init__(self, root: Node, shape: Shape, rng: random.Random) -> None:
+    def __init__(self, root: Node, shape: SearchConfig, rng: random.Random) -> None:
         super().__init__(root, shape, rng)
         self._vertices = {root.id: self._vertex(root, None)}
         self._planned = shape.keep * shape.depth  # as many expansions as a beam would make
@@ -62,7 +62,7 @@ class Mcts(Policy):
 
     def choose(self) -> Sequence[Trial]:
         root, trials = self._vertices[self.root.id], list[Trial]()
-        limit = self._planned * (1 if self.best else 1 + self.shape.setbacks)
+        limit = self._planned * (1 if self.best else 1 + self.shape.max_backtracks)
         while len(self.in_flight) + len(trials) < self.shape.keep:
             if self._made >= limit or not root.has_room():
                 break

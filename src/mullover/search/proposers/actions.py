@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from functools import partial
 
+from mullover.context import Context
 from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
-from mullover.runtime.panel import Seat
-from mullover.runtime.replies import Unreadable
-from mullover.search.context import Context
+from mullover.runtime.pool import ModelRef
+from mullover.runtime.replies import ParseError
 from mullover.search.proposers import patches
-from mullover.search.proposers.order import Order, Proposer
+from mullover.search.proposers.order import ExpansionRequest, Proposer
 from mullover.tasks.definition import Step
 from mullover.tasks.dimensions import Dimension
 from mullover.tasks.moves import CONCLUSION
@@ -24,7 +24,7 @@ class Actions:
     dimensions: tuple[Dimension, ...]
     generate: int
 
-    async def __call__(self, ctx: Context, order: Order, step: Step) -> list[Proposer]:
+    async def __call__(self, ctx: Context, order: ExpansionRequest, step: Step) -> list[Proposer]:
         count = self.generate if order.model is None else 1
         actions = await self._control(ctx, order, count) if order.levels_left > 1 else [FINISH]
         seats = order.seats(ctx.job, step, len(actions))
@@ -33,8 +33,8 @@ class Actions:
             for seat, action in zip(seats, actions, strict=True)
         ]
 
-    async def _control(self, ctx: Context, order: Order, count: int) -> list[Action]:
-        steps = [thought.text for thought in ctx.trail(order.parent).path]
+    async def _control(self, ctx: Context, order: ExpansionRequest, count: int) -> list[Action]:
+        steps = [thought.text for thought in ctx.trajectory(order.parent).path]
         choices = {d.name: schemas.one_of(list(d.choices)) for d in self.dimensions}
         listed = schemas.many(schemas.record("action", choices), minItems=1, maxItems=count)
         fields = ({"finish": schemas.BOOLEAN} if steps else {}) | {"actions": listed}
@@ -48,14 +48,14 @@ class Actions:
             valid = [FINISH] * bool(steps and replies.flag(found.get("finish")))
             valid += [pick for pick in dict.fromkeys(picks) if self._exists(pick)]
             if not valid:
-                raise Unreadable(f"Give actions with a listed choice for {', '.join(choices)}.")
+                raise ParseError(f"Give actions with a listed choice for {', '.join(choices)}.")
             return valid[:count]
 
         question = ctx.prompt("controller", steps=steps, dimensions=self.dimensions, count=count)
         try:
             schema = schemas.record("actions", fields)
             return (await ctx.ask(order.parent, question, read, schema=schema, varied=True)).value
-        except Unreadable:
+        except ParseError:
             ctx.warn("Some of the controller's choices could not be read, and were drawn by lot.")
             rng = ctx.random()
             drawn = (
@@ -67,7 +67,7 @@ class Actions:
         return all(key in d.choices for d, key in zip(self.dimensions, action, strict=True))
 
     async def _write(
-        self, ctx: Context, parent: Thought, step: Step, seat: Seat, action: Action
+        self, ctx: Context, parent: Thought, step: Step, seat: ModelRef, action: Action
     ) -> list[Thought]:
         picked = list(zip(self.dimensions, action, strict=False))
         choices = [dimension.choices[key] for dimension, key in picked]
@@ -76,7 +76,7 @@ class Actions:
         step = step if action else ctx.job.definition.step(CONCLUSION)
         question = ctx.prompt(
             "action",
-            steps=[thought.text for thought in ctx.trail(parent).path],
+            steps=[thought.text for thought in ctx.trajectory(parent).path],
             guidance=[
                 step.prompt.strip(),
                 *(c.internal_reasoning for c in choices if c.internal_reasoning),
@@ -86,13 +86,13 @@ class Actions:
 
         def read(reply: str) -> str:
             if not reply.strip():
-                raise Unreadable("Write the step.")
+                raise ParseError("Write the step.")
             return (prefill + reply).strip()
 
         stop = ("\n",) if action and seat.abilities.small else ()
         try:
             said = await ctx.ask(parent, question, read, model=seat, prefill=prefill, stop=stop)
-        except Unreadable as why:
+        except ParseError as why:
             return [patches.dead_end(ctx, parent, step, seat, why)]
         name = ", ".join(f"{dimension.name}: {key}" for dimension, key in picked) or "finish"
         return [ctx.add(parent, step.name, said.value, model=said.model, action=name)]

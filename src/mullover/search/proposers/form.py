@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mullover.runtime import replies, schemas
-from mullover.runtime.replies import Unreadable
+from mullover.runtime.replies import ParseError
 from mullover.search.proposers.proofs import Draft, Item, Proof
 from mullover.tasks.definition import Step
 from mullover.tasks.quantities import is_word_problem
@@ -26,7 +26,7 @@ class Look:
     queries: list[str]
 
 
-class Form:
+class OutputSchema:
     def __init__(
         self,
         step: Step,
@@ -70,9 +70,9 @@ class Form:
             if isinstance(asked, list) and (queries := [str(q) for q in asked if str(q).strip()]):
                 return Look(queries[:_QUERIES_A_LOOK])
             if not drafts:
-                raise Unreadable(f"Fill in the keys {', '.join(self.fields)}.")
+                raise ParseError(f"Fill in the keys {', '.join(self.fields)}.")
             if all(draft.fault for draft in drafts):
-                raise Unreadable(drafts[0].fault)
+                raise ParseError(drafts[0].fault)
             return drafts
 
         return read
@@ -81,7 +81,7 @@ class Form:
         keys = ["thoughts", "look_up", *self.fields, *self._proof.fields]
         try:
             return replies.json_object(reply, keys) if self.fields else {"text": reply}
-        except Unreadable:
+        except ParseError:
             if self._proof.fields or reply.lstrip().startswith("{"):
                 raise
             # Prose, from a server that knows no schemas.

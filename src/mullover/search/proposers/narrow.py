@@ -7,20 +7,20 @@ writing it afresh without seeing the faulty body, and writing one line afresh.
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from mullover.context import Context, user
+from mullover.context.job import Job
+from mullover.context.selection import verdict_of
 from mullover.core.excerpt import Excerpt
 from mullover.core.model import Message, ModelRequest
 from mullover.core.thought import Evidence, Thought
-from mullover.runtime.panel import Seat
-from mullover.runtime.replies import Unreadable
-from mullover.search.context import Context, user
-from mullover.search.job import Job
+from mullover.localization import definitions
+from mullover.localization.failure import crux
+from mullover.runtime.pool import ModelRef
+from mullover.runtime.replies import ParseError
 from mullover.search.proposers import patches
-from mullover.search.proposers.order import Order
-from mullover.search.standing import verdict_of
+from mullover.search.proposers.order import ExpansionRequest
 from mullover.tasks.definition import Step
-from mullover.tools.evidence import definitions
-from mullover.tools.evidence.failure import crux
-from mullover.workspace.edits import Edit, Refused
+from mullover.workspace.edits import Edit, EditError
 from mullover.workspace.syntax import without_comments
 
 _TURNS = ("correct", "afresh", "correct", "afresh", "line")
@@ -31,10 +31,10 @@ _FAILURE = 400  # characters
 _LANGUAGES = {".py": "python", ".js": "javascript", ".ts": "typescript", ".rs": "rust"}
 
 
-async def suspects(ctx: Context, order: Order, step: Step, n: int) -> list[Thought]:
+async def suspects(ctx: Context, order: ExpansionRequest, step: Step, n: int) -> list[Thought]:
     """The next places that the evidence points to, as causes. No model is asked."""
     taken = sum(thought.kind == step.name for thought in order.tried)
-    ranked = list(enumerate(ctx.job.case.findings.suspects, 1))[taken : taken + n]
+    ranked = list(enumerate(ctx.job.case.localization.suspects, 1))[taken : taken + n]
     return [_accuse(ctx, order.parent, step, code, rank) for rank, code in ranked]
 
 
@@ -86,41 +86,41 @@ class _Gap:
         ends = (n for n, line in enumerate(rest) if line.strip() and len(_indent(line)) <= outside)
         new = "\n".join([_indent(old) + first, *rest[: next(ends, len(rest))]]).rstrip()
         if without_comments(self.code.path, new) == without_comments(self.code.path, old):
-            raise Refused("That changes nothing.")
+            raise EditError("That changes nothing.")
         return Edit(self.code.path, old, new, line=self.first)
 
 
 async def mend(
-    ctx: Context, parent: Thought, step: Step, seat: Seat, attempt: int
+    ctx: Context, parent: Thought, step: Step, seat: ModelRef, attempt: int
 ) -> list[Thought]:
     """One try at a patch. The number of the attempt picks its kind, and its line."""
-    job, tree, (problem, path) = ctx.job, patches.footing(ctx, parent), ctx.trail(parent)
-    tidying = job.definition.baseline == "passes"
-    turns = _TIDYING if tidying else _TURNS
+    job, tree, (problem, path) = ctx.job, patches.base_tree(ctx, parent), ctx.trajectory(parent)
+    refactoring = job.definition.baseline == "passes"
+    turns = _TIDYING if refactoring else _TURNS
     gap = _gap(_suspect(job, path, tree), attempt, turns)
     is_first_of_its_kind = attempt == 0 or (gap.action == "afresh" and attempt == 1)
     verdict = verdict_of(parent) if parent.snapshot == tree else None
     suffix = PurePosixPath(gap.code.path).suffix
     language = _LANGUAGES.get(suffix, suffix[1:])
     question = ctx.prompt(
-        "tidy" if tidying else "narrow",
+        "tidy" if refactoring else "narrow",
         problem=problem,
-        code=_without_docstring(gap.code) if tidying or gap.action == "correct" else "",
+        code=_without_docstring(gap.code) if refactoring or gap.action == "correct" else "",
         language=language,
         attempt=attempt,
-        failure=crux(verdict.feedback if verdict else job.case.findings.failure, _FAILURE),
+        failure=crux(verdict.feedback if verdict else job.case.localization.failure, _FAILURE),
     )
     request = ModelRequest(
         messages=(Message(role="system", content=ctx.prompt("coder")), user(question)),
         prefill=f"```{language}\n{gap.lead}",
         stop=gap.stops,
         max_tokens=48 + len(gap.lines(gap.first, gap.last)) // 2 + (gap.action != "line") * 80,
-        temperature=0 if is_first_of_its_kind else 0.4 if tidying else 0.8,
+        temperature=0 if is_first_of_its_kind else 0.4 if refactoring else 0.8,
     )
     try:
         said = await ctx.request(request, gap.filled, model=seat, tries=1)
         changed = patches.edited(job, tree, [said.value])
-    except (Unreadable, Refused) as why:
+    except (ParseError, EditError) as why:
         return [patches.dead_end(ctx, parent, step, seat, why)]
     what = f"line {gap.first}" if gap.action == "line" else "the body"
     text = f"Rewrite {what} of {gap.code.name or 'the code'} in {gap.code.path}."
@@ -130,7 +130,7 @@ async def mend(
 
 def _suspect(job: Job, path: list[Thought], tree: str) -> Excerpt:
     """The definition that this line of thought first cites, as it stands in `tree`."""
-    ranked = job.case.findings.suspects
+    ranked = job.case.localization.suspects
     cited = (e.source for thought in path for e in thought.evidence if e.kind == "citation")
     file, _, line = next(cited, ":0").rpartition(":")
     code = next((code for code in ranked if code.holds(file, int(line))), ranked[0])
@@ -166,9 +166,9 @@ def _indent(text: str) -> str:
     return text[: len(text) - len(text.lstrip(" \t"))]
 
 
-async def explain(ctx: Context, winner: Thought, seat: Seat) -> Thought:
+async def explain(ctx: Context, winner: Thought, seat: ModelRef) -> Thought:
     """The cause in words. A small model cannot find one, but can describe a patch that works."""
-    problem = ctx.trail(winner).problem
+    problem = ctx.trajectory(winner).problem
     diff, tidied = patches.diff(ctx.job, winner), ctx.job.definition.baseline == "passes"
     question = ctx.prompt("explain", problem=problem, diff=diff, tidied=tidied)
     request = ModelRequest(

@@ -3,15 +3,15 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from mullover.context import Context
+from mullover.context.job import Job
 from mullover.core.thought import Thought
-from mullover.runtime.panel import Seat
-from mullover.search.context import Context
-from mullover.search.job import Job
+from mullover.runtime.pool import ModelRef
 from mullover.tasks.definition import Step
 
 
 @dataclass(frozen=True)
-class Order:
+class ExpansionRequest:
     """A request for a parent's children."""
 
     parent: Thought
@@ -29,7 +29,7 @@ class Order:
     known: Callable[[str], bool] = lambda state: False
     """Whether the search had reached a state when this order was given."""
 
-    def seats(self, job: Job, step: Step, count: int) -> list[Seat]:
+    def seats(self, job: Job, step: Step, count: int) -> list[ModelRef]:
         """Who writes each child. That is settled here, before any reply can race another."""
         if self.model is not None:
             return [job.writers[self.model]] * count
@@ -37,10 +37,10 @@ class Order:
 
 
 Proposer = Callable[[Context], Awaitable[list[Thought]]]
-Dealer = Callable[[Context, Order, Step], Awaitable[list[Proposer]]]
+ProposalStrategy = Callable[[Context, ExpansionRequest, Step], Awaitable[list[Proposer]]]
 """Shares out one parent's children, as proposers that can run at once."""
 
 
-def by_seat(seats: list[Seat]) -> dict[Seat, list[int]]:
+def by_seat(seats: list[ModelRef]) -> dict[ModelRef, list[int]]:
     """The slots of each."""
     return {seat: [n for n, s in enumerate(seats) if s == seat] for seat in dict.fromkeys(seats)}

@@ -3,19 +3,19 @@
 from collections.abc import Iterable
 from typing import Any
 
+from mullover.context import Context
+from mullover.context.job import Job
+from mullover.context.selection import verdict_of
 from mullover.core.text import shorten
 from mullover.core.thought import Link, Thought
-from mullover.runtime.panel import Seat
-from mullover.search.context import Context
-from mullover.search.job import Job
-from mullover.search.standing import verdict_of
+from mullover.runtime.pool import ModelRef
 from mullover.tasks.definition import Step
-from mullover.workspace.edits import Edit, Refused
+from mullover.workspace.edits import Edit, EditError
 
 _FAILED = 0.1  # above the dead, so that it can be revised, and below any cause not yet tried
 
 
-def footing(ctx: Context, parent: Thought) -> str:
+def base_tree(ctx: Context, parent: Thought) -> str:
     """The tree to work on: a failed patch stays only if it mended something."""
     for thought in reversed(ctx.lineage(parent)):
         verdict = verdict_of(thought)
@@ -27,7 +27,7 @@ def footing(ctx: Context, parent: Thought) -> str:
 def edited(job: Job, tree: str, edits: Iterable[Edit]) -> str:
     changed = job.code.edit(tree, edits)
     if changed in (tree, job.case.tree):
-        raise Refused("That changes nothing.")
+        raise EditError("That changes nothing.")
     return changed
 
 
@@ -48,7 +48,7 @@ async def submit(
     return ctx.assess(thought, score, "check", verdict.reason)
 
 
-def dead_end(ctx: Context, parent: Thought, step: Step, seat: Seat, why: Exception) -> Thought:
+def dead_end(ctx: Context, parent: Thought, step: Step, seat: ModelRef, why: Exception) -> Thought:
     """A reply that gave nothing to work with. It is kept, to show what the run paid for."""
     thought = ctx.add(parent, step.name, f"(No usable reply. {why})", model=seat.name)
     return ctx.assess(thought, 0, "check", str(why))
@@ -64,7 +64,7 @@ def diff(job: Job, thought: Thought) -> str:
 
 def revision_note(ctx: Context, parent: Thought) -> str:
     """What to tell the model of the last patch on its line, if that failed."""
-    last = next(filter(verdict_of, reversed(ctx.trail(parent).path)), parent)
+    last = next(filter(verdict_of, reversed(ctx.trajectory(parent).path)), parent)
     verdict = verdict_of(last)
     if not verdict or verdict.verified:
         return ""
@@ -73,5 +73,5 @@ def revision_note(ctx: Context, parent: Thought) -> str:
         diff=diff(ctx.job, last),
         reason=verdict.reason,
         feedback=shorten(verdict.feedback, 3000),
-        kept=footing(ctx, parent) == last.snapshot,
+        kept=base_tree(ctx, parent) == last.snapshot,
     )

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from mullover.context import Context
 from mullover.core.text import headline
 from mullover.core.thought import Evidence, Link, Thought
 from mullover.runtime import schemas
-from mullover.search.context import Context
 from mullover.search.proposers import patches
 from mullover.tasks.definition import Step
-from mullover.workspace.edits import Edit, Refused
+from mullover.workspace.edits import Edit, EditError
 
 Item = dict[str, Any]
 
@@ -35,12 +35,12 @@ class Proof:
 
     def __init__(self, ctx: Context, step: Step, parent: Thought) -> None:
         self.job, self.step, self.parent = ctx.job, step, parent
-        self.tree = patches.footing(ctx, parent) if ctx.job.repository else ""
+        self.tree = patches.base_tree(ctx, parent) if ctx.job.repository else ""
 
     def draft(self, text: str, item: Item) -> Draft:
         try:
             return self._examine(Draft(text, item))
-        except Refused as fault:
+        except EditError as fault:
             return Draft(text, item, fault=str(fault))
 
     def _examine(self, draft: Draft) -> Draft:
@@ -68,7 +68,7 @@ class Probe(Proof):
     def _examine(self, draft: Draft) -> Draft:
         command = draft.item.get("command")
         if not isinstance(command, str) or not command.strip() or "\0" in command:
-            raise Refused('Give the experiment as a shell command, under "command".')
+            raise EditError('Give the experiment as a shell command, under "command".')
         return draft
 
     async def settle(self, ctx: Context, draft: Draft, model: str) -> Thought:
@@ -102,7 +102,7 @@ class Patch(Proof):
         except (KeyError, TypeError):
             parts = []
         if not parts or not all(isinstance(text, str) for part in parts for text in part):
-            raise Refused('Give "edits": a list of objects with "path", "search" and "replace".')
+            raise EditError('Give "edits": a list of objects with "path", "search" and "replace".')
         edits = [Edit(path, search, new) for path, search, new in parts]
         return replace(draft, tree=patches.edited(self.job, self.tree, edits))
 

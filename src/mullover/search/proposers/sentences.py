@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from mullover.context import Context, user
 from mullover.core.model import Message
 from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
-from mullover.runtime.replies import Unreadable
-from mullover.search.context import Context, user
+from mullover.runtime.replies import ParseError
 from mullover.tasks.libraries import Library, Template
 
 
@@ -74,7 +74,7 @@ class Sentences:
                 fits = ((t.name, t.read(replies.prose(sentence))) for t in forms)
                 items += [slots | {"template": name} for name, slots in fits if slots][:1]
         if not items:
-            raise Unreadable("Write each step in one of the forms given.")
+            raise ParseError("Write each step in one of the forms given.")
         return items[: self.most]
 
 

@@ -5,14 +5,14 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
+from mullover.context import Context
+from mullover.context.job import Job
 from mullover.core.check import Verdict
 from mullover.core.text import count
 from mullover.core.thought import Thought
-from mullover.search.context import Context
-from mullover.search.job import Job
 from mullover.search.proposers import patches
-from mullover.tools.slips import undoings
-from mullover.workspace.edits import Edit, Refused
+from mullover.tools.mutation_operators import mutations
+from mullover.workspace.edits import Edit, EditError
 
 _AT_ONCE = 2
 _CHECK_SECONDS = 240  # in all, so that a slow check gets few tries
@@ -44,8 +44,8 @@ async def undo(ctx: Context, problem: Thought, most: int) -> Thought | None:
 
 def _candidates(job: Job) -> Iterator[tuple[str, Edit]]:
     assert job.case.tree
-    for edit in undoings(job.case.findings.suspects):
-        with suppress(Refused):
+    for edit in mutations(job.case.localization.suspects):
+        with suppress(EditError):
             yield patches.edited(job, job.case.tree, [edit]), edit
 
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from functools import partial
 
+from mullover.context import Context, Technique
+from mullover.context.selection import is_answer
 from mullover.core.thought import Link, Thought
 from mullover.search import candidates
-from mullover.search.context import Context, Technique
 from mullover.search.proposers import narrow, open_ended
-from mullover.search.proposers.order import Order, Proposer, by_seat
-from mullover.search.standing import is_answer
+from mullover.search.proposers.order import ExpansionRequest, Proposer, by_seat
 from mullover.tasks.definition import Step
 
 
@@ -20,7 +20,7 @@ class Stepwise:
     by: Technique | None = None
     """Writes each step that is not a patch, in place of a plain call."""
 
-    async def __call__(self, ctx: Context, order: Order, step: Step) -> list[Proposer]:
+    async def __call__(self, ctx: Context, order: ExpansionRequest, step: Step) -> list[Proposer]:
         job, proof = ctx.job, ctx.job.proof(step)
         # A small model's patches are cheap and mostly wrong, so it gets the full number of tries.
         tries = proof == "patch" and all(map(job.narrowly, job.workers))
@@ -46,15 +46,15 @@ class Stepwise:
 
 
 async def _handed_over(
-    ctx: Context, order: Order, step: Step, technique: Technique, **job: object
+    ctx: Context, order: ExpansionRequest, step: Step, technique: Technique, **job: object
 ) -> list[Thought]:
-    problem, path = ctx.trail(order.parent)
+    problem, path = ctx.trajectory(order.parent)
     instruction = ctx.job.task.propose_prompt(problem, path, step.name, 1)
     text = ctx.prompt("so_far", problem=problem, work="", instruction=instruction)
     found = await candidates.aside(ctx.about(**job), order.parent, text, technique)
     if not is_answer(found):
         return []
-    evidence = tuple(item for thought in ctx.trail(found).path for item in thought.evidence)
+    evidence = tuple(item for thought in ctx.trajectory(found).path for item in thought.evidence)
     fields = {"model": found.model, "evidence": evidence, "calls": ()}
     links = (Link(relation="revises", target=found.id),)
     return [ctx.add(order.parent, step.name, ctx.answer(found).text, links=links, **fields)]

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from mullover.context import Context
 from mullover.core.arithmetic import canonical, evaluate, mistakes, numbers, written
 from mullover.core.thought import Thought
 from mullover.runtime import replies, schemas
-from mullover.runtime.panel import Seat
-from mullover.runtime.replies import Unreadable
-from mullover.search.context import Context
+from mullover.runtime.pool import ModelRef
+from mullover.runtime.replies import ParseError
 from mullover.search.proposers import patches
-from mullover.search.proposers.order import Order, Proposer, by_seat
+from mullover.search.proposers.order import ExpansionRequest, Proposer, by_seat
 from mullover.search.proposers.sentences import Sentences
 from mullover.tasks.definition import Step
 from mullover.tasks.libraries import Library, Template
@@ -27,7 +27,7 @@ class Templates:
     choose: str
     """By the `model`, by `embedding` or at `random`."""
 
-    async def __call__(self, ctx: Context, order: Order, step: Step) -> list[Proposer]:
+    async def __call__(self, ctx: Context, order: ExpansionRequest, step: Step) -> list[Proposer]:
         allowed = self._allowed(ctx, order)
         chosen = [] if self.choose == "model" else await self._chosen(ctx, order, allowed)
         proposers: list[Proposer] = []
@@ -40,12 +40,14 @@ class Templates:
                 proposers.append(partial(fill, offered=offered, slots=call))
         return proposers if order.model is None else proposers[:1]
 
-    async def _chosen(self, ctx: Context, order: Order, allowed: list[Template]) -> list[Template]:
+    async def _chosen(
+        self, ctx: Context, order: ExpansionRequest, allowed: list[Template]
+    ) -> list[Template]:
         used = {thought.action for thought in order.tried}
         fresh = [template for template in allowed if template.name not in used] or allowed
         if self.choose == "random":
             return ctx.random().sample(fresh, min(self.generate, len(fresh)))
-        problem, path = ctx.trail(order.parent)
+        problem, path = ctx.trajectory(order.parent)
         state = "\n".join([problem, *(thought.text for thought in path[-1:])])
         nearest = await similarity.rank(ctx, state, [f"{t.name} {t.text}" for t in fresh])
         return [fresh[index] for index in nearest[: self.generate]]
@@ -53,9 +55,9 @@ class Templates:
     async def _fill(
         self,
         ctx: Context,
-        order: Order,
+        order: ExpansionRequest,
         step: Step,
-        seat: Seat,
+        seat: ModelRef,
         offered: list[Template],
         slots: list[int],
     ) -> list[Thought]:
@@ -72,35 +74,41 @@ class Templates:
     async def _in_slots(
         self,
         ctx: Context,
-        order: Order,
+        order: ExpansionRequest,
         step: Step,
-        seat: Seat,
+        seat: ModelRef,
         offered: list[Template],
         slots: list[int],
     ) -> list[Thought]:
         """Alternatives for the next step."""
-        trail, count = ctx.trail(order.parent), len(slots)
+        trajectory, count = ctx.trajectory(order.parent), len(slots)
         question = ctx.prompt(
             "templates",
-            steps=[thought.text for thought in trail.path],
+            steps=[thought.text for thought in trajectory.path],
             count=count,
             each=self.choose != "model",
             templates=offered,
-            unused=_unused(*trail),
+            unused=_unused(*trajectory),
         )
         how = {"model": seat, "schema": _schema(offered, count), "varied": bool(order.tried)}
         try:
             said = await ctx.ask(order.parent, question, _read_slots, **how)
-        except Unreadable as why:
+        except ParseError as why:
             return [patches.dead_end(ctx, order.parent, step, seat, why)]
         items = said.value[:count]
         return [self._instance(ctx, order, order.parent, item, said.model) for item in items]
 
     async def _in_sentences(
-        self, ctx: Context, order: Order, step: Step, seat: Seat, offered: list[Template], slot: int
+        self,
+        ctx: Context,
+        order: ExpansionRequest,
+        step: Step,
+        seat: ModelRef,
+        offered: list[Template],
+        slot: int,
     ) -> list[Thought]:
         """The end of a run of steps, from which the invalid ones are dropped."""
-        tip, (problem, path) = order.parent, ctx.trail(order.parent)
+        tip, (problem, path) = order.parent, ctx.trajectory(order.parent)
         most = _steps_left(ctx, order, tip) if self.choose == "model" else 1
         # Its last run of steps fell short of the end, and left free it would write the same again.
         form = Sentences(self.library, self.library.onward(offered) if path else offered, most)
@@ -108,7 +116,7 @@ class Templates:
         try:
             question, example = form.question(ctx, path), form.example(ctx)
             said = await ctx.ask(tip, question, form.read, example=example, **how)
-        except Unreadable as why:
+        except ParseError as why:
             return [patches.dead_end(ctx, tip, step, seat, why)]
         corrected: dict[str, str] = {}
         for item in said.value:
@@ -119,12 +127,19 @@ class Templates:
                 corrected[item["result"]] = thought.data["result"]
         return [thought if tip is order.parent else tip]
 
-    def _allowed(self, ctx: Context, order: Order, after: Thought | None = None) -> list[Template]:
+    def _allowed(
+        self, ctx: Context, order: ExpansionRequest, after: Thought | None = None
+    ) -> list[Template]:
         after = after or order.parent
         return self.library.after(after.action, _steps_left(ctx, order, after))
 
     def _instance(
-        self, ctx: Context, order: Order, parent: Thought, item: dict[str, Any], model: str
+        self,
+        ctx: Context,
+        order: ExpansionRequest,
+        parent: Thought,
+        item: dict[str, Any],
+        model: str,
     ) -> Thought:
         name = replies.prose(item.get("template"))
         template = next((t for t in self.library.templates if t.name == name), None)
@@ -145,9 +160,9 @@ class Templates:
         return ctx.assess(thought, 0, "check", fault) if fault else thought
 
 
-def _steps_left(ctx: Context, order: Order, after: Thought) -> int:
+def _steps_left(ctx: Context, order: ExpansionRequest, after: Thought) -> int:
     """One level of the search may hold several steps, and it is steps that are limited."""
-    return order.depth - 1 + order.levels_left - len(ctx.trail(after).path)
+    return order.depth - 1 + order.levels_left - len(ctx.trajectory(after).path)
 
 
 def _schema(offered: list[Template], count: int) -> schemas.Schema:
@@ -163,7 +178,7 @@ def _read_slots(reply: str) -> list[dict[str, Any]]:
     found = replies.json_object(reply, ["steps", "template"])
     if items := replies.objects(found.get("steps", found)):
         return items
-    raise Unreadable('Give "steps": a list of objects, each with "template" and its slots.')
+    raise ParseError('Give "steps": a list of objects, each with "template" and its slots.')
 
 
 def _carried(item: dict[str, Any], corrected: dict[str, str]) -> dict[str, Any]:
@@ -180,7 +195,7 @@ def _fault(ctx: Context, thought: Thought, values: dict[str, str]) -> str | None
         return "it repeats an earlier step"
     if wrong := mistakes(thought.text):
         return wrong[0].correction
-    path = ctx.trail(thought).path
+    path = ctx.trajectory(thought).path
     results = [evaluate(t.data["result"]) or 0 for t in path if "result" in t.data]
     answer = evaluate(canonical(values.get("answer", "")).partition(" ")[0])
     if results and answer is not None and all(abs(answer - result) >= 1 for result in results):
@@ -192,7 +207,7 @@ def _repeats(ctx: Context, thought: Thought) -> bool:
     def gist(step: Thought) -> str:
         return str(step.data.get("expression", step.text)).replace(" ", "")
 
-    return gist(thought) in map(gist, ctx.trail(thought).path[:-1])
+    return gist(thought) in map(gist, ctx.trajectory(thought).path[:-1])
 
 
 def _unused(problem: str, path: list[Thought]) -> list[str]:

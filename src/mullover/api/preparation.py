@@ -1,0 +1,263 @@
+"""From what the caller asked for to a plan. Whatever is wrong with it is said here, at no cost."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mullover.api.dependencies import RunDependencies, as_tools
+from mullover.api.method import budget_for, method_for, tasks_for
+from mullover.api.options import Options
+from mullover.api.spec import RunSpec, SandboxConfig
+from mullover.config import Settings, configure, tables
+from mullover.core.budget import Budget
+from mullover.core.check import CheckSpec
+from mullover.core.errors import ConfigError, suggest
+from mullover.core.excerpt import Excerpt
+from mullover.core.model import Model
+from mullover.core.text import count, storable
+from mullover.models.profile import profile_for
+from mullover.models.spec import connect, default_specs
+from mullover.runtime.journal import Journal
+from mullover.runtime.pool import ModelRef
+from mullover.runtime.runs import RunFolder, home
+from mullover.tasks import catalogue
+from mullover.tasks.task import Task, definition_of
+from mullover.workspace.documents import as_path, read_text
+from mullover.workspace.snapshot import capture, work_tree
+
+MAX_PROBLEM = 500_000
+_KINDS: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(("check", "confirm", "setup"), (str,)),
+    "task": (str, Path, Task),
+    "budget": (Budget,),
+}
+Connector = Callable[[str], Model]
+_NEED_A_CHECK = ("confirm", "setup", "targets", "junit")
+
+
+@dataclass(frozen=True)
+class PreparedRun:
+    spec: RunSpec
+    """Without its snapshot, which is taken once there is a run to hold it."""
+    folder: Path | None
+    dependencies: RunDependencies
+    warnings: tuple[str, ...]
+
+    @asynccontextmanager
+    async def create_run(
+        self, path: Path | None = None
+    ) -> AsyncIterator[tuple[RunFolder, Journal, RunSpec]]:
+        """A new run, with its snapshot taken and its plan written."""
+        spec, where = self.spec, self.folder
+        folder = RunFolder.create(where and (work_tree(where) or where), path)
+        with ExitStack() as stack:
+            try:
+                if where:
+                    snapshot = await asyncio.to_thread(capture, where, folder.store(), home=home())
+                    spec = spec.model_copy(update={"snapshot": snapshot})
+                journal = stack.enter_context(closing(folder.journal(write=True)))
+                spec.write(journal)
+            except BaseException:  # a run without a plan would pass for the latest one
+                shutil.rmtree(folder.path, ignore_errors=True)
+                raise
+            yield folder, journal, spec
+
+
+def prepare_run(problem: str, options: Options, connector: Connector | None = None) -> PreparedRun:
+    for name in options.keys() - Options.__annotations__.keys():
+        raise ConfigError(f"Unknown option {name!r}. {suggest(name, Options.__annotations__)}")
+    for name, kinds in _KINDS.items():
+        if not isinstance(options.get(name) or None, (*kinds, type(None))):
+            raise ConfigError(f"`{name}` must be a {' or '.join(k.__name__ for k in kinds)}.")
+    problem = _problem(problem)
+    settings, warnings = settings_for(options)
+    check = check_spec(options, settings)
+    tasks = tasks_for(problem, options)
+    definitions = list(map(definition_of, tasks))
+    on_code = any(definition.on_code for definition in definitions)
+    folder = folder_for(options.get("repo"), code=on_code, check=bool(check))
+
+    workers = listed(options.get("models")) or settings.model or default_specs()
+    seated = [*workers, *listed(options.get("judge") or settings.judge)]
+    fits = len(settings.ratio or workers) == len(workers)
+    if not fits and options.get("ratio"):
+        raise ConfigError(f"--ratio needs {count(len(workers), 'part')}, one for each model.")
+    technique, functions = options.get("technique"), listed(options.get("tools"))
+    dependencies = RunDependencies(
+        models=connect_all(seated, connector or connector_for(settings, settings.subagents)),
+        task=next(filter(catalogue.is_own, tasks), None),
+        technique=technique if callable(technique) else None,
+        tools=as_tools(functions, options.get("on_question")),
+        servers=settings.mcp_servers,
+        env=environment(settings.env),
+        on_event=options.get("on_event"),
+    )
+    require_prices(dependencies.models, settings.budget)
+    profiles = [profile_for(model.abilities) for model in dependencies.models[: len(workers)]]
+    method = method_for(problem, options, settings, tasks, profiles)
+    warnings += method.warnings
+    if settings.subagents and not any(
+        m.name.startswith("claude-code") for m in dependencies.models
+    ):
+        warnings += ("--subagents is for claude-code. For any model, use --technique delegate.",)
+    own = {
+        "task": dependencies.task and f"the Task subclass {type(dependencies.task).__name__}",
+        "technique": dependencies.technique and f"the technique {method.technique} from Python",
+        "models": any(isinstance(model, Model) for model in seated) and "Model objects of your own",
+        "tools": functions and f"the tools {', '.join(f.__name__ for f in functions)}",
+    }
+    if check and not any(definition.patch_step for definition in definitions):
+        definitions[-1] = definitions[-1].patching()
+    spec = RunSpec(
+        problem=problem,
+        files=tuple(_file(Path(path), folder) for path in listed(options.get("files"))),
+        check=check,
+        sandbox=sandbox_config(settings),
+        tasks=tuple(definitions),
+        save_task=_new_file(options.get("save_task")),
+        technique=method.technique,
+        versions=method.versions,
+        why=method.why,
+        tuning=method.tuning,
+        seed=settings.seed,
+        own={keyword: what for keyword, what in own.items() if isinstance(what, str)},
+        models=tuple(
+            ModelRef(number=number, name=model.name, abilities=model.abilities)
+            for number, model in enumerate(dependencies.models)
+        ),
+        specs=tuple(model.name for model in dependencies.models),
+        workers=len(workers),
+        subagents=settings.subagents,
+        ratio=settings.ratio if fits else None,
+        concurrency=settings.concurrency,
+        request_timeout=settings.request_timeout,
+        budget=budget_for(settings),
+        cost_capped=settings.max_cost is not None,
+    )
+    return PreparedRun(spec, folder, dependencies, warnings)
+
+
+def listed(value: object) -> list[Any]:
+    """One value stands for a list of it. Above all, a string is not a list of its letters."""
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return list(value)
+    return [] if value is None else [value]
+
+
+def settings_for(options: Options) -> tuple[Settings, tuple[str, ...]]:
+    given: dict[str, Any] = {k: v for k, v in options.items() if k in Settings.model_fields}
+    env, judge, technique = options.get("env"), options.get("judge"), options.get("technique")
+    given |= {
+        "models": None,
+        "judge": judge if isinstance(judge, str) else None,
+        "technique": None if callable(technique) else technique,
+        **tables(options.get("options") or {}),
+        "mount": options.get("mounts"),
+        "env": [f"{k}={v}" for k, v in env.items()] if isinstance(env, Mapping) else env,
+        **(options.get("budget") or Budget()).model_dump(),
+    }
+    here = folder_for(options.get("repo") or ".", code=True, check=True) or Path.cwd()
+    configuration = configure(given, work_tree(here) or here)
+    return configuration.settings, configuration.warnings
+
+
+def check_spec(options: Options, settings: Settings) -> CheckSpec | None:
+    command = options.get("check")
+    if command is None:
+        for name in filter(options.get, _NEED_A_CHECK):
+            raise ConfigError(f"--{name.removesuffix('s')} needs --check. Add it.")
+        return None
+    if not command.strip():
+        raise ConfigError('--check is empty. Give a command, such as --check "pytest -q".')
+    return CheckSpec(
+        command=command,
+        confirm=options.get("confirm"),
+        setup=options.get("setup"),
+        targets=tuple(listed(options.get("targets"))),
+        junit=settings.junit,
+        repeat=settings.repeat,
+        timeout=settings.check_timeout,
+        protect=settings.protect,
+        allow_test_edits=bool(options.get("allow_test_edits")),
+    )
+
+
+def folder_for(repo: str | Path | None, *, code: bool, check: bool) -> Path | None:
+    """Where commands run. The snapshot covers the whole work tree around it."""
+    if repo is not None:
+        if not (folder := as_path(repo).resolve()).is_dir():
+            raise ConfigError(f"--repo {repo}: there is no such folder.")
+        return folder
+    here = Path.cwd()
+    return here if check or (code and work_tree(here)) else None
+
+
+def sandbox_config(settings: Settings) -> SandboxConfig:
+    return SandboxConfig(
+        sandbox=settings.sandbox,
+        allow_network=settings.allow_network,
+        env=tuple(entry.partition("=")[0] for entry in settings.env),
+        mounts=tuple(as_path(path).absolute() for path in settings.mount),
+    )
+
+
+def environment(entries: Sequence[str]) -> dict[str, str]:
+    """The values for `--env NAME[=VALUE]`."""
+    values = {}
+    for name, given, value in (entry.partition("=") for entry in entries):
+        if not name or not (given or name in os.environ):
+            raise ConfigError(
+                f"--env {name}: that variable is not set. Export it; a run never stores its value."
+            )
+        values[name] = value if given else os.environ[name]
+    return values
+
+
+def connector_for(settings: Settings, subagents: bool) -> Connector:
+    return lambda spec: connect(spec, settings.models.get(spec), subagents=subagents)
+
+
+def connect_all(wanted: Sequence[str | Model], connector: Connector) -> list[Model]:
+    """A spec that is named twice is one model, so that the local one is not started twice."""
+    specs = dict.fromkeys(spec for spec in wanted if not isinstance(spec, Model))
+    made = {spec: connector(spec) for spec in specs}
+    models = [model if isinstance(model, Model) else made[model] for model in wanted]
+    if len({model.name for model in models}) < len(set(map(id, models))):
+        raise ConfigError("Two models have the same name. Give each its own `name`.")
+    return models
+
+
+def require_prices(models: Sequence[Model], budget: Budget) -> None:
+    for model in models:
+        if budget.max_cost is not None and not (model.price or model.abilities.explores):
+            raise ConfigError(
+                f"--max-cost cannot be held, as the price of {model.name} is unknown. Use "
+                "--max-tokens, or give the model a `price` in your configuration."
+            )
+
+
+def _problem(text: str) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise ConfigError("The problem is empty. Describe it in a sentence.")
+    if len(text) > MAX_PROBLEM:
+        raise ConfigError(f"The problem is over {MAX_PROBLEM:,} characters. Shorten it.")
+    return storable(text.strip())
+
+
+def _file(path: Path, folder: Path | None) -> Excerpt:
+    text, whole = read_text(as_path(path)), as_path(path).resolve()
+    top = folder and (work_tree(folder) or folder)
+    name = whole.relative_to(top) if top and whole.is_relative_to(top) else path
+    return Excerpt(path=storable(name.as_posix()), start=1, text=text)
+
+
+def _new_file(name: str | Path | None) -> Path | None:
+    path = as_path(name).absolute() if name else None
+    if path and (path.exists() or not path.parent.is_dir()):
+        raise ConfigError(f"--save-task {name}: name a new file, in a folder that exists.")
+    return path

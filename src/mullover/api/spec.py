@@ -1,0 +1,99 @@
+"""All that decides how a run goes. It is frozen into the journal, and holds no secret."""
+
+from pathlib import Path
+
+from pydantic import ConfigDict, Field, ValidationError
+
+from mullover.core.budget import Budget
+from mullover.core.check import CheckSpec
+from mullover.core.errors import ConfigError, StoreError
+from mullover.core.excerpt import Excerpt
+from mullover.core.frozen import Frozen
+from mullover.runtime.journal import Journal
+from mullover.runtime.pool import ModelRef
+from mullover.tasks.definition import Definition
+from mullover.techniques.tuning import Tuning
+from mullover.workspace.snapshot import Snapshot
+
+
+class SandboxConfig(Frozen):
+    """What the sandbox lets in."""
+
+    sandbox: str = "auto"
+    allow_network: bool = False
+    env: tuple[str, ...] = ()
+    """Names only."""
+    mounts: tuple[Path, ...] = ()
+
+
+class RunSpec(Frozen):
+    # The aliases are the stored keys.
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    problem: str
+    files: tuple[Excerpt, ...] = ()
+    snapshot: Snapshot | None = None
+    check: CheckSpec | None = None
+    sandbox: SandboxConfig = Field(SandboxConfig(), alias="enclosure")
+
+    tasks: tuple[Definition, ...]
+    """More than one for a chain."""
+    save_task: Path | None = None
+    technique: str
+    versions: dict[str, int]
+    """Of the built-in techniques that it may use."""
+    why: str | None = None
+    """Why `auto` chose the technique."""
+    tuning: Tuning
+    seed: int
+    own: dict[str, str] = {}
+    """What only the caller can hand in again: by keyword, a description of it."""
+
+    models: tuple[ModelRef, ...] = Field(alias="seats")
+    """The models that work, and after them the judge, if one was named."""
+    specs: tuple[str, ...]
+    """Who sits in them now, since a resumed run may be given other models."""
+    workers: int
+    subagents: bool = False
+    ratio: tuple[int, ...] | None = None
+    concurrency: int | None = None
+    request_timeout: float | None = None
+
+    budget: Budget
+    cost_capped: bool = False
+    """The cap on cost is the user's own, so every model needs a known price."""
+
+    @property
+    def task_name(self) -> str:
+        return ",".join(task.name for task in self.tasks)
+
+    @classmethod
+    def read(cls, journal: Journal) -> "RunSpec":
+        if not (stored := journal.fact("plan")):
+            raise StoreError(f"Run {journal.path.parent.name} ended before it began. Start anew.")
+        try:
+            return cls.model_validate(stored)
+        except ValidationError:
+            raise StoreError(
+                f"Run {journal.path.parent.name} has settings that this release does not know. "
+                "Upgrade mullover."
+            ) from None
+
+    def require(self, **handed_in: object) -> None:
+        """Make sure that this release, and this caller, have what the run was made with."""
+        techniques = self.tuning.techniques()
+        for name, version in self.versions.items():
+            if techniques[name].version != version:
+                raise StoreError(
+                    f"This run used version {version} of the technique {name!r}, which this "
+                    "release does not have. Its result still opens; to go on, start a new run."
+                )
+        for keyword, value in handed_in.items():
+            if keyword in self.own and not value:
+                raise ConfigError(
+                    f"This run used {self.own[keyword]}. Call mullover.resume or mullover.replay "
+                    f"from Python, and pass `{keyword}` again."
+                )
+
+    def write(self, journal: Journal) -> None:
+        journal.set_fact("plan", self.model_dump())

@@ -1,0 +1,187 @@
+"""A tree's source files, read and outlined only as far as a question needs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from os import fsdecode
+from posixpath import basename, commonpath, normpath
+from typing import NamedTuple
+
+from mullover.core.excerpt import Excerpt
+from mullover.core.paths import is_secret
+from mullover.localization.outline import definitions
+from mullover.workspace.source import decode, is_binary
+from mullover.workspace.store import LINK_MODE, ObjectStore
+
+_LARGEST_FILE = 1_000_000
+_NEARBY_FILES = 1_500
+_NEARBY_BYTES = 6_000_000
+_FILES_PER_NAME = 6
+_FILES_PER_SEARCH = 200
+_NAMES_PER_SEARCH = 6
+_COMMON = 50
+
+# Prose, data and build products: read when something names them, but never searched.
+_NOT_CODE = re.compile(
+    r"\.(?:md|rst|txt|adoc|json\w?|ya?ml|toml|ini|cfg|xml|svg|[ct]sv|lock|sum|log|map|snap|ipynb"
+    r"|pot?|png|jpe?g|gif|ico|pdf|woff2?|ttf|zip|gz|whl|jar|pyi|d\.ts)$|(?:^|/)(?:\.|[A-Z-]+$)"
+)
+# Generous on purpose: it only chooses which files are worth outlining.
+_DECLARED = re.compile(
+    r"\b(?:defp?|class|function|func|fn|fun|sub|const|let|var|val|struct|enum|type|trait|impl"
+    r"|interface|module|define) +(?:self\.)?(\w+)"
+    r"|^(\w+) *[:=(]|\b(\w+)(?:<\w+>)?\((?:[^()\n]*\)[^()\n;]*(?:\{$|\n\s*\{)|$)"
+    r"|\b([A-Z_]{3,}) *=",
+    re.MULTILINE,
+)
+_PLACE = re.compile(
+    r"""File "(?P<quoted>[^"\n]+)", line (?P<at>\d+)"""
+    r"|(?<![\w./@+-])(?P<path>[\w./@+-]{1,300}\.[A-Za-z]\w*)"
+    r"(?:(?::|\(|:? line |, line )(?P<line>\d{1,9}))?"
+)
+_INSTALLED = re.compile(r"(?:site-packages|dist-packages|node_modules|/lib/python[\d.]+)/")
+
+
+class Place(NamedTuple):
+    path: str
+    line: int
+    """0 where only the file is named."""
+
+
+class Codebase:
+    """Secrets, links, binaries and minified files do not exist for it."""
+
+    def __init__(self, store: ObjectStore, tree: str, subfolder: str = "") -> None:
+        self._store, self._tree = store, tree
+        self._home = f"{subfolder}/" if subfolder else ""
+        self._anchor = self._home
+        self._sizes = {
+            path: entry.size
+            for path, entry in store.files(tree).items()
+            if entry.mode != LINK_MODE and entry.size <= _LARGEST_FILE
+        }
+        self._by_basename: dict[str, list[str]] = defaultdict(list)
+        for path in self._sizes:
+            self._by_basename[basename(path)].append(path)
+        self._declaring: dict[str, list[str]] = defaultdict(list)
+        self._tried: set[str] = set()
+        self._all_read = False
+        self.texts: dict[str, str] = {}
+        self.outlines: dict[str, list[Excerpt]] = {}
+
+    def read(self, paths: Iterable[str]) -> None:
+        new = [path for path in dict.fromkeys(paths) if path not in self._tried]
+        self._tried.update(new)
+        wanted = [path for path in new if path in self._sizes and not is_secret(path)]
+        for path, raw in (self._store.read_many(self._tree, wanted) if wanted else {}).items():
+            if is_binary(raw) or _is_minified(path, raw):
+                continue
+            self.texts[path] = text = decode(raw)
+            for name in {match[match.lastindex or 0] for match in _DECLARED.finditer(text)}:
+                self._declaring[name].append(path)
+
+    def read_around(self, anchor: str) -> None:
+        """Read all the code or, in a large repository, the part nearest to this path."""
+        self._anchor = anchor or self._home
+        code = sorted(filter(is_searchable, self._sizes), key=self.distance)
+        nearby, room = [], _NEARBY_BYTES
+        for path in code[:_NEARBY_FILES]:
+            if (room := room - self._sizes[path]) < 0:
+                break
+            nearby.append(path)
+        self._all_read = len(nearby) == len(code)
+        self.read(nearby)
+
+    def read_further(self, names: Iterable[str]) -> bool:
+        """Search the rest of a large repository for some of these names. False if needless."""
+        if self._all_read:
+            return False
+        unknown = {name for name in names if name not in self._declaring and len(name) > 3}
+        longest = sorted(unknown, key=lambda name: (-len(name), name))[: 2 * _NAMES_PER_SEARCH]
+        # The files that hold a common word would crowd out the one that is sought.
+        rare = [name for name in longest if sum(name in t for t in self.texts.values()) < _COMMON]
+        if rare:
+            self.read(
+                filter(is_searchable, self.containing(rare[:_NAMES_PER_SEARCH], whole_words=True))
+            )
+        return bool(rare)
+
+    def containing(self, strings: list[str], *, whole_words: bool = False) -> list[str]:
+        """The nearest files that hold any of the strings."""
+        # Not `store.grep`, which would return every line that holds a common word.
+        flags = ["-l", "-I", "-z", "-F", *(["-w"] if whole_words else []), "-f", "-"]
+        patterns = "\n".join(strings).encode(errors="replace")
+        names = self._store.git("grep", *flags, self._tree, stdin=patterns, ok=(0, 1))
+        paths = [fsdecode(name).partition(":")[2] for name in names.split(b"\0")[:-1]]
+
+        def order(path: str) -> tuple[object, ...]:
+            stem = basename(path).partition(".")[0]
+            return not is_searchable(path), stem not in strings, self.distance(path)
+
+        return sorted(paths, key=order)[:_FILES_PER_SEARCH]
+
+    def distance(self, path: str) -> tuple[bool, int, int, str]:
+        shared = len(commonpath([path, self._anchor]))
+        return not self.is_home(path), -shared, path.count("/"), path
+
+    def is_home(self, path: str) -> bool:
+        return path.startswith(self._home)
+
+    def whole(self, path: str) -> Excerpt | None:
+        self.read([path])
+        return Excerpt(path=path, start=1, text=self.texts[path]) if self.texts.get(path) else None
+
+    def outline(self, path: str) -> list[Excerpt]:
+        if path not in self.outlines:
+            self.read([path])
+            self.outlines[path] = definitions(path, self.texts.get(path, ""))
+        return self.outlines[path]
+
+    def at(self, place: Place) -> Excerpt | None:
+        return next((found for found in self.outline(place.path) if found.holds(*place)), None)
+
+    def named(self, name: str) -> list[Excerpt]:
+        """The definitions of a name, which may be qualified by its class or module."""
+        paths = self._declaring.get(name.rpartition(".")[2], [])
+        *qualifiers, _ = name.split(".")
+        if qualifiers:
+            paths = [path for path in paths if qualifiers[-1] in path + self.texts[path]]
+        return [
+            found
+            for path in sorted(paths, key=self.distance)[:_FILES_PER_NAME]
+            for found in self.outline(path)
+            if f".{found.name}".endswith(f".{name}")
+            or f".{_module(path)}.{found.name}".endswith(f".{name}")
+        ]
+
+    def resolve(self, written: str) -> str | None:
+        """The file meant by a path as some tool printed it: absolute, relative or a bare name."""
+        written = normpath(written.replace("\\", "/"))
+        for exact in (normpath(self._home + written), written):
+            if exact in self._sizes:
+                return exact
+        if _INSTALLED.search(written):
+            return None
+        namesakes = self._by_basename.get(basename(written), [])
+        if within := [path for path in namesakes if written.endswith(f"/{path}")]:
+            return max(within, key=len)
+        tail = "/" + written.lstrip("./")
+        return min((p for p in namesakes if p.endswith(tail)), key=self.distance, default=None)
+
+    def places(self, text: str) -> Iterator[Place]:
+        """The files and lines that a text refers to, in its order."""
+        for match in _PLACE.finditer(text):
+            if path := self.resolve(match["quoted"] or match["path"]):
+                yield Place(path, int(match["at"] or match["line"] or 0))
+
+
+def is_searchable(path: str) -> bool:
+    return not _NOT_CODE.search(path)
+
+
+def _is_minified(path: str, raw: bytes) -> bool:
+    return ".min." in basename(path) or len(raw) > 1000 + 250 * raw.count(b"\n")
+
+
+def _module(path: str) -> str:
+    return path.rpartition(".")[0].replace("/", ".").removesuffix(".__init__")

@@ -1,0 +1,79 @@
+"""Answering a model's request to see more of the code."""
+
+import re
+
+from mullover.core.excerpt import Excerpt
+from mullover.localization.codebase import Codebase, Place
+from mullover.localization.fitting import narrow
+from mullover.workspace.store import ObjectStore
+
+MAX_EXCERPTS = 8
+MAX_CHARACTERS = 12_000
+
+_LINES = re.compile(r"(.+?):(\d{1,9})(?:-(\d{1,9}))?")
+_NAME = re.compile(r"\w+(?:(?:\.|::|#)\w+)*")
+
+
+def look_up(store: ObjectStore, tree: str, query: str) -> list[Excerpt]:
+    """A file, 'path:10-40', the definitions of a name, or else those that hold the text."""
+    query = query.strip().strip("`").partition("\n")[0].replace("\0", "").strip()
+    if not query:
+        return []
+    code = Codebase(store, tree)
+    found = _by_path(code, query)
+    if found is None:
+        found = _by_name(code, query) or _by_text(code, query)
+    kept, room = [], MAX_CHARACTERS
+    for excerpt in found[:MAX_EXCERPTS]:
+        if part := narrow(excerpt, room):
+            kept.append(part)
+            room -= len(part.shown)
+    return kept
+
+
+def _by_path(code: Codebase, query: str) -> list[Excerpt] | None:
+    """None if the query names no file."""
+    match = _LINES.fullmatch(query)
+    if not (path := code.resolve(match[1] if match else query)):
+        return None
+    if not (file := code.whole(path)):
+        return []
+    if not match:
+        return [file]
+    if not match[3]:
+        return [_around(code, file, int(match[2]))] if file.holds(path, int(match[2])) else []
+    first, last = sorted((int(match[2]), int(match[3])))
+    return [file.part(first, last)] if first <= file.end and last >= 1 else []
+
+
+def _by_name(code: Codebase, query: str) -> list[Excerpt]:
+    if not _NAME.fullmatch(name := query.removesuffix("()")):
+        return []
+    name = re.sub("::|#", ".", name)
+    code.read(code.containing([name.rpartition(".")[2]], whole_words=True))
+    found = code.named(name)
+    members = [
+        member
+        for owner in found
+        for member in code.outline(owner.path)
+        if member.name.startswith(f"{owner.name}.")
+    ]
+    return found + members
+
+
+def _by_text(code: Codebase, text: str) -> list[Excerpt]:
+    paths = code.containing([text])
+    code.read(paths)
+    found: list[Excerpt] = []
+    for file in filter(None, map(code.whole, paths)):
+        for number, line in enumerate(file.lines, 1):
+            if text in line and not any(seen.holds(file.path, number) for seen in found):
+                found.append(_around(code, file, number))
+                if len(found) == MAX_EXCERPTS:
+                    return found
+    return found
+
+
+def _around(code: Codebase, file: Excerpt, line: int) -> Excerpt:
+    holder = code.at(Place(file.path, line)) or file.part(line - 3, line + 3)
+    return holder.model_copy(update={"hot_lines": (line,)})

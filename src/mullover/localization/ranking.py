@@ -1,0 +1,207 @@
+"""Weighing all the signs into one order of suspects, and of the lines within each."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import cache
+
+from mullover.core.excerpt import Excerpt
+from mullover.localization.call_graph import CallGraph, place_of
+from mullover.localization.codebase import Codebase, Place, is_searchable
+from mullover.localization.lexical import code_lines, identifiers, words
+from mullover.localization.measures import measure
+from mullover.localization.signals import Signals
+from mullover.localization.spectrum import Spectrum
+
+MAX_SUSPECTS = 40
+_FILES_BY_WORDS = 12
+_MOST_WORDS = 60
+
+# What each sign, itself in [0, 1], adds to a definition's score.
+_SPECTRUM = 4.0
+_FRAME = 1.0
+_REACH = 1.0
+_WORDS = 1.0
+_NAMED = 0.5
+_TANGLED = 1.0
+
+_LOGIC = re.compile(r"[<>=!]=|\s[-+*/%<>]+=?\s|&&|\|\||\b(?:if|while|and|or|not|\d+)\b")
+_ASSIGNED = re.compile(r"(\w+)[\w, ]* [-+*/|&]?= ")
+_VALUE = re.compile(r"(?!(?:export )?type \w).*(?:=|\breturn\b|#define)")
+_WRITTEN_AS_CODE = re.compile(r"`([\w.]+)|([\w.]+)\(|\b(\w+[._]\w[\w.]*|\w*[a-z][A-Z]\w*)")
+
+
+class Ranking:
+    """The static signs are read once. A spectrum, if one comes, is laid over them."""
+
+    def __init__(
+        self,
+        code: Codebase,
+        signals: Signals,
+        is_test: Callable[[str], bool],
+        protected: Callable[[str], bool],
+    ) -> None:
+        self._code, self._clues = code, signals
+        self._allowed = cache(lambda path: not protected(path) and not is_test(path))
+        self._reach = CallGraph(code, is_test)
+        self._terms = _terms(signals)
+        code.read_further(identifiers(signals.symptom))
+        self._named = self._named_in_symptom()
+        self._reached = self._spread()
+        for path in self._files_by_words():
+            code.outline(path)
+
+    def suspects(self, spectrum: Spectrum, *, refactoring: bool = False) -> tuple[Excerpt, ...]:
+        """For a refactoring, where nothing fails, what is tangled counts as a sign."""
+        paths = sorted({place.path for place in spectrum}.union(self._code.outlines))
+        self._code.read(paths)
+        candidates = [
+            found for path in filter(self._allowed, paths) for found in self._code.outline(path)
+        ]
+        if refactoring:  # To tidy some other function than the one asked for would be no answer.
+            named = [found for found in candidates if self._named.get(place_of(found), 0) > 0.5]
+            candidates = named or candidates
+        traced = self._traced(spectrum)
+        framed = self._by_definition(self._clues.frames)
+        overlap = self._overlap(candidates)
+
+        def score(found: Excerpt) -> float:
+            place = place_of(found)
+            signs = (
+                _SPECTRUM * traced.get(place, 0)
+                + _FRAME * framed.get(place, 0)
+                + _REACH * self._reached.get(place, 0)
+                + _WORDS * overlap[place]
+                + _NAMED * self._named.get(place, 0)
+                + _TANGLED
+                * (refactoring and min(measure(found.path, found.text).complexity / 10, 1))
+            )
+            at_home = 1 if self._code.is_home(found.path) else 0.7
+            return at_home * (signs + 0.01) * (1 if place in framed else _substance(found))
+
+        candidates.sort(key=lambda found: (-score(found), self._code.distance(found.path)))
+        return tuple(self._with_hot_lines(found, spectrum) for found in candidates[:MAX_SUSPECTS])
+
+    def _named_in_symptom(self) -> dict[Place, float]:
+        named = {
+            place_of(found): 0.6 for path in self._clues.files for found in self._code.outline(path)
+        }
+        as_code = ["".join(groups) for groups in _WRITTEN_AS_CODE.findall(self._clues.symptom)]
+        as_prose = list(filter(words, identifiers(self._clues.symptom)))
+        for names, weight in ((as_prose, 0.5), (as_code, 1)):
+            for name in list(dict.fromkeys(names))[:_MOST_WORDS]:
+                options = self._code.named(name) or self._code.named(name.rpartition(".")[2])
+                for place in map(place_of, options):
+                    named[place] = max(named.get(place, 0), weight / len(options) ** 0.5)
+        return named
+
+    def _spread(self) -> dict[Place, float]:
+        """One fault explains every failure, so what all the failing tests reach counts most."""
+        others = [
+            (found.model_copy(update={"hot_lines": (frame.line,)}), weight)
+            for frame, weight in self._clues.frames.items()
+            if (found := self._code.at(frame))
+        ]
+        others += [(found, w) for at, w in self._named.items() if (found := self._code.at(at))]
+        starts = [[(test, 1.0), *others] for test in self._clues.tests] or [others]
+        total: dict[Place, float] = defaultdict(float)
+        for origins in starts:
+            for place, weight in self._reach.spread(origins).items():
+                total[place] += weight**0.25 / len(starts)
+        return {place: mean**2 for place, mean in total.items()}
+
+    def _files_by_words(self) -> list[str]:
+        texts = {
+            path: f"{path}\n{text}".lower()
+            for path, text in self._code.texts.items()
+            if is_searchable(path) and self._allowed(path)
+        }
+        scores = dict.fromkeys(texts, 0.0)
+        for word, weight in self._terms.items():
+            holders = [path for path, text in texts.items() if word in text]
+            for path in holders:
+                scores[path] += weight * _rarity(len(holders), len(texts))
+        return sorted(texts, key=lambda p: (-scores[p], self._code.distance(p)))[:_FILES_BY_WORDS]
+
+    def _overlap(self, candidates: list[Excerpt]) -> dict[Place, float]:
+        """Shared words: rare ones count more, and those of a name more than those of a body."""
+        shared = [words(f"{c.path} {c.name} {c.text}") & self._terms.keys() for c in candidates]
+        holders = Counter(word for found in shared for word in found)
+        scores = {}
+        for found, its_words in zip(candidates, shared, strict=True):
+            own, outer = words(found.name.rpartition(".")[2]), words(f"{found.path} {found.name}")
+            in_body = 0.5 / (1 + len(found.text) / 2000)
+            scores[place_of(found)] = math.fsum(
+                self._terms[word]
+                * _rarity(holders[word], len(candidates))
+                * (1.5 / len(own) ** 0.5 if word in own else 0.6 if word in outer else in_body)
+                for word in its_words
+            )
+        best = max([*scores.values(), 1.0])
+        return {place: score / best for place, score in scores.items()}
+
+    def _traced(self, spectrum: Spectrum) -> dict[Place, float]:
+        traced = self._by_definition(spectrum)
+        best = max(traced.values(), default=1)
+        traced = {place: score / best for place, score in traced.items()}
+        # No test runs a constant's line, so it shares the suspicion of the code that reads it.
+        for place, score in sorted(traced.items(), key=lambda item: (-item[1], item[0]))[:10]:
+            user = self._code.at(place)
+            for used, strength, line in self._reach.links(user) if user else ():
+                if not used.body and (own := spectrum.get(Place(place.path, line))):
+                    share = 0.7 * strength * min(own / best, score)
+                    traced[place_of(used)] = max(traced.get(place_of(used), 0), share)
+        return traced
+
+    def _by_definition(self, lines: dict[Place, float]) -> dict[Place, float]:
+        best: dict[Place, float] = {}
+        for line, score in lines.items():
+            if self._allowed(line.path) and (found := self._code.at(line)):
+                best[place_of(found)] = max(score, best.get(place_of(found), 0))
+        return best
+
+    def _with_hot_lines(self, found: Excerpt, spectrum: Spectrum) -> Excerpt:
+        lines, source = code_lines(found), found.lines
+        best = max((spectrum.get(Place(found.path, number), 0) for number in lines), default=0)
+
+        traced = {n: spectrum.get(Place(found.path, n), 0) / (best or 1) for n in lines}
+        # A branch may go the wrong way because of a value that was set earlier.
+        hottest = {name for n in lines if traced[n] == 1 for name in identifiers(lines[n])}
+        for number, line in lines.items():
+            if traced[number] and (set_here := _ASSIGNED.match(line)) and set_here[1] in hottest:
+                traced[number] = max(traced[number], 0.9)
+
+        def score(number: int) -> float:
+            place = Place(found.path, number)
+            return (
+                traced[number]
+                + 0.4 * self._clues.frames.get(place, 0)
+                + 0.08 * min(len(_LOGIC.findall(lines[number])), 3)
+                + 0.04 * min(len(words(source[number - found.start]) & self._terms.keys()), 3)
+            )
+
+        return found.model_copy(update={"hot_lines": tuple(sorted(lines, key=score, reverse=True))})
+
+
+def _terms(signals: Signals) -> dict[str, float]:
+    """The words that describe the failure, each with the weight of its best source."""
+    titles = " ".join([*signals.targets, *(test.name for test in signals.tests)])
+    errors = " ".join(re.findall(r"^(?:E |\w*Error\b).*", signals.failure, re.MULTILINE))
+    terms: dict[str, float] = {}
+    for text, weight in ((signals.symptom, 1.0), (titles, 0.7), (errors, 0.3)):
+        for word in sorted(words(text), key=lambda word: (-len(word), word))[:_MOST_WORDS]:
+            terms.setdefault(word, weight)
+    return terms
+
+
+def _rarity(holders: int, total: int) -> float:
+    return math.log(1 + total / holders)
+
+
+def _substance(found: Excerpt) -> float:
+    """How much there is in it to get wrong. Imports and bare declarations hold little."""
+    lines = list(code_lines(found).values())
+    if found.body:
+        return 0.85 + 0.15 * min(sum(len(_LOGIC.findall(line)) for line in lines), 4) / 4
+    return 0.8 if found.name and any(map(_VALUE.match, lines)) else 0.3

@@ -1,0 +1,65 @@
+"""How a model is best used, as data. This is the only code that looks at a model's size."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Literal, NamedTuple
+
+from mullover.core.model import Abilities
+
+
+class Temperatures(NamedTuple):
+    steady: float
+    varied: float
+
+
+@dataclass(frozen=True)
+class ModelProfile:
+    """The defaults suit a strong model."""
+
+    context: int
+    """Tokens of prompt and reply together."""
+    max_output: int = 4096
+    """Tokens of one reply."""
+    evidence_size: int = 40_000
+    """Characters of code and check output in a prompt."""
+    history_size: int = 60_000
+    """Characters of earlier tool results in a prompt."""
+    diff_size: int = 6000
+    """Characters of a patch in a prompt."""
+    temperatures: Temperatures | None = None
+    """None sends no temperature: some providers refuse one, and a refusal costs a call."""
+    bounded_replies: bool = False
+    """Schemas limit each text and list, for a model that rambles until it is cut off."""
+    prompt_style: Literal["instructions", "guided"] = "instructions"
+    """`guided` shows an example or starts the reply, and asks for one thing at a time."""
+    tool_style: Literal["full", "basic"] = "full"
+    """`basic` is one briefly described call at a time, with no look-ups, probes or repeats."""
+    repair_strategy: Literal["edit", "infill"] = "edit"
+    """`edit` has the model find the fault. With `infill`, it rewrites a suspect that code names."""
+    uses_feedback: bool = True
+    """A failed attempt is better revised than replaced by a new sample."""
+    can_judge: bool = True
+    """Its verdicts are better than chance."""
+
+
+@cache
+def profile_for(abilities: Abilities) -> ModelProfile:
+    history = min(abilities.context, ModelProfile.history_size)
+    profile = ModelProfile(abilities.context, history_size=history)
+    if not abilities.small:
+        return profile
+    # A small model reads slowly, and is distracted by a long prompt.
+    return replace(
+        profile,
+        max_output=600,
+        evidence_size=5000,
+        history_size=history // 3,
+        diff_size=1500,
+        temperatures=Temperatures(steady=0.1, varied=0.7),
+        bounded_replies=True,
+        prompt_style="guided",
+        tool_style="basic",
+        repair_strategy="infill" if abilities.prefill else "edit",
+        uses_feedback=False,
+        can_judge=False,
+    )

@@ -1,0 +1,167 @@
+"""What a command may read outside its copy: the system, and the toolchains that PATH leads to."""
+
+import os
+import pwd
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from mullover.core.paths import is_secret
+from mullover.sandbox.base import Mount
+
+_SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/etc/resolv.conf"),
+    *("/sys/devices/system/cpu", "/sys/fs/cgroup", "/nix/store"),
+    *("/System/Library", "/Library/Developer", "/Library/Frameworks", "/opt/homebrew"),
+)
+_SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH")
+_INSTALLATIONS = (
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME", "GOROOT", "GOMODCACHE", "RUSTUP_HOME"),
+    *("PYENV_ROOT", "RBENV_ROOT", "ASDF_DATA_DIR", "MISE_DATA_DIR", "VOLTA_HOME", "GEM_HOME"),
+)
+_VERSIONS = ("PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN")
+
+
+class Toolchains:
+    """Collects readable paths. Nothing at or below a `hidden` path is ever among them."""
+
+    def __init__(self, hidden: Iterable[Path]) -> None:
+        self.env = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+        """The variables by which the toolchains find themselves under another HOME."""
+        self.home_links: dict[str, Path] = {}
+        """What to link into that HOME."""
+        self._hidden = [path.resolve() for path in hidden]
+        self._paths: set[Path] = set()
+        self._programs: set[Path] = set()
+        self._folders: set[Path] = set()
+        self._homes = {Path.home().resolve()}
+        with suppress(KeyError):
+            self._homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir).resolve())
+        for path in _SYSTEM:
+            self.add(Path(path))
+
+    def add(self, path: Path) -> None:
+        """Show this path, and every link on the way to it."""
+        self._paths.update(_steps(path))
+
+    def add_callers(self) -> None:
+        """Show what the caller's own environment leads to."""
+        self.env["PATH"] = os.pathsep.join(os.get_exec_path())
+        for name in (*_SEARCH_PATHS, *_INSTALLATIONS, *_VERSIONS):
+            if value := os.environ.get(name):
+                self.env[name] = value
+        self.add_search_path(self.env["PATH"])
+        for name in (*_SEARCH_PATHS, *_INSTALLATIONS):
+            for folder in _absolute(self.env.get(name, "")):
+                self._add_unless_personal(folder)
+        if "GOMODCACHE" not in self.env and (modules := Path.home() / "go/pkg/mod").is_dir():
+            self.env["GOMODCACHE"] = str(modules)
+            self.add(modules)
+
+    def add_search_path(self, search_path: str) -> None:
+        for folder in _absolute(search_path):
+            self._add_folder_of_programs(folder)
+            # The thousands of programs there need a look only if they lead elsewhere.
+            is_system = os.path.realpath(folder) in ("/usr/bin", "/usr/sbin")
+            with suppress(OSError):
+                for program in folder.iterdir():
+                    if not is_system or not os.path.realpath(program).startswith("/usr/"):
+                        self.add_program(program)
+
+    def add_program(self, program: Path) -> None:
+        """Show a program, the installation that it belongs to, and its interpreter."""
+        if program in self._programs or not os.access(program, os.X_OK) or not program.is_file():
+            return
+        self._programs.add(program)
+        self.add(program)
+        real = program.resolve()
+        for folder in (program.parent, real.parent):
+            if folder.name == "bin":
+                self._add_folder_of_programs(folder)
+        if "node_modules" in real.parts:
+            self.add(Path(*real.parts[: real.parts.index("node_modules") + 1]))
+        with suppress(OSError), real.open("rb") as file:
+            # The second form is pip's, for an interpreter whose path is long or has spaces.
+            start = rb"""#!/bin/sh\n'''exec' ["']?(/.+?)["']? "\$0"|#! *(/\S+)"""
+            if shebang := re.match(start, file.read(512)):
+                self.add_program(Path(os.fsdecode(shebang[1] or shebang[2])))
+
+    def _add_folder_of_programs(self, folder: Path) -> None:
+        if folder in self._folders or not os.path.isdir(folder):  # noqa: PTH112 (never raises)
+            return
+        self._folders.add(folder)
+        self._add_unless_personal(folder)
+        prefix = folder.parent
+        if prefix.name == ".cargo":
+            self._add_rust(prefix)
+        elif prefix.name == ".local":
+            self.env["PYTHONUSERBASE"] = str(prefix)
+            for packages in prefix.glob("lib/python*"):
+                self.add(packages)
+        elif folder.name == "shims" or (folder.name == "bin" and _is_installation(prefix)):
+            self._add_unless_personal(prefix)
+            with suppress(OSError):
+                self._hidden += [p.resolve() for p in prefix.iterdir() if is_secret(p.name)]
+            self.add_base_of(prefix)
+
+    def add_base_of(self, venv: Path) -> None:
+        """Show the Python that a virtual environment was made from."""
+        with suppress(OSError):
+            settings = os.fsdecode((venv / "pyvenv.cfg").read_bytes())
+            if base := re.search(r"^home *= *(/.*?)\s*$", settings, re.MULTILINE):
+                self._add_folder_of_programs(Path(base[1]))
+            self.add_program(venv / "bin/python")
+
+    def _add_rust(self, cargo: Path) -> None:
+        # Not all of .cargo, which holds the token for publishing.
+        for name in ("registry", "git"):
+            if (cargo / name).is_dir():
+                self.add(cargo / name)
+                self.home_links[f".cargo/{name}"] = cargo / name
+        if (rustup := cargo.with_name(".rustup")).is_dir():
+            self.add(Path(self.env.setdefault("RUSTUP_HOME", str(rustup))))
+
+    def _add_unless_personal(self, folder: Path) -> None:
+        personal = [Path(tempfile.gettempdir()).resolve()]
+        personal += [home / inner for home in self._homes for inner in (".config", ".local/share")]
+        if not any(path.is_relative_to(os.path.realpath(folder)) for path in personal):
+            self.add(folder)
+
+    def mounts(self) -> list[Mount]:
+        outermost = (path for path in self._paths if self._paths.isdisjoint(path.parents))
+        return [Mount.read(part) for path in sorted(outermost) for part in self._visible(path)]
+
+    def _visible(self, path: Path) -> Iterator[Path]:
+        """The path itself or, if something hidden lies inside it, all its other contents."""
+        if any(path.is_relative_to(hidden) for hidden in self._hidden):
+            return
+        if not any(hidden.is_relative_to(path) for hidden in self._hidden):
+            yield path
+            return
+        with suppress(OSError):
+            for child in path.iterdir():
+                yield from self._visible(child)
+
+
+def _is_installation(prefix: Path) -> bool:
+    return any(os.path.lexists(prefix / mark) for mark in ("lib", "libexec", "pyvenv.cfg"))
+
+
+def _absolute(search_path: str) -> list[Path]:
+    return [Path(entry) for entry in search_path.split(os.pathsep) if entry.startswith("/")]
+
+
+def _steps(path: Path) -> list[Path]:
+    """Each link that resolving the path passes, and its end. Nothing if it leads nowhere."""
+    if not os.path.exists(path):  # noqa: PTH110 (never raises)
+        return []
+    links, here, ahead = [], Path("/"), list(path.parts)
+    while ahead:
+        part = ahead.pop(0)
+        here = here.parent if part == ".." else here / part
+        if here.is_symlink():
+            links.append(here)
+            here, ahead = here.parent, [*here.readlink().parts, *ahead]
+    return [*links, here]

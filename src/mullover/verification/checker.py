@@ -1,0 +1,177 @@
+"""The steps from a candidate tree to "verified", cheapest first."""
+
+import asyncio
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from mullover.core.check import Baseline, CheckRun, CheckSpec, Verdict
+from mullover.core.errors import ConfigError
+from mullover.core.text import count, headline
+from mullover.verification.baseline import LONGEST, BaselineRunner
+from mullover.verification.judging import ALMOST, objection
+from mullover.verification.launch import Launcher, SuiteRun
+from mullover.verification.names import is_code, is_test
+from mullover.verification.protection import Protection
+from mullover.verification.results import SuiteResults
+from mullover.workspace.runner import Runner
+from mullover.workspace.store import FOLDER_MODE
+
+# No `except` swallows this, a linter has nothing against it, and its status is unlike a bug's.
+_BROKEN_PYTHON = b"import os\n\nos._exit(86)\n"
+_BROKEN = b")} broken on purpose {(\n"
+
+
+class Checker:
+    """One check on one base tree. All that it must remember is in the `Baseline`."""
+
+    def __init__(self, runner: Runner, spec: CheckSpec, base: str) -> None:
+        self._store = runner.store
+        self._spec = spec
+        self._base = base
+        self._check = Launcher(runner, spec.command, spec.setup, spec.junit)
+        self._confirm = Launcher(runner, spec.confirm, spec.setup) if spec.confirm else None
+        self._protection = Protection(runner.store, runner.snapshot, spec, base)
+        self._verdicts: dict[str, asyncio.Task[Verdict]] = {}
+        self._waiters: Counter[asyncio.Task[Verdict]] = Counter()
+
+    async def baseline(self, symptom: str, *, expect_failure: bool = True) -> Baseline:
+        """Raises `ConfigError` if the check could not tell a good patch from a bad one."""
+        survey = BaselineRunner(
+            self._check, self._confirm, self._spec, self._base, self._protection
+        )
+        return await survey.baseline(symptom, expect_failure)
+
+    def protected(self, path: str, baseline: Baseline) -> bool:
+        """Whether any change to this file would be refused."""
+        return self._protection.covers(path, baseline.suite_files)
+
+    async def require_live(self, baseline: Baseline, paths: Sequence[str]) -> None:
+        """Raises `ConfigError` if the check does not notice when these files are broken."""
+        present = [path for path in paths if path in self._store.files(self._base)]
+        if not present:
+            return
+        outcome = await self._run(baseline, self._broken(self._base, present))
+        if _is_unchanged(baseline, outcome):
+            raise ConfigError(
+                f"The check does not run this code: with {headline(', '.join(present))} broken on "
+                "purpose, its result is the same. If it uses an installed copy, install the "
+                "project as editable; if it needs a build, pass that as --setup."
+            )
+
+    async def assess(self, baseline: Baseline, tree: str) -> Verdict:
+        """Equal trees share one assessment, which goes on for as long as anyone waits for it."""
+        if tree not in self._verdicts:
+            self._verdicts[tree] = asyncio.create_task(self._assess(baseline, tree))
+        task = self._verdicts[tree]
+        self._waiters[task] += 1
+        try:
+            return await asyncio.shield(task)
+        finally:
+            self._waiters[task] -= 1
+            has_verdict = task.done() and not task.cancelled() and not task.exception()
+            if not has_verdict and not self._waiters[task]:
+                del self._verdicts[tree], self._waiters[task]
+                task.cancel()
+                await asyncio.wait([task])  # so that its processes have ended
+
+    async def _assess(self, baseline: Baseline, tree: str) -> Verdict:
+        if reason := await asyncio.to_thread(self._refusal, baseline, tree):
+            return Verdict(
+                verified=False, progress=0, reason=reason, feedback=f"Refused: {reason}."
+            )
+
+        if baseline.failing_tests_timeout:
+            alone = await self._check.run(
+                tree, baseline.failing_tests_timeout, only=baseline.failing_tests
+            )
+            if verdict := objection(baseline, alone, whole=False):
+                return verdict
+
+        for number in range(1, self._spec.repeat + 1):
+            outcome = await self._run(baseline, tree, fresh=number == self._spec.repeat)
+            if verdict := objection(baseline, outcome):
+                flaky = f"flaky: it passed, but on run {number}, {verdict.reason}"
+                return verdict if number == 1 else verdict.model_copy(update={"reason": flaky})
+        runs: tuple[CheckRun, ...] = (outcome.run,)
+
+        if doubt := await self._doubt(baseline, tree):
+            return Verdict(verified=False, progress=0, reason=doubt, feedback=doubt, runs=runs)
+
+        if self._confirm:
+            confirmed = await self._confirm.run(tree, self._spec.timeout or LONGEST)
+            runs += (confirmed.run,)
+            if not confirmed.succeeded or confirmed.run.passed == 0:
+                return Verdict(
+                    verified=False,
+                    progress=ALMOST,
+                    reason="the check passes, but the confirming command does not",
+                    feedback="The check passes, but a further, hidden one fails. Mend the cause "
+                    "for all inputs, not only for those in the tests.",
+                    runs=runs,
+                )
+        return Verdict(verified=True, progress=1, reason=_success(baseline), runs=runs)
+
+    def _refusal(self, baseline: Baseline, tree: str) -> str | None:
+        """What speaks against the patch before anything is run."""
+        if tree == self._base:
+            return "the patch changes nothing"
+        if tampering := self._protection.tampering(baseline, tree):
+            return f"the patch {tampering}"
+        # Trees are named by their content, so every run of this one is a run of the exported diff.
+        if self._store.patched(self._base, self._store.diff(self._base, tree)) != tree:
+            return "the patch does not survive being exported as a diff"
+        return None
+
+    async def _doubt(self, baseline: Baseline, tree: str) -> str | None:
+        """Why a pass might not be owed to the change in the code."""
+        before, changes = self._store.files(self._base), self._store.changes(self._base, tree)
+        changed = [path for path, node in changes.items() if node and node.mode != FOLDER_MODE]
+        added_tests = [path for path in changed if is_test(path) and path not in before]
+        if added_tests and not self._spec.allow_test_edits:
+            # A new file among the tests can shadow a module, or patch one as it is imported.
+            without = self._store.write(tree, dict.fromkeys(added_tests))
+            if objection(baseline, await self._run(baseline, without)):
+                return f"the check passes only with the new test file {added_tests[0]}"
+
+        if baseline.run.exit_status == 0 and not baseline.failing_tests:  # a refactoring
+            code = [path for path in changed if is_code(path) and not is_test(path)]
+            for paths in [[path] for path in code] or [changed]:
+                if not paths:
+                    return "the patch only deletes files, and the check does not use them"
+                if not objection(baseline, await self._run(baseline, self._broken(tree, paths))):
+                    return f"the check does not run {paths[0]}: it passes with that file broken"
+        return None
+
+    async def _run(self, baseline: Baseline, tree: str, *, fresh: bool = False) -> SuiteRun:
+        return await self._check.run(tree, baseline.timeout, plugin=baseline.plugin, fresh=fresh)
+
+    def _broken(self, tree: str, paths: Iterable[str]) -> str:
+        wreck = {path: _BROKEN_PYTHON if path.endswith(".py") else _BROKEN for path in paths}
+        return self._store.write(tree, wreck)
+
+
+def _is_unchanged(baseline: Baseline, outcome: SuiteRun) -> bool:
+    before, after = baseline.run, outcome.run
+    facts = {"exit_status", "passed", "failed", "skipped"}
+    if not outcome.set_up or before.model_dump(include=facts) != after.model_dump(include=facts):
+        return False
+    if baseline.failing_tests:
+        tests = (outcome.results or SuiteResults()).aligned(baseline.failing_tests).tests
+        return all(
+            test in tests and _gist(tests[test].text) == _gist(text)
+            for test, text in baseline.failures.items()
+        )
+    # A check that fails without a word would fail just so on broken code, which proves nothing.
+    return before.exit_status == 0 or "" != _gist(before.log) == _gist(after.log)
+
+
+def _gist(output: str) -> str:
+    """The output without times, addresses and spacing."""
+    return re.sub(r"0x[0-9a-f]+|\d+(\.\d+| ?m?s\b|:\d\d:\d\d)|[\s=]+", "", output)
+
+
+def _success(baseline: Baseline) -> str:
+    if not baseline.failing_tests:
+        return "the check passes"
+    return f"{count(len(baseline.failing_tests), 'target')} mended, and no test lost"

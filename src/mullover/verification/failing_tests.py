@@ -1,0 +1,62 @@
+"""Which of the failing tests a patch must mend."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from mullover.core.errors import ConfigError
+from mullover.verification.names import is_test
+from mullover.verification.results import SuiteResults, file_of, function_of, is_within
+
+
+def named_by_flags(names: Sequence[str], results: SuiteResults | None, subfolder: str) -> list[str]:
+    if results is None:
+        raise ConfigError(
+            "--target needs a result for each test, and this check gives only an exit status. "
+            "Add --junit PATH, or drop --target and narrow the --check command itself."
+        )
+    failing, targets = results.having("failed"), set()
+    for name in names:
+        file, colons, rest = name.partition("::")
+        forms = {name, posixpath.normpath(posixpath.join(subfolder, file)) + colons + rest}
+        found = {test for test in results.tests if any(_is_called(test, form) for form in forms)}
+        if found.isdisjoint(failing):
+            fact = "does not fail" if found else "names no test"
+            raise ConfigError(f"--target {name} {fact}. {_nearest(name, failing)}")
+        targets |= found.intersection(failing)
+    return sorted(targets)
+
+
+def _is_called(test: str, name: str) -> bool:
+    whole_parts = rf"(^|::|/|\.| > ){re.escape(name)}($|::|/|\[| > )"
+    return bool(re.search(whole_parts, test)) or is_within(name, test)
+
+
+def _nearest(name: str, failing: Sequence[str]) -> str:
+    if not failing:
+        return "No test fails: drop --target."
+    spellings = {short: test for test in failing for short in (test, _title(test))}
+    nearest = get_close_matches(name, spellings, n=1, cutoff=0)[0]
+    return f"The nearest failing test is {spellings[nearest]}."
+
+
+def named_by_symptom(symptom: str, failing: Sequence[str]) -> list[str]:
+    """The tests that it mentions, and all those of a file that it mentions without a test."""
+
+    def mentions(words: str) -> bool:
+        return bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", symptom))
+
+    tests = {test for test in failing if _is_distinctive(_title(test)) and mentions(_title(test))}
+    files = {file for file in map(file_of, failing) if is_test(file)} - set(map(file_of, tests))
+    files = {file for file in files if "." in file and mentions(posixpath.basename(file))}
+    return [test for test in failing if test in tests or file_of(test) in files]
+
+
+def _title(test: str) -> str:
+    return re.split("::| > ", function_of(test))[-1]
+
+
+def _is_distinctive(title: str) -> bool:
+    """A title such as "total" may be in a symptom by chance."""
+    return bool(re.match(r"[Tt]est[_A-Z0-9]", title)) or len(title.split()) >= 3

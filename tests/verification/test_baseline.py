@@ -1,0 +1,173 @@
+import errno
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from mullover.core.errors import ConfigError
+from tests.support.projects import PYTEST
+from tests.support.sandboxes import TIERS
+
+TOTAL, SIZE = "tests/test_cart.py::test_total", "tests/test_cart.py::test_size"
+OTHER = {"tests/test_other.py": "def test_old():\n    assert False\n"}
+OLD = "tests/test_other.py::test_old"
+
+
+def raising(code):
+    return f"import os\ndef test_outside():\n    raise OSError({code}, os.strerror({code}))\n"
+
+
+async def test_all_failing_tests_are_targets_with_short_reports(project):
+    baseline = await project(OTHER).start("totals are off")
+    assert (baseline.failing_tests, baseline.passing) == ((TOTAL, OLD), (SIZE,))
+    assert baseline.test_files == ("tests/test_cart.py", "tests/test_other.py")
+    assert baseline.failures[TOTAL] == (
+        "tests/test_cart.py:5: in test_total\n"
+        "    assert total([1, 2]) == 3\n"
+        "E   assert 4 == 3\n"
+        "E    +  where 4 = total([1, 2])"
+    )
+    run = baseline.run
+    assert (run.command, run.exit_status, run.passed, run.failed) == (PYTEST, 1, 1, 2)
+    assert baseline.timeout == max(10, 5 * run.seconds)
+    assert baseline.warnings == ()
+
+
+async def test_the_symptom_narrows_the_targets(project):
+    baseline = await project(OTHER).start("test_total fails")
+    assert (baseline.failing_tests, baseline.already_failing) == ((TOTAL,), (OLD,))
+
+
+async def test_the_target_flag_outranks_the_symptom(project):
+    baseline = await project(OTHER, targets=["test_old"], timeout=77).start("test_total fails")
+    assert (baseline.failing_tests, baseline.timeout) == ((OLD,), 77)
+
+
+async def test_paths_count_from_the_top_when_the_check_runs_in_a_subfolder(project):
+    files = {"app/cart.py": "def total(p):\n    return 1 / 0\n", "app/pytest.ini": ""}
+    files["app/test_it.py"] = "import cart\ndef test_it():\n    cart.total([])\n"
+    baseline = await project(files, inside="app", command=f"{PYTEST} --tb=no").start()
+    assert "app/cart.py:2: in total" in baseline.failures["app/test_it.py::test_it"]
+
+
+async def test_a_check_that_passes_is_refused_with_its_count_of_skips(project):
+    skipped = "import pytest\n@pytest.mark.skip\ndef test_db(): pass\n"
+    with pytest.raises(ConfigError, match=r"passes already \(2 passed, 1 skipped\).*--env"):
+        await project({"cart.py": project.mended, "tests/test_db.py": skipped}).start()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"command": "pytset -q"}, "--check command could not start: pytset: command not found"),
+        ({"command": "./nothing.sh | tail"}, "could not start: ./nothing.sh: No such file"),
+        ({"command": f"{sys.executable} -m pytset"}, "could not start.*No module named pytset"),
+        ({"command": f"{PYTEST} tset"}, "could not start.*not found: tset"),
+        ({"command": f"{PYTEST} --nonsense"}, "could not start.*--nonsense"),
+        ({"command": "echo 'open"}, "could not start.*unexpected EOF"),
+        ({"command": "make test"}, "could not start.*pytset"),
+        ({"command": "make tset"}, "could not start.*No rule"),
+        ({"command": f"{PYTEST} -k nothing"}, "found no tests. Correct --check"),
+        ({"command": "false", "confirm": "pytset"}, "--confirm command could not start"),
+        ({"command": "false", "setup": "echo oops; false"}, "(?s)--setup fails.*oops"),
+        ({"command": "false", "junit": "out.xml"}, "no readable JUnit report at out.xml"),
+        ({"command": "false", "junit": "../out.xml"}, "--junit ../out.xml is outside"),
+        ({"command": "false", "targets": ["test_total"]}, "only an exit status. Add --junit"),
+    ],
+)
+async def test_a_check_that_cannot_work_is_refused_with_the_cure(project, options, message):
+    with pytest.raises(ConfigError, match=message):
+        await project({"Makefile": "test:\n\tpytset\n"}, **options).start()
+
+
+async def test_a_misspelt_command_in_the_faulty_script_is_a_bug(project):
+    script = project({"greet.sh": "ehco hello\n"}, command="bash greet.sh")
+    await script.start()
+    assert (await script.assess({"greet.sh": "echo hello\n"})).verified
+
+
+@pytest.mark.parametrize("tier", TIERS)
+async def test_a_write_outside_the_copy_is_blamed_on_the_sandbox(project, tier):
+    with tempfile.TemporaryDirectory() as outside:
+        command = f"{sys.executable} -c \"open('{outside}/log', 'w')\""
+        with pytest.raises(ConfigError, match=r"because of the sandbox.*TMPDIR"):
+            await project(command=command, tier=tier, mounts=[Path(outside)]).start()
+
+
+async def test_a_want_of_network_is_blamed_on_the_sandbox(project):
+    with pytest.raises(ConfigError, match=r"because of the sandbox.*--allow-network"):
+        await project({"tests/test_cart.py": raising(errno.ENETUNREACH)}).start()
+
+
+async def test_tests_that_the_sandbox_fails_are_set_aside_when_there_is_a_real_failure(project):
+    baseline = await project({"tests/test_net.py": raising(errno.ENETUNREACH)}).start()
+    assert baseline.failing_tests == (TOTAL,)
+    assert "--allow-network" in baseline.warnings[0]
+
+
+async def test_an_outage_that_a_test_simulates_is_a_bug(project):
+    test = "def test_offline():\n    raise OSError('Network is unreachable')\n"
+    assert (await project({"tests/test_cart.py": test}).start()).targets
+
+
+async def test_a_base_that_fails_only_sometimes_is_refused(project):
+    flaky = project(command='test "$LUCKY"', repeat=2)
+    flaky.set_on_run(2, "LUCKY")
+    with pytest.raises(ConfigError, match="flaky"):
+        await flaky.start()
+
+
+async def test_a_flaky_test_is_refused_as_a_target_and_else_ignored(project):
+    files = {"tests/test_luck.py": "import os\ndef test_luck():\n    assert os.getenv('LUCKY')\n"}
+    flaky = project(files, repeat=2)
+    flaky.set_on_run(2, "LUCKY")
+    with pytest.raises(ConfigError, match="test_luck fails only sometimes"):
+        await flaky.start("test_luck")
+    flaky.set_on_run(1, "LUCKY")
+    baseline = await flaky.start()
+    assert (baseline.failing_tests, baseline.passing) == ((TOTAL,), (SIZE,))
+    assert "1 flaky test" in baseline.warnings[0]
+
+
+async def test_a_suite_that_is_merely_slow_is_not_taken_for_a_hang(project):
+    slow = "import time\ndef test_a():\n    time.longer = 60\n"
+    slow += "def test_b():\n    time.sleep(getattr(time, 'longer', 0))\n"
+    with pytest.raises(ConfigError, match=r"test_b, which passes when run alone.*--check-timeout"):
+        await project({"tests/test_cart.py": slow}, timeout=4).start()
+
+
+async def test_a_refactoring_needs_a_check_that_passes(project):
+    with pytest.raises(ConfigError, match="fails already"):
+        await project().start(expect_failure=False)
+
+
+async def test_a_refactoring_needs_a_test_that_runs(project):
+    skipped = "import pytest\n@pytest.mark.skip\ndef test_db(): pass\n"
+    with pytest.raises(ConfigError, match=r"runs no test \(1 skipped\)"):
+        await project({"tests/test_cart.py": skipped}).start(expect_failure=False)
+
+
+@pytest.mark.parametrize(
+    "command", [PYTEST, f"date +%S.%N; {sys.executable} -c 'import cart; assert not cart'"]
+)
+async def test_code_that_the_check_never_runs_is_noticed(project, command):
+    faulty = project({"copy/cart.py": project.faulty}, command=command)
+    baseline = await faulty.start()
+    await faulty.checker.require_live(baseline, ["cart.py", "copy/cart.py"])
+    with pytest.raises(ConfigError, match=r"does not run this code.*copy/cart.py.*--setup"):
+        await faulty.checker.require_live(baseline, ["copy/cart.py"])
+
+
+async def test_a_silent_check_is_not_accused_of_running_other_code(project):
+    faulty = project(command="grep -q right cart.py")
+    await faulty.checker.require_live(await faulty.start(), ["cart.py"])
+    assert len(faulty.runs) == 1
+
+
+async def test_the_log_is_capped_and_an_exit_status_check_is_labelled(project):
+    baseline = await project(command="seq 50000; false").start()
+    assert len(baseline.run.log) <= 20_000
+    assert baseline.run.log.endswith("50000\n")
+    assert baseline.run.passed is None
+    assert "Only the check's exit status counts" in baseline.warnings[0]
