@@ -7,7 +7,7 @@ from mullover.core.budget import Usage
 from mullover.core.check import CheckRun
 from mullover.core.errors import MulloverError
 from mullover.core.frozen import Frozen
-from mullover.core.text import storable
+from mullover.core.text import headline, storable
 from mullover.core.thought import Evidence, Thought
 
 StopReason = Literal["finished", "budget", "deadline", "cancelled", "error"]
@@ -20,8 +20,13 @@ class Failure(Frozen):
     message: str
 
     @classmethod
-    def of(cls, error: MulloverError) -> Self:
-        return cls(kind=error.kind, message=storable(str(error)))
+    def of(cls, error: BaseException) -> Self:
+        """Describe an error. One that mullover did not raise on purpose is of kind `internal`."""
+        if isinstance(error, MulloverError):
+            return cls(kind=error.kind, message=storable(str(error)))
+        cause = headline(f"{type(error).__name__}: {error}", 300).rstrip(":. ")
+        message = f"Unexpected {cause}. This is a bug in mullover. Please report it."
+        return cls(kind=MulloverError.kind, message=storable(message))
 
 
 class Result(Frozen):
