@@ -10,6 +10,8 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Any
 
+from mullover.core.parsing import parse_python
+
 _MOST_BITS = 4096
 _LONGEST = 300
 _OPERATORS: dict[type, Callable[[Fraction, Fraction], Any]] = {
@@ -60,8 +62,11 @@ def evaluate(expression: str) -> Fraction | None:
         return None
     try:
         # A bracket after a value multiplies, where Python would call.
-        return _value(ast.parse(re.sub(r"([\d)]) *\(", r"\1*(", text), mode="eval").body)
-    except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
+        match parse_python(re.sub(r"([\d)]) *\(", r"\1*(", text)):
+            case ast.Module([ast.Expr(value)]):
+                return _value(value)
+        return None
+    except (ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
         return None
 
 

@@ -1,10 +1,10 @@
 """Cutting a file into definitions: Python by its syntax tree, all else by its layout."""
 
 import ast
-import warnings
 from collections.abc import Iterator
 
 from mullover.core.excerpt import Excerpt
+from mullover.core.parsing import parse_python
 from mullover.localization.layout import Span, spans_by_layout
 from mullover.localization.lexical import PYTHON, mask
 
@@ -15,7 +15,8 @@ _Import = ast.Import | ast.ImportFrom
 def definitions(path: str, text: str) -> list[Excerpt]:
     """Functions, methods, class heads and other outer statements, in order, with no overlap."""
     lines, code = text.split("\n"), mask(path, text)
-    module = _parse(text) if path.endswith(PYTHON) else None
+    # To Python a lone CR ends a line, which would shift the numbers.
+    module = parse_python(text.replace("\r", " ")) if path.endswith(PYTHON) else None
     spans = _spans(module.body, "", code) if module else spans_by_layout(lines, code)
     found, taken = [], 0
     for name, first, last, body, docstring in spans:
@@ -32,14 +33,6 @@ def definitions(path: str, text: str) -> list[Excerpt]:
         )
         taken = last
     return found
-
-
-def _parse(text: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text.replace("\r", " "))  # a lone CR would count as a line
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
 
 
 def _spans(block: list[ast.stmt], scope: str, code: list[str]) -> Iterator[Span]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from mullover.core.parsing import parse_python
 from mullover.core.text import shorten
 from mullover.core.thought import Evidence
 from mullover.runtime.scope import Scope
@@ -47,8 +48,9 @@ class Python:
 
 def _echoing(program: str) -> str:
     """Models write as for a notebook, so one that never prints shows its last value."""
-    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        module = ast.parse(program)
+    if not (module := parse_python(program)):
+        return program
+    with suppress(ValueError, RecursionError):  # from ast.unparse
         if not any(isinstance(n, ast.Name) and n.id in ("print", "sys") for n in ast.walk(module)):
             match module.body[-1:]:
                 case [ast.Assign([ast.Name(name)])]:

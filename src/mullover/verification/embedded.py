@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator
 from posixpath import basename
 from typing import Any
 
+from mullover.core.parsing import parse_python
+
 _PYTHON_TOOLS = ("pytest", "coverage", "tox", "mypy", "pyright", "ruff", "poe", "hatch.envs")
 _SETTINGS = {
     "pyproject.toml": (
@@ -72,33 +74,27 @@ def changes_tests(path: str, old: str, new: str, *, is_run: bool, has_doctests: 
 
     `is_run` says that the check names this very file, so that its assertions are the test.
     """
-
-    def loses(find: Callable[[str], Iterator[str]]) -> bool:
-        return bool(Counter(find(old)) - Counter(find(new)))
-
     if not path.endswith(".py"):
-        return loses(_test_blocks) or (is_run and loses(_assertions))
-    if not _parses(old):
-        return (is_run or has_doctests) and loses(_assertions)
-    if not _parses(new):
-        return False  # the check will say so, and more helpfully
-    return ((is_run or has_doctests) and loses(_doctests)) or (is_run and loses(_python_tests))
-
-
-def _parses(source: str) -> bool:
-    try:
-        ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):
+        return _removes(_test_blocks, old, new) or (is_run and _removes(_assertions, old, new))
+    if not (is_run or has_doctests):
         return False
-    return True
+    if not (before := parse_python(old)):
+        return _removes(_assertions, old, new)
+    if not (after := parse_python(new)):
+        return False  # the check will say so, and more helpfully
+    return _removes(_doctests, before, after) or (is_run and _removes(_python_tests, before, after))
+
+
+def _removes(find: Callable[[Any], Iterator[str]], old: object, new: object) -> bool:
+    return bool(Counter(find(old)) - Counter(find(new)))
 
 
 def _assertions(source: str) -> Iterator[str]:
     return (line.strip() for line in _ASSERTION.findall(source))
 
 
-def _doctests(source: str) -> Iterator[str]:
-    for node in ast.walk(ast.parse(source)):
+def _doctests(module: ast.Module) -> Iterator[str]:
+    for node in ast.walk(module):
         if isinstance(node, ast.Constant) and isinstance(node.value, str) and ">>>" in node.value:
             try:
                 examples = doctest.DocTestParser().get_examples(node.value)
@@ -107,9 +103,9 @@ def _doctests(source: str) -> Iterator[str]:
             yield repr([(example.source, example.want) for example in examples])
 
 
-def _python_tests(source: str) -> Iterator[str]:
+def _python_tests(module: ast.Module) -> Iterator[str]:
     """Every assertion, and each top-level statement that is a test, asserts or starts tests."""
-    for statement in ast.parse(source).body:
+    for statement in module.body:
         inside = list(ast.walk(statement))
         assertions = [node for node in inside if isinstance(node, ast.Assert)]
         yield from map(ast.dump, assertions)

@@ -2,9 +2,10 @@
 
 import json
 import tomllib
-import warnings
 from contextlib import suppress
 from pathlib import PurePosixPath
+
+from mullover.core.parsing import compile_python
 
 _BRACKETED = frozenset(
     ".c .cc .cpp .cs .go .h .hpp .java .js .cjs .mjs .kt .rs .swift .ts .cts .mts".split()  # noqa: SIM905
@@ -19,8 +20,7 @@ def syntax_error(path: str, text: str) -> str | None:
     suffix = PurePosixPath(path).suffix
     try:
         if suffix in (".py", ".pyi"):
-            with warnings.catch_warnings(action="ignore"):
-                compile(text, path, "exec", dont_inherit=True)
+            compile_python(text, path)
         elif suffix == ".json":
             json.loads(text)
         elif suffix == ".toml":
