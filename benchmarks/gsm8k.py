@@ -5,7 +5,7 @@ python benchmarks/gsm8k.py gsm8k.jsonl [--lines 1-100]
 """
 
 from arms import command, engine
-from arms.rows import Outcome
+from arms.rows import ArmResult
 from arms.running import Arm, Problem
 from peers.gateway import Gateway, peers_server
 from serving import Server
@@ -28,21 +28,21 @@ def is_right(final: str | None, problem: Problem) -> bool:
     return matches(final, problem["answer"].rpartition("####")[2].strip())
 
 
-def by_mullover(recipe: str) -> Arm:
+def by_mullover(recipe: str) -> Arm[Problem]:
     keywords = engine.keywords(recipe)
 
-    async def attempt(model: mullover.Model, problem: Problem) -> Outcome:
+    async def attempt(model: mullover.Model, problem: Problem) -> ArmResult:
         result = await mullover.solve(problem["question"], models=model, **keywords)
         final = result.final or result_of(result.answer or "")  # as for one chain
-        return engine.outcome(result, right=is_right(final, problem), final=final)
+        return engine.arm_result(result, right=is_right(final, problem), final=final)
 
     return Arm(recipe, engine.shared_model, attempt)
 
 
-def by_one_chain() -> Arm:
+def by_one_chain() -> Arm[Problem]:
     """The plain way: one greedy reply, of which the marked or else the last number counts."""
 
-    async def attempt(model: mullover.Model, problem: Problem) -> Outcome:
+    async def attempt(model: mullover.Model, problem: Problem) -> ArmResult:
         question = mullover.Message(role="user", content=f"{problem['question']}\n\n{_CHAIN}")
         request = mullover.ModelRequest(
             messages=(question,), max_tokens=REPLY_TOKENS, temperature=0
@@ -50,18 +50,22 @@ def by_one_chain() -> Arm:
         reply = await model.complete(request)
         final = result_of(reply.text)
         spent = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
-        return Outcome(right=is_right(final, problem), claimed=False, final=final, calls=1, **spent)
+        return ArmResult(
+            right=is_right(final, problem), claimed=False, final=final, calls=1, **spent
+        )
 
     return Arm("greedy", engine.shared_model, attempt)
 
 
-def by_dspy(adapter: str) -> Arm:
+def by_dspy(adapter: str) -> Arm[Problem]:
     settings = {"adapter": adapter, "samples": 5, "reply_tokens": REPLY_TOKENS}
 
-    async def attempt(server: Server, problem: Problem) -> Outcome:
+    async def attempt(server: Server, problem: Problem) -> ArmResult:
         gateway = Gateway(server)
         final = await gateway.run("dspy_majority.py", settings | {"question": problem["question"]})
-        return Outcome(right=is_right(final, problem), claimed=False, final=final, **gateway.spent)
+        return ArmResult(
+            right=is_right(final, problem), claimed=False, final=final, **gateway.spent
+        )
 
     return Arm(",".join(f"{k}={v}" for k, v in settings.items()), peers_server, attempt)
 

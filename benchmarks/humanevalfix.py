@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from arms import command, engine
-from arms.rows import Outcome
+from arms.rows import ArmResult
 from arms.running import Arm, Problem
 from confinement import for_untrusted_code
 from peers.gateway import Gateway, peers_server
@@ -22,10 +22,10 @@ from serving import Server
 import mullover
 
 
-def by_mullover(recipe: str, cap: int) -> Arm:
+def by_mullover(recipe: str, cap: int) -> Arm[Problem]:
     keywords = engine.keywords(recipe, {"max_tokens": cap})
 
-    async def attempt(model: mullover.Model, task: Problem) -> Outcome:
+    async def attempt(model: mullover.Model, task: Problem) -> ArmResult:
         project = Project.of(task)
         with project.laid_out() as root:
             result = await mullover.solve(
@@ -37,31 +37,33 @@ def by_mullover(recipe: str, cap: int) -> Arm:
                 **keywords,
             )
             if not (result.verification == "verified" and result.patch):
-                return engine.outcome(result, right=False, final=None)
+                return engine.arm_result(result, right=False, final=None)
             subprocess.run(["git", "apply"], input=result.patch.encode(), cwd=root, check=True)
             code = project.code_in(root)
         right = await project.is_fixed_by(code)
-        return engine.outcome(result, right=right, final=project.change(code))
+        return engine.arm_result(result, right=right, final=project.change(code))
 
     return Arm(f"{recipe} cap={cap}", engine.shared_model, attempt)
 
 
-def by_sampling(cap: int, most: int | None = None) -> Arm:
-    async def attempt(model: mullover.Model, task: Problem) -> Outcome:
+def by_sampling(cap: int, most: int | None = None) -> Arm[Problem]:
+    async def attempt(model: mullover.Model, task: Problem) -> ArmResult:
         return await best_of(model, Project.of(task), cap, most)
 
     return Arm(f"cap={cap}", engine.shared_model, attempt)
 
 
-def by_agent(cap: int) -> Arm:
-    async def attempt(server: Server, task: Problem) -> Outcome:
+def by_agent(cap: int) -> Arm[Problem]:
+    async def attempt(server: Server, task: Problem) -> ArmResult:
         project, gateway = Project.of(task), Gateway(server, cap)
         with project.laid_out() as root:
             submitted = await gateway.run("swe_agent.py", _briefing(project, root), root)
             code = project.code_in(root)
         # A fix counts even if the tokens ran out before the agent could hand it in.
         right = code != project.code and await project.is_fixed_by(code)
-        return Outcome(right=right, claimed=submitted, final=project.change(code), **gateway.spent)
+        return ArmResult(
+            right=right, claimed=submitted, final=project.change(code), **gateway.spent
+        )
 
     return Arm(f"cap={cap}", peers_server, attempt)
 

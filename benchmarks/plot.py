@@ -30,7 +30,7 @@ def main() -> None:
 
     for name, title in _TITLES.items():
         arms = rows.read_all(arguments.results / name)
-        if points := [point(arm, done) for arm, done in arms.items() if done]:
+        if points := [point(arm, done) for arm, done in arms.items()]:
             draw(points, arguments.output / f"{title.lower()}.svg", title)
 
 

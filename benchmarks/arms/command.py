@@ -47,8 +47,8 @@ def compare(
     arguments: argparse.Namespace,
     benchmark: str,
     problems: Mapping[str, Problem],
-    known: Mapping[str, Arm],
-    from_recipe: Callable[[str], Arm],
+    known: Mapping[str, Arm[Problem]],
+    from_recipe: Callable[[str], Arm[Problem]],
 ) -> None:
     names = list(filter(None, arguments.arms.split(",")))
     if unknown := [name for name in names if name not in known]:
@@ -60,12 +60,7 @@ def compare(
     for name, arm in wanted.items():
         file = folder / f"{name}.jsonl"
         broken += asyncio.run(run(arm, arguments.model, problems, file, arguments.jobs))
-    found = {
-        name: chosen
-        for name, every in rows.read_all(folder).items()
-        if (chosen := [row for row in every if row.problem in problems])
-    }
-    print(table(found, arguments.against))
+    print(table(rows.read_all(folder, problems), arguments.against))
     if broken:
         sys.exit(f"{broken} attempts broke, and are not in the table. Run this again.")
 

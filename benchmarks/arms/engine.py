@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import mullover
-from arms.rows import Outcome
+from arms.rows import ArmResult
 from mullover.models.spec import connect
 from mullover.runtime.shared import Shared
 
@@ -36,8 +36,8 @@ def keywords(recipe: str, limits: Mapping[str, int] | None = None) -> dict[str, 
     return found | {"budget": mullover.Budget.model_validate(budget)}
 
 
-def outcome(result: mullover.Result, *, right: bool, final: str | None) -> Outcome:
-    return Outcome(
+def arm_result(result: mullover.Result, *, right: bool, final: str | None) -> ArmResult:
+    return ArmResult(
         right=right,
         claimed=result.verification == "verified",
         calls=result.usage.calls,

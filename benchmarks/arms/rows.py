@@ -1,6 +1,7 @@
 """What an arm did with each problem, kept as JSON lines: a folder a benchmark, a file an arm."""
 
 import json
+from collections.abc import Container
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ RESULTS = Path(__file__).resolve().parent.parent / "results"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
+class ArmResult:
     right: bool
     claimed: bool
     """The arm itself said that its answer had passed a check."""
@@ -17,6 +18,9 @@ class Outcome:
     output_tokens: int
     final: str | None
     run_id: str | None = None
+    crashed: bool = False
+    note: str | None = None
+    """Why the answer is not right, where that is known."""
 
     @property
     def tokens(self) -> int:
@@ -24,7 +28,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Row(Outcome):
+class Row(ArmResult):
     problem: str
     began: float
     """Seconds since the epoch. Problems overlap, so their times cannot simply be added."""
@@ -38,8 +42,13 @@ def read(file: Path) -> list[Row]:
     return [Row(**json.loads(line)) for line in lines]
 
 
-def read_all(folder: Path) -> dict[str, list[Row]]:
-    return {file.stem: read(file) for file in sorted(folder.glob("*.jsonl"))}
+def read_all(folder: Path, problems: Container[str] | None = None) -> dict[str, list[Row]]:
+    """The rows of each arm that has any, for these problems or else for all."""
+    return {
+        file.stem: chosen
+        for file in sorted(folder.glob("*.jsonl"))
+        if (chosen := [row for row in read(file) if problems is None or row.problem in problems])
+    }
 
 
 def append(file: Path, row: Row) -> None:

@@ -10,12 +10,14 @@ from mullover.evaluation.statistics import paired, wilson
 
 
 def table(arms: Mapping[str, Sequence[Row]], against: str) -> str:
-    head = ["Arm", "Right", "Accuracy (95%)", "False claims", "Calls", "Tokens in", "Tokens out"]
-    head += ["Time", f"Points above `{against}` (95%)", f"Tokens, to `{against}`'s"]
+    head = ["Arm", "Right", "Accuracy (95%)", "False claims", "Crashes", "Calls"]
+    head += ["Tokens in", "Tokens out", "Time"]
+    if against:
+        head += [f"Points above `{against}` (95%)", f"Tokens, to `{against}`'s"]
     lines = [head, ["---"] * len(head)]
     for name, rows in arms.items():
         other = () if name == against else arms.get(against, ())
-        lines.append([f"`{name}`", *_alone(rows), *_beside(rows, other)])
+        lines.append([f"`{name}`", *_alone(rows), *(_beside(rows, other) if against else ())])
     note = "Calls and tokens are means for a problem. Time is the whole arm's, start-up aside."
     return "\n".join([*(f"| {' | '.join(line)} |" for line in lines), "", note])
 
@@ -27,6 +29,7 @@ def _alone(rows: Sequence[Row]) -> list[str]:
         f"{right} of {n}",
         f"{right / n:.0%} ({low:.0%} to {high:.0%})",
         str(sum(row.claimed and not row.right for row in rows)),
+        str(sum(row.crashed for row in rows)),
         f"{sum(row.calls for row in rows) / n:.1f}",
         f"{sum(row.input_tokens for row in rows) / n:,.0f}",
         f"{sum(row.output_tokens for row in rows) / n:,.0f}",

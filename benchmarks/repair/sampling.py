@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from arms.rows import Outcome
+from arms.rows import ArmResult
 
 from mullover import Message, Model, ModelReply, ModelRequest
 from mullover.models.prefill import continuation, instruction
@@ -32,7 +32,7 @@ _ENDS = {
 }
 
 
-async def best_of(model: Model, project: Project, cap: int, most: int | None = None) -> Outcome:
+async def best_of(model: Model, project: Project, cap: int, most: int | None = None) -> ArmResult:
     """The first sample is greedy. The others are independent, and go on until the cap."""
     code = project.code.removesuffix(project.footer)
     *_, opening = re.finditer(rf"^(?:def|const|function) {project.function}\b.*\n", code, re.M)
@@ -62,7 +62,7 @@ async def best_of(model: Model, project: Project, cap: int, most: int | None = N
             fix = candidate
             break
         failed.add(candidate)
-    return Outcome(
+    return ArmResult(
         right=fix is not None and await project.is_fixed_by(fix),
         claimed=fix is not None,
         calls=calls,

@@ -1,0 +1,47 @@
+"""Judging a patch by the bug's own tests and the package's whole suite."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from bugs.building import built, git, upstream_fix
+from bugs.cache import Cache
+from bugs.catalogue import Bug, Setting
+from bugs.testing import run_tests
+
+
+def rejection(bug: Bug, setting: Setting, patch: str, cache: Cache) -> str | None:
+    """Why the patch is no fix, or None if it is one."""
+    with built(bug, setting, cache) as root:
+        try:
+            git(root, "apply", "--allow-empty", stdin=patch)
+        except subprocess.CalledProcessError:
+            return "does not apply"
+        _restore_tests(bug, cache, root)
+        if failing := set(bug.failing_tests) - run_tests(bug.check, root, cache).passed:
+            return f"still fails {_some(failing)}"
+        broken = _passing_upstream(bug, cache) - run_tests(bug.suite, root, cache).passed
+        if broken:  # a flaky test gets a second chance
+            broken -= run_tests(bug.suite, root, cache).passed
+        return f"breaks {_some(broken)}" if broken else None
+
+
+def _restore_tests(bug: Bug, cache: Cache, root: Path) -> None:
+    """Put back the hidden tests, and undo whatever the patch did to the others."""
+    release = cache.release(bug.package, bug.version)
+    git(root, "clean", "-qfdx", "--", bug.test_folder, "conftest.py")
+    git(root, "checkout", "--", bug.test_folder, *git(root, "ls-files", "conftest.py").split())
+    shutil.copytree(release / bug.test_folder, root / bug.test_folder, dirs_exist_ok=True)
+
+
+def _passing_upstream(bug: Bug, cache: Cache) -> set[str]:
+    with built(bug, "test", cache) as root:
+        git(root, "apply", stdin=upstream_fix(bug, cache))
+        passed = run_tests(bug.suite, root, cache).passed
+    if failing := set(bug.failing_tests) - passed:
+        raise RuntimeError(f"{bug.id} cannot be judged here: its own fix fails {_some(failing)}.")
+    return set(passed)
+
+
+def _some(tests: set[str]) -> str:
+    return min(tests) + (f" and {len(tests) - 1} more" if len(tests) > 1 else "")
