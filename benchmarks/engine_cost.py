@@ -80,8 +80,8 @@ class Haystack(mullover.Task):
 def keywords(work: str, thoughts: int, folder: Path) -> dict[str, Any]:
     async def loop(ctx: Context, problem: mullover.Thought) -> mullover.Thought:
         for number in range(thoughts):
-            said = await ctx.ask(problem, f"Try {number}.")
-            thought = ctx.add(problem, "answer", said.value, model=said.model)
+            reply = await ctx.ask(problem, f"Try {number}.")
+            thought = ctx.add(problem, "answer", reply.value, model=reply.model)
         return thought
 
     if work == "loop":

@@ -20,8 +20,8 @@ import psutil
 from tests.support.stub_server import ChatStub
 
 
-def sit(command: list[str], folder: Path, asked: Counter[int], kill_at: int | None) -> str:
-    """Prints the memory in use as the problems go by. Returns what the command printed."""
+def run_session(command: list[str], folder: Path, asked: Counter[int], kill_at: int | None) -> str:
+    """Print the memory in use as the problems go by, and return what the command printed."""
     env = os.environ | {"MULLOVER_HOME": str(folder / "home")}
     with (folder / "out").open("w+") as out:
         process, shown, peak = psutil.Popen(command, env=env, stdout=out), len(asked) // 1000, 0
@@ -56,8 +56,8 @@ def main() -> None:
         (folder / "sums.csv").write_text(f"question,answer\n{rows}")
         command = [sys.executable, "-m", "mullover", "eval", str(folder / "sums.csv")]
         command += ["--technique", "direct", "-m", stub.spec, "--json", "--quiet"]
-        sit(command, folder, asked, kill_at=size // 2)
-        report = json.loads(sit(command, folder, asked, kill_at=None))
+        run_session(command, folder, asked, kill_at=size // 2)
+        report = json.loads(run_session(command, folder, asked, kill_at=None))
         disk = subprocess.run(["du", "-sh", scratch], capture_output=True, text=True).stdout
     print(
         f"{report['arms'][0]['right']:,} of {size:,} right; {asked.total() - size} calls were in "

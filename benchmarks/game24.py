@@ -81,10 +81,10 @@ def main() -> None:
     print("| Policy | `-s` | Solved | Requests a puzzle |\n|---|---|---|---|")
     for algorithm, width in map(str.split, arguments.run or RUNS):
         # One request gives all of a state's proposals, or all three of its votes.
-        shape = {"algorithm": algorithm, "n_select": width, "n_generate": 50, "n_evaluate": 1}
+        config = {"algorithm": algorithm, "n_select": width, "n_generate": 50, "n_evaluate": 1}
         with tempfile.TemporaryDirectory() as os.environ["MULLOVER_HOME"]:
             results = [
-                mullover.solve_sync(p, models=model, task="game24", **shape) for p in puzzles
+                mullover.solve_sync(p, models=model, task="game24", **config) for p in puzzles
             ]
         solved = sum(map(solves, (result.final for result in results), puzzles))
         requests = sum(result.usage.calls for result in results) / len(puzzles)

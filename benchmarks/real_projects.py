@@ -17,8 +17,8 @@ SYMPTOM = "Some tests fail."
 _CONTEXT_LINES = 12
 
 
-class Told(mullover.Model):
-    """Has the local model's context and share of evidence, and writes the line it is given."""
+class Scripted(mullover.Model):
+    """Has the local model's context and share of code, and writes the line it is given."""
 
     name = "scripted"
     abilities = mullover.Abilities(context=8192, json_schema=True, small=True)
@@ -50,8 +50,11 @@ def trial(project: Project, fault: Fault, model: str, calls: int) -> list[object
     # Tests that fail without the fault are set aside, as a user would with --target.
     targets = sorted({test.rpartition("::")[2] for test in fault.failing})
     options = {"targets": targets if fault.already_failing else None}
-    remark = "  # mended" if fault.path.endswith(".py") else " // mended"
-    right, wrong = Told(project, fault, fault.original), Told(project, fault, fault.faulty + remark)
+    remark = "  # fixed" if fault.path.endswith(".py") else " // fixed"
+    right, wrong = (
+        Scripted(project, fault, fault.original),
+        Scripted(project, fault, fault.faulty + remark),
+    )
     verdicts = [debug(project, m, technique="direct", **options) for m in (right, wrong)]
 
     began = time.monotonic()

@@ -32,11 +32,11 @@ async def serve(spec: str) -> AsyncIterator[Server]:
     if provider != "local":
         yield _running(spec)
         return
-    source, shape = weights.source(name), connect(spec)
+    source, model = weights.source(name), connect(spec)
     file = weights.fetch(source) if source else weights.fetch_default(short_of_memory=False)[0]
     async with AsyncExitStack() as stack:
-        context = shape.abilities.context
-        process = ServerProcess(server_binary(), file, slots=shape.concurrency, context=context)
+        context = model.abilities.context
+        process = ServerProcess(server_binary(), file, slots=model.concurrency, context=context)
         stack.push_async_callback(process.stop)
         client = Client(process.url, process.key)
         stack.push_async_callback(client.close)

@@ -34,15 +34,15 @@ def main() -> None:
     print("| Width | Contender | Calls | Runs | Seconds (95%) | Times the critical path |")
     print("|---|---|---|---|---|---|")
     for width in arguments.width or [5]:
-        order = {"steps": STEPS, "width": width}
-        order |= {"delay": arguments.delay, "repeat": arguments.repeat}
+        settings = {"steps": STEPS, "width": width}
+        settings |= {"delay": arguments.delay, "repeat": arguments.repeat}
         for name in names:
             python = Path(sys.executable) if name == "mullover" else PEERS_PYTHON
-            laps = asyncio.run(run_sealed("race.py", order | {"contender": name}, python=python))
-            calls = " or ".join(map(str, sorted({lap["calls"] for lap in laps})))
-            seconds = [lap["seconds"] for lap in laps]
-            times = with_interval(seconds), with_interval([lap / path for lap in seconds], 3)
-            print(f"| {width} | {name} | {calls} | {len(laps)} | {' | '.join(times)} |", flush=True)
+            runs = asyncio.run(run_sealed("race.py", settings | {"contender": name}, python=python))
+            calls = " or ".join(map(str, sorted({run["calls"] for run in runs})))
+            seconds = [run["seconds"] for run in runs]
+            times = with_interval(seconds), with_interval([run / path for run in seconds], 3)
+            print(f"| {width} | {name} | {calls} | {len(runs)} | {' | '.join(times)} |", flush=True)
 
 
 if __name__ == "__main__":

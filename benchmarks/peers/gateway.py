@@ -39,13 +39,15 @@ class Gateway:
     def spent(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in ("calls", "input_tokens", "output_tokens")}
 
-    async def run(self, program: str, order: dict[str, Any], folder: Path | None = None) -> Any:
+    async def run(self, program: str, settings: dict[str, Any], folder: Path | None = None) -> Any:
         ours, theirs = socket.socketpair()
         with ours, theirs:
             serving = asyncio.create_task(self._serve(ours))
             try:
-                order = order | {"channel": theirs.fileno()}
-                return await run_sealed(program, order, folder=folder, pass_fds=[theirs.fileno()])
+                settings = settings | {"channel": theirs.fileno()}
+                return await run_sealed(
+                    program, settings, folder=folder, pass_fds=[theirs.fileno()]
+                )
             finally:
                 serving.cancel()
                 with suppress(asyncio.CancelledError):

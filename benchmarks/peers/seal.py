@@ -23,7 +23,7 @@ def require_peers() -> None:
 
 async def run_sealed(
     program: str,
-    order: dict[str, Any],
+    settings: dict[str, Any],
     *,
     python: Path = PEERS_PYTHON,
     folder: Path | None = None,
@@ -49,11 +49,11 @@ async def run_sealed(
             cwd=home,
         )
         try:
-            said, log = await process.communicate(json.dumps(order).encode())
+            output, log = await process.communicate(json.dumps(settings).encode())
         finally:
             if process.returncode is None:
                 process.kill()
                 await process.wait()
     if process.returncode:
         raise RuntimeError(f"{program} failed:\n{log.decode(errors='replace')[-3000:]}")
-    return json.loads(said.splitlines()[-1])
+    return json.loads(output.splitlines()[-1])

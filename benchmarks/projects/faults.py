@@ -46,7 +46,7 @@ class Fault:
 
 @contextmanager
 def plant(project: Project, seed: int | str) -> Iterator[Fault]:
-    """Break one line so that a test which passed now fails, and mend it afterwards."""
+    """Break one line so that a test which passed now fails, and restore it afterwards."""
     with (project.notes / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         # A killed run may have left its fault behind.

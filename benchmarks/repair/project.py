@@ -79,19 +79,19 @@ class Project:
             interpreter, parts = "node", [_STRICT, code, self.test, "console.log('reached')"]
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch, self.source).write_text("\n".join(parts), encoding="utf-8")
-            said = await _output([interpreter, self.source], Path(scratch))
-        return said is not None and said.endswith(b"reached\n")
+            output = await _output([interpreter, self.source], Path(scratch))
+        return output is not None and output.endswith(b"reached\n")
 
 
 async def _output(command: Sequence[str], folder: Path) -> bytes | None:
     """The last of what the command prints, or None if it fails."""
-    with tempfile.TemporaryFile() as said:
+    with tempfile.TemporaryFile() as output:
         process = await asyncio.create_subprocess_exec(
             *for_untrusted_code(folder),
             *command,
             cwd=folder,
             stdin=subprocess.DEVNULL,
-            stdout=said,
+            stdout=output,
             stderr=subprocess.DEVNULL,
         )
         try:
@@ -100,5 +100,5 @@ async def _output(command: Sequence[str], folder: Path) -> bytes | None:
             process.kill()
             await process.wait()
             return None
-        said.seek(max(said.seek(0, 2) - 100, 0))
-        return None if status else said.read()
+        output.seek(max(output.seek(0, 2) - 100, 0))
+        return None if status else output.read()

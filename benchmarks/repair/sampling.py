@@ -35,7 +35,7 @@ _ENDS = {
 async def best_of(model: Model, project: Project, cap: int, most: int | None = None) -> ArmResult:
     """The first sample is greedy. The others are independent, and go on until the cap."""
     code = project.code.removesuffix(project.footer)
-    *_, opening = re.finditer(rf"^(?:def|const|function) {project.function}\b.*\n", code, re.M)
+    *_, signature = re.finditer(rf"^(?:def|const|function) {project.function}\b.*\n", code, re.M)
     question = _PROMPT.format(
         function=project.function,
         language=project.language,
@@ -45,19 +45,23 @@ async def best_of(model: Model, project: Project, cap: int, most: int | None = N
     request = ModelRequest(
         messages=(Message(role="user", content=question, shared=True),),
         max_tokens=REPLY_TOKENS,
-        prefill=f"```{project.language}\n{opening[0]}",
+        prefill=f"```{project.language}\n{signature[0]}",
         stop=("```", *_ENDS[project.language]),
     )
     prompt, calls, read, written = await model.count_tokens(request), 0, 0, 0
     fix, failed = None, {project.code}
     for seed in itertools.islice(itertools.count(), most):
-        if (room := min(cap - read - written - prompt, REPLY_TOKENS)) <= 0:
+        if (max_tokens := min(cap - read - written - prompt, REPLY_TOKENS)) <= 0:
             break
-        settings = {"max_tokens": room, "seed": seed, "temperature": _TEMPERATURE if seed else 0}
+        settings = {
+            "max_tokens": max_tokens,
+            "seed": seed,
+            "temperature": _TEMPERATURE if seed else 0,
+        }
         reply = await _complete(model, request.model_copy(update=settings))
         prompt = reply.input_tokens or prompt
         calls, read, written = calls + 1, read + prompt, written + (reply.output_tokens or 0)
-        candidate = f"{code[: opening.end()]}{reply.text.rstrip()}\n{project.footer}"
+        candidate = f"{code[: signature.end()]}{reply.text.rstrip()}\n{project.footer}"
         if candidate not in failed and await project.passes_check(candidate):
             fix = candidate
             break

@@ -14,7 +14,7 @@ from dspy_model import language_model
 _PROBLEM = "Think it through."
 
 
-class Course(NamedTuple):
+class Workload(NamedTuple):
     url: str
     steps: int
     width: int
@@ -29,27 +29,27 @@ class Course(NamedTuple):
         return 2 * sum(self.levels)
 
 
-async def mullover_beam(course: Course) -> None:
+async def mullover_beam(workload: Workload) -> None:
     import mullover
 
-    steps = "".join(f"  - {{name: s{n}, prompt: Go on.}}\n" for n in range(course.steps))
+    steps = "".join(f"  - {{name: s{n}, prompt: Go on.}}\n" for n in range(workload.steps))
     (task := Path.home() / "task.yaml").write_text(f"name: steps\nsteps:\n{steps}")
     await mullover.solve(
         _PROBLEM,
-        models=f"compat:stub@{course.url}",
+        models=f"compat:stub@{workload.url}",
         task=task,
         technique="tree",
         algorithm="beam",
         method_generate="sample",
-        n_generate=course.width,
-        n_select=course.width,
+        n_generate=workload.width,
+        n_select=workload.width,
         n_evaluate=1,
-        concurrency=course.width**2,
+        concurrency=workload.width**2,
         budget=mullover.Budget(max_calls=10**5, max_tokens=10**9),
     )
 
 
-async def dspy_beam(course: Course) -> None:
+async def dspy_beam(workload: Workload) -> None:
     """dspy has no search, so this is the same beam, written over its async modules."""
     import dspy
 
@@ -61,15 +61,15 @@ async def dspy_beam(course: Course) -> None:
         return (await judge.acall(problem=_PROBLEM, steps=steps)).score, steps
 
     beam: list[list[str]] = [[]]
-    model = language_model(course.url)
+    model = language_model(workload.url)
     with dspy.context(lm=model, adapter=dspy.ChatAdapter(), disable_history=True):
-        for _ in range(course.steps):
-            level = await asyncio.gather(*map(grow, beam * course.width))
-            beam = [steps for _, steps in sorted(level, reverse=True)[: course.width]]
+        for _ in range(workload.steps):
+            level = await asyncio.gather(*map(grow, beam * workload.width))
+            beam = [steps for _, steps in sorted(level, reverse=True)[: workload.width]]
     await model.aclose()
 
 
-async def treequest_beam(course: Course) -> None:
+async def treequest_beam(workload: Workload) -> None:
     """Its breadth-first Tree of Thoughts, a level a batch. It has no client, so gets openai's."""
     import openai
     import treequest
@@ -84,44 +84,46 @@ async def treequest_beam(course: Course) -> None:
         steps = [*steps, await ask(*steps, "Go on.")]
         return steps, float(await ask(*steps, "Score this from 0 to 1."))
 
-    search = treequest.TreeOfThoughtsBFSAlgo(breadth_limit=course.width, size_limit=course.width)
+    search = treequest.TreeOfThoughtsBFSAlgo(
+        breadth_limit=workload.width, size_limit=workload.width
+    )
     tree = search.init_tree()
-    async with openai.AsyncOpenAI(base_url=course.url, api_key="none") as client:
-        for size in course.levels:
+    async with openai.AsyncOpenAI(base_url=workload.url, api_key="none") as client:
+        for size in workload.levels:
             tree, trials = search.ask_batch(tree, size, ["go on"])
             for trial, grown in zip(trials, await asyncio.gather(*map(grow, trials)), strict=True):
                 tree = search.tell(tree, trial.trial_id, grown)
 
 
-async def optillm_parallel(course: Course) -> None:
+async def optillm_parallel(workload: Workload) -> None:
     """`bon|bon|...`: chains as long as the beam's critical path, which never wait for each other.
 
     optillm has no beam. This is the fastest that it can make as many calls.
     """
     import optillm
 
-    chains = round(course.calls / (2 * course.steps))
-    optillm.server_config["best_of_n"] = 2 * course.steps - 1  # a call for all, then one for each
+    chains = round(workload.calls / (2 * workload.steps))
+    optillm.server_config["best_of_n"] = 2 * workload.steps - 1  # a call for all, then one for each
     # Its proxy would run only a few at a time, on asyncio's default threads.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(chains))
-    with _optillm_client(course) as client:
+    with _optillm_client(workload) as client:
         await optillm.execute_parallel_approaches(["bon"] * chains, "", _PROBLEM, client, "stub")
 
 
-async def optillm_mcts(course: Course) -> None:
+async def optillm_mcts(workload: Workload) -> None:
     """Its own tree search, which makes seven calls a simulation, one after another."""
     import optillm
 
-    settings = {"mcts_simulations": round(course.calls / 7), "mcts_depth": 1}
-    with _optillm_client(course) as client:
+    settings = {"mcts_simulations": round(workload.calls / 7), "mcts_depth": 1}
+    with _optillm_client(workload) as client:
         optillm.execute_single_approach("mcts", "", _PROBLEM, client, "stub", settings)
 
 
-def _optillm_client(course: Course) -> Any:
+def _optillm_client(workload: Workload) -> Any:
     import openai
 
     logging.disable(logging.INFO)  # it logs every call
-    return openai.OpenAI(base_url=course.url, api_key="none")
+    return openai.OpenAI(base_url=workload.url, api_key="none")
 
 
 CONTENDERS = {

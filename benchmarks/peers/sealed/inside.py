@@ -1,4 +1,4 @@
-"""A sealed program's side of the seal. It calls `order` before it imports a peer."""
+"""A sealed program's side of the seal. It calls `read_settings` before it imports a peer."""
 
 import json
 import socket
@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 
-def order() -> dict[str, Any]:
+def read_settings() -> dict[str, Any]:
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         sys.exit("This runs only in the seal, where there is no network but loopback.")
     return json.load(sys.stdin)

@@ -9,26 +9,26 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import inside
-from contenders import CONTENDERS, Course
+from contenders import CONTENDERS, Workload
 
 
 def main() -> None:
-    order, laps = inside.order(), []
-    search = CONTENDERS[order["contender"]]
+    settings, runs = inside.read_settings(), []
+    search = CONTENDERS[settings["contender"]]
     command = [sys.executable, Path(__file__).with_name("slow_stub.py")]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as stub:
         try:
             url = f"http://127.0.0.1:{int(stub.stdout.readline())}"
-            course = Course(f"{url}/v1", order["steps"], order["width"])
-            asyncio.run(search(course))  # without delay and off the clock, to load every module
-            for _ in range(order["repeat"]):
-                _reset(url, order["delay"])
+            workload = Workload(f"{url}/v1", settings["steps"], settings["width"])
+            asyncio.run(search(workload))  # without delay and off the clock, to load every module
+            for _ in range(settings["repeat"]):
+                _reset(url, settings["delay"])
                 began = time.monotonic()
-                asyncio.run(search(course))
-                laps.append({"seconds": time.monotonic() - began, "calls": _reset(url, 0)})
+                asyncio.run(search(workload))
+                runs.append({"seconds": time.monotonic() - began, "calls": _reset(url, 0)})
         finally:
             stub.kill()
-    inside.report(laps)
+    inside.report(runs)
 
 
 def _reset(url: str, delay: float) -> int:

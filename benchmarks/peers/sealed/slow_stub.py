@@ -1,4 +1,4 @@
-"""A Chat Completions server that replies after a fixed delay, in whatever form is asked for.
+"""A Chat Completions server that replies after a fixed delay, in whatever format is asked for.
 
 It prints its port. A POST to /reset sets the delay, and gives the calls since the last one.
 It shares the cores with what is being timed, so it does as little as it can.
