@@ -118,13 +118,13 @@ async def measure(
         checker = Checker(runner, spec, base)
         with timed("First copy, and the check on the base"):
             baseline = await checker.baseline(SYMPTOM)
-        with timed("Evidence, up to the first model call"):
+        with timed("Localisation, up to the first model call"):
             protected = partial(checker.protected, baseline=baseline)
-            findings = await localization.gather(
+            localized = await localization.gather(
                 runner, base, SYMPTOM, spec=spec, baseline=baseline, protected=protected
             )
-            await checker.require_live(baseline, sorted({s.path for s in findings.suspects}))
-        assert findings.suspects[0].name == "rounded_total"
+            await checker.require_live(baseline, sorted({s.path for s in localized.suspects}))
+        assert localized.suspects[0].name == "rounded_total"
 
         code, dice = Repository(store, snapshot, mock.AsyncMock()), random.Random(0)
 

@@ -1,4 +1,4 @@
-"""How high does the evidence rank a planted fault, and does it fit? No model is asked.
+"""The rank of a planted fault among the suspects, and whether it fits. No model is asked.
 
 python benchmarks/localise.py WORK [--seed 2] [--faults 4] [--project click]
 """
@@ -36,7 +36,7 @@ class Score(NamedTuple):
     """At each size, whether all the code of its function is."""
 
 
-async def findings(project: Project) -> tuple[Localization, float]:
+async def localize(project: Project) -> tuple[Localization, float]:
     """What is gathered, and the seconds that it takes once the check has run."""
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
@@ -90,7 +90,7 @@ def main() -> None:
         project = prepare(name, arguments.work)
         for number in range(arguments.faults):
             with plant(project, f"{arguments.seed}-{number}") as fault:
-                found, seconds = asyncio.run(findings(project))
+                found, seconds = asyncio.run(localize(project))
             scores.setdefault(name, []).append(result := score(found, fault))
             print(
                 f"{name} {fault.path}:{fault.line} {fault.function}: {len(fault.failing)} failing, "

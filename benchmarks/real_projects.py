@@ -51,10 +51,8 @@ def trial(project: Project, fault: Fault, model: str, calls: int) -> list[object
     targets = sorted({test.rpartition("::")[2] for test in fault.failing})
     options = {"targets": targets if fault.already_failing else None}
     remark = "  # fixed" if fault.path.endswith(".py") else " // fixed"
-    right, wrong = (
-        Scripted(project, fault, fault.original),
-        Scripted(project, fault, fault.faulty + remark),
-    )
+    right = Scripted(project, fault, fault.original)
+    wrong = Scripted(project, fault, fault.faulty + remark)
     verdicts = [debug(project, m, technique="direct", **options) for m in (right, wrong)]
 
     began = time.monotonic()
