@@ -120,7 +120,7 @@ async def measure(
             baseline = await checker.baseline(SYMPTOM)
         with timed("Localisation, up to the first model call"):
             protected = partial(checker.protected, baseline=baseline)
-            localized = await localization.gather(
+            localized = await localization.localize(
                 runner, base, SYMPTOM, spec=spec, baseline=baseline, protected=protected
             )
             await checker.require_live(baseline, sorted({s.path for s in localized.suspects}))

@@ -15,7 +15,7 @@ from projects import NAMES, Fault, Project, plant, prepare
 
 from mullover.core.check import CheckSpec
 from mullover.core.excerpt import Excerpt, Localization
-from mullover.localization import fit, gather
+from mullover.localization import fit, localize
 from mullover.sandbox import choose_sandbox
 from mullover.verification import Checker
 from mullover.workspace.runner import Runner
@@ -36,8 +36,8 @@ class Score(NamedTuple):
     """At each size, whether all the code of its function is."""
 
 
-async def localize(project: Project) -> tuple[Localization, float]:
-    """What is gathered, and the seconds that it takes once the check has run."""
+async def measure(project: Project) -> tuple[Localization, float]:
+    """The localisation, and the seconds that it takes once the check has run."""
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
         store = ObjectStore(home / "objects")
@@ -48,7 +48,7 @@ async def localize(project: Project) -> tuple[Localization, float]:
             checker = Checker(runner, spec, snapshot.tree)
             baseline = await checker.baseline(SYMPTOM)
             protected, began = partial(checker.protected, baseline=baseline), time.monotonic()
-            found = await gather(
+            found = await localize(
                 runner, snapshot.tree, SYMPTOM, spec=spec, baseline=baseline, protected=protected
             )
             return found, time.monotonic() - began
@@ -90,7 +90,7 @@ def main() -> None:
         project = prepare(name, arguments.work)
         for number in range(arguments.faults):
             with plant(project, f"{arguments.seed}-{number}") as fault:
-                found, seconds = asyncio.run(localize(project))
+                found, seconds = asyncio.run(measure(project))
             scores.setdefault(name, []).append(result := score(found, fault))
             print(
                 f"{name} {fault.path}:{fault.line} {fault.function}: {len(fault.failing)} failing, "
