@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -47,7 +49,7 @@ def outline(path, text):
     return [(d.name, d.start, d.body, d.end) for d in definitions(path, text)]
 
 
-def test_python_is_cut_into_imports_constants_functions_and_members():
+def test_python_is_split_into_imports_constants_functions_and_members():
     assert outline("shop.py", PYTHON) == [
         ("", 2, 0, 3),
         ("RATE", 5, 0, 6),
@@ -61,7 +63,7 @@ def test_python_is_cut_into_imports_constants_functions_and_members():
     assert definitions("shop.py", PYTHON)[2].docstring == (12, 15)
 
 
-def test_python_that_does_not_parse_is_cut_by_its_layout():
+def test_python_that_does_not_parse_is_split_by_indentation():
     text = 'def a(x):\n    """Doc\nat the margin."""\n    return x +\n\n@b\ndef c():\n    pass\n'
     assert outline("broken.py", text) == [("a", 1, 4, 4), ("c", 6, 8, 8)]
 
@@ -117,6 +119,67 @@ LANGUAGES = {
         'greet() {\n  echo "$#" dir/*\n}\nfunction part {\n  exit\n}\ngreet\n',
         [("greet", 1, 2, 3), ("part", 4, 5, 6)],
     ),
+    "unindented.tsx": (
+        "export const Cart = memo(() => {\nconst a = `${`}`}`;\nreturn <b>it's</b>;\n});\n",
+        [("Cart", 1, 2, 4)],
+    ),
+    "macro.c": (
+        "int\nfirst(void)\n{\n#if A\n    if (a) {\n#else\n    if (b) {\n#endif\n        f();\n"
+        "    }\n}\nint second(void)\n{\n    EACH(x) {\n        g(x);\n    }\n}\n",
+        [("first", 2, 4, 11), ("second", 12, 14, 17)],
+    ),
+    "a.cpp": (
+        "namespace shop {\nclass Cart {\n public:\n  template <class T>\n  T& total() const {\n"
+        "    return t;\n  }\n};\n}\n",
+        [("shop.Cart.total", 4, 6, 7)],
+    ),
+    "A.cs": (
+        "namespace Shop;\nclass Cart\n{\n    [Pure]\n    public int Total()\n    {\n"
+        "        return 0;\n    }\n}\n",
+        [("Cart.Total", 4, 7, 8)],
+    ),
+    "A.kt": (
+        "class Cart(val n: Int) {\n    @Pure\n    fun total(): Int {\n        return 0\n    }\n}\n",
+        [("Cart.total", 2, 4, 5)],
+    ),
+    "A.swift": (
+        "extension Cart {\n    func total() -> Int {\n        return 0\n    }\n}\n",
+        [("Cart.total", 2, 3, 4)],
+    ),
+    "a.php": (
+        "<?php\nclass Cart {\n    public function total()\n    {\n        return 0;\n    }\n}\n",
+        [("Cart.total", 3, 5, 6)],
+    ),
+    "a_spec.rb": (
+        'RSpec.describe "a cart" do\n  it "adds up" do\n    check\n  end\nend\n',
+        [("a cart.adds up", 2, 3, 4)],
+    ),
+    "newer.py": (
+        'class Cart[T]:\n    @cache\n    def total(self):\n        """Doc."""\n'
+        '        return f"{d["x"]}"\n',
+        [("Cart.total", 2, 5, 5)],
+    ),
+    # These have no grammar.
+    "a.exs": (
+        'defmodule Shop.Cart do\n  def total(x) do\n    x\n  end\n\n  test "adds up" do\n'
+        "    check()\n  end\nend\n",
+        [("Cart.total", 2, 3, 4), ("Cart.adds up", 6, 7, 8)],
+    ),
+    "a.lua": ("-- Adds.\nlocal function add(a, b)\n  return a + b\nend\n", [("add", 1, 3, 4)]),
+    "a.pl": ("sub Shop::add\n{\n    return 1;\n}\n", [("add", 1, 3, 4)]),
+    "a.scala": (
+        "object Cart {\n  def total(\n    n: Int\n  ): Int = {\n    n\n  }\n}\n",
+        [("Cart.total", 2, 5, 6)],
+    ),
+    "a.dart": (
+        "class Cart {\n  @override\n  int total(int n) {\n    return n;\n  }\n}\n",
+        [("Cart.total", 2, 4, 5)],
+    ),
+    "a.vue": (
+        "<script>\nexport default {\n  data() {\n    return {};\n  },\n};\nconst add = (a) => {\n"
+        "  return a;\n};\n</script>\n",
+        [("data", 3, 4, 5), ("add", 7, 8, 9)],
+    ),
 }
 
 
@@ -140,6 +203,19 @@ def test_functions_are_found_in_other_languages(path):
 )
 def test_constants_are_named(path, line):
     assert outline(path, line) == [("LIMIT", 1, 0, 1)]
+
+
+def test_threads_outline_at_once():
+    files = [(path, text * 20) for path, (text, _) in LANGUAGES.items()] * 4
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda file: outline(*file), files)) == [outline(*f) for f in files]
+
+
+@pytest.mark.parametrize("opening", ["class A {\n", "x = {\n", "(function () {\n", "#if A\n"])
+@pytest.mark.parametrize("path", ["a.js", "a.cpp", "a.scala"])
+def test_deep_nesting_is_outlined(path, opening):
+    text = "".join(" " * depth + opening for depth in range(1200)) + "}\n" * 1200
+    assert all(found.text in text for found in definitions(path, text))
 
 
 LINES = [line for text, _ in LANGUAGES.values() for line in text.split("\n")] + PYTHON.split("\n")

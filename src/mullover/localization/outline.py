@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from mullover.core.excerpt import Excerpt
 from mullover.core.parsing import parse_python
-from mullover.localization.layout import Span, spans_by_layout
 from mullover.localization.lexical import PYTHON, mask
+from mullover.localization.statements import Span, statement_spans
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Import = ast.Import | ast.ImportFrom
@@ -17,7 +17,7 @@ def definitions(path: str, text: str) -> list[Excerpt]:
     lines, code = text.split("\n"), mask(path, text)
     # To Python a lone CR ends a line, which would shift the numbers.
     module = parse_python(text.replace("\r", " ")) if path.endswith(PYTHON) else None
-    spans = _spans(module.body, "", code) if module else spans_by_layout(lines, code)
+    spans = _spans(module.body, "", code) if module else statement_spans(path, text, code)
     found, taken = [], 0
     for name, first, last, body, docstring in spans:
         if last <= taken:

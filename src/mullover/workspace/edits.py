@@ -117,9 +117,7 @@ def _edited(path: str, text: str | None, edit: Edit) -> str:
 
 
 def _bytes(path: str, text: str, original: bytes | None) -> bytes:
-    # A file that did not parse before may be in a dialect that we cannot read.
-    error = syntax_error(path, text)
-    if error and not (original and syntax_error(path, source.decode(original))):
+    if error := syntax_error(path, source.decode(original or b""), text):
         raise EditError(f"{path} would no longer parse: {error}.")
     try:
         return source.encode(text, like=original or b"")
