@@ -42,7 +42,7 @@ async def serve(spec: str) -> AsyncIterator[Server]:
         stack.push_async_callback(client.close)
         while not await client.ready():
             if not process.running:
-                raise RuntimeError(f"The server stopped: {process.last_words()}")
+                raise RuntimeError(f"The server stopped: {process.last_error()}")
             await asyncio.sleep(0.1)
         yield Server(process.url, process.key, "local")
 

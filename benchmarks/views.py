@@ -17,7 +17,7 @@ from typing import Any
 
 from mullover.api import archive
 from mullover.report import html
-from tests.support.stories import chromium, sprawl
+from tests.support.sample_runs import chromium, sprawl
 
 
 def main() -> None:

@@ -29,15 +29,15 @@ def stub():
 
 
 def test_it_compares_techniques_on_the_same_problems(stub):
-    ran = evaluate(stub, quiz(10), "--technique", "direct,cot", "--plot", "plot.svg")
-    direct, cot = ran.json["arms"]
-    assert (ran.status, ran.json["stop_reason"]) == (0, "finished")
+    result = evaluate(stub, quiz(10), "--technique", "direct,cot", "--plot", "plot.svg")
+    direct, cot = result.json["arms"]
+    assert (result.status, result.json["stop_reason"]) == (0, "finished")
     assert (direct["right"], direct["wrong"], cot["right"], cot["n"]) == (5, 5, 8, 10)
     assert direct["interval"] == pytest.approx([0.2366, 0.7634], abs=1e-4)
     assert direct["by_task"]["custom"]["right"] == 5
-    [pair] = ran.json["differences"]
+    [pair] = result.json["differences"]
     assert [pair[key] for key in ("arm", "against", "gained", "lost")] == ["cot", "direct", 4, 1]
-    assert ran.json["usage"]["calls"] == len(stub.requests) == 20
+    assert result.json["usage"]["calls"] == len(stub.requests) == 20
     assert ">cot<" in Path("plot.svg").read_text()
 
     table = run("eval", "--name", "quiz").out
@@ -45,7 +45,7 @@ def test_it_compares_techniques_on_the_same_problems(stub):
     assert re.search(r"cot against direct +4 +1 +\+30 \(-\d+ to \+\d+\) +unclear", table)
 
 
-def test_each_trial_is_a_run_that_opens_and_replays_but_crowds_no_listing(stub):
+def test_each_trial_is_a_run_that_opens_and_replays_but_is_not_listed(stub):
     trial = evaluate(stub, quiz(2), "--technique", "cot").json["trials"][1]
     assert run("show", trial["run_id"], "--json").json["final"] == "4"
     assert run("replay", trial["run_id"], "--json").json["final"] == "4"
@@ -55,11 +55,13 @@ def test_each_trial_is_a_run_that_opens_and_replays_but_crowds_no_listing(stub):
 def test_arms_are_every_technique_on_every_model_at_every_budget(stub):
     other = stub.spec.replace("stub@", "other@")
     budgets = ("--budget", "calls=0", "--budget", "calls=9,time=1m")
-    ran = evaluate(stub, quiz(1), "--technique", "vote:of=direct,samples=2", "-m", other, *budgets)
-    assert [(arm["models"], arm["usage"]["calls"], arm["right"]) for arm in ran.json["arms"]] == [
-        ([model], calls, calls > 0) for model in (other, stub.spec) for calls in (0, 2)
-    ]
-    assert ran.json["arms"][0]["unanswered"] == 1
+    result = evaluate(
+        stub, quiz(1), "--technique", "vote:of=direct,samples=2", "-m", other, *budgets
+    )
+    assert [
+        (arm["models"], arm["usage"]["calls"], arm["right"]) for arm in result.json["arms"]
+    ] == [([model], calls, calls > 0) for model in (other, stub.spec) for calls in (0, 2)]
+    assert result.json["arms"][0]["unanswered"] == 1
 
 
 def test_only_what_is_new_is_paid_for_and_a_corrected_answer_is_graded_again(stub):
@@ -81,7 +83,7 @@ def test_the_overall_budget_holds_and_changes_no_answer(stub, limit):
     price = "price = { input = 1000, output = 1000 }\ncontext = 2000\n"
     write(user_file().parent, {user_file().name: f'[models."{stub.spec}"]\n{price}'})
     words = (quiz(6), "--technique", "direct,vote")
-    for _ in range(2):  # what the first sitting spent counts against the second
+    for _ in range(2):  # what the first session spent counts against the second
         short = evaluate(stub, *words, *limit)
         usage = short.json["usage"]
         spent = {"calls": usage["calls"], "cost": usage["cost_usd"]}
@@ -99,11 +101,11 @@ def test_the_overall_budget_holds_and_changes_no_answer(stub, limit):
 
 def test_the_time_limit_leaves_the_rest_unfinished(stub):
     stub.reply = lambda body: Fault(hang=True)
-    ran = evaluate(stub, quiz(3), "--technique", "direct", "--max-time", 0.5)
-    assert (ran.json["stop_reason"], ran.json["arms"][0]["unfinished"]) == ("deadline", 3)
+    result = evaluate(stub, quiz(3), "--technique", "direct", "--max-time", 0.5)
+    assert (result.json["stop_reason"], result.json["arms"][0]["unfinished"]) == ("deadline", 3)
 
 
-def test_a_lost_call_is_paid_for_but_does_not_make_its_arm_look_dear(stub, no_waiting):
+def test_a_lost_call_is_paid_for_but_does_not_make_its_arm_look_expensive(stub, no_waiting):
     stub.reply = lambda body: Fault(drop=True) if len(stub.requests) == 1 else pupil(body)
     words = (quiz(1), "--technique", "direct", "--name")
     cut, clean = (evaluate(stub, *words, name).json for name in ("cut", "clean"))
@@ -141,19 +143,19 @@ def test_a_failure_counts_as_wrong_and_is_tried_again_next_time(stub):
 
 def test_a_wrong_key_stops_it_early(stub):
     stub.reply = lambda body: Fault(401)
-    ran = evaluate(stub, quiz(500), "--technique", "direct")
-    assert (ran.status, ran.json["error"]["kind"]) == (3, "provider")
+    result = evaluate(stub, quiz(500), "--technique", "direct")
+    assert (result.status, result.json["error"]["kind"]) == (3, "provider")
     assert len(stub.requests) < 20
 
 
-def test_problems_that_always_fail_do_not_keep_it_from_going_on(stub):
+def test_problems_that_always_fail_do_not_stop_the_next_session(stub):
     stub.reply = lambda body: (
         Fault(403) if re.search(r"is \d*[13579] plus", str(body)) else pupil(body)
     )
     words = (quiz(12), "--technique", "direct", "--jobs", 1)
     assert evaluate(stub, *words, "--first", 10).json["arms"][0]["failed"] == 5
-    ran = evaluate(stub, *words)
-    assert (ran.status, ran.json["arms"][0]["n"]) == (0, 12)
+    result = evaluate(stub, *words)
+    assert (result.status, result.json["arms"][0]["n"]) == (0, 12)
 
 
 def test_a_key_that_is_still_wrong_is_still_an_error(stub):
@@ -183,7 +185,7 @@ def test_an_arm_is_known_by_its_folder_however_that_is_named(monkeypatch):
     assert outer != arm(repo=".").key == inner
 
 
-def test_a_limit_of_nothing_is_not_the_default():
+def test_a_limit_of_zero_is_not_the_default():
     assert arm("calls=0").key != arm().key
 
 
@@ -233,7 +235,7 @@ def test_success_is_set_against_actions_and_think_completeness(stub):
 
 
 @pytest.mark.parametrize("text", ["=1+1", "@SUM(A1)", "+1", "-1+cmd"])
-def test_foreign_text_stays_text_in_a_spreadsheet(stub, text):
+def test_untrusted_text_stays_text_in_a_spreadsheet(stub, text):
     stub.reply = lambda body: Reply(f"Answer: {text}")
     Path("set.jsonl").write_text(json.dumps({"question": f"{text} 한글\x1b[2J", "answer": -5}))
     evaluate(stub, "set.jsonl", "--technique", "direct", "--csv", "out.csv")
@@ -258,16 +260,16 @@ def test_foreign_text_stays_text_in_a_spreadsheet(stub, text):
         (["--name", "../x"], "letters, digits"),
     ],
 )
-def test_wrong_usage_is_said_before_anything_is_paid(stub, words, message):
-    ran = evaluate(stub, quiz(1), *words)
-    assert (ran.status, stub.requests) == (2, [])
-    assert re.search(message, ran.json["error"]["message"])
+def test_wrong_usage_is_reported_before_anything_is_paid(stub, words, message):
+    result = evaluate(stub, quiz(1), *words)
+    assert (result.status, stub.requests) == (2, [])
+    assert re.search(message, result.json["error"]["message"])
 
 
 def test_progress_goes_to_stderr_and_ray_is_never_imported(stub):
     command = [sys.executable, "-X", "importtime", "-m", "mullover", "eval", quiz(2)]
-    ran = subprocess.run([*command, "-m", stub.spec], capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    result = subprocess.run([*command, "-m", stub.spec], capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "mullover.evaluation.driver" in imported
     assert imported.isdisjoint({"ray", "matplotlib", "sympy"})
-    assert ("2/2 trials" in ran.stderr, ran.stdout[:3]) == (True, "Arm")
+    assert ("2/2 trials" in result.stderr, result.stdout[:3]) == (True, "Arm")

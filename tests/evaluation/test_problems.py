@@ -126,6 +126,6 @@ def test_a_repository_is_found_from_the_files_folder():
         (b"PK\x03\x04\0\0", "not text"),
     ],
 )
-def test_what_is_broken_or_ambiguous_is_said_with_its_place(content, message):
+def test_what_is_broken_or_ambiguous_is_reported_with_its_place(content, message):
     with pytest.raises(ConfigError, match=f"set.csv.*{message}"):
         load(content)

@@ -8,15 +8,15 @@ import pytest
 from mullover.api import archive
 from mullover.core.text import printable
 from mullover.report import html
-from tests.support import stories
+from tests.support import sample_runs
 
 expect = pytest.importorskip("playwright.sync_api").expect
-pytestmark = pytest.mark.skipif(not stories.CHROMIUM, reason="Chromium is not installed.")
+pytestmark = pytest.mark.skipif(not sample_runs.CHROMIUM, reason="Chromium is not installed.")
 
 
 @pytest.fixture(scope="module")
 def browser():
-    with stories.chromium() as browser:
+    with sample_runs.chromium() as browser:
         yield browser
 
 
@@ -43,8 +43,8 @@ def report(browser):
 
 
 def test_a_debug_run_leads_with_its_patch_and_tells_why_the_first_one_lost(report, tmp_path):
-    page = report(lambda: stories.debug(tmp_path / "project", output="what the check said"))
-    expect(page.locator(".standing")).to_contain_text("Verified")
+    page = report(lambda: sample_runs.debug(tmp_path / "project", output="what the check said"))
+    expect(page.locator(".status")).to_contain_text("Verified")
     expect(page.locator("#answer .added")).to_have_text("+    return cents // 5")
     expect(page.locator(".card.verified")).to_have_attribute("aria-selected", "true")
     expect(page.locator(".card.refuted.on-path")).to_have_count(0)
@@ -65,13 +65,13 @@ def test_a_debug_run_leads_with_its_patch_and_tells_why_the_first_one_lost(repor
 
 
 def test_a_debate_folds_zooms_and_is_searched(report):
-    page = report(stories.debate)
+    page = report(sample_runs.debate)
     cards = page.locator(".card")
     expect(cards).to_have_count(7)
     expect(page.locator("#edges .refutes")).not_to_have_attribute("d", "")
     expect(page.locator("#overlap")).to_contain_text("4 calls, up to 2 at once")
 
-    cards.filter(has_text="Keep the monolith").first.locator(".twist").click()
+    cards.filter(has_text="Keep the monolith").first.locator(".toggle").click()
     expect(cards).to_have_count(5)
     page.fill("#search", "REFUTES")
     expect(page.locator("#found")).to_have_text("1 of 1")
@@ -83,7 +83,7 @@ def test_a_debate_folds_zooms_and_is_searched(report):
 
 
 def test_it_works_by_keyboard_in_the_dark_and_on_a_phone(report):
-    page = report(stories.debate)
+    page = report(sample_runs.debate)
     page.focus("#graph")
     for key in ("Home", "ArrowDown", "ArrowRight"):
         page.keyboard.press(key)
@@ -104,7 +104,7 @@ def test_it_works_by_keyboard_in_the_dark_and_on_a_phone(report):
 
 
 def test_a_large_run_keeps_only_what_is_in_view_in_the_page(report):
-    page = report(lambda: stories.sprawl(300))
+    page = report(lambda: sample_runs.sprawl(300))
     page.click("#unfold")
     page.press("#graph", "End")
     expect(page.locator(".card[aria-selected=true]")).to_be_in_viewport()
@@ -112,8 +112,8 @@ def test_a_large_run_keeps_only_what_is_in_view_in_the_page(report):
 
 
 def test_markup_stays_text(report, tmp_path):
-    hostile = stories.HOSTILE
-    page = report(lambda: stories.debug(tmp_path / "p", hostile, cause=hostile, output=hostile))
+    hostile = sample_runs.HOSTILE
+    page = report(lambda: sample_runs.debug(tmp_path / "p", hostile, cause=hostile, output=hostile))
     for number in range(page.locator(".card").count()):
         page.locator(".card .text").nth(number).click()
         assert page.locator("img, a, script:not([type])").count() == 0

@@ -10,26 +10,26 @@ from rich.console import Console
 import mullover
 from mullover import ProviderError, Thought
 from mullover.report import terminal
-from mullover.report.live import Growth
-from mullover.report.outline import Outline
-from tests.support import stories
+from mullover.report.live import LiveTree
+from mullover.report.thought_tree import ThoughtTree
+from tests.support import sample_runs
 from tests.support.experts import helpful
 from tests.support.scripted import Scripted, in_turn
 from tests.support.terminal import run
 
 
-def drawn(growth):
+def drawn(live):
     console = Console(file=StringIO(), width=80, height=24)
-    console.print(growth)
+    console.print(live)
     return console.file.getvalue()
 
 
-def test_thoughts_are_running_and_then_settle():
-    growth, frames = Growth(), []
+def test_thoughts_are_running_and_then_finished():
+    live, frames = LiveTree(), []
 
     def watch(event):
-        growth.take(event)
-        frames.append(drawn(growth))
+        live.update(event)
+        frames.append(drawn(live))
 
     model = Scripted(helpful, "provider:a-model")
     result = mullover.solve_sync(
@@ -37,16 +37,16 @@ def test_thoughts_are_running_and_then_settle():
     )
     assert any(re.search(r"» .* a-model 0\.\d\d running", frame) for frame in frames)
     assert any("pruned" in frame and "running" in frame for frame in frames)
-    growth.settle(result)
-    assert "running" not in drawn(growth)
-    assert "chosen" in drawn(growth)
-    assert f" {result.usage.calls}/200 calls" in drawn(growth)
+    live.finish(result)
+    assert "running" not in drawn(live)
+    assert "chosen" in drawn(live)
+    assert f" {result.usage.calls}/200 calls" in drawn(live)
 
 
 def test_500_thoughts_fit_80_by_24_with_the_answer_in_view():
-    growth = Growth()
-    growth.settle(stories.sprawl(500, on_event=growth.take))
-    lines = drawn(growth).splitlines()
+    live = LiveTree()
+    live.finish(sample_runs.sprawl(500, on_event=live.update))
+    lines = drawn(live).splitlines()
     assert len(lines) < 24
     assert max(map(cell_len, lines)) <= 80
     assert any("answer The needle." in line for line in lines)
@@ -57,7 +57,7 @@ def test_a_tree_of_any_depth_and_kind_keeps_its_words_in_view():
     thoughts = [Thought(id="0", kind="problem", text="")]
     for n in range(2, 4000):
         thoughts.append(Thought(id=str(n), parent=str(n // 2 * 2 - 2), kind="new", text="한글"))
-    lines = terminal.tree(Outline(thoughts), 80)
+    lines = terminal.draw_tree(ThoughtTree(thoughts), 80)
     assert all("new 한글" in line.plain and line.cell_len <= 80 for line in lines[1:])
 
 
@@ -75,8 +75,8 @@ def in_a_terminal(monkeypatch):
 
     def solve(script, *flags):
         monkeypatch.setattr("mullover.api.preparation.connect", lambda *_, **__: Scripted(script))
-        ran = run("solve", "?", "-m", "local", *flags)
-        return ran.err + ran.out
+        result = run("solve", "?", "-m", "local", *flags)
+        return result.err + result.out
 
     return solve
 
@@ -105,9 +105,9 @@ def test_a_failure_gives_the_cursor_back_before_it_is_told(in_a_terminal):
 
 
 def test_the_ending_leads_with_the_patch_and_closes_with_what_to_type(tmp_path):
-    ran = run("replay", stories.debug(tmp_path / "project").run_id)
-    assert re.search("## Patch.*## Evidence.*Verified", ran.out, re.S)
+    result = run("replay", sample_runs.debug(tmp_path / "project").run_id)
+    assert re.search("## Patch.*## Evidence.*Verified", result.out, re.S)
     assert re.search(
-        r"Runners-up:\n  1 solution \(refuted, 0.10\): .*Spent: .*mullover apply", ran.err, re.S
+        r"Runners-up:\n  1 solution \(refuted, 0.10\): .*Spent: .*mullover apply", result.err, re.S
     )
-    assert "\x1b" not in ran.out + ran.err
+    assert "\x1b" not in result.out + result.err

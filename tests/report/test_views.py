@@ -17,7 +17,7 @@ import mullover
 from mullover.api import archive
 from mullover.core.text import printable
 from mullover.runtime.runs import RunFolder
-from tests.support import stories
+from tests.support import sample_runs
 from tests.support.experts import helpful
 from tests.support.pacing import killed_at
 from tests.support.scripted import Scripted, in_turn
@@ -27,11 +27,16 @@ from tests.support.terminal import run
 
 def every_view(run_id):
     flags = {"tree": (), **{name: (f"--{name}",) for name in ("json", "markdown", "mermaid")}}
-    flags |= {key: ("--thought", key) for key in archive.story(run_id).outline.thoughts}
+    flags |= {key: ("--thought", key) for key in archive.story(run_id).tree.thoughts}
     views = {name: run("show", run_id, *words) for name, words in flags.items()}
-    assert {ran.status for ran in (*views.values(), run("show", run_id, "--html", "r.html"))} == {0}
+    assert {
+        result.status for result in (*views.values(), run("show", run_id, "--html", "r.html"))
+    } == {0}
     page = Path("r.html").read_text(encoding="utf-8")
-    return {name: ran.out for name, ran in views.items()} | {"html": page, "runs": run("runs").out}
+    return {name: result.out for name, result in views.items()} | {
+        "html": page,
+        "runs": run("runs").out,
+    }
 
 
 def simple(problem="17 * 23?"):
@@ -39,7 +44,7 @@ def simple(problem="17 * 23?"):
 
 
 def test_a_debug_run_in_every_view(tmp_path):
-    result = stories.debug(tmp_path / "project", output="what the check said")
+    result = sample_runs.debug(tmp_path / "project", output="what the check said")
     views = every_view(result.run_id)
     assert views["json"] == result.to_json() + "\n"
     assert re.search(r"✗ .* scripted 0.10 refuted  1\n", views["tree"])
@@ -56,7 +61,7 @@ def test_a_debug_run_in_every_view(tmp_path):
 
 
 def test_a_debates_posts_hang_under_what_they_answer_and_know_their_calls():
-    result = stories.debate()
+    result = sample_runs.debate()
     views = every_view(result.run_id)
     assert [line[:24].rstrip() for line in views["tree"].splitlines()[3:7]] == [
         "├ · position Keep the mo",
@@ -76,11 +81,11 @@ def test_a_debates_posts_hang_under_what_they_answer_and_know_their_calls():
 def test_each_thought_of_a_model_has_its_call_and_the_steps_add_up(technique):
     model = Scripted(helpful)
     result = mullover.solve_sync("17 * 23?", models=model, technique=technique, n_generate=2)
-    story = archive.story(result.run_id)
-    written = {key for call in story.calls for key, role in call.served if role == "wrote"}
+    view = archive.story(result.run_id)
+    written = {key for call in view.calls for key, role in call.thought_roles if role == "wrote"}
     assert written == {thought.id for thought in result.thoughts if thought.model}
-    assert sum(step.input_tokens for step in story.by_step().values()) == result.usage.input_tokens
-    assert ("judging" in story.by_step()) == (technique == "tree")
+    assert sum(step.input_tokens for step in view.by_step().values()) == result.usage.input_tokens
+    assert ("judging" in view.by_step()) == (technique == "tree")
 
 
 def test_a_reply_that_was_asked_for_again_counts_towards_its_thought():
@@ -95,8 +100,8 @@ def test_a_note_shows_its_completeness():
 
 
 def test_markup_and_escape_sequences_stay_text(tmp_path):
-    hostile = stories.HOSTILE
-    result = stories.debug(tmp_path / "project", hostile, cause=hostile, output=hostile)
+    hostile = sample_runs.HOSTILE
+    result = sample_runs.debug(tmp_path / "project", hostile, cause=hostile, output=hostile)
     views = every_view(result.run_id)
     for name, text in views.items():
         assert not re.search("[\x1b\x07\u202e]", text), name
@@ -116,13 +121,13 @@ def test_a_key_that_a_provider_echoes_is_in_no_view(monkeypatch):
     monkeypatch.setenv("OPENROUTER_API_KEY", "key-3141592653")
     with ChatStub(in_turn("Answer: 391", Fault(401, "key-3141592653 is revoked"))) as stub:
         monkeypatch.setenv("OPENROUTER_BASE_URL", f"{stub.url}/v1")
-        ran = run("solve", "17 * 23?", "--technique", "refine", "-m", "openrouter:a/b", "--json")
-    views = every_view(ran.json["run_id"])
+        result = run("solve", "17 * 23?", "--technique", "refine", "-m", "openrouter:a/b", "--json")
+    views = every_view(result.json["run_id"])
     assert "This run failed" in views["html"]
     assert [name for name, text in views.items() if "3141592653" in text] == []
 
 
-def test_a_run_that_is_going_is_shown_and_is_not_removed():
+def test_a_run_in_progress_is_shown_and_is_not_removed():
     asked, shown = Event(), Event()
 
     def reply(request):
@@ -137,7 +142,7 @@ def test_a_run_that_is_going_is_shown_and_is_not_removed():
         removal = run("runs", "--remove-older-than", 0)
         shown.set()
     assert ("running" in views["runs"], removal.err) == (True, "Removed 0 runs.\n")
-    assert "This run is still going." in views["html"]
+    assert "This run is still running." in views["html"]
 
 
 def test_a_run_that_was_killed_is_shown():
@@ -153,7 +158,7 @@ def test_a_run_that_was_killed_is_shown():
 
 
 def test_a_large_run_fits_a_pull_request_and_mermaid():
-    stories.sprawl(200)
+    sample_runs.sprawl(200)
     markdown, mermaid = run("show", "--markdown").out, run("show", "--mermaid").out
     assert ("140 not shown" in markdown, "50 more are not shown" in mermaid) == (True, True)
     assert "answer The needle." in markdown
@@ -197,6 +202,6 @@ def test_only_old_runs_are_removed():
 )
 def test_what_cannot_be_done_is_explained(words, status, message):
     simple()
-    ran = run(*words.split())
-    assert (ran.status, ran.out) == (status, "")
-    assert message in ran.err
+    result = run(*words.split())
+    assert (result.status, result.out) == (status, "")
+    assert message in result.err

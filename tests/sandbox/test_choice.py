@@ -26,7 +26,7 @@ async def test_auto_picks_the_strongest_variant_that_works():
     assert chosen.can_overlay == best.can_overlay
 
 
-async def test_the_survey_says_why_a_tier_is_missing():
+async def test_probing_says_why_a_tier_is_missing():
     found = await probe_tiers()
     assert {name for name in found if not found[name]} == {s.tier for s in SANDBOXES.values()}
     assert sys.platform == "darwin" or "macOS" in found["sandbox-exec"]

@@ -21,9 +21,9 @@ async def succeeding(runner, **attempts):
         f"try:\n {code}\n print({name!r})\nexcept OSError: pass\n"
         for name, code in attempts.items()
     )
-    ran = await run(runner, f"{sys.executable} -S $MULLOVER_IO/t", inputs={"t": script.encode()})
-    assert ran.exit_status == 0, ran.output
-    return set(ran.output.split())
+    result = await run(runner, f"{sys.executable} -S $MULLOVER_IO/t", inputs={"t": script.encode()})
+    assert result.exit_status == 0, result.output
+    return set(result.output.split())
 
 
 async def test_files_outside_the_copy_can_be_neither_read_nor_written(tier, tmp_path):

@@ -24,7 +24,7 @@ def runner(request, tmp_path):
 
 
 class Sleepers:
-    """Three processes that try to stay: a child, a daemon, and one deaf to SIGTERM."""
+    """Three processes that try to stay: a child, a daemon, and one that ignores SIGTERM."""
 
     def __init__(self):
         self.seconds = f"90.{uuid.uuid4().int % 10**12}"
@@ -47,12 +47,12 @@ async def test_children_left_behind_end_with_the_command(runner):
         run(runner, f"{sleepers.command} until [ -e go ]; do sleep 0.05; done; exit 7")
     )
     await sleepers.until(3)
-    (runner._slots[0].copy / "go").touch()
-    ran = await running
-    assert (ran.exit_status, ran.limit, sleepers.alive()) == (7, None, 0)
+    (runner._worktrees[0].copy / "go").touch()
+    result = await running
+    assert (result.exit_status, result.limit, sleepers.alive()) == (7, None, 0)
 
 
-async def test_a_loop_is_ended_after_a_chance_for_last_words(runner):
+async def test_a_loop_is_ended_after_a_chance_to_print(runner):
     sleepers = Sleepers()
     loop = b"""
 import os, signal
@@ -64,12 +64,12 @@ print("looping", flush=True)
 while True: pass
 """
     command = f"{sleepers.command} {PYTHON} $MULLOVER_IO/loop; echo after"
-    ran = await run(runner, command, timeout=2, inputs={"loop": loop})
-    assert (ran.exit_status, ran.limit, ran.outputs) == (None, "time", {"stack": b"here"})
-    assert (ran.output, sleepers.alive()) == ("looping\n", 0)
+    result = await run(runner, command, timeout=2, inputs={"loop": loop})
+    assert (result.exit_status, result.limit, result.outputs) == (None, "time", {"stack": b"here"})
+    assert (result.output, sleepers.alive()) == ("looping\n", 0)
 
 
-async def test_nothing_survives_cancellation_and_the_runner_goes_on(runner):
+async def test_nothing_survives_cancellation_and_the_runner_still_works(runner):
     sleepers = Sleepers()
     running = asyncio.create_task(run(runner, f"{sleepers.command} wait"))
     await sleepers.until(3)
@@ -116,8 +116,8 @@ def is_running(process):
 async def test_forking_is_ended_at_the_limit(runner):
     sleepers = Sleepers()
     runner.limits = replace(runner.limits, processes=20)
-    ran = await run(runner, f"for i in $(seq 40); do sleep {sleepers.seconds} & done; wait")
-    assert (ran.limit, sleepers.alive()) == ("memory", 0)
+    result = await run(runner, f"for i in $(seq 40); do sleep {sleepers.seconds} & done; wait")
+    assert (result.limit, sleepers.alive()) == ("memory", 0)
 
 
 async def test_the_limit_is_on_resident_memory_and_not_on_addresses(runner):
@@ -125,8 +125,8 @@ async def test_the_limit_is_on_resident_memory_and_not_on_addresses(runner):
     reserve = "import mmap, time; m = mmap.mmap(-1, 16 << 30, mmap.MAP_PRIVATE, 0); time.sleep(.3)"
     assert (await run(runner, f"{PYTHON} -c '{reserve}'")).exit_status == 0
     fill = 'import time; b = b"x" * (200 << 20); time.sleep(50)'
-    ran = await run(runner, f"{PYTHON} -c '{fill}'")
-    assert (ran.exit_status, ran.limit) == (None, "memory")
+    result = await run(runner, f"{PYTHON} -c '{fill}'")
+    assert (result.exit_status, result.limit) == (None, "memory")
 
 
 async def test_a_flood_is_ended_and_long_output_keeps_its_head_and_tail(runner):
@@ -138,5 +138,5 @@ async def test_a_flood_is_ended_and_long_output_keeps_its_head_and_tail(runner):
 
 
 async def test_standard_input_is_empty_and_signals_are_as_usual(runner):
-    ran = await run(runner, "cat; yes | head -1; echo $?; kill -SEGV $$")
-    assert (ran.output, ran.exit_status) == ("y\n141\n", 139)
+    result = await run(runner, "cat; yes | head -1; echo $?; kill -SEGV $$")
+    assert (result.output, result.exit_status) == ("y\n141\n", 139)

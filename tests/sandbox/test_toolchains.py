@@ -47,13 +47,15 @@ async def test_toolchains_in_the_home_folder_work_and_the_rest_of_it_is_hidden(
     runner = make_runner(write(tmp_path / "project", {"a": ""}), tier)
     peek = f"cat {' '.join(str(home / name) for name in private)} 2>/dev/null"
     spoil = f"(echo > {home}/sdk/lib/data) 2>/dev/null"
-    ran = await run(runner, f"{spoil}; linked; scripted; rusty; shimmed; {peek}")
-    assert ran.output.split() == ["linked", "shebang", "rustup", "shim"]
+    result = await run(runner, f"{spoil}; linked; scripted; rusty; shimmed; {peek}")
+    assert result.output.split() == ["linked", "shebang", "rustup", "shim"]
 
 
 async def test_the_machines_own_interpreters_start_with_a_fresh_home(tier, tmp_path):
     commands = [f"{python} -c 'print(6 * 7)'" for python in ("python3", sys.executable)]
     if shutil.which("node"):
         commands.append("node -e 'console.log(6 * 7)'")
-    ran = await run(make_runner(write(tmp_path / "project", {"a": ""}), tier), ";".join(commands))
-    assert ran.output.split() == ["42"] * len(commands)
+    result = await run(
+        make_runner(write(tmp_path / "project", {"a": ""}), tier), ";".join(commands)
+    )
+    assert result.output.split() == ["42"] * len(commands)

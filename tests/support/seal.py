@@ -23,8 +23,8 @@ def run_sealed(file):
         pytest.skip("there are no network namespaces here")
     env = {"PATH": "/usr/bin:/bin", "HOME": str(Path.home()), "LANG": "C.UTF-8"}
     command = [*_SEAL, sys.executable, "-m", "pytest", "-q", "--tb=short", str(file)]
-    ran = subprocess.run(command, env=env, capture_output=True, text=True, timeout=500)
-    assert ran.returncode == 0, ran.stdout + ran.stderr
+    result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=500)
+    assert result.returncode == 0, result.stdout + result.stderr
 
 
 def raise_loopback():

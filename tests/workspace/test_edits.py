@@ -53,7 +53,7 @@ class Project:
         (Edit("old.txt", "caf", "한글"), "not UTF-8"),
     ],
 )
-def test_edits_that_are_refused(tmp_path, edit, reason):
+def test_invalid_edits_raise_edit_error(tmp_path, edit, reason):
     files = {
         "a.py": "x = 1\ny = 1\n",
         "a.js": "f(1) // :)\n",
@@ -126,7 +126,7 @@ def test_apply_changes_nothing_unless_it_can_change_all(tmp_path, meanwhile):
     assert contents(project.root) == before
 
 
-def test_a_failed_apply_brings_back_a_deleted_file_with_its_rights(tmp_path):
+def test_a_failed_apply_brings_back_a_deleted_file_with_its_permissions(tmp_path):
     project = Project(tmp_path, {"d/private": "1"})
     tree = project.store.write(project.snapshot.tree, {"d/private": None, "z/new": b""})
     (project.root / "d/private").chmod(0o600)

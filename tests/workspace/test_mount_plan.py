@@ -50,13 +50,13 @@ async def test_editable_installs_and_search_paths_lead_to_the_copy(tier, tmp_pat
     tree = runner.store.write(runner.snapshot.tree, edits)
     before = contents(root)
 
-    ran = await run(runner, f"check && .venv/bin/check && tool && {root}/bin/tool", tree=tree)
-    assert [word for word in ran.output.split() if word != "customized"] == ["new"] * 8
+    result = await run(runner, f"check && .venv/bin/check && tool && {root}/bin/tool", tree=tree)
+    assert [word for word in result.output.split() if word != "customized"] == ["new"] * 8
     assert contents(root) == before
     # Where even redirection is switched off, the original must fail to load.
-    ran = await run(runner, ".venv/bin/python -E -c 'import plain'", tree=tree)
-    assert "old" not in ran.output.split()
-    assert ran.exit_status == (0 if runner.sandbox.can_mount else 1)
+    result = await run(runner, ".venv/bin/python -E -c 'import plain'", tree=tree)
+    assert "old" not in result.output.split()
+    assert result.exit_status == (0 if runner.sandbox.can_mount else 1)
 
 
 async def test_an_install_that_names_the_repository_by_a_link_leads_to_the_copy(
@@ -81,8 +81,8 @@ async def test_workspace_links_lead_to_the_copy(tier, tmp_path):
     runner = make_runner(root, tier)
     edit = {"packages/a/index.js": b"module.exports = 'new'"}
     tree = runner.store.write(runner.snapshot.tree, edit)
-    ran = await run(runner, "node -p \"require('near') + require('far')\"", tree=tree)
-    assert ran.output == "newnew\n"
+    result = await run(runner, "node -p \"require('near') + require('far')\"", tree=tree)
+    assert result.output == "newnew\n"
 
 
 async def test_ignored_paths_are_there_and_writable_but_not_caches_or_secrets(tier, tmp_path):
@@ -131,12 +131,12 @@ async def test_the_environment_is_scrubbed_and_given_values_are_never_stored(
     root = write(tmp_path / "project", {"a": ""})
     runner = make_runner(root, tier, home=tmp_path / "home", env=env)
     dump = f"{sys.executable} -S -c 'import json, os; print(json.dumps(os.environ[\"TOKEN\"]))'"
-    ran = await run(runner, f"env; {dump} > $MULLOVER_IO/json")
-    seen = set(ran.output.splitlines())
+    result = await run(runner, f"env; {dump} > $MULLOVER_IO/json")
+    seen = set(result.output.splitlines())
     assert {"TZ=Asia/Seoul", "LC_TIME=C", "LANG=C", "GATE=1", "UV_NO_SYNC=1"} <= seen
     assert {"TOKEN=$TOKEN", "UV_OFFLINE=1", f"MULLOVER_ROOT={root}"} <= seen
-    assert "MY_KEY" not in ran.output
-    assert ran.outputs == {"json": b'"$TOKEN"\n'}
+    assert "MY_KEY" not in result.output
+    assert result.outputs == {"json": b'"$TOKEN"\n'}
     assert not any(b"same" in data and b'"open' in data for data in contents(tmp_path).values())
 
 
@@ -152,9 +152,9 @@ async def test_git_works_on_a_throw_away_repository(tier, tmp_path):
     )
     tamper = "git rm -q new && git commit -qm Tamper && git tag v9 && echo junk > .git/HEAD"
     for _ in range(2):
-        ran = await run(runner, f"{ask}; git rev-parse HEAD^{{tree}} && {tamper}", tree=tree)
-        assert ran.output == f"a.txt\0new\0한글 b\0release/1.2\nSnapshot\nedited\n{tree}\n"
-        assert ran.exit_status == 0
+        result = await run(runner, f"{ask}; git rev-parse HEAD^{{tree}} && {tamper}", tree=tree)
+        assert result.output == f"a.txt\0new\0한글 b\0release/1.2\nSnapshot\nedited\n{tree}\n"
+        assert result.exit_status == 0
     assert contents(root) == before
 
 
@@ -165,7 +165,7 @@ async def test_each_check_has_its_own_loopback_or_they_run_one_at_a_time(
     runner = make_runner(write(tmp_path / "project", {"a": ""}), tier)
     if not SANDBOXES[tier].own_loopback:
         both = [run(runner, "date +%s%N; sleep 0.2; date +%s%N") for _ in range(2)]
-        first, second = sorted(ran.output.split() for ran in await asyncio.gather(*both))
+        first, second = sorted(result.output.split() for result in await asyncio.gather(*both))
         assert first[1] < second[0]
         return
     serve = b"""
@@ -181,20 +181,22 @@ while not os.path.exists("go"): time.sleep(0.02)
         assert not (await asyncio.wait([both], timeout=0.05))[0], both.result()
     for mark in marks:
         mark.with_name("go").touch()
-    assert [ran.exit_status for ran in await both] == [0, 0]
+    assert [result.exit_status for result in await both] == [0, 0]
 
 
 async def test_the_shell_has_pipefail_and_python_has_its_semaphores(tier, tmp_path):
     runner = make_runner(write(tmp_path / "project", {"a": ""}), tier)
     lock = f"{sys.executable} -S -c 'import multiprocessing as m; m.Lock()'"
-    ran = await run(runner, f"{lock} && echo one > /dev/stderr && (echo two; exit 3) | tail")
-    assert (ran.exit_status, ran.output) == (3, "one\ntwo\n")
+    result = await run(runner, f"{lock} && echo one > /dev/stderr && (echo two; exit 3) | tail")
+    assert (result.exit_status, result.output) == (3, "one\ntwo\n")
 
 
 async def test_mullover_home_may_lie_inside_the_repository(tier, tmp_path):
     root = repository(tmp_path / "project", {".gitignore": "var/\n", "pyproject.toml": ""})
     write(root, {"var/data": "data\n"})
     runner = make_runner(root, tier, home=root / "var/mullover")
-    ran = await run(runner, "ls var; ls ../pyproject.toml ../../../../../../../pyproject.toml 2>&-")
+    result = await run(
+        runner, "ls var; ls ../pyproject.toml ../../../../../../../pyproject.toml 2>&-"
+    )
     runner.close()
-    assert ran.output == "data\n"
+    assert result.output == "data\n"

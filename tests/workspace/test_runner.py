@@ -50,9 +50,9 @@ async def test_output_is_plain_and_names_the_original_path(tier, tmp_path):
     (root / "empty/sub").mkdir(parents=True)
     runner = make_runner(root / "empty/sub", tier, home=tmp_path / "한 글")
     say = r"printf '\033[31m한글 — 🌳\033[0m\377\r\n' >&2"
-    ran = await run(runner, f'pwd | tee "$MULLOVER_IO/where"; {say}; echo "$TMPDIR" "$HOME"')
-    assert ran.output == f"{root}/empty/sub\n한글 — 🌳\ufffd\n/tmp /run/mullover/home\n"
-    assert ran.outputs == {"where": os.fsencode(f"{root}/empty/sub\n")}
+    result = await run(runner, f'pwd | tee "$MULLOVER_IO/where"; {say}; echo "$TMPDIR" "$HOME"')
+    assert result.output == f"{root}/empty/sub\n한글 — 🌳\ufffd\n/tmp /run/mullover/home\n"
+    assert result.outputs == {"where": os.fsencode(f"{root}/empty/sub\n")}
 
 
 @every_tier
@@ -63,11 +63,11 @@ async def test_only_new_regular_files_that_fit_come_back(tier, tmp_path, monkeyp
     command = f"""cd $MULLOVER_IO; ls; mkdir out; cp in/put out/put; seq 100 > big; mkfifo pipe
         ln -s {outside}/file link; ln -s {outside} folder"""
     for _ in range(2):
-        ran = await run(runner, command, inputs={"in/put": b"\xff\0"})
-        assert (ran.output, ran.outputs) == ("in\n", {"out/put": b"\xff\0"})
+        result = await run(runner, command, inputs={"in/put": b"\xff\0"})
+        assert (result.output, result.outputs) == ("in\n", {"out/put": b"\xff\0"})
 
 
-async def test_a_slot_follows_added_removed_and_retyped_paths(tmp_path):
+async def test_a_worktree_follows_added_removed_and_retyped_paths(tmp_path):
     runner = make_runner(write(tmp_path / "project", {"a/b": "1", "c": "2"}), Unconfined())
     base = runner.snapshot.tree
     other = runner.store.write(base, {"a/b": None, "c": None})
@@ -77,7 +77,7 @@ async def test_a_slot_follows_added_removed_and_retyped_paths(tmp_path):
         assert (await run(runner, look, tree=tree)).output == expected
 
 
-async def test_litter_deeper_than_any_path_is_swept_and_close_removes_the_copies(tmp_path):
+async def test_very_deep_leftovers_are_removed_and_close_removes_the_worktrees(tmp_path):
     runner = make_runner(write(tmp_path / "project", {"a": ""}), home=tmp_path / "home")
     dig = f"for i in $(seq 30); do mkdir {'d' * 200}; cd -P {'d' * 200}; done"
     for _ in range(2):

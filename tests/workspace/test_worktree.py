@@ -13,7 +13,7 @@ from mullover.core.errors import SandboxError
 from mullover.workspace.extras import Extras
 from mullover.workspace.snapshot import capture
 from mullover.workspace.store import ObjectStore
-from mullover.workspace.watcher import spare_watches
+from mullover.workspace.watcher import available_watches
 from mullover.workspace.worktree import Worktree
 from tests.support.projects import write
 from tests.support.sandboxes import make_runner, run
@@ -21,15 +21,17 @@ from tests.workspace.trees import found, lay_out, versions
 
 FILES = {path: ("file", path.encode()) for path in ("top", "a/one", "a/deep/two", "b/one")}
 both_ways = pytest.mark.parametrize("watched", [True, False])
-needs_inotify = pytest.mark.skipif(not spare_watches(), reason="needs inotify")
+needs_inotify = pytest.mark.skipif(not available_watches(), reason="needs inotify")
 
 
-def make_slot(folder, files, watched):
+def make_worktree(folder, files, watched):
     store = ObjectStore(folder / "store")
     snapshot = capture(lay_out(folder / "project", files), store, home=store.path)
-    slot = Worktree(folder / "slot", store, snapshot, Extras(), mounted=True, watched=watched)
-    slot.reset(snapshot.tree)
-    return slot, store, snapshot.tree
+    worktree = Worktree(
+        folder / "worktree", store, snapshot, Extras(), mounted=True, watched=watched
+    )
+    worktree.reset(snapshot.tree)
+    return worktree, store, snapshot.tree
 
 
 def by_mmap(copy):
@@ -59,31 +61,33 @@ def past_the_end_of_the_queue(copy):
         past_the_end_of_the_queue,
     ],
 )
-def test_roundabout_changes_are_undone_and_so_are_the_next(tmp_path, watched, spoil):
-    slot, _, tree = make_slot(tmp_path, FILES, watched)
-    with closing(slot):
+def test_indirect_changes_are_undone_and_so_are_the_next(tmp_path, watched, spoil):
+    worktree, _, tree = make_worktree(tmp_path, FILES, watched)
+    with closing(worktree):
         for step in (spoil, "touch litter a/litter a/deep/litter; echo X | tee a/one b/one top"):
             if callable(step):
-                step(slot.copy)
+                step(worktree.copy)
             else:
-                subprocess.run(["sh", "-ec", step], cwd=slot.copy, check=True, capture_output=True)
-            slot.reset(tree)
-            assert found(slot.copy) == FILES
+                subprocess.run(
+                    ["sh", "-ec", step], cwd=worktree.copy, check=True, capture_output=True
+                )
+            worktree.reset(tree)
+            assert found(worktree.copy) == FILES
 
 
 @both_ways
 @settings(max_examples=15)
 @given(versions())
 def test_a_copy_and_its_index_follow_any_change_of_tree(tmp_path_factory, watched, pair):
-    folder = tmp_path_factory.mktemp("slot")
-    slot, store, base = make_slot(folder, pair[0], watched)
+    folder = tmp_path_factory.mktemp("worktree")
+    worktree, store, base = make_worktree(folder, pair[0], watched)
     other = capture(lay_out(folder / "other", pair[1]), store, home=store.path).tree
-    with closing(slot):
+    with closing(worktree):
         for tree, files in ((other, pair[1]), (base, pair[0])):
-            slot.reset(tree)
-            assert found(slot.copy) == files
-            slot.index.write(index := folder / "index")
-            assert store.git("diff-files", index=index, work_tree=slot.copy) == b""
+            worktree.reset(tree)
+            assert found(worktree.copy) == files
+            worktree.index.write(index := folder / "index")
+            assert store.git("diff-files", index=index, work_tree=worktree.copy) == b""
             assert store.git("write-tree", index=index).decode().strip() == tree
 
 
@@ -93,11 +97,13 @@ async def test_a_further_candidate_looks_only_at_what_changed(tmp_path, monkeypa
     runner = make_runner(root)
     await run(runner, "echo X > d1/f10; touch d2/litter")
     looked_at, status = set(), Worktree._status
-    monkeypatch.setattr(Worktree, "_status", lambda slot, p: looked_at.add(p) or status(slot, p))
+    monkeypatch.setattr(
+        Worktree, "_status", lambda worktree, p: looked_at.add(p) or status(worktree, p)
+    )
     monkeypatch.setattr(runner.store, "files", lambda _: pytest.fail("it lists the whole tree"))
     tree = runner.store.write(runner.snapshot.tree, {"d3/f30": b"new"})
-    ran = await run(runner, "cat d1/f10 d3/f30; git status -s", tree=tree)
-    assert (ran.output, looked_at) == ("10new", {".git", "d1/f10", "d2/litter", "d3/f30"})
+    result = await run(runner, "cat d1/f10 d3/f30; git status -s", tree=tree)
+    assert (result.output, looked_at) == ("10new", {".git", "d1/f10", "d2/litter", "d3/f30"})
 
 
 async def test_a_reset_that_fails_halfway_costs_the_next_command_nothing(tmp_path, monkeypatch):
@@ -114,5 +120,5 @@ async def test_a_reset_that_fails_halfway_costs_the_next_command_nothing(tmp_pat
 async def test_a_copy_of_no_files_is_reset_too(tmp_path):
     runner = make_runner(write(tmp_path / "project", {}))
     for _ in range(2):
-        ran = await run(runner, "ls -A && git status -s && touch litter")
-        assert (ran.exit_status, ran.output) == (0, ".git\n")
+        result = await run(runner, "ls -A && git status -s && touch litter")
+        assert (result.exit_status, result.output) == (0, ".git\n")

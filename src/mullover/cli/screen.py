@@ -12,7 +12,7 @@ from rich.text import Text
 
 from mullover.core.event import Event
 from mullover.core.result import Result
-from mullover.report.live import Growth
+from mullover.report.live import LiveTree
 
 _WIDTH_OF_A_PIPE = 120
 
@@ -38,13 +38,13 @@ def write(stream: TextIO, text: Text) -> None:
 
 class Screen:
     def __init__(self) -> None:
-        self._growth = Growth()
+        self._tree = LiveTree()
         self._console = console(sys.stderr)
         self._live: Live | None = None
         self._borrowers = 0
 
     def event(self, event: Event) -> None:
-        self._growth.take(event)
+        self._tree.update(event)
         if event.kind in ("busy", "idle") and not event.thought:
             # A model that starts may need a download, which draws a bar of its own.
             self._borrowers += 1 if event.kind == "busy" else -1
@@ -69,8 +69,8 @@ class Screen:
         """Leave the tree on the screen as it ended."""
         self.clear()
         if len(result.thoughts) > 1:
-            self._growth.settle(result)
-            self._console.print(self._growth)
+            self._tree.finish(result)
+            self._console.print(self._tree)
 
     def clear(self) -> None:
         if self._live:
@@ -82,6 +82,6 @@ class Screen:
             self.clear()
         elif not self._live:
             self._live = Live(
-                self._growth, console=self._console, transient=True, redirect_stdout=False
+                self._tree, console=self._console, transient=True, redirect_stdout=False
             )
             self._live.start(refresh=True)

@@ -51,7 +51,7 @@ async def show(output: Output, run: str | None = None, **flags: str | bool) -> i
         case ["markdown"]:
             print(markdown.document(story))
         case ["mermaid"]:
-            print(mermaid.flowchart(story.outline))
+            print(mermaid.flowchart(story.tree))
         case ["html"]:
             _write(str(flags["html"]), html.page(story))
             output.note(f"Wrote {flags['html']}. It holds the run's prompts, and the code in them.")

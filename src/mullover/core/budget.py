@@ -1,4 +1,4 @@
-"""Limits, and the accounts kept against them."""
+"""Budget limits, and the usage that is counted against them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ DEFAULT_BUDGET = Budget(max_cost=2, max_tokens=1_000_000, max_calls=200, max_tim
 
 
 class Exhausted(Exception):
-    """No more may be spent. It unwinds the technique, and the run returns its best so far."""
+    """The budget is spent. This unwinds the technique, and the run returns its best so far."""
 
     def __init__(self, reason: Literal["budget", "deadline", "cancelled"], message: str) -> None:
         super().__init__(message)
@@ -51,7 +51,7 @@ class Exhausted(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Charge:
-    """What one attempt at a model call costs, or at most can."""
+    """The cost of one attempt at a model call, or an upper bound on it."""
 
     model: str
     input_tokens: int = 0
@@ -65,7 +65,7 @@ class ModelUsage(Frozen):
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = 0
-    """None if any price is unknown."""
+    """The total cost, or None if any price is unknown."""
     estimated: bool = False
     """Some calls did not report their tokens, or were cut short and count at their upper bound."""
 

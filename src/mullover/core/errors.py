@@ -1,4 +1,4 @@
-"""Errors. Each message names the cause and the cure, since users see it as it is."""
+"""Errors. Users see each message verbatim, so it names the cause and the cure."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -67,7 +67,7 @@ class StoreError(MulloverError):
 
 
 def suggest(wrong: str, valid: Iterable[str]) -> str:
-    """The cure for a misspelt name: the nearest valid one, or else all of them."""
+    """Return a hint for a misspelt name: the nearest valid one, or else all of them."""
     names = sorted(valid)
     if nearest := get_close_matches(wrong.lower(), names, n=1):
         return f"Did you mean {nearest[0]!r}?"

@@ -1,4 +1,4 @@
-"""What a run tells its caller as it goes."""
+"""Progress events, which a run sends to its caller."""
 
 from typing import Literal
 
@@ -8,15 +8,15 @@ from mullover.core.thought import Assessment, Thought
 
 
 class Event(Frozen):
-    """Later releases may add kinds, so ignore those you do not know."""
+    """One event of a run. Later releases may add kinds, so ignore those you do not know."""
 
     run_id: str
     kind: Literal["started", "progress", "warning", "call", "thought", "assessment", "busy", "idle"]
     text: str = ""
     thought: Thought | None = None
-    """`busy` and `idle` enclose work on it or, without one, the start of the model in `text`."""
+    """Its subject. `busy` and `idle` without one bracket the start of the model named in `text`."""
     assessment: Assessment | None = None
     usage: ModelUsage | None = None
-    """For a `call`, what that one attempt cost; for `started`, what earlier sittings did."""
+    """For a `call`, that attempt's usage; for `started`, the usage of earlier sessions."""
     budget: Budget | None = None
     """For `started`, the run's limits."""

@@ -1,4 +1,4 @@
-"""What a model is: one async method, with declared abilities and prices."""
+"""The model interface: one async method, with declared abilities and prices."""
 
 import json
 from abc import ABC, abstractmethod
@@ -9,7 +9,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 
 from mullover.core.frozen import Frozen
 
-# Room for a chat template's own tokens, and for the words that introduce a schema.
+# Allowances for a chat template's own tokens, and for the text that introduces a schema.
 _TEMPLATE_TOKENS = 64
 _TOKENS_PER_MESSAGE = 8
 _SCHEMA_TOKENS = 256
@@ -35,11 +35,11 @@ class ModelRequest(Frozen):
     """The start of the reply, for a model that can prefill. The reply's text leaves it out."""
     stop: tuple[str, ...] = ()
     folder: str | None = None
-    """For a model that explores: a copy of the code, which it may read."""
+    """For a model that `explores`: the path of a copy of the code, which it may read."""
 
 
 class Errand(Frozen):
-    """What an agent had a subagent do."""
+    """A task that an agent delegated to a subagent, and its result."""
 
     task: str
     result: str
@@ -64,7 +64,7 @@ class Abilities(Frozen):
     json_schema: bool = False
     prefill: bool = False
     small: bool = False
-    """Too weak for open questions: it gets narrow ones, and short prompts."""
+    """A weak model, which gets short prompts and repairs code by infilling."""
     explores: bool = False
     """It reads code with tools of its own, so what a call will spend cannot be known ahead."""
 
@@ -80,7 +80,7 @@ class Price(Frozen):
 
 
 class Model(ABC):
-    """Subclass this and write `complete`. Retries, budget and storage happen outside it."""
+    """The base of every model. Implement `complete`; retries, budget and storage are external."""
 
     name: str = "custom"
     abilities: Abilities = Abilities()
@@ -104,7 +104,7 @@ class Model(ABC):
         return overhead + sum(len(text.encode(errors="replace")) for text in texts)
 
     async def open(self, notify: Callable[[str], None]) -> None:  # noqa: B027
-        """Get ready, off the run's clock, before the first request. `notify` warns the user."""
+        """Prepare for the first request, outside the run's time limit. `notify` warns the user."""
 
     async def close(self) -> None:  # noqa: B027
         """Release what `open` took. Called once for each `open`, even one that failed."""

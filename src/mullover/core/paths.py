@@ -1,4 +1,4 @@
-"""What kind of thing a path is, judged by its name."""
+"""Classifying paths as caches, secrets or dependencies."""
 
 import re
 from collections.abc import Iterator
@@ -23,17 +23,17 @@ def is_cache(path: str) -> bool:
 
 
 def is_secret(path: str) -> bool:
-    """Never sent to a model unless the user names it."""
+    """Whether a path may hold secrets, and so is sent to a model only if the user names it."""
     parts = path.lower().rstrip("/").split("/")
     return not _SECRET_FOLDERS.isdisjoint(parts) or bool(_SECRET_NAME.match(parts[-1]))
 
 
 def is_dependency(folder: Path) -> bool:
-    """Installed code, whether git ignores it or not."""
+    """Whether a folder holds installed packages, ignored by git or not."""
     return folder.name == "node_modules" or (folder / "pyvenv.cfg").is_file()
 
 
 def folders_above(path: str) -> Iterator[str]:
-    """From its own folder up to the top, which is ""."""
+    """Yield a path's parent folders, from the nearest up to the root (the empty string)."""
     while path:
         yield (path := path.rpartition("/")[0])

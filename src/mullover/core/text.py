@@ -1,4 +1,4 @@
-"""Making foreign text safe to store, print and fit."""
+"""Making untrusted text safe to store and print, and shortening it."""
 
 import re
 
@@ -18,21 +18,21 @@ def without_colour(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """The text with every character that could steer a terminal spelt out."""
+    """The text with terminal control characters escaped."""
     text = storable(text).replace("\r\n", "\n")
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def shorten(text: str, limit: int) -> str:
-    """At most `limit` characters: the start and, since errors come last, more of the end."""
+    """Cut the middle out to fit `limit` characters. Errors come last, so keep more of the end."""
     if len(text) <= limit:
         return text
     gap = "\n[...]\n"
-    room = limit - len(gap)
-    if room <= 0:
+    kept = limit - len(gap)
+    if kept <= 0:
         return text[: max(limit, 0)]
-    head = room // 3
-    return text[:head] + gap + text[head - room :]
+    head = kept // 3
+    return text[:head] + gap + text[head - kept :]
 
 
 def headline(text: str, limit: int = 100) -> str:

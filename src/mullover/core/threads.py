@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 async def in_background(work: Callable[..., T], *args: object) -> T:
-    """Like `asyncio.to_thread`, but Ctrl-C or a deadline does not have to wait for the work."""
+    """Run `work` in a daemon thread. Unlike with `asyncio.to_thread`, exit does not wait for it."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 

@@ -1,1 +1,1 @@
-"""`mullover eval`: many problems, each done in several ways, under one budget."""
+"""`mullover eval`: comparing techniques, models and budgets on a set of problems."""

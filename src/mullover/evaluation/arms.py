@@ -1,4 +1,4 @@
-"""The ways of doing a problem that are compared: each technique, on each model, at each budget."""
+"""The arms of an evaluation: each combination of technique, models, effort and budget."""
 
 import hashlib
 import json
@@ -21,25 +21,25 @@ from mullover.techniques.tree_settings import TreeFlags
 from mullover.workspace.documents import plain_key
 
 _LIMITS = [name.removeprefix("max_") for name in Budget.model_fields]
-# These change how a run is carried out, and not what it finds.
-_PRACTICAL = {"concurrency", "request_timeout", "models", "mcp_servers", "env", "mount", "sandbox"}
+# These settings affect how a run executes, but not its answers.
+_NOT_IN_KEY = {"concurrency", "request_timeout", "models", "mcp_servers", "env", "mount", "sandbox"}
 
 
-class Label(Frozen):
+class ArmLabel(Frozen):
     name: str
     technique: str
     models: tuple[str, ...]
     effort: str
     budget: Budget
-    """For each problem, where it is not the default."""
+    """The limits for each problem that differ from the defaults."""
 
 
 @dataclass(frozen=True)
 class Arm:
-    label: Label
+    label: ArmLabel
     options: Options
     key: str
-    """Of all that decides its answers, wherever that was set."""
+    """A hash of every setting that affects its answers, wherever that was set."""
 
 
 def arms(
@@ -50,34 +50,34 @@ def arms(
     budgets: Sequence[str],
 ) -> list[Arm]:
     settings = settings_for(common)[0]
-    teams = models or ["+".join(settings.model or default_specs())]
+    model_sets = models or ["+".join(settings.model or default_specs())]
     axes = (
         _listed(techniques) or [settings.technique],
-        teams,
+        model_sets,
         _listed(efforts) or [settings.effort],
         budgets or [""],
     )
-    made: dict[str, Arm] = {}
+    by_key: dict[str, Arm] = {}
     for choice in product(*axes):
         varied = [part for part, axis in zip(choice[1:], axes[1:], strict=True) if len(axis) > 1]
         arm = _arm(" ".join([choice[0], *varied]), choice, common)
-        made.setdefault(arm.key, arm)
-    return list(made.values())
+        by_key.setdefault(arm.key, arm)
+    return list(by_key.values())
 
 
 def _listed(flags: Sequence[str]) -> list[str]:
-    """`direct,vote:of=pal,samples=5` is two."""
+    """Split flags at commas: `direct,vote:of=pal,samples=5` has two entries."""
     parts = (part for flag in flags for part in re.split(r",(?![\w. -]*=)", flag))
     return list(filter(None, map(str.strip, parts)))
 
 
 def _arm(name: str, choice: tuple[str, ...], common: Options) -> Arm:
-    technique, team, effort, limits = choice
+    technique, model_set, effort, limits = choice
     technique, _, own = technique.partition(":")
     options: dict[str, Any] = {
         **common,
         "technique": technique,
-        "models": re.split(r"\+(?=[a-z-]+(?:[:+]|$))", team),
+        "models": re.split(r"\+(?=[a-z-]+(?:[:+]|$))", model_set),
         "effort": effort,
         "budget": _budget(limits),
         "options": list(common.get("options") or ()),
@@ -88,26 +88,26 @@ def _arm(name: str, choice: tuple[str, ...], common: Options) -> Arm:
         else:
             options["options"].append(f"{key if '.' in key else f'{technique}.{key}'}={value}")
     settings = settings_for(cast(Options, options))[0]
-    decisive = settings.model_dump(mode="json", exclude_defaults=True, exclude=_PRACTICAL)
-    decisive |= {key: options.get(key) for key in ("check", "confirm", "setup")}
+    identity = settings.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_IN_KEY)
+    identity |= {key: options.get(key) for key in ("check", "confirm", "setup")}
     folder = folder_for(options.get("repo"), code=False, check=bool(options.get("check")))
-    decisive["repo"] = folder and str(folder)
-    decisive |= {"model": options["models"], "task": _task(options.get("task"))}
-    said = json.dumps(
-        {k: v for k, v in decisive.items() if v not in (None, {}, [])}, sort_keys=True
+    identity["repo"] = folder and str(folder)
+    identity |= {"model": options["models"], "task": _task(options.get("task"))}
+    serialised = json.dumps(
+        {k: v for k, v in identity.items() if v not in (None, {}, [])}, sort_keys=True
     )
-    label = Label(
+    label = ArmLabel(
         name=name,
         technique=choice[0],
         models=options["models"],
         effort=settings.effort,
         budget=settings.budget,
     )
-    return Arm(label, cast(Options, options), hashlib.sha256(said.encode()).hexdigest()[:32])
+    return Arm(label, cast(Options, options), hashlib.sha256(serialised.encode()).hexdigest()[:32])
 
 
 def _task(name: str | None) -> object:
-    """A file counts by what it says."""
+    """Identify a task: a built-in one by its name, and a file by its content."""
     if not name or not re.search(r"[./]", name):
         return name
     definitions = map(definition_of, catalogue.named(name))

@@ -1,4 +1,4 @@
-"""The one budget over all trials. What it grants is stored first, so it holds after a kill too."""
+"""The budget that all trials share. Reservations are stored first, so they survive a kill."""
 
 from dataclasses import dataclass
 
@@ -16,32 +16,32 @@ class SharedBudget:
         left = {name: max(limit - spent[name], 0) for name, limit in limits.items()}
         self.store, self.account = store, Account(Budget.model_validate(left))
         self.refusal: str | None = None
-        """Once one call is refused all are, so that cheap trials do not get ahead of dear ones."""
+        """Why a call was refused. All later ones are too, so cheap trials do not get ahead."""
 
 
 @dataclass
 class TrialBudget:
-    """One trial's share in it."""
+    """One trial's access to the shared budget."""
 
-    purse: SharedBudget
+    shared: SharedBudget
     trial: int
     refused: bool = False
 
     async def reserve(self, bound: Charge) -> None:
-        purse = self.purse
+        shared = self.shared
         try:
-            if not purse.refusal:
-                await purse.account.reserve(bound)
-                purse.store.charge(self.trial, bound)
+            if not shared.refusal:
+                await shared.account.reserve(bound)
+                shared.store.charge(self.trial, bound)
                 return
         except Exhausted as spent:
-            purse.refusal = purse.refusal or str(spent)
+            shared.refusal = shared.refusal or str(spent)
         self.refused = True
-        raise Exhausted("cancelled", f"The evaluation's budget ran out. {purse.refusal}")
+        raise Exhausted("cancelled", f"The evaluation's budget ran out. {shared.refusal}")
 
     def settle(self, bound: Charge, actual: Charge | None) -> None:
-        self.purse.account.settle(bound, actual)
-        with self.purse.store.transaction():
-            self.purse.store.charge(self.trial, bound, -1)
+        self.shared.account.settle(bound, actual)
+        with self.shared.store.transaction():
+            self.shared.store.charge(self.trial, bound, -1)
             if actual:
-                self.purse.store.charge(self.trial, actual)
+                self.shared.store.charge(self.trial, actual)

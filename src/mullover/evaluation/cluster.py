@@ -1,4 +1,4 @@
-"""Hands on a Ray cluster: one worker a node. Only `--ray` imports this."""
+"""Running trials on a Ray cluster, with one worker a node. Only `--ray` imports this."""
 
 import asyncio
 import logging
@@ -13,24 +13,24 @@ import ray
 
 from mullover.core.errors import ConfigError, ProviderError
 from mullover.core.text import headline
-from mullover.evaluation.executor import Hand
-from mullover.evaluation.remote import Remote
+from mullover.evaluation.executor import TrialRunner
+from mullover.evaluation.remote import RemoteWorker
 
-_LOOK_EVERY = 2  # seconds, for nodes that have joined and workers that have died
-_PATIENCE = 300  # seconds with no worker at all
+_POLL_SECONDS = 2  # between checks for new nodes and dead workers
+_MAX_IDLE = 300  # seconds without any worker
 
 
 @asynccontextmanager
 async def cluster(
     address: str, jobs: int, settings: Mapping[str, Any], note: Callable[[str], None]
-) -> AsyncIterator["Cluster"]:
-    # Ray prints its news, which would spoil the report.
+) -> AsyncIterator["RayExecutor"]:
+    # Ray logs to stdout, where the report goes.
     with redirect_stdout(sys.stderr), _connected(address):
-        executor = Cluster(jobs, settings, note)
+        executor = RayExecutor(jobs, settings, note)
         try:
             yield executor
         finally:
-            await executor.dismiss()
+            await executor.close()
 
 
 @contextmanager
@@ -41,67 +41,67 @@ def _connected(address: str) -> Iterator[None]:
     try:
         options = own if address == "local" else {}
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
-    except Exception as error:  # it has no one kind for an address that is wrong
+    except Exception as error:  # Ray has no specific exception for a wrong address
         raise ConfigError(
             f"--ray {address}: cannot reach that cluster ({headline(str(error), 160)}). "
             "Give its head's HOST:PORT, auto, or local to start one."
         ) from None
-    signal.signal(signal.SIGTERM, on_sigterm)  # Ray's would exit without winding up
+    signal.signal(signal.SIGTERM, on_sigterm)  # Ray's handler would exit without cleaning up
     try:
         yield
     finally:
         ray.shutdown()
 
 
-class Cluster:
+class RayExecutor:
     def __init__(self, jobs: int, settings: Mapping[str, Any], note: Callable[[str], None]) -> None:
         self._jobs, self._settings, self._note = jobs, settings, note
-        self._free: asyncio.Queue[Hand] = asyncio.Queue()
-        self._workers: dict[str, Remote] = {}
-        self._watch = asyncio.create_task(self._keep_staffed())
+        self._free: asyncio.Queue[TrialRunner] = asyncio.Queue()
+        self._workers: dict[str, RemoteWorker] = {}
+        self._watch = asyncio.create_task(self._maintain_workers())
 
-    async def hire(self) -> Hand:
+    async def acquire(self) -> TrialRunner:
         while True:
-            vacancy = asyncio.create_task(self._free.get())
+            next_free = asyncio.create_task(self._free.get())
             try:
-                await asyncio.wait([vacancy, self._watch], return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait([next_free, self._watch], return_when=asyncio.FIRST_COMPLETED)
             finally:
-                vacancy.cancel()
+                next_free.cancel()
             if self._watch.done():
-                self._watch.result()  # raises what it gave up on
-            if isinstance(hand := vacancy.result(), Remote) and not hand.is_lost:
-                return hand
+                self._watch.result()  # raises the error that ended it
+            if isinstance(runner := next_free.result(), RemoteWorker) and not runner.is_lost:
+                return runner
 
-    def release(self, hand: Hand) -> None:
-        self._free.put_nowait(hand)
+    def release(self, runner: TrialRunner) -> None:
+        self._free.put_nowait(runner)
 
-    async def dismiss(self) -> None:
+    async def close(self) -> None:
         self._watch.cancel()
         await asyncio.gather(self._watch, return_exceptions=True)
-        await asyncio.gather(*(worker.dismiss() for worker in self._workers.values()))
+        await asyncio.gather(*(worker.close() for worker in self._workers.values()))
 
-    async def _keep_staffed(self) -> None:
-        unmanned = 0
+    async def _maintain_workers(self) -> None:
+        idle_seconds = 0
         try:
             async with asyncio.TaskGroup() as starts:
-                while unmanned < _PATIENCE:
+                while idle_seconds < _MAX_IDLE:
                     for node in await asyncio.to_thread(ray.nodes):
                         known = self._workers.get(node["NodeID"])
-                        is_vacant = not known or known.is_lost
-                        if is_vacant and node["Alive"] and node["Resources"].get("CPU"):
-                            worker = Remote(node, self._settings, self._note)
+                        needs_worker = not known or known.is_lost
+                        if needs_worker and node["Alive"] and node["Resources"].get("CPU"):
+                            worker = RemoteWorker(node, self._settings, self._note)
                             self._workers[node["NodeID"]] = worker
-                            starts.create_task(self._take_on(worker))
-                    await asyncio.sleep(_LOOK_EVERY)
-                    manned = any(w.is_ready and not w.is_lost for w in self._workers.values())
-                    unmanned = 0 if manned else unmanned + _LOOK_EVERY
+                            starts.create_task(self._add_worker(worker))
+                    await asyncio.sleep(_POLL_SECONDS)
+                    has_worker = any(w.is_ready and not w.is_lost for w in self._workers.values())
+                    idle_seconds = 0 if has_worker else idle_seconds + _POLL_SECONDS
                 raise ProviderError(
-                    f"The Ray cluster has had no free CPU for {_PATIENCE} s. See `ray status`."
+                    f"The Ray cluster has had no free CPU for {_MAX_IDLE} s. See `ray status`."
                 )
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
-    async def _take_on(self, worker: Remote) -> None:
+    async def _add_worker(self, worker: RemoteWorker) -> None:
         if await worker.start():
             for _ in range(self._jobs):
                 self.release(worker)

@@ -1,4 +1,4 @@
-"""Which column holds what."""
+"""Finding the role of each column of a problem set: question, answer, check and so on."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -26,17 +26,17 @@ class Columns:
     named: Mapping[str, str] = field(default_factory=dict)
     """By role, the columns that the user named."""
     checked: bool = False
-    """There is a check for the problems that have none of their own."""
+    """Whether `--check` gives a check for the problems that have none of their own."""
 
-    def fitness(self, names: Sequence[str]) -> int:
-        """Of the two things that a problem needs, how many these columns have."""
+    def header_score(self, names: Sequence[str]) -> int:
+        """Score a possible header: 1 for a question or repo column, 1 for an answer or check."""
         has = {role for role in _SYNONYMS if self._candidates(role, names)}
         return bool(has & {"question", "repo"}) + bool(has & {"answer", "check"})
 
     def find(self, names: Sequence[str]) -> dict[str, int]:
-        """By role, its place. Raises `ValueError`, with cause and cure."""
+        """Map each role to its column's index. Raise `ValueError` if one is missing or unclear."""
         found = {role: self._candidates(role, names) for role in _SYNONYMS}
-        if found["answer"] and not (found["check"] or self.checked):  # "project" is a mere remark
+        if found["answer"] and not (found["check"] or self.checked):  # "project" is metadata here
             found["repo"] = [n for n in found["repo"] if _plain(names[n]).startswith("repo")]
         if found["answer"] and not found["repo"]:  # and so is "command"
             found["check"] = [n for n in found["check"] if _plain(names[n]) == "check"]
@@ -45,8 +45,8 @@ class Columns:
                 raise ValueError(f"there is no column {name!r}. {suggest(name, names)}")
         for role in ("question", "answer"):
             if len(found[role]) > 1:
-                rivals = " and ".join(repr(names[n]) for n in found[role])
-                raise ValueError(f"{rivals} could each be the {role}. {_cure(role)}")
+                ambiguous = " and ".join(repr(names[n]) for n in found[role])
+                raise ValueError(f"{ambiguous} could each be the {role}. {_cure(role)}")
         lacks = {
             "question": not (found["question"] or found["repo"]),
             "answer": not (found["answer"] or found["check"] or self.checked),
@@ -57,7 +57,7 @@ class Columns:
         return {role: places[0] for role, places in found.items() if places}
 
     def _candidates(self, role: str, names: Sequence[str]) -> list[int]:
-        """A column with the role's own name outranks those with a synonym."""
+        """Return the columns with the role's own name or, failing that, with a synonym."""
         taken = {_plain(name) for other, name in self.named.items() if other != role}
         ranks = [{role, f"{role}s"} - taken, set(_SYNONYMS[role].split()) - taken]
         if role in self.named:

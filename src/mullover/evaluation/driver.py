@@ -1,4 +1,4 @@
-"""Doing the trials that are still open."""
+"""Running an evaluation's unfinished trials."""
 
 import asyncio
 from collections import Counter
@@ -12,7 +12,7 @@ from mullover.core.errors import ProviderError, SandboxError, StoreError
 from mullover.core.result import Failure
 from mullover.evaluation.arms import Arm
 from mullover.evaluation.budget import SharedBudget, TrialBudget
-from mullover.evaluation.executor import Executor, Hand, Lost
+from mullover.evaluation.executor import Executor, TrialRunner, WorkerLost
 from mullover.evaluation.outcome import TrialResult, failure_of
 from mullover.evaluation.problems import Problem
 from mullover.evaluation.store import Store, Trial
@@ -20,7 +20,7 @@ from mullover.runtime.runs import RunFolder
 from mullover.workspace.worktree import remove
 
 FAILURES_IN_A_ROW = 5
-_HANDS = 4  # a trial that outlives so many is the likely cause of their deaths
+_TRIES = 4  # a trial on which this many workers die is probably what kills them
 _OUTAGES = {"provider": ProviderError, "sandbox": SandboxError}
 
 
@@ -30,44 +30,44 @@ class Driver:
     arms: Sequence[Arm]
     host: Host
     executor: Executor
-    purse: SharedBudget
+    shared: SharedBudget
     env: Mapping[str, str]
     on_trial: Callable[[TrialResult], None]
     outage: ProviderError | SandboxError | None = None
     """Set once an arm does nothing but fail, as with a wrong key."""
     _failed: Counter[int] = field(default_factory=Counter)
-    """By arm, the trials that have failed in a row."""
+    """Consecutive failed trials, by arm."""
     _newly_failed: Counter[int] = field(default_factory=Counter)
-    """Without those that had failed before, or a few hopeless ones would stop every sitting."""
+    """The same without retried trials, or a few that always fail would stop every session."""
 
     async def run(self) -> None:
         try:
             async with asyncio.TaskGroup() as group:
-                for trial in self.store.trials(only_open=True):
-                    hand = await self.executor.hire()
-                    if self.purse.refusal or self.outage:
-                        self.executor.release(hand)
+                for trial in self.store.trials(only_unfinished=True):
+                    runner = await self.executor.acquire()
+                    if self.shared.refusal or self.outage:
+                        self.executor.release(runner)
                         break
-                    group.create_task(self._try(trial, hand))
+                    group.create_task(self._run_trial(trial, runner))
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
-    async def _try(self, trial: Trial, hand: Hand) -> None:
+    async def _run_trial(self, trial: Trial, runner: TrialRunner) -> None:
         try:
             folder = await self._folder(trial)
         except StoreError:
             raise
         except Exception as error:  # as from a broken repository
-            self.executor.release(hand)
+            self.executor.release(runner)
             self._finish(trial, TrialResult(error=failure_of(error)), has_run=False)
             return
-        tab = TrialBudget(self.purse, trial.id)
-        outcome = await self._conduct(hand, folder, tab)
-        if not tab.refused:
+        budget = TrialBudget(self.shared, trial.id)
+        outcome = await self._execute(runner, folder, budget)
+        if not budget.refused:
             self._finish(trial, outcome)
 
     async def _folder(self, trial: Trial) -> RunFolder:
-        """The run that it has begun to pay for, or else a new one."""
+        """Return the trial's run if it has been charged and can resume, or else create one."""
         earlier = self.store.run_folder(trial.run) if trial.run else None
         if earlier and trial.paid and self.host.can_resume(earlier):
             return self.store.begin(trial, earlier.id)
@@ -78,16 +78,18 @@ class Driver:
         await self.host.create_run(trial.problem.question, options, folder.path)
         return folder
 
-    async def _conduct(self, hand: Hand, folder: RunFolder, tab: TrialBudget) -> TrialResult:
-        for number in range(_HANDS):
-            hand = await self.executor.hire() if number else hand
+    async def _execute(
+        self, runner: TrialRunner, folder: RunFolder, budget: TrialBudget
+    ) -> TrialResult:
+        for number in range(_TRIES):
+            runner = await self.executor.acquire() if number else runner
             try:
-                return await hand(folder, self.env, tab)
-            except Lost:
+                return await runner(folder, self.env, budget)
+            except WorkerLost:
                 continue
             finally:
-                self.executor.release(hand)
-        message = f"{_HANDS} workers died on this problem. Give them more memory, or fewer --jobs."
+                self.executor.release(runner)
+        message = f"{_TRIES} workers died on this problem. Give them more memory, or fewer --jobs."
         return TrialResult(error=Failure(kind="worker", message=message))
 
     def _finish(self, trial: Trial, outcome: TrialResult, *, has_run: bool = True) -> None:

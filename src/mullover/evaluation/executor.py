@@ -1,4 +1,4 @@
-"""Who conducts the runs."""
+"""The executor, which decides where trials run."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -10,27 +10,27 @@ from mullover.evaluation.outcome import TrialResult, execute
 from mullover.runtime.ledger import ParentBudget
 from mullover.runtime.runs import RunFolder
 
-Hand = Callable[[RunFolder, Mapping[str, str], ParentBudget], Awaitable[TrialResult]]
-"""It takes one run at a time, and leaves it finished in its folder."""
+TrialRunner = Callable[[RunFolder, Mapping[str, str], ParentBudget], Awaitable[TrialResult]]
+"""Executes one stored run, and leaves it finished in its folder."""
 
 
-class Lost(Exception):
-    """The hand is gone, and what it had done of the run with it."""
+class WorkerLost(Exception):
+    """The worker died, and its progress on the run was lost."""
 
 
 class Executor(Protocol):
-    async def hire(self) -> Hand: ...
+    async def acquire(self) -> TrialRunner: ...
 
-    def release(self, hand: Hand) -> None: ...
+    def release(self, runner: TrialRunner) -> None: ...
 
 
-class ThisMachine:
+class LocalExecutor:
     def __init__(self, host: Host, jobs: int) -> None:
-        self._hand, self._free = partial(execute, host), asyncio.Semaphore(jobs)
+        self._runner, self._free = partial(execute, host), asyncio.Semaphore(jobs)
 
-    async def hire(self) -> Hand:
+    async def acquire(self) -> TrialRunner:
         await self._free.acquire()
-        return self._hand
+        return self._runner
 
-    def release(self, hand: Hand) -> None:
+    def release(self, runner: TrialRunner) -> None:
         self._free.release()

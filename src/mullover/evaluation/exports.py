@@ -1,4 +1,4 @@
-"""Every trial, as CSV or JSON. Both are written as they are read."""
+"""Exporting every trial as CSV or JSON, streamed from the store."""
 
 import csv
 import json
@@ -40,7 +40,7 @@ def rows(store: Store) -> Iterator[dict[str, object]]:
 
 
 def write_csv(store: Store, path: Path) -> None:
-    # Without the mark, Excel would not read it as UTF-8.
+    # Without the BOM, Excel would not read it as UTF-8.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         for number, row in enumerate(rows(store)):
@@ -50,7 +50,7 @@ def write_csv(store: Store, path: Path) -> None:
 
 
 def _as_text(value: object) -> object:
-    """A spreadsheet would run what begins like a formula, unless an apostrophe comes first."""
+    """Prefix an apostrophe to text that a spreadsheet would run as a formula."""
     if not isinstance(value, str):
         return value
     is_formula = _FORMULA.match(value) and not _NEGATIVE_NUMBER.fullmatch(value)

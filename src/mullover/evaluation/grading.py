@@ -1,4 +1,4 @@
-"""Whether an answer is the expected one. No model is asked."""
+"""Grading an answer against the expected one, by code alone."""
 
 import re
 import unicodedata
@@ -15,27 +15,27 @@ _SYNONYMS = {"true": "yes", "false": "no"}
 _ALGEBRA = re.compile(r"\\[a-z]+|\^|\bsqrt\b|\d[a-z]\b ?[-+]")
 _SCIENTIFIC = re.compile(r"-?\d+(?:\.\d+)?[eE][-+]?\d{1,2}")
 _DECIMAL_COMMA = re.compile(r"(-?\d+), ?(\d\d?|\d{4,})")
-# A date, a score, a range or a telephone number, though each could be worked out as a sum.
-_NO_SUM = re.compile(r"[\d.]+(?:-[\d.]+)+|\d+/\d+/\d+")
+# A date, a score, a range or a telephone number: not to be evaluated as arithmetic.
+_NOT_ARITHMETIC = re.compile(r"[\d.]+(?:-[\d.]+)+|\d+/\d+/\d+")
 
 
 def matches(given: str | None, expected: str) -> bool:
     if not given:
         return False
-    given, expected = _plain(given), _plain(wanted(expected))
+    given, expected = _plain(given), _plain(expected_value(expected))
     return any(_same(claim, expected) for claim in _claims(given, expected))
 
 
-def wanted(expected: str) -> str:
-    """Of a worked solution, the value that it marks as its result."""
+def expected_value(expected: str) -> str:
+    """Return the result that a worked solution marks with `####` or `\\boxed`, or else the text."""
     if "####" in expected:
         return expected.rpartition("####")[2].strip() or expected
     return (final_answer(expected) if "\\boxed" in expected else None) or expected
 
 
 def needs_algebra(expected: str) -> bool:
-    """Whether it is a formula, of which only math-verify knows the other spellings."""
-    value = wanted(expected)
+    """Whether it is a formula, whose equivalent forms only math-verify can recognise."""
+    value = expected_value(expected)
     return bool(_ALGEBRA.search(value)) and evaluate(value) is None
 
 
@@ -50,7 +50,7 @@ def _plain(text: str) -> str:
 
 
 def _claims(given: str, expected: str) -> list[str]:
-    """The whole of it and, where it is a sentence, the part that answers."""
+    """Return the whole answer and, if it is a sentence, the part that gives the value."""
     patterns = [r".*\b(?:is|are|was|were):? (.+)", r"(.+?) (?:is|are|was|were) (?!not\b).*"]
     if evaluate(expected) is not None:
         del patterns[1]  # "5 are left of 8" may not answer with its first number
@@ -64,35 +64,35 @@ def _claims(given: str, expected: str) -> list[str]:
 
 
 def _same(given: str, expected: str) -> bool:
-    if _NO_SUM.fullmatch(expected):
-        return _figures(given.strip(".*` ")) == _figures(expected)
+    if _NOT_ARITHMETIC.fullmatch(expected):
+        return _digits(given.strip(".*` ")) == _digits(expected)
     spellings = grouped([given, expected])
     ours, theirs = (spellings[text].strip("()").replace(", ", ",") for text in (given, expected))
     if not theirs:  # it is nothing but punctuation
         return given == expected
     if _SYNONYMS.get(ours, ours) == _SYNONYMS.get(theirs, theirs):
         return True
-    if _NO_SUM.fullmatch(ours):
+    if _NOT_ARITHMETIC.fullmatch(ours):
         return False
     value, exact = evaluate(ours), evaluate(theirs)
     if value is not None and exact is not None:
-        return abs(value - exact) <= _slack(expected) or _is_share(given, expected)
+        return abs(value - exact) <= _tolerance(expected) or _same_value(given, expected)
     return has_algebra() and any(map(needs_algebra, (given, expected))) and _equal(given, expected)
 
 
-def _figures(text: str) -> str:
-    """Without spaces and leading zeros."""
+def _digits(text: str) -> str:
+    """Remove spaces and leading zeros."""
     return re.sub(r" |(?<![\d.])0+(?=\d)", "", text)
 
 
-def _slack(expected: str) -> Fraction:
-    """3.14159 will do for 3.14, but 2.54 not for 2.5, which is likelier exact than rounded."""
+def _tolerance(expected: str) -> Fraction:
+    """Return the rounding tolerance: 3.14159 matches 3.14, but 2.5 is taken as exact."""
     rounded = re.fullmatch(r"\D*[\d,]*\.(\d{2,})\D*", expected)
     return Fraction(5, 10 ** (len(rounded[1]) + 1)) if rounded else Fraction(0)
 
 
-def _is_share(given: str, expected: str) -> bool:
-    """25% for 0.25."""
+def _same_value(given: str, expected: str) -> bool:
+    """Whether the raw texts have the same value, as 25% and 0.25 do."""
     return (value := evaluate(given)) is not None and value == evaluate(expected)
 
 

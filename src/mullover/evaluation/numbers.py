@@ -13,13 +13,13 @@ _IP_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 
 
 def unwrapped(cell: str) -> str:
-    """Without what makes a spreadsheet keep a number as text."""
+    """Strip the `'` or `="..."` that makes a spreadsheet keep a number as text."""
     inner = re.fullmatch(r"'([^']*)|=\"(.*)\"", cell)
     return inner[inner.lastindex or 0] if inner and _NUMBER.search(cell) else cell
 
 
 def readings(cell: str) -> dict[str, str]:
-    """By decimal mark, what the cell says under it. Empty if it is no number."""
+    """Map each possible decimal mark to the cell's value under it. Empty for a non-number."""
     if not (number := _NUMBER.fullmatch(cell)) or _IP_ADDRESS.fullmatch(cell):
         return {}
     found = {}
@@ -35,7 +35,7 @@ def readings(cell: str) -> dict[str, str]:
 
 
 def likely_mark(shown: Collection[str], separator: str) -> str | None:
-    """A table's decimal mark, from those that its cells show. None if that leaves it open."""
+    """Infer a table's decimal mark from those that its cells show. Return None if ambiguous."""
     if "," not in shown:
         # A spreadsheet separates by semicolons where it has decimal commas.
         return "." if shown or separator != ";" else None
@@ -45,7 +45,7 @@ def likely_mark(shown: Collection[str], separator: str) -> str | None:
 
 
 def plain(cell: str, mark: str | None) -> str:
-    """A number with a point and no grouping, or else the cell. Raises `ValueError` if unsure."""
+    """Normalise a number, and return other cells as they are. Raise `ValueError` if ambiguous."""
     found = readings(cell)
     if len(set(found.values())) > 1 and not mark:
         either = " or ".join(found.values())

@@ -1,4 +1,4 @@
-"""What is kept of one trial: one problem, done one way."""
+"""Executing one trial (one problem under one arm), and its stored result."""
 
 from collections.abc import Mapping
 from contextlib import closing, suppress
@@ -28,9 +28,9 @@ class TrialResult(Frozen):
     usage: ModelUsage = ModelUsage()
     seconds: float = 0
     actions: tuple[str, ...] = ()
-    """Those that led to the answer."""
+    """The actions that led to the answer."""
     completeness: float | None = None
-    """The mean over its think notes."""
+    """The mean completeness of its think notes."""
     warnings: tuple[str, ...] = ()
 
     @classmethod
@@ -64,7 +64,7 @@ def _given(result: Result) -> str | None:
 async def execute(
     host: Host, folder: RunFolder, env: Mapping[str, str], parent_budget: ParentBudget
 ) -> TrialResult:
-    """A failure is an outcome too, unless it is that nothing more can be stored."""
+    """Execute a run. Any error but a `StoreError` is returned as a failed result."""
     try:
         outcome = TrialResult.of(*await host.execute(folder, env, parent_budget))
     except StoreError:
@@ -85,7 +85,7 @@ def failure_of(error: Exception) -> Failure:
 
 
 def _without_lost_calls(folder: RunFolder) -> ModelUsage:
-    """A call that was cut off and made again stands at its upper bound, and would skew its arm."""
+    """Return the usage without repeated interrupted calls, whose upper bounds would skew it."""
     with closing(folder.journal(write=False)) as journal:
         attempts = journal.attempts()
     last = {attempt.key: attempt for attempt in attempts}

@@ -16,14 +16,14 @@ _MARKERS = "osD^vP*X"
 class Point(NamedTuple):
     label: str
     tokens: float
-    """For one problem."""
+    """The mean for one problem."""
     accuracy: float
     low: float
     high: float
 
 
 def require(path: Path) -> None:
-    """Said before anything is paid."""
+    """Check that the plot can be drawn, before any money is spent."""
     if path.suffix.lower() not in _FORMATS:
         raise ConfigError(f"--plot {path}: name a file that ends in {', '.join(_FORMATS)}.")
     if not find_spec("matplotlib"):
@@ -35,7 +35,7 @@ def draw(points: Sequence[Point], path: Path, title: str = "") -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-    # A name stays text, whatever dollars it has; and equal figures make equal files.
+    # Dollar signs in a name are not maths, and equal figures give identical files.
     style = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "mullover"}
     is_svg = path.suffix.lower() == ".svg"  # its viewer finds the fonts
     with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]

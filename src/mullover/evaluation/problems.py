@@ -14,8 +14,8 @@ from mullover.core.frozen import Frozen
 from mullover.core.text import storable
 from mullover.evaluation import numbers
 from mullover.evaluation.columns import Columns
-from mullover.evaluation.grading import wanted
-from mullover.evaluation.records import Record, records
+from mullover.evaluation.grading import expected_value
+from mullover.evaluation.records import TableRow, records
 from mullover.workspace.documents import as_path
 
 _SYMPTOM = "The check fails."
@@ -25,7 +25,7 @@ class Problem(Frozen):
     id: str
     question: str
     answers: tuple[str, ...] = ()
-    """Any of them is right. With none, the check decides."""
+    """The accepted answers. If there are none, the check decides."""
     repo: str | None = None
     check: str | None = None
     setup: str | None = None
@@ -33,9 +33,9 @@ class Problem(Frozen):
 
     @property
     def key(self) -> str:
-        """Of what a run is given, so that a row can move, or its answer be corrected, for free."""
-        given = self.model_dump(exclude={"id", "answers"}, exclude_none=True)
-        return hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()[:32]
+        """A hash of the run's inputs, so that moving a row or fixing its answer costs no call."""
+        texts = self.model_dump(exclude={"id", "answers"}, exclude_none=True)
+        return hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class ProblemSet:
     decimal_mark: str | None = None
 
     def __iter__(self) -> Iterator[Problem]:
-        """The file is never held. It is read twice, as a late row may show the decimal mark."""
+        """Stream the problems. The file is read twice, as any row may show the decimal mark."""
         shown: set[str] = set()
         separator = None
         for record, cells in self._rows():
@@ -59,18 +59,18 @@ class ProblemSet:
         mark = "." if is_json else self.decimal_mark or numbers.likely_mark(shown, separator)
         return (self._problem(n, *row, mark) for n, row in enumerate(self._rows(), 1))
 
-    def _rows(self) -> Iterator[tuple[Record, dict[str, list[str]]]]:
+    def _rows(self) -> Iterator[tuple[TableRow, dict[str, list[str]]]]:
         places_in = lru_cache(8)(self.columns.find)
-        for record in records(self.path, self.columns.fitness):
+        for record in records(self.path, self.columns.header_score):
             try:
                 places = places_in(record.names).items()
                 cells = {role: _texts(role, record.values[n]) for role, n in places}
-                self._require_whole(cells)
+                self._require_complete(cells)
             except ValueError as fault:
                 raise self._fault(record, str(fault)) from None
             yield record, cells
 
-    def _require_whole(self, cells: dict[str, list[str]]) -> None:
+    def _require_complete(self, cells: dict[str, list[str]]) -> None:
         checked = cells.get("check") or self.columns.checked
         if not (cells.get("question") or (checked and cells.get("repo"))):
             raise ValueError("the question is empty. Fill it in, or delete the row.")
@@ -80,13 +80,13 @@ class ProblemSet:
             raise ValueError(f"the question is over {MAX_PROBLEM:,} characters. Shorten it.")
 
     def _problem(
-        self, place: int, record: Record, cells: dict[str, list[str]], mark: str | None
+        self, place: int, record: TableRow, cells: dict[str, list[str]], mark: str | None
     ) -> Problem:
         one = {role: texts[0] for role, texts in cells.items() if texts and role != "answer"}
         checked = "check" in one or self.columns.checked
-        given = () if checked else cells["answer"]
+        texts = () if checked else cells["answer"]
         try:
-            answers = [wanted(numbers.plain(numbers.unwrapped(text), mark)) for text in given]
+            answers = [expected_value(numbers.plain(numbers.unwrapped(t), mark)) for t in texts]
         except ValueError as fault:
             raise self._fault(record, str(fault)) from None
         if "repo" in one:
@@ -96,16 +96,16 @@ class ProblemSet:
         fields = {"id": str(place), "question": _SYMPTOM, "answers": answers}
         return Problem.model_validate(fields | one)
 
-    def _fault(self, record: Record, cause: str) -> ConfigError:
+    def _fault(self, record: TableRow, cause: str) -> ConfigError:
         return ConfigError(f"{self.path}, line {record.line}: {cause}")
 
 
 def _texts(role: str, value: object) -> list[str]:
-    """A list of answers gives several."""
+    """Return a cell's non-empty texts. Only an answer may be a list of several."""
     values = value if isinstance(value, list) and role == "answer" else [value]
     if any(isinstance(one, list | dict) for one in values):
         raise ValueError(f"the {role} is not a text or a number. Make it one.")
     texts = (json.dumps(one) if isinstance(one, bool) else str(one or "") for one in values)
-    form = "NFC" if role in ("question", "answer") else None  # a path keeps its own bytes
-    plain = (storable(unicodedata.normalize("NFC", t) if form else t).strip() for t in texts)
+    is_prose = role in ("question", "answer")  # a path keeps its own bytes
+    plain = (storable(unicodedata.normalize("NFC", t) if is_prose else t).strip() for t in texts)
     return list(filter(None, plain))

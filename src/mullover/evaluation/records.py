@@ -1,4 +1,4 @@
-"""The records of a CSV, TSV or JSONL file, as people and spreadsheets save them."""
+"""Reading the rows of a CSV, TSV or JSONL file, as people and spreadsheets save them."""
 
 import csv
 import json
@@ -22,26 +22,26 @@ _BETWEEN_OBJECTS = re.compile(r"(?:[\s\ufeff,\[\]]|(?://|#|```).*)*")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".parquet")
 
 
-class Record(NamedTuple):
+class TableRow(NamedTuple):
     line: int
     names: tuple[str, ...]
     values: Sequence[object]
     separator: str = ""
-    """Empty in JSON."""
+    """The table's separator, or empty for JSON."""
 
 
-def records(path: Path, fitness: Callable[[Sequence[str]], int]) -> Iterator[Record]:
-    """The header is the first row that has the highest `fitness`, under any separator."""
+def records(path: Path, score: Callable[[Sequence[str]], int]) -> Iterator[TableRow]:
+    """Stream the rows. The header is the first line with the highest `score`, by any separator."""
     if path.suffix.lower() in _WORKBOOKS:
         raise ConfigError(f"{path} is not a text file. Save it as CSV, in UTF-8.")
-    head = list(islice(read_lines(path, most_bytes=MAX_BYTES), _HEADER_WITHIN))
-    lines = read_lines(path, most_bytes=MAX_BYTES)
+    head = list(islice(read_lines(path, max_bytes=MAX_BYTES), _HEADER_WITHIN))
+    lines = read_lines(path, max_bytes=MAX_BYTES)
     text = "".join(head)
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r'[\s\[]*\{\s*"', text):
         return _objects(path, lines)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     headers = [
-        Record(number, tuple(map(_trimmed, names)), (), separator)
+        TableRow(number, tuple(map(_trimmed, names)), (), separator)
         for number, line in enumerate(head, 1)
         for separator in _SEPARATORS
         for names in csv.reader(
@@ -50,13 +50,13 @@ def records(path: Path, fitness: Callable[[Sequence[str]], int]) -> Iterator[Rec
     ]
     if not text.strip():
         return iter(())
-    header = max(headers, key=lambda h: (fitness(h.names), -h.line * bool(fitness(h.names))))
-    if not fitness(header.names):  # so that the message names the likeliest columns
+    header = max(headers, key=lambda h: (score(h.names), -h.line * bool(score(h.names))))
+    if not score(header.names):  # so that the message names the likeliest columns
         header = max(headers, key=lambda h: (any(h.names), -h.line, len(h.names)))
     return _rows(path, islice(lines, header.line, None), header)
 
 
-def _rows(path: Path, lines: Iterator[str], header: Record) -> Iterator[Record]:
+def _rows(path: Path, lines: Iterator[str], header: TableRow) -> Iterator[TableRow]:
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
     line, width = header.line + 1, len(header.names)
     try:
@@ -90,8 +90,8 @@ def _is_note(cell: str, width: int) -> bool:
     return bool(_FENCE.fullmatch(cell)) or (width > 1 and cell.startswith("#"))
 
 
-def _objects(path: Path, lines: Iterator[str]) -> Iterator[Record]:
-    """One a line, or spread over lines, or all in an array. Numbers keep their digits."""
+def _objects(path: Path, lines: Iterator[str]) -> Iterator[TableRow]:
+    """Parse JSON objects: one a line, over several lines, or in an array. Numbers stay text."""
     decoder = json.JSONDecoder(
         strict=False, parse_float=str, parse_int=str, parse_constant=lambda _: None
     )
@@ -103,13 +103,13 @@ def _objects(path: Path, lines: Iterator[str]) -> Iterator[Record]:
                 found, position = decoder.raw_decode(pending, position)
             except json.JSONDecodeError as error:
                 if error.pos >= len(pending.rstrip()):
-                    break  # it goes on in the next line
+                    break  # the object continues on the next line
                 raise _broken(path, start, error.msg.removesuffix(" at")) from None
             except RecursionError:
                 raise _broken(path, start, "It is nested too deeply") from None
             if not isinstance(found, dict):
                 raise _broken(path, start, "It is not an object")
-            yield Record(start, tuple(found), list(found.values()))
+            yield TableRow(start, tuple(found), list(found.values()))
             start = number
         pending = pending[position:]
         if pending and number - start >= _LONGEST_OBJECT:

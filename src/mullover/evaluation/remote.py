@@ -1,4 +1,4 @@
-"""The driver's end of one worker on a Ray cluster."""
+"""The driver's proxy for one worker on a Ray cluster."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -12,18 +12,18 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from mullover.core.errors import ConfigError, MulloverError
 from mullover.core.text import headline
-from mullover.evaluation import parcel
-from mullover.evaluation.executor import Lost
-from mullover.evaluation.grants import Grants
+from mullover.evaluation import transfer
+from mullover.evaluation.executor import WorkerLost
 from mullover.evaluation.outcome import TrialResult
+from mullover.evaluation.reservations import Reservations
 from mullover.evaluation.worker import Done, Worker
 from mullover.runtime.ledger import ParentBudget
 from mullover.runtime.runs import RunFolder
 
-_WINDING_UP = 10  # seconds, for a run to come back after Ctrl-C
+_SHUTDOWN_SECONDS = 10  # for a run to be sent back after Ctrl-C
 
 
-class Remote:
+class RemoteWorker:
     def __init__(
         self, node: Mapping[str, Any], settings: Mapping[str, Any], note: Callable[[str], None]
     ) -> None:
@@ -35,7 +35,7 @@ class Remote:
 
     async def start(self) -> bool:
         try:
-            theirs = await self._actor.release.remote()
+            theirs = await self._actor.installed_version.remote()
         except RayError as error:
             if "Error" not in str(error).partition("creation task")[2]:
                 self.is_lost = True  # its node has gone, or it was killed
@@ -56,22 +56,22 @@ class Remote:
             return await asyncio.shield(relay)
         except asyncio.CancelledError:
             self._actor.interrupt.remote(folder.id)
-            with suppress(TimeoutError, Lost):  # so that what it has paid for comes back
-                await asyncio.wait_for(relay, _WINDING_UP)
+            with suppress(TimeoutError, WorkerLost):  # to get back the calls that it has paid for
+                await asyncio.wait_for(relay, _SHUTDOWN_SECONDS)
             raise
 
     async def _relay(
         self, folder: RunFolder, env: Mapping[str, str], parent_budget: ParentBudget
     ) -> TrialResult:
-        grants = Grants(parent_budget, self._actor.answer.remote)
+        reservations = Reservations(parent_budget, self._actor.answer.remote)
         try:
-            packed = await asyncio.to_thread(parcel.pack, folder)
+            packed = await asyncio.to_thread(transfer.pack, folder)
             async for reference in self._actor.execute.remote(folder.id, packed, dict(env)):
                 if isinstance(message := await reference, Done):
-                    await asyncio.to_thread(parcel.unpack, message.packed, folder)
+                    await asyncio.to_thread(transfer.unpack, message.packed, folder)
                     return message.outcome
-                grants.take(message)
-            raise Lost
+                reservations.take(message)
+            raise WorkerLost
         except RayError as error:
             if isinstance(error, RayTaskError) and isinstance(error.cause, MulloverError):
                 raise type(error.cause)(f"On the Ray node {self._name}: {error.cause}") from None
@@ -79,11 +79,11 @@ class Remote:
                 self.is_lost = True
                 self._note(f"The worker on {self._name} was lost. Its problems go to another.")
                 ray.kill(self._actor)
-            raise Lost from None
+            raise WorkerLost from None
         finally:
-            grants.close()
+            reservations.close()
 
-    async def dismiss(self) -> None:
+    async def close(self) -> None:
         if self.is_ready and not self.is_lost:
             with suppress(RayError, TimeoutError):
-                await asyncio.wait_for(self._actor.close.remote(), _WINDING_UP)
+                await asyncio.wait_for(self._actor.close.remote(), _SHUTDOWN_SECONDS)

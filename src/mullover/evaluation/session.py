@@ -1,4 +1,4 @@
-"""One sitting of an evaluation: its first, or one that goes on."""
+"""One session of an evaluation, which starts it or continues it."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
@@ -18,16 +18,16 @@ from mullover.evaluation import grading
 from mullover.evaluation.arms import Arm
 from mullover.evaluation.budget import SharedBudget
 from mullover.evaluation.driver import Driver, options_for
-from mullover.evaluation.executor import Executor, ThisMachine
+from mullover.evaluation.executor import Executor, LocalExecutor
 from mullover.evaluation.outcome import TrialResult
 from mullover.evaluation.problems import Problem
 from mullover.evaluation.store import Store
 
 DEFAULT_BUDGET = Budget(max_cost=10)
-_REFUSALS = 20  # after so many, the fault is taken to be the arm's
+_MAX_REJECTED = 20  # after this many problems are rejected, the arm itself is taken to be wrong
 
 
-class Watcher(Protocol):
+class ProgressReporter(Protocol):
     def note(self, line: str) -> None: ...
 
     def begin(self, done: int, total: int) -> None: ...
@@ -39,8 +39,8 @@ class Watcher(Protocol):
 class EvaluationSession:
     arms: Sequence[Arm]
     budget: Budget
-    """Over all the trials. Its time is this sitting's alone."""
-    watcher: Watcher
+    """The limits for all trials together. The time limit is for this session alone."""
+    progress: ProgressReporter
     jobs: int | None = None
     ray: str | None = None
 
@@ -52,22 +52,20 @@ class EvaluationSession:
             host = await stack.enter_async_context(Host(settings))
             with store.transaction():  # so that a request that is refused changes nothing
                 store.choose(problems, self.arms)
-                for warning in self._vet(host, store):
+                for warning in self._validate(host, store):
                     warn(warning)
-            budget, (done, total) = self.budget.over(DEFAULT_BUDGET), store.census()
+            budget, (done, total) = self.budget.over(DEFAULT_BUDGET), store.finished_and_total()
             size = f"{count(store.size, 'problem')} in {count(len(self.arms), 'arm')}"
-            self.watcher.note(f"Evaluation {store.name}: {size}; up to {budget} in all")
+            self.progress.note(f"Evaluation {store.name}: {size}; up to {budget} in all")
             if done:
-                self.watcher.note(f"{done:,} of {total:,} trials are done. --name starts anew.")
+                self.progress.note(f"{done:,} of {total:,} trials are done. --name starts anew.")
             if done == total:
                 return "finished"
-            executor, purse = (
-                await self._executor(host, settings, stack),
-                SharedBudget(store, budget),
-            )
+            executor = await self._executor(host, settings, stack)
+            shared = SharedBudget(store, budget)
             env = preparation.environment(settings.env)
-            driver = Driver(store, self.arms, host, executor, purse, env, self.watcher.advance)
-            self.watcher.begin(done, total)
+            driver = Driver(store, self.arms, host, executor, shared, env, self.progress.advance)
+            self.progress.begin(done, total)
             try:
                 async with asyncio.timeout(budget.max_time):
                     await driver.run()
@@ -75,18 +73,18 @@ class EvaluationSession:
                 return "deadline"
         if driver.outage:
             raise driver.outage
-        if purse.refusal:
-            self.watcher.note(purse.refusal)
-        return "budget" if purse.refusal else "finished"
+        if shared.refusal:
+            self.progress.note(shared.refusal)
+        return "budget" if shared.refusal else "finished"
 
-    def _vet(self, host: Host, store: Store) -> list[str]:
-        """Raise what would be wrong with every trial of an arm. Returns what is to be warned of."""
+    def _validate(self, host: Host, store: Store) -> list[str]:
+        """Raise any error that every trial of an arm would have, and return common warnings."""
         if self.ray and not find_spec("ray"):
             raise ConfigError("--ray needs Ray. Install mullover with its extra `ray`.")
-        taken = [_any_taken_in(host, store, arm) for arm in self.arms]
-        for one in taken:
+        prepared = [_prepare_any(host, store, arm) for arm in self.arms]
+        for one in prepared:
             preparation.require_prices(one.dependencies.models, self.budget)
-        warnings = [text for text in taken[0].warnings if all(text in t.warnings for t in taken)]
+        warnings = [w for w in prepared[0].warnings if all(w in run.warnings for run in prepared)]
         answers = (answer for trial in store.trials() for answer in trial.problem.answers)
         if not grading.has_algebra() and any(map(grading.needs_algebra, answers)):
             warnings.append("Formulas are compared as text. Install mullover's extra `eval`.")
@@ -96,23 +94,23 @@ class EvaluationSession:
         specs = {spec for arm in self.arms for spec in arm.label.models}
         jobs = self.jobs or sum(host.model(spec).concurrency for spec in specs)
         if not self.ray:
-            return ThisMachine(host, jobs)
+            return LocalExecutor(host, jobs)
         from mullover.evaluation.cluster import cluster
 
         shared = settings.model_dump(include={"concurrency", "subagents"})
-        return await stack.enter_async_context(cluster(self.ray, jobs, shared, self.watcher.note))
+        return await stack.enter_async_context(cluster(self.ray, jobs, shared, self.progress.note))
 
 
-def _any_taken_in(host: Host, store: Store, arm: Arm) -> preparation.PreparedRun:
-    """A row that is refused for its own repository or check fails alone, be it the first."""
-    refusals: dict[str, ConfigError] = {}
+def _prepare_any(host: Host, store: Store, arm: Arm) -> preparation.PreparedRun:
+    """Prepare the first problem that can be: a bad repository or check fails only its own row."""
+    rejected: dict[str, ConfigError] = {}
     for trial in store.trials():
         options = options_for(trial.problem, arm)
-        if repr(options) not in refusals:
+        if repr(options) not in rejected:
             try:
                 return host.prepare_run(trial.problem.question, options)
             except ConfigError as error:
-                refusals[repr(options)] = error
-        if len(refusals) == _REFUSALS:
+                rejected[repr(options)] = error
+        if len(rejected) == _MAX_REJECTED:
             break
-    raise next(iter(refusals.values()))
+    raise next(iter(rejected.values()))

@@ -1,4 +1,4 @@
-"""One SQLite file per evaluation. A trial is kept by its problem and arm, and never paid twice."""
+"""An evaluation's SQLite store. Trials are keyed by problem and arm, so none is paid twice."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mullover.core.budget import Charge, ModelUsage
 from mullover.core.errors import ConfigError, StoreError, suggest
-from mullover.evaluation.arms import Arm, Label
+from mullover.evaluation.arms import Arm, ArmLabel
 from mullover.evaluation.grading import matches
 from mullover.evaluation.outcome import TrialResult
 from mullover.evaluation.problems import Problem
@@ -31,10 +31,10 @@ _MIGRATIONS = (
     );
     """,
 )
-# `problems` and `arms` are those last asked for. Trials of earlier ones stay, for when they return.
+# `problems` and `arms` hold the latest selection. Other trials stay, in case they are chosen again.
 _CHOSEN = """problems CROSS JOIN arms CROSS JOIN trials
     ON trials.problem = problems.key AND trials.copy = problems.copy AND trials.arm = arms.key"""
-_OPEN = "(outcome IS NULL OR json_extract(outcome, '$.error') IS NOT NULL)"
+_UNFINISHED = "(outcome IS NULL OR json_extract(outcome, '$.error') IS NOT NULL)"
 _PAGE = 200  # problems
 _ON_PAGE = f"problems.place >= ?1 AND problems.place < ?1 + {_PAGE}"
 
@@ -46,7 +46,7 @@ class Trial(NamedTuple):
     problem: Problem
     run: str | None
     outcome: TrialResult | None
-    """None while it is unfinished."""
+    """The result, or None while the trial is unfinished."""
     right: bool
     paid: bool
 
@@ -78,25 +78,25 @@ class Store(Database):
 
     @property
     def size(self) -> int:
-        """In problems."""
+        """The number of problems."""
         return int(self._sql("SELECT ifnull(max(place) + 1, 0) FROM problems")[0][0])
 
-    def labels(self) -> list[Label]:
+    def labels(self) -> list[ArmLabel]:
         rows = self._sql("SELECT body FROM arms ORDER BY place")
-        return [Label.model_validate_json(body) for (body,) in rows]
+        return [ArmLabel.model_validate_json(body) for (body,) in rows]
 
-    def census(self) -> tuple[int, int]:
-        """How many trials are done with, and how many there are. One that failed is tried again."""
-        [(left, total)] = self._sql(f"SELECT total({_OPEN}), count(*) FROM {_CHOSEN}")
+    def finished_and_total(self) -> tuple[int, int]:
+        """Return the numbers of finished trials and of all. Failed ones count as unfinished."""
+        [(left, total)] = self._sql(f"SELECT total({_UNFINISHED}), count(*) FROM {_CHOSEN}")
         return total - int(left), total
 
-    def trials(self, *, only_open: bool = False) -> Iterator[Trial]:
-        """Problem by problem, so that an evaluation that stops early still compares its arms."""
+    def trials(self, *, only_unfinished: bool = False) -> Iterator[Trial]:
+        """Yield trials problem by problem, so that stopping early still lets arms be compared."""
         for start in range(0, self.size, _PAGE):
             rows = self._sql(
                 "SELECT id, problems.place, arms.place, problems.body, run, outcome, correct, calls"
                 f" FROM {_CHOSEN} WHERE {_ON_PAGE}"
-                f" AND {_OPEN if only_open else 'true'} ORDER BY 2, 3",
+                f" AND {_UNFINISHED if only_unfinished else 'true'} ORDER BY 2, 3",
                 start,
             )
             for number, place, arm, body, run, kept, right, calls in rows:
@@ -119,7 +119,7 @@ class Store(Database):
         )
 
     def grade(self) -> None:
-        """The new outcomes, and those whose right answer has been corrected since."""
+        """Grade the new results, and those whose expected answer has changed."""
         for start in range(0, self.size, _PAGE):
             rows = self._sql(
                 "SELECT id, outcome, ifnull(json_extract(problems.body, '$.answers'), '[]') answers"
@@ -146,7 +146,7 @@ class Store(Database):
         )
 
     def spent(self) -> tuple[ModelUsage, float]:
-        """All that the chosen trials were charged; and of the cost, the part that is known."""
+        """Return the usage of the chosen trials, and the part of their cost that is known."""
         [(calls, read, written, cost, unpriced)] = self._sql(
             "SELECT total(calls), total(input_tokens), total(output_tokens), total(cost_usd),"
             f" total(unpriced) FROM {_CHOSEN}"

@@ -1,4 +1,4 @@
-"""The figures of an evaluation, from one pass over its trials."""
+"""An evaluation's statistics, computed in one pass over its trials."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -8,13 +8,13 @@ from typing import Literal, Self
 from mullover.core.budget import ModelUsage
 from mullover.core.frozen import Frozen
 from mullover.core.result import Failure, StopReason
-from mullover.evaluation.arms import Label
+from mullover.evaluation.arms import ArmLabel
 from mullover.evaluation.outcome import TrialResult
 from mullover.evaluation.statistics import paired, wilson
 from mullover.evaluation.store import Store, Trial
 
-Status = Literal["right", "wrong", "unanswered", "failed", "unfinished"]
-_MOST_MESSAGES = 200  # distinct ones, so that memory does not grow with the trials
+TrialStatus = Literal["right", "wrong", "unanswered", "failed", "unfinished"]
+_MAX_MESSAGES = 200  # distinct ones, so that memory does not grow with the trials
 
 
 class Rate(Frozen):
@@ -30,8 +30,8 @@ class Rate(Frozen):
         return cls.model_validate(rate | {"interval": wilson(right, n)} | more)
 
 
-class Figures(Rate, Label):
-    """One arm's. Its accuracy is over every finished trial, a failed one too."""
+class ArmSummary(Rate, ArmLabel):
+    """One arm's statistics. Its accuracy is over every finished trial, failed ones included."""
 
     wrong: int
     unanswered: int
@@ -49,7 +49,7 @@ class Figures(Rate, Label):
 
 
 class Difference(Frozen):
-    """On the problems that both have finished."""
+    """A paired comparison of two arms, on the problems that both have finished."""
 
     arm: str
     against: str
@@ -68,13 +68,13 @@ class EvaluationSummary(Frozen):
     error: Failure | None = None
     usage: ModelUsage
     """All that was paid: for unfinished trials too, and for calls and work that were lost."""
-    arms: tuple[Figures, ...]
+    arms: tuple[ArmSummary, ...]
     differences: tuple[Difference, ...]
     failures: dict[str, int]
     warnings: dict[str, int]
 
 
-def status(trial: Trial) -> Status:
+def status(trial: Trial) -> TrialStatus:
     if not trial.outcome:
         return "unfinished"
     if trial.outcome.error:
@@ -96,8 +96,8 @@ def summarise(
             tallies[trial.arm].add(trial)
             if outcome := trial.outcome:
                 finished[trial.arm] = trial.right
-                _note(failures, *([outcome.error.message] if outcome.error else []))
-                _note(warnings, *outcome.warnings)
+                _count_messages(failures, *([outcome.error.message] if outcome.error else []))
+                _count_messages(warnings, *outcome.warnings)
         for first, second in combinations(finished, 2):
             pairs[first, second][finished[second], finished[first]] += 1
     arms = tuple(map(_Tally.figures, tallies, labels))
@@ -114,12 +114,12 @@ def summarise(
     )
 
 
-def _note(messages: Counter[str], *texts: str) -> None:
+def _count_messages(messages: Counter[str], *texts: str) -> None:
     for text in texts:
-        messages[text if text in messages or len(messages) < _MOST_MESSAGES else "Others."] += 1
+        messages[text if text in messages or len(messages) < _MAX_MESSAGES else "Others."] += 1
 
 
-def _difference(arm: Label, against: Label, table: Counter[tuple[bool, bool]]) -> Difference:
+def _difference(arm: ArmLabel, against: ArmLabel, table: Counter[tuple[bool, bool]]) -> Difference:
     gained, lost = table[True, False], table[False, True]
     difference, low, high = paired(gained, lost, table[True, True], table[False, False])
     return Difference(
@@ -135,7 +135,7 @@ def _difference(arm: Label, against: Label, table: Counter[tuple[bool, bool]]) -
 
 class _Tally:
     def __init__(self) -> None:
-        self._statuses, self._rights = Counter[Status](), Counter[bool]()
+        self._statuses, self._rights = Counter[TrialStatus](), Counter[bool]()
         self._usage, self._seconds = ModelUsage(), 0.0
         self._groups: defaultdict[tuple[str, str], Counter[bool]] = defaultdict(Counter)
 
@@ -148,7 +148,7 @@ class _Tally:
             for group in _groups_of(outcome):
                 self._groups[group][trial.right] += 1
 
-    def figures(self, label: Label) -> Figures:
+    def figures(self, label: ArmLabel) -> ArmSummary:
         splits: dict[str, dict[str, Rate]] = {
             split: {} for split in ("by_task", "by_action", "by_think_completeness")
         }
@@ -156,11 +156,11 @@ class _Tally:
             splits[split][name] = Rate.of(rights)
         counts = {s: self._statuses[s] for s in ("wrong", "unanswered", "failed", "unfinished")}
         spent = {"usage": self._usage, "seconds": round(self._seconds, 3)}
-        return Figures.of(self._rights, **dict(label), **counts, **spent, **splits)
+        return ArmSummary.of(self._rights, **dict(label), **counts, **spent, **splits)
 
 
 def _groups_of(outcome: TrialResult) -> Iterator[tuple[str, str]]:
     yield "by_task", outcome.task or "none"
     yield from (("by_action", action) for action in outcome.actions or ["none"])
-    framed = outcome.completeness
-    yield "by_think_completeness", "none" if framed is None else f"{round(framed * 4) / 4:.2f}"
+    share = outcome.completeness
+    yield "by_think_completeness", "none" if share is None else f"{round(share * 4) / 4:.2f}"

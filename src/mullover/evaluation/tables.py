@@ -1,11 +1,11 @@
-"""An evaluation's figures as plain text."""
+"""An evaluation's summary as plain-text tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from rich.cells import cell_len
 
 from mullover.core.text import count, printable
-from mullover.evaluation.summary import Difference, EvaluationSummary, Figures, Rate
+from mullover.evaluation.summary import ArmSummary, Difference, EvaluationSummary, Rate
 from mullover.report import plain
 
 _ALL_PAIRS = 4  # arms; of more, each is shown only against the first
@@ -26,14 +26,14 @@ def report(summary: EvaluationSummary) -> str:
         _table(["Paired", "Gained", "Lost", "Points (95%)", ""], list(map(_pair, pairs))),
         *(_table([name, "Arm", "Right", "Accuracy (95%)"], _split(arms, key), left=2)
           for key, name in _SPLITS.items()),
-        "\n".join(_shortfalls(arms)),
+        "\n".join(_incomplete_counts(arms)),
         _messages("Failures", summary.failures),
         _messages("Warnings", summary.warnings),
     ]  # fmt: skip
     return printable("\n\n".join(filter(None, sections)))
 
 
-def _arm(arm: Figures) -> list[str]:
+def _arm(arm: ArmSummary) -> list[str]:
     n, cost = max(arm.n, 1), arm.usage.cost_usd
     return [
         arm.name,
@@ -51,7 +51,7 @@ def _rate(rate: Rate) -> list[str]:
 
 
 def _places(n: int) -> int:
-    """So that 299 of 300 is not 100%."""
+    """Return enough decimal places that 299 of 300 is not shown as 100%."""
     return 0 if n <= 100 else 1 if n <= 1000 else 2
 
 
@@ -63,8 +63,8 @@ def _pair(pair: Difference) -> list[str]:
     return [names, f"{pair.gained:,}", f"{pair.lost:,}", f"{points} ({low} to {high})", verdict]
 
 
-def _split(arms: Sequence[Figures], key: str) -> list[list[str]]:
-    """Nothing, where no trial had any."""
+def _split(arms: Sequence[ArmSummary], key: str) -> list[list[str]]:
+    """Return the rows of one breakdown, or none if no trial had a value for it."""
     rates = [(name, arm, rate) for arm in arms for name, rate in getattr(arm, key).items()]
     if all(name == "none" for name, *_ in rates):
         return []
@@ -72,7 +72,7 @@ def _split(arms: Sequence[Figures], key: str) -> list[list[str]]:
     return [[name, arm.name, *_rate(rate)] for name, arm, rate in rates]
 
 
-def _shortfalls(arms: Sequence[Figures]) -> Iterator[str]:
+def _incomplete_counts(arms: Sequence[ArmSummary]) -> Iterator[str]:
     for arm in arms:
         kinds = {
             "failed, which count as wrong": arm.failed,
@@ -91,7 +91,7 @@ def _messages(title: str, messages: Mapping[str, int]) -> str:
 
 
 def _table(header: list[str], rows: list[list[str]], left: int = 1) -> str:
-    """The first `left` columns are names, and the others figures."""
+    """Format a table, with the first `left` columns aligned left and the others right."""
     table = [[plain.one_line(cell, 100) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
 

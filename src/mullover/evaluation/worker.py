@@ -1,6 +1,6 @@
-"""A node's end of the cluster. It is sent a stored run, and sends it back finished.
+"""The worker on a cluster node. It receives a stored run, and sends it back finished.
 
-Before each call it asks the driver, which alone keeps the overall budget.
+Before each model call it asks the driver, which alone tracks the shared budget.
 """
 
 import asyncio
@@ -16,19 +16,19 @@ from mullover.api.host import Host
 from mullover.config import configure
 from mullover.core.budget import Charge, Exhausted
 from mullover.core.errors import MulloverError
-from mullover.evaluation import parcel
+from mullover.evaluation import transfer
 from mullover.evaluation.outcome import TrialResult, execute
 from mullover.runtime.runs import RunFolder
 from mullover.workspace.worktree import remove
 
 
 class Reserve(NamedTuple):
-    ticket: int
+    request_id: int
     bound: Charge
 
 
 class Withdraw(NamedTuple):
-    ticket: int
+    request_id: int
     bound: Charge
 
 
@@ -42,26 +42,27 @@ class Done(NamedTuple):
     packed: bytes
 
 
-Message = Reserve | Withdraw | Settle | Done
+Update = Reserve | Withdraw | Settle | Done
 Refusal = str | MulloverError | None
+_REQUEST_IDS = itertools.count()
 
 
 class Worker:
     def __init__(self, settings: Mapping[str, Any]) -> None:
-        """Keys, endpoints and prices are this node's own. The driver sends none."""
+        """Use this node's own keys, endpoints and prices. The driver sends none."""
         self._cleanup = AsyncExitStack()
         self._host = self._cleanup.push_async_exit(Host(configure(settings).settings))
         scratch = tempfile.TemporaryDirectory(prefix="mullover-worker-")
-        self._shelf = Path(self._cleanup.enter_context(scratch))
+        self._runs_folder = Path(self._cleanup.enter_context(scratch))
         self._runs: dict[str, asyncio.Task[TrialResult]] = {}
-        self._tickets = _Tickets()
+        self._pending: dict[int, asyncio.Future[Refusal]] = {}
 
-    async def release(self) -> str:
+    async def installed_version(self) -> str:
         return version("mullover")
 
-    async def execute(self, run: str, packed: bytes, env: dict[str, str]) -> AsyncIterator[Message]:
-        folder, parent_budget = RunFolder(self._shelf / run), _RemoteBudget(self._tickets)
-        parcel.unpack(packed, folder)
+    async def execute(self, run: str, packed: bytes, env: dict[str, str]) -> AsyncIterator[Update]:
+        folder, parent_budget = RunFolder(self._runs_folder / run), _RemoteBudget(self._pending)
+        transfer.unpack(packed, folder)
         task = self._runs[run] = asyncio.create_task(
             execute(self._host, folder, env, parent_budget)
         )
@@ -70,14 +71,14 @@ class Worker:
             while message := await parent_budget.outbox.get():
                 yield message
             outcome = TrialResult(stop_reason="cancelled") if task.cancelled() else task.result()
-            yield Done(outcome, await asyncio.to_thread(parcel.pack, folder))
+            yield Done(outcome, await asyncio.to_thread(transfer.pack, folder))
         finally:
             self._runs.pop(run).cancel()
             await asyncio.wait([task])
             remove(folder.path)
 
-    async def answer(self, ticket: int, refusal: Refusal) -> None:
-        if (waiting := self._tickets.pop(ticket, None)) and not waiting.done():
+    async def answer(self, request_id: int, refusal: Refusal) -> None:
+        if (waiting := self._pending.pop(request_id, None)) and not waiting.done():
             waiting.set_result(refusal)
 
     async def interrupt(self, run: str) -> None:
@@ -88,24 +89,20 @@ class Worker:
         await self._cleanup.aclose()
 
 
-class _Tickets(dict[int, asyncio.Future[Refusal]]):
-    numbers = itertools.count()
-
-
 class _RemoteBudget:
-    def __init__(self, tickets: _Tickets) -> None:
-        self._tickets = tickets
-        self.outbox: asyncio.Queue[Message | None] = asyncio.Queue()
+    def __init__(self, pending: dict[int, asyncio.Future[Refusal]]) -> None:
+        self._pending = pending
+        self.outbox: asyncio.Queue[Update | None] = asyncio.Queue()
 
     async def reserve(self, bound: Charge) -> None:
-        ticket = next(self._tickets.numbers)
-        answer = self._tickets[ticket] = asyncio.get_running_loop().create_future()
-        self.outbox.put_nowait(Reserve(ticket, bound))
+        request_id = next(_REQUEST_IDS)
+        answer = self._pending[request_id] = asyncio.get_running_loop().create_future()
+        self.outbox.put_nowait(Reserve(request_id, bound))
         try:
             refusal = await answer
         except asyncio.CancelledError:
-            self._tickets.pop(ticket, None)
-            self.outbox.put_nowait(Withdraw(ticket, bound))
+            self._pending.pop(request_id, None)
+            self.outbox.put_nowait(Withdraw(request_id, bound))
             raise
         if refusal:
             raise Exhausted("cancelled", refusal) if isinstance(refusal, str) else refusal

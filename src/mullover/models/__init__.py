@@ -1,1 +1,1 @@
-"""Adapters for providers and the local model. They know nothing of runs."""
+"""Adapters for providers, agents and the local model. Independent of runs."""

@@ -1,6 +1,7 @@
-"""Prefill for a model that has none: it is asked for in words, and taken off the reply."""
+"""Emulating prefill for a model without it: ask for the text, then strip it from the reply."""
 
 import re
+from collections.abc import Iterable
 
 from mullover.core.model import Message, ModelRequest
 
@@ -16,5 +17,10 @@ def continuation(text: str, request: ModelRequest, *, echoed: bool) -> tuple[str
         if echoed and prefill.strip():
             text = re.sub(rf"\A\s*{re.escape(prefill.strip())}", "", text)
         text = text.removeprefix(prefill[len(prefill.rstrip()) :])
-    ends = [text.index(stop) for stop in request.stop if stop and stop in text]
+    return until_stop(text, request.stop)
+
+
+def until_stop(text: str, stops: Iterable[str]) -> tuple[str, bool]:
+    """Cut the text at its first stop string, and say whether there was one."""
+    ends = [text.index(stop) for stop in stops if stop and stop in text]
     return text[: min(ends, default=len(text))], bool(ends)

@@ -1,4 +1,4 @@
-"""What a user may say about one model, beyond its spec."""
+"""The settings of one model in the user's configuration."""
 
 from pydantic import PositiveInt, SecretStr
 

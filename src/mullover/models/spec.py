@@ -1,4 +1,4 @@
-"""From a spec, such as `openai:NAME` or `local`, to a model. Cheap to import."""
+"""Creating a model from a spec, such as `openai:NAME` or `local`. Cheap to import."""
 
 import os
 
@@ -15,7 +15,7 @@ KEY_VARIABLES = {name: p.key_variables for name, p in PROVIDERS.items() if p.nee
 
 
 def connect(spec: str, settings: ModelSettings | None = None, *, subagents: bool = False) -> Model:
-    """The model, with its name, abilities and price final. Nothing is sent or started yet."""
+    """Create the model, with its name, abilities and price. Nothing is sent or started yet."""
     settings = settings or ModelSettings()
     provider = spec.partition(":")[0]
     if provider == "local":

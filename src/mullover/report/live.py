@@ -1,4 +1,4 @@
-"""The tree as it grows, drawn from a run's events."""
+"""The live view of a run's thought tree, drawn from its events."""
 
 import time
 from collections import Counter
@@ -11,15 +11,15 @@ from mullover.core.event import Event
 from mullover.core.result import Result
 from mullover.core.thought import Thought
 from mullover.report import terminal
-from mullover.report.outline import Outline
+from mullover.report.thought_tree import ThoughtTree
 
-_MOST_ROWS = 30
+_MAX_ROWS = 30
 _OTHER_LINES = 5
-"""The figures below the tree, and some room: what scrolls off the screen cannot be redrawn."""
+"""Lines for the totals and a margin: what scrolls off the screen cannot be redrawn."""
 
 
-class Growth:
-    """A renderable. It is drawn from another thread, so drawing starts by copying what it needs."""
+class LiveTree:
+    """A rich renderable. Another thread draws it, so drawing copies the state first."""
 
     def __init__(self) -> None:
         self.usage = ModelUsage()
@@ -27,9 +27,9 @@ class Growth:
         self._busy: Counter[str] = Counter()
         self._budget = Budget()
         self._began = time.monotonic()
-        self._final: Outline | None = None
+        self._final: ThoughtTree | None = None
 
-    def take(self, event: Event) -> None:
+    def update(self, event: Event) -> None:
         self._budget = event.budget or self._budget
         if event.usage:
             self.usage += event.usage
@@ -38,15 +38,15 @@ class Growth:
         elif event.thought:
             self._thoughts[event.thought.id] = event.thought
 
-    def settle(self, result: Result) -> None:
-        self._final = Outline(self._thoughts.values(), winner=result.details.get("winner"))
+    def finish(self, result: Result) -> None:
+        self._final = ThoughtTree(self._thoughts.values(), winner=result.details.get("winner"))
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         busy = {key for key, branches in dict(self._busy).items() if branches}
-        outline = self._final or Outline(list(self._thoughts.values()), going=True, busy=busy)
-        most = max(min(options.size.height - _OTHER_LINES, _MOST_ROWS), 1)
-        rows = terminal.tree(outline, options.max_width, most=most, ids=False)
+        tree = self._final or ThoughtTree(list(self._thoughts.values()), running=True, busy=busy)
+        limit = max(min(options.size.height - _OTHER_LINES, _MAX_ROWS), 1)
+        rows = terminal.draw_tree(tree, options.max_width, limit=limit, ids=False)
         spending = terminal.spending(self.usage, self._budget, time.monotonic() - self._began)
-        for line in (Text(), *rows, terminal.census(outline, len(rows)), spending):
+        for line in (Text(), *rows, terminal.state_counts(tree, len(rows)), spending):
             line.truncate(options.max_width, overflow="ellipsis")
             yield line

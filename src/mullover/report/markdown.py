@@ -9,18 +9,18 @@ from mullover.report.run_view import RunView
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$]|^[=+-](?=[ =+-]*$)", re.M)
 _MENTION = re.compile(r"(?<!\w)@(?=\w)")
-_MOST_THOUGHTS = 60
+_MAX_THOUGHTS = 60
 _LONGEST_OUTPUT = 2000
 
 
-def document(story: RunView) -> str:
-    return printable("\n\n".join(_parts(story)))
+def document(view: RunView) -> str:
+    return printable("\n\n".join(_parts(view)))
 
 
-def _parts(story: RunView) -> Iterator[str]:
-    result, summary, outline = story.result, story.summary, story.outline
+def _parts(view: RunView) -> Iterator[str]:
+    result, summary, tree = view.result, view.summary, view.tree
     yield f"## {_inline(summary.problem or '', 120)}"
-    yield f"**{_inline(plain.standing(story), 400)}**"
+    yield f"**{_inline(plain.status_line(view), 400)}**"
     for kind, text in prose.blocks(printable(result.answer or "")):
         if kind == "heading":
             yield f"### {_inline(text, 200)}"
@@ -35,14 +35,14 @@ def _parts(story: RunView) -> Iterator[str]:
     if result.checks:
         runs = plain.named_checks(result)
         yield "\n".join(f"- {when.capitalize()}: {_inline(plain.check_run(r))}" for when, r in runs)
-    if rivals := outline.runners_up():
+    if others := tree.runners_up():
         yield "### Runners-up"
-        yield "\n".join(f"- {_inline(plain.runner_up(outline, rival, 200))}" for rival in rivals)
+        yield "\n".join(f"- {_inline(plain.runner_up(tree, other, 200))}" for other in others)
     if result.warnings:
         yield from ("### Warnings", "\n".join(f"- {_inline(text)}" for text in result.warnings))
-    rows = terminal.tree(outline, 100, most=_MOST_THOUGHTS)
-    yield f"<details><summary>The reasoning: {count(len(outline.thoughts), 'thought')}</summary>"
-    yield _fenced("\n".join(line.plain for line in (*rows, terminal.census(outline, len(rows)))))
+    rows = terminal.draw_tree(tree, 100, limit=_MAX_THOUGHTS)
+    yield f"<details><summary>The reasoning: {count(len(tree.thoughts), 'thought')}</summary>"
+    yield _fenced("\n".join(line.plain for line in (*rows, terminal.state_counts(tree, len(rows)))))
     yield "</details>"
     models = ", ".join(result.usage.by_model) or "no model"
     method = f"{summary.task} by {summary.technique} on {models}"
@@ -59,7 +59,7 @@ def _inline(text: str, limit: int = 1000) -> str:
 
 
 def _paragraphs(text: str) -> str:
-    """Lists and line breaks stay. A deep indent would make a code block, and show the escapes."""
+    """Escape text, keeping lists and line breaks. Indents are cut so as not to make code blocks."""
     lines = re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs()[:3], text)
     return re.sub(r"(?<=\S)\n(?=.)", "  \n", _escaped(lines))
 

@@ -1,4 +1,4 @@
-"""What a run got for what it spent."""
+"""A run's metrics: quality, tokens, and the use of each action."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -8,12 +8,13 @@ from mullover.core.budget import Usage
 from mullover.core.thought import Thought
 
 
-def metrics(thoughts: Sequence[Thought], line: Sequence[Thought], usage: Usage) -> dict[str, Any]:
-    """Quality is the last score on the answer's line, which may be a check's or a judge's."""
+def metrics(thoughts: Sequence[Thought], path: Sequence[Thought], usage: Usage) -> dict[str, Any]:
+    """Compute the metrics. Quality is the last score on the answer's path, by check or judge."""
     written = [thought for thought in thoughts if thought.model]
-    chosen = {thought.id for thought in line}
+    chosen = {thought.id for thought in path}
     tokens = usage.input_tokens + usage.output_tokens
-    quality = next((t.score for t in reversed(line) if t.score is not None), None)
+    quality = next((t.score for t in reversed(path) if t.score is not None), None)
+    efficiency = round(1000 * quality / tokens, 4) if quality and tokens else None
 
     def group(members: list[Thought]) -> dict[str, Any]:
         scores = [thought.score for thought in members if thought.score is not None]
@@ -29,9 +30,7 @@ def metrics(thoughts: Sequence[Thought], line: Sequence[Thought], usage: Usage) 
         "thoughts": len(written),
         "tokens": tokens,
         "quality": quality,
-        "quality_per_1000_tokens": round(1000 * quality / tokens, 4)
-        if quality and tokens
-        else None,
+        "quality_per_1000_tokens": efficiency,
         "by_action": {name: group([t for t in written if t.action == name]) for name in actions},
         "structured": group([thought for thought in written if thought.action]),
         "free_form": group([thought for thought in written if not thought.action]),

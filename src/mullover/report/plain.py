@@ -1,4 +1,4 @@
-"""Results and events as plain text. Nothing in it can steer a terminal."""
+"""Results and events as plain text, with terminal control characters escaped."""
 
 from collections.abc import Iterator
 from textwrap import indent
@@ -9,12 +9,12 @@ from mullover.core.event import Event
 from mullover.core.result import Result
 from mullover.core.text import count, headline, printable
 from mullover.core.thought import Assessment, Evidence, Thought
-from mullover.report.outline import Outline
-from mullover.report.run_view import RunView, checks_of, framing_of
+from mullover.report.run_view import RunView, checks_of, completeness_of
+from mullover.report.thought_tree import ThoughtTree
 
 
 def answer(result: Result) -> str:
-    """The answer and its patch, then the evidence and what the check made of it."""
+    """Format the answer, the patch, the evidence and the check's results."""
     sections = [result.answer or ""]
     if result.patch:
         sections.append(f"## Patch\n\n{result.patch.rstrip()}")
@@ -27,23 +27,23 @@ def answer(result: Result) -> str:
 
 
 def runners_up(result: Result) -> str | None:
-    outline = Outline.of(result)
-    lines = [f"  {runner_up(outline, rival, 42)}" for rival in outline.runners_up()]
+    tree = ThoughtTree.of(result)
+    lines = [f"  {runner_up(tree, other, 42)}" for other in tree.runners_up()]
     return "\n".join(["Runners-up:", *lines]) if lines else None
 
 
-def runner_up(outline: Outline, rival: Thought, room: int) -> str:
-    """Why it lost, where a check says so; else what it said."""
-    facts = filter(None, [outline.states[rival.id], score(rival.score)])
-    about = rival.data.get("verdict", {}).get("reason") or rival.text
-    return f"{rival.id} {one_line(rival.kind, 20)} ({', '.join(facts)}): {one_line(about, room)}"
+def runner_up(tree: ThoughtTree, other: Thought, limit: int) -> str:
+    """Format a runner-up, with the check's reason for rejecting it or else its text."""
+    facts = filter(None, [tree.states[other.id], score(other.score)])
+    about = other.data.get("verdict", {}).get("reason") or other.text
+    return f"{other.id} {one_line(other.kind, 20)} ({', '.join(facts)}): {one_line(about, limit)}"
 
 
-def standing(story: RunView) -> str:
-    """What a reader must know before trusting the answer."""
-    result, status = story.result, story.summary.status
+def status_line(view: RunView) -> str:
+    """Say how the run ended, and whether its answer was verified."""
+    result, status = view.result, view.summary.status
     stops = {
-        "running": "This run is still going.",
+        "running": "This run is still running.",
         "killed": "This run was killed.",
         "cancelled": "This run was interrupted.",
         "budget": "The budget ran out.",
@@ -57,28 +57,28 @@ def standing(story: RunView) -> str:
     return f"{stops.get(status, '')} {verdict}".strip()
 
 
-def thought(story: RunView, one: Thought) -> str:
-    """All that is known of one thought, with the calls last, since they are long."""
+def thought(view: RunView, one: Thought) -> str:
+    """Format one thought in full. The model calls come last, since they are long."""
     facts = {
         "Kind": one.kind,
-        "State": story.outline.states[one.id],
+        "State": view.tree.states[one.id],
         "Score": score(one.score),
         "Model": one.model,
         "Parent": one.parent,
         "Links": ", ".join(f"{link.relation} {link.target}" for link in one.links),
         "Action": one.action,
-        "Completeness": framing_of(one),
+        "Completeness": completeness_of(one),
     }
     sections = [
         (f"Thought {one.id}", "\n".join(f"{name}: {fact}" for name, fact in facts.items() if fact)),
         ("Text", one.text),
-        ("Assessments", "\n".join(assessment(a) for a in story.assessments if a.thought == one.id)),
-        ("Patch", story.change(one)),
+        ("Assessments", "\n".join(assessment(a) for a in view.assessments if a.thought == one.id)),
+        ("Patch", view.change(one)),
         ("Evidence", "\n".join(map(evidence, one.evidence))),
         *((f"Check: {check_run(run)}", run.log or "(no output)") for run in checks_of(one)),
     ]
-    for call in story.calls:
-        if (one.id, "wrote") in call.served:
+    for call in view.calls:
+        if (one.id, "wrote") in call.thought_roles:
             turns = "\n\n".join(f"[{role}]\n{text}" for role, text in call.prompt)
             sections += [("Prompt", turns), (f"Reply: {cost(call.usage)}", call.reply)]
     return printable(
@@ -167,8 +167,8 @@ def next_step(result: Result) -> str | None:
         return f"To apply the patch: mullover apply {run}"
     if result.stop_reason in ("budget", "deadline"):
         return f"This is the best so far. To go on: mullover resume {run}, with a higher limit"
-    may_pass = result.error and result.error.kind in ("provider", "store")
-    if result.stop_reason == "cancelled" or may_pass:
+    is_transient = result.error and result.error.kind in ("provider", "store")
+    if result.stop_reason == "cancelled" or is_transient:
         return f"To go on: mullover resume {run}"
     if result.patch:
         return f"To apply the patch all the same: mullover apply --force {run}"
@@ -178,7 +178,7 @@ def next_step(result: Result) -> str | None:
 
 
 def event(event: Event) -> str | None:
-    """One line of progress, or None for what is not worth a line."""
+    """Format an event as one line of progress, or return None if it is not shown."""
     thought, assessment = event.thought, event.assessment
     if event.kind == "started":
         line = f"Run {event.run_id}: {event.text}"

@@ -1,4 +1,4 @@
-"""The little structure that a view takes from an answer. All else in it is only text."""
+"""Splitting an answer into headings, code blocks and plain text."""
 
 import re
 from collections.abc import Iterator

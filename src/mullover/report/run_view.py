@@ -1,4 +1,4 @@
-"""All that a stored run can tell, beyond its `Result`."""
+"""A stored run as the views need it: its result, calls, assessments and diffs."""
 
 import json
 from collections import defaultdict
@@ -14,12 +14,12 @@ from mullover.core.errors import ConfigError, suggest
 from mullover.core.frozen import Frozen
 from mullover.core.result import Result
 from mullover.core.thought import Assessment, Thought
-from mullover.report.outline import Outline
+from mullover.report.thought_tree import ThoughtTree
 from mullover.runtime.journal import Attempt, Journal, Role
 
 
 class RunSummary(Frozen):
-    """A line of `mullover runs`. Its fields are the keys of `--json`."""
+    """One row of `mullover runs`. Its fields are the keys of `--json`."""
 
     run_id: str
     started: datetime
@@ -49,7 +49,7 @@ class CallView:
     prompt: list[tuple[str, str]] = field(default_factory=list)
     """Role and text. Empty until a reply has come, since the two are stored together."""
     reply: str = "(No reply is on record.)"
-    served: list[tuple[str, Role]] = field(default_factory=list)
+    thought_roles: list[tuple[str, Role]] = field(default_factory=list)
     """The thoughts that it wrote or judged."""
 
     @property
@@ -73,7 +73,7 @@ class CallView:
                 call.reply = f"({outcome})" if failure else json.loads(outcome)["reply"]["text"]
         for thought, key, role in journal.sources():
             if call := calls.get(key):
-                call.served.append((thought, role))
+                call.thought_roles.append((thought, role))
         return list(calls.values())
 
 
@@ -86,33 +86,33 @@ class RunView:
     calls: list[CallView]
     assessments: list[Assessment]
     diff: Callable[[str], str]
-    """From the captured code to a snapshot."""
+    """Returns the diff from the captured code to a given snapshot."""
 
     @cached_property
-    def outline(self) -> Outline:
-        return Outline.of(self.result, going=self.summary.status == "running")
+    def tree(self) -> ThoughtTree:
+        return ThoughtTree.of(self.result, running=self.summary.status == "running")
 
     def thought(self, key: str) -> Thought:
-        if key not in self.outline.thoughts:
-            cure = suggest(key, list(self.outline.thoughts)[:20])
+        if key not in self.tree.thoughts:
+            cure = suggest(key, list(self.tree.thoughts)[:20])
             raise ConfigError(
                 f"Run {self.summary.run_id} has no thought {key!r}. "
-                + (cure if self.outline.thoughts else "It has none yet.")
+                + (cure if self.tree.thoughts else "It has none yet.")
             )
-        return self.outline.thoughts[key]
+        return self.tree.thoughts[key]
 
     def change(self, thought: Thought) -> str:
-        """The whole patch as this thought leaves it, if it changed the code."""
-        parent = self.outline.thoughts.get(thought.parent or "")
-        tree = thought.snapshot
-        return self.diff(tree) if tree and parent and tree != parent.snapshot else ""
+        """Return the whole patch as of this thought, or "" if the thought changed no code."""
+        parent = self.tree.thoughts.get(thought.parent or "")
+        snapshot = thought.snapshot
+        return self.diff(snapshot) if snapshot and parent and snapshot != parent.snapshot else ""
 
     def step(self, call: CallView) -> str:
-        """What a call was for: the kind of thought that it wrote, or judging."""
-        if not call.served:
+        """Return a call's purpose: the kind of thought that it wrote, or `judging`."""
+        if not call.thought_roles:
             return "other" if call.prompt else "unanswered"
-        key, role = call.served[-1]  # its subagents come first
-        thought = self.outline.thoughts.get(key)
+        key, role = call.thought_roles[-1]  # its subagents come first
+        thought = self.tree.thoughts.get(key)
         return thought.kind if thought and role == "wrote" else "judging"
 
     def by_step(self) -> dict[str, ModelUsage]:
@@ -129,9 +129,9 @@ def checks_of(thought: Thought) -> list[CheckRun]:
     return list(map(CheckRun.model_validate, thought.data.get("verdict", {}).get("runs", runs)))
 
 
-def framing_of(thought: Thought) -> str | None:
-    """What the think tool made of a note."""
-    if not (framing := thought.data.get("think")):
+def completeness_of(thought: Thought) -> str | None:
+    """Format a think note's completeness, with the parts that it lacks."""
+    if not (note := thought.data.get("think")):
         return None
-    missing = f" (no {', '.join(framing['missing'])})" if framing["missing"] else ""
-    return f"{framing['completeness']:.0%}{missing}"
+    missing = f" (no {', '.join(note['missing'])})" if note["missing"] else ""
+    return f"{note['completeness']:.0%}{missing}"

@@ -1,5 +1,6 @@
-"""Trees and tables for a terminal. Foreign text goes in as `Text`, so it is never markup."""
+"""Trees and tables for a terminal. Untrusted text is wrapped in `Text`, so it is never markup."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
@@ -10,10 +11,10 @@ from mullover.core.result import Result
 from mullover.core.text import count, printable
 from mullover.core.thought import Thought
 from mullover.report import plain
-from mullover.report.outline import Outline, State
 from mullover.report.run_view import RunSummary, RunView
+from mullover.report.thought_tree import State, ThoughtTree
 
-_LOOKS: dict[State, tuple[str, str]] = {
+_STATE_STYLES: dict[State, tuple[str, str]] = {
     "running": ("»", "bold yellow"),
     "verified": ("✓", "bold green"),
     "refuted": ("✗", "red"),
@@ -25,30 +26,30 @@ _DEEPEST_GUIDE = 16
 _WIDEST_MODEL = 14
 
 
-def tree(outline: Outline, width: int, *, most: int | None = None, ids: bool = True) -> list[Text]:
-    """A line for each thought: what it says, and then its model, score, state and id."""
-    rows = list(outline.rows(most))
+def draw_tree(
+    tree: ThoughtTree, width: int, *, limit: int | None = None, ids: bool = True
+) -> list[Text]:
+    """Draw a line for each thought: its text, model, score, state and id."""
+    rows = list(tree.rows(limit))
     models = {row.thought.model: _short(row.thought.model) for row in rows}
     model_width = max(map(cell_len, models.values()), default=0)
     id_width = max((len(row.thought.id) for row in rows), default=0)
     lines = []
     for thought, guide in rows:
-        state = outline.states[thought.id]
-        mark, style = _LOOKS[state]
+        state = tree.states[thought.id]
+        mark, style = _STATE_STYLES[state]
         facts = Text.assemble(
             _fitted(Text(f" {models[thought.model]}", "dim"), model_width + 1),
             f" {plain.score(thought.score):>4} ",
             (f"{'' if state == 'open' else state:<8}", style),
             (f" {thought.id:<{id_width}}" if ids else "", "dim"),
         )
+        dim = "dim" if state == "pruned" else ""
         words = Text.assemble(
             (guide if len(guide) <= _DEEPEST_GUIDE else "…" + guide[1 - _DEEPEST_GUIDE :], "dim"),
             (f"{mark} ", style),
-            (
-                f"{plain.one_line(outline.role(thought), 20)} ",
-                "dim" if state == "pruned" else "bold",
-            ),
-            (plain.one_line(thought.text, width), "dim" if state == "pruned" else ""),
+            (f"{plain.one_line(tree.role(thought), 20)} ", dim or "bold"),
+            (plain.one_line(thought.text, width), dim),
         )
         line = _fitted(words, max(width - facts.cell_len, 20)) + facts
         line.rstrip()
@@ -56,19 +57,19 @@ def tree(outline: Outline, width: int, *, most: int | None = None, ids: bool = T
     return lines
 
 
-def census(outline: Outline, shown: int | None = None) -> Text:
-    total, states = len(outline.thoughts), outline.census()
+def state_counts(tree: ThoughtTree, shown: int | None = None) -> Text:
+    total, states = len(tree.thoughts), Counter(tree.states.values())
     parts = [Text(count(total, "thought"))]
     for state in ("running", "verified", "refuted", "pruned"):
         if states[state]:
-            parts.append(Text(f"{states[state]:,} {state}", _LOOKS[state][1]))
+            parts.append(Text(f"{states[state]:,} {state}", _STATE_STYLES[state][1]))
     if shown is not None and shown < total:
         parts.append(Text(f"{total - shown:,} not shown", "dim"))
     return Text(", ").join(parts)
 
 
 def spending(usage: ModelUsage, budget: Budget, seconds: float) -> Text:
-    """A bar for the limit that is nearest, and the figures."""
+    """Draw the usage against the budget, with a bar for the limit that is nearest."""
     tokens = usage.input_tokens + usage.output_tokens
     accounts = (
         (usage.calls, budget.max_calls, "{:,} calls", "{:,}/{:,} calls"),
@@ -87,23 +88,23 @@ def spending(usage: ModelUsage, budget: Budget, seconds: float) -> Text:
     return bar + Text(f" {'  '.join(figures)}  {plain.clock(seconds)}")
 
 
-def run(story: RunView, width: int) -> Iterator[Text]:
-    summary = story.summary
+def run(view: RunView, width: int) -> Iterator[Text]:
+    summary = view.summary
     about = f"Run {summary.run_id}: {summary.task} by {summary.technique}, {summary.outcome}"
     yield Text(printable(about), "bold")
     yield Text()
-    yield from tree(story.outline, width)
+    yield from draw_tree(view.tree, width)
     yield Text()
-    yield census(story.outline)
-    yield spending(story.result.usage, story.budget, story.seconds)
+    yield state_counts(view.tree)
+    yield spending(view.result.usage, view.budget, view.seconds)
 
 
-def thought(story: RunView, one: Thought) -> Text:
-    return _lit(plain.thought(story, one), story.change(one))
+def thought(view: RunView, one: Thought) -> Text:
+    return _highlighted(plain.thought(view, one), view.change(one))
 
 
 def answer(result: Result) -> Text:
-    text = _lit(plain.answer(result), result.patch or "")
+    text = _highlighted(plain.answer(result), result.patch or "")
     if result.verification != "unchecked":
         text.highlight_regex(r"(?m)^Verified:", "bold green")
         text.highlight_regex(r"(?m)^Not verified:", "bold red")
@@ -126,8 +127,8 @@ def listing(runs: Sequence[RunSummary], width: int) -> Iterator[Text]:
         yield line
 
 
-def _lit(words: str, patch: str) -> Text:
-    """With bold headings, and the patch that is among the words in colour."""
+def _highlighted(words: str, patch: str) -> Text:
+    """Make headings bold, and colour the patch where it occurs in the text."""
     text = Text(words)
     text.highlight_regex(r"(?m)^#+ .*", "bold")
     diff = printable(patch.rstrip())
@@ -140,7 +141,7 @@ def _lit(words: str, patch: str) -> Text:
 
 
 def _short(model: str | None) -> str:
-    """A spec without its provider and address, which tell two models apart the least."""
+    """Shorten a model's spec by dropping its provider and URL."""
     spec = plain.one_line(model or "", 200).partition("@")[0]
     name = spec.split(":", 1)[-1].rpartition("/")[2] or spec
     return name if len(name) <= _WIDEST_MODEL else f"{name[: _WIDEST_MODEL - 1]}…"

@@ -1,4 +1,4 @@
-"""Where untrusted code runs. A launch probe picks the tier, and it never weakens silently."""
+"""Isolation for untrusted code. A probe at launch picks the tier, with no silent fallback."""
 
 from mullover.sandbox.base import Sandbox
 from mullover.sandbox.choice import choose_sandbox, probe_tiers

@@ -1,4 +1,4 @@
-"""What every tier is asked to do."""
+"""The interface of a sandbox tier."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, NotRequired, TypedDict
 
 class Mount(NamedTuple):
     kind: Literal["read", "write", "overlay", "link"]
-    """An overlay takes writes and throws them away. For a link, `source` is its text."""
+    """Writes to an overlay are discarded. For a link, `source` is the link's content."""
     source: Path
     target: Path
 
@@ -20,7 +20,7 @@ class Mount(NamedTuple):
 
 @dataclass(frozen=True)
 class Command:
-    """A command, and all that it may see."""
+    """A command, with its environment and mounts."""
 
     argv: Sequence[str]
     cwd: Path
@@ -32,7 +32,7 @@ class Command:
 
 
 class Launch(TypedDict):
-    """How the supervisor starts a job."""
+    """How the supervisor starts a command."""
 
     argv: list[str]
     confine: NotRequired[dict[str, Any]]
@@ -46,7 +46,7 @@ class Sandbox(ABC):
     tier: ClassVar[str]
     allow_network: bool = False
     can_mount: bool = False
-    """It has namespaces: a folder can appear at another path, and the network can be private."""
+    """Whether it has namespaces, to mount a folder at another path and have a private network."""
     can_overlay: bool = False
 
     @property
@@ -59,7 +59,7 @@ class Sandbox(ABC):
         return ()
 
     @abstractmethod
-    def launch(self, job: Command) -> Launch: ...
+    def launch(self, command: Command) -> Launch: ...
 
 
 class Unconfined(Sandbox):
@@ -69,5 +69,5 @@ class Unconfined(Sandbox):
     def warnings(self) -> tuple[str, ...]:
         return ("No sandbox: code that a model wrote can reach all your files and the network.",)
 
-    def launch(self, job: Command) -> Launch:
-        return {"argv": list(job.argv)}
+    def launch(self, command: Command) -> Launch:
+        return {"argv": list(command.argv)}

@@ -29,13 +29,13 @@ class Bubblewrap(Sandbox):
                 program=program, allow_network=allow_network, can_mount=True, can_overlay=overlay
             )
 
-    def launch(self, job: Command) -> Launch:
+    def launch(self, command: Command) -> Launch:
         argv = [self.program, "--unshare-all", "--die-with-parent", "--new-session"]
         argv += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
         if self.allow_network:
             argv.append("--share-net")
-        for kind, source, target in job.mounts:
+        for kind, source, target in command.mounts:
             first, *second = _OPTIONS[kind]
             argv += [first, str(source), *second, str(target)]
-        argv += ["--remount-ro", "/", "--chdir", str(job.cwd), "--", *job.argv]
+        argv += ["--remount-ro", "/", "--chdir", str(command.cwd), "--", *command.argv]
         return {"argv": argv, "wrapped": True}

@@ -18,7 +18,7 @@ _TIERS = {
 
 
 async def choose_sandbox(wanted: str = "auto", *, allow_network: bool = False) -> Sandbox:
-    """The tier that was named or, for `auto`, the strongest that works. That is never `none`."""
+    """Return the named tier or, for `auto`, the strongest that works, which is never `none`."""
     if wanted == Unconfined.tier:
         return Unconfined(allow_network=True)
     if wanted == "monty":
@@ -31,7 +31,7 @@ async def choose_sandbox(wanted: str = "auto", *, allow_network: bool = False) -
     causes = []
     for tier in _TIERS if wanted == "auto" else [wanted]:
         try:
-            return await _proven(tier, allow_network=allow_network)
+            return await _first_working(tier, allow_network=allow_network)
         except SandboxError as error:
             causes.append(f"{tier}: {error}")
     cure = "Install bubblewrap" if wanted == "auto" else "Try --sandbox auto"
@@ -42,17 +42,17 @@ async def choose_sandbox(wanted: str = "auto", *, allow_network: bool = False) -
 
 
 async def probe_tiers() -> dict[str, str | None]:
-    """For each tier, None if it works here, and else why not."""
+    """Map each tier to the reason why it does not work here, or to None if it does."""
     found: dict[str, str | None] = dict.fromkeys(_TIERS)
     for tier in _TIERS:
         try:
-            await _proven(tier, allow_network=False)
+            await _first_working(tier, allow_network=False)
         except SandboxError as error:
             found[tier] = str(error)
     return found
 
 
-async def _proven(tier: str, *, allow_network: bool) -> Sandbox:
+async def _first_working(tier: str, *, allow_network: bool) -> Sandbox:
     for sandbox in _TIERS[tier](allow_network=allow_network):
         if not (cause := await stoppable(partial(probe, sandbox))):
             return sandbox

@@ -1,4 +1,4 @@
-"""Confining this very process with Landlock, inside namespaces where the kernel grants them.
+"""Confining the current process with Landlock, inside namespaces if the kernel allows them.
 
 The supervisor loads it between fork and exec, so it uses only the standard library.
 """
@@ -45,7 +45,7 @@ def landlock_abi() -> int:
 
 
 def confine(mounts: list[tuple[str, str, str]], stage: str | None, allow_network: bool) -> None:
-    """Leave this process only `mounts`. With a `stage`, build a new root of them there."""
+    """Restrict this process to `mounts`. With a `stage`, build a new root from them there."""
     writable = [target for kind, _, target in mounts if kind == "write"]
     if stage:
         _enter_namespaces(own_network=not allow_network)

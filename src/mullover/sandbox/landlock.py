@@ -1,4 +1,4 @@
-"""The Landlock tier, which needs nothing installed. `confine.py` does its work."""
+"""The Landlock tier, which needs nothing installed. `confine.py` implements it."""
 
 import sys
 from collections.abc import Iterator
@@ -34,12 +34,12 @@ class Landlock(Sandbox):
             "bubblewrap blocks that too.",
         )
 
-    def launch(self, job: Command) -> Launch:
+    def launch(self, command: Command) -> Launch:
         return {
-            "argv": list(job.argv),
+            "argv": list(command.argv),
             "confine": {
-                "mounts": job.mounts,
-                "stage": job.stage if self.can_mount else None,
+                "mounts": command.mounts,
+                "stage": command.stage if self.can_mount else None,
                 "allow_network": self.allow_network,
             },
         }

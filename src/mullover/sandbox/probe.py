@@ -1,4 +1,4 @@
-"""Proving that a sandbox isolates, on files and a listener made for the purpose."""
+"""Testing that a sandbox isolates, against temporary files and a loopback listener."""
 
 import socket
 import sys
@@ -41,7 +41,7 @@ print("isolated")
 
 
 def probe(sandbox: Sandbox, stop: Event) -> str | None:
-    """Why this sandbox cannot be trusted, or None if it can."""
+    """Return the reason why this sandbox cannot be trusted, or None if it can."""
     try:
         with (
             tempfile.TemporaryDirectory(prefix="mullover-") as folder,
@@ -49,19 +49,19 @@ def probe(sandbox: Sandbox, stop: Event) -> str | None:
         ):
             top = Path(folder).resolve()
             port = 0 if sandbox.allow_network else listener.getsockname()[1]
-            outcome = execute(sandbox, _job(sandbox, top, port), Limits(seconds=30), stop)
+            outcome = execute(sandbox, _probe_command(sandbox, top, port), Limits(seconds=30), stop)
             if (top / "shown/file").read_text():
                 return "its probe failed: a write to an overlay lasted"
     except (SandboxError, OSError) as error:
         return str(error).removeprefix(f"The {sandbox.tier} sandbox did not start: ")
-    said = outcome.output.decode(errors="replace").strip()
-    if said == "isolated":
+    printed = outcome.output.decode(errors="replace").strip()
+    if printed == "isolated":
         return None
-    lines = [line for line in said.splitlines() if line.startswith("it could")]
-    return f"its probe failed: {', '.join(lines) or headline(said[-200:], 200) or 'no answer'}"
+    lines = [line for line in printed.splitlines() if line.startswith("it could")]
+    return f"its probe failed: {', '.join(lines) or headline(printed[-200:], 200) or 'no answer'}"
 
 
-def _job(sandbox: Sandbox, top: Path, port: int) -> Command:
+def _probe_command(sandbox: Sandbox, top: Path, port: int) -> Command:
     for name in ("work/layer", "shown", "hidden", "stage"):
         (top / name).mkdir(parents=True)
     for name in ("shown/file", "hidden/file"):

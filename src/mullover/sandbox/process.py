@@ -1,4 +1,4 @@
-"""Running a job under the supervisor, within limits."""
+"""Running a command under the supervisor, within limits."""
 
 import asyncio
 import json
@@ -22,10 +22,10 @@ Limit = Literal["time", "memory", "output"]
 T = TypeVar("T")
 
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
-# The first thing printed from inside. It tells a broken sandbox from a failing command.
+# Printed first inside the sandbox, to distinguish a broken sandbox from a failing command.
 _STARTED = "<started>"
 _TICK = 0.1
-_LAST_WORDS = 5
+_DRAIN_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,11 @@ async def stoppable(work: Callable[[Event], T]) -> T:
         raise
 
 
-def execute(sandbox: Sandbox, job: Command, limits: Limits, stop: Event) -> ProcessResult:
-    """Run the job to its end, a limit or `stop`. None of its processes is left on return."""
-    job = replace(job, argv=["/bin/sh", "-c", f'printf "{_STARTED}"; exec "$@"', "sh", *job.argv])
-    orders = {**sandbox.launch(job), "cwd": job.cwd, "env": dict(job.env)}
+def execute(sandbox: Sandbox, command: Command, limits: Limits, stop: Event) -> ProcessResult:
+    """Run a command until it exits, hits a limit or `stop` is set. Leave no process behind."""
+    argv = ["/bin/sh", "-c", f'printf "{_STARTED}"; exec "$@"', "sh", *command.argv]
+    launch = sandbox.launch(replace(command, argv=argv))
+    spec = {**launch, "cwd": command.cwd, "env": dict(command.env)}
     began, output, limit = time.monotonic(), bytearray(), None
     with subprocess.Popen(
         [sys.executable, "-EsS", _SUPERVISOR],
@@ -74,43 +75,43 @@ def execute(sandbox: Sandbox, job: Command, limits: Limits, stop: Event) -> Proc
     ) as supervisor:
         assert supervisor.stdin is not None
         # By pipe, so that no value of the environment shows on a command line or the disk.
-        with suppress(BrokenPipeError), supervisor.stdin as lifeline:
-            lifeline.write(json.dumps(orders, default=str).encode() + b"\n")
-            lifeline.flush()
+        with suppress(BrokenPipeError), supervisor.stdin as control:
+            control.write(json.dumps(spec, default=str).encode() + b"\n")
+            control.flush()
             limit = _watch(supervisor, output, limits, stop)
         seconds = time.monotonic() - began
-        deadline = time.monotonic() + _LAST_WORDS
+        deadline = time.monotonic() + _DRAIN_SECONDS
         while time.monotonic() < deadline and _read(supervisor, output, limits):
             pass
 
-    complaint, started, said = bytes(output).partition(_STARTED.encode())
+    startup_error, started, printed = bytes(output).partition(_STARTED.encode())
     if not started and not limit:
-        cause = headline(complaint.decode(errors="replace"), 300)
+        cause = headline(startup_error.decode(errors="replace"), 300)
         raise SandboxError(f"The {sandbox.tier} sandbox did not start: {cause}")
     if len(output) > limits.output:
         limit = limit or "output"
-    return ProcessResult(None if limit else supervisor.returncode, said, seconds, limit)
+    return ProcessResult(None if limit else supervisor.returncode, printed, seconds, limit)
 
 
 def _watch(
     supervisor: subprocess.Popen[bytes], output: bytearray, limits: Limits, stop: Event
 ) -> Limit | None:
-    began = weighed = time.monotonic()
+    began = sampled = time.monotonic()
     while _read(supervisor, output, limits) and supervisor.poll() is None:
         now = time.monotonic()
         if stop.is_set() or now - began > limits.seconds:
             return "time"
         if len(output) > limits.output:
             return "output"
-        if now - weighed > _TICK:
-            if _too_heavy(supervisor.pid, limits):
+        if now - sampled > _TICK:
+            if _over_memory_limit(supervisor.pid, limits):
                 return "memory"
-            weighed = time.monotonic()
+            sampled = time.monotonic()
     return None
 
 
 def _read(supervisor: subprocess.Popen[bytes], output: bytearray, limits: Limits) -> bool:
-    """Take what comes within a tick. False once nothing more can come."""
+    """Read the output that arrives within a tick. Return False once no more can come."""
     assert supervisor.stdout is not None
     with selectors.DefaultSelector() as selector:
         selector.register(supervisor.stdout, selectors.EVENT_READ)
@@ -122,15 +123,15 @@ def _read(supervisor: subprocess.Popen[bytes], output: bytearray, limits: Limits
     return bool(chunk)
 
 
-def _too_heavy(pid: int, limits: Limits) -> bool:
+def _over_memory_limit(pid: int, limits: Limits) -> bool:
     # Resident memory, since runtimes such as V8 reserve far more addresses than they ever touch.
     import psutil
 
-    family, resident = [], 0
+    descendants, resident = [], 0
     with suppress(psutil.Error):
-        family = psutil.Process(pid).children(recursive=True)
-    for process in family:
+        descendants = psutil.Process(pid).children(recursive=True)
+    for process in descendants:
         with suppress(psutil.Error):
             resident += process.memory_info().rss
     allowed = min(limits.memory, psutil.virtual_memory().total // 2)
-    return resident > allowed or len(family) > limits.processes
+    return resident > allowed or len(descendants) > limits.processes

@@ -32,12 +32,12 @@ class Seatbelt(Sandbox):
     def warnings(self) -> tuple[str, ...]:
         return ("Under sandbox-exec, a process that detaches itself can outlive the check.",)
 
-    def launch(self, job: Command) -> Launch:
+    def launch(self, command: Command) -> Launch:
         profile = _PROFILE + ("(allow network*)(system-network)" if self.allow_network else "")
         argv = [self.program]
-        for number, (kind, source, _) in enumerate(job.mounts):
+        for number, (kind, source, _) in enumerate(command.mounts):
             if kind in _ACCESS:
                 # As parameters, paths need no quoting.
                 argv += ["-D", f"P{number}={source}"]
                 profile += f'(allow {_ACCESS[kind]} (subpath (param "P{number}")))\n'
-        return {"argv": [*argv, "-p", profile, *job.argv]}
+        return {"argv": [*argv, "-p", profile, *command.argv]}

@@ -1,8 +1,8 @@
 """A program that runs one command, and leaves none of its processes behind.
 
-It reads its orders as one line of JSON. When its standard input then closes, because mullover
-wants a stop or has died, it ends the command. It stays outside the sandbox, and adopts every
-orphan, so no `setsid` or double fork gets away. For a quick start it imports little.
+It reads a launch spec as one line of JSON. When its standard input then closes, because mullover
+has stopped it or died, it kills the command. It runs outside the sandbox as a subreaper, so no
+`setsid` or double fork escapes. It imports little, to start quickly.
 """
 
 import ctypes
@@ -16,15 +16,15 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 _GRACE = 0.3
-_DIE_WITH_PARENT, _ADOPT_ORPHANS = 1, 36
+_SET_PDEATHSIG, _SET_CHILD_SUBREAPER = 1, 36
 
 
 def main() -> int:
     line = sys.stdin.buffer.readline()
     if not line.endswith(b"\n"):
         return 1
-    orders = json.loads(line)
-    _prctl(_ADOPT_ORPHANS, 1)
+    spec = json.loads(line)
+    _prctl(_SET_CHILD_SUBREAPER, 1)
     signals, writer = os.pipe()
     os.set_blocking(writer, False)
     signal.set_wakeup_fd(writer)
@@ -32,40 +32,40 @@ def main() -> int:
     for ending in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(ending, lambda *_: sys.exit(1))
 
-    child = os.fork() or _become(orders)
+    child = os.fork() or _exec(spec)
     try:
         while signals in select.select([sys.stdin, signals], [], [])[0]:
             os.read(signals, 4096)
             if (status := _reap().get(child)) is not None:
                 return status if status >= 0 else 128 - status
-        _ask_to_end(child, wrapped=orders.get("wrapped", False))
+        _terminate(child, wrapped=spec.get("wrapped", False))
         return 1
     finally:
         _kill_all(child)
 
 
-def _become(orders: dict[str, Any]) -> NoReturn:
+def _exec(spec: dict[str, Any]) -> NoReturn:
     try:
         os.setsid()
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
-        if "confine" in orders:
-            __import__("confine").confine(**orders["confine"])
-        _prctl(_DIE_WITH_PARENT, signal.SIGKILL)
-        if not orders.get("wrapped"):
-            os.chdir(orders["cwd"])
-        os.execve(orders["argv"][0], orders["argv"], orders["env"])
+        if "confine" in spec:
+            __import__("confine").confine(**spec["confine"])
+        _prctl(_SET_PDEATHSIG, signal.SIGKILL)
+        if not spec.get("wrapped"):
+            os.chdir(spec["cwd"])
+        os.execve(spec["argv"][0], spec["argv"], spec["env"])
     except Exception as error:
         print(error, file=sys.stderr, flush=True)
     finally:
         os._exit(1)
 
 
-def _ask_to_end(child: int, *, wrapped: bool) -> None:
-    """A moment for last words, such as the stack of a test that hangs."""
+def _terminate(child: int, *, wrapped: bool) -> None:
+    """Send SIGTERM and wait briefly for final output, such as the stack of a test that hangs."""
     if wrapped:
-        _send(child, signal.SIGSTOP)  # else it would take the rest along as soon as the shell ends
+        _send(child, signal.SIGSTOP)  # or the wrapper would kill the rest when the shell exits
     spared = {child} if wrapped else set()
     for pid in _descendants(child) - spared:
         _send(pid, signal.SIGTERM)
@@ -103,10 +103,10 @@ def _descendants(child: int) -> set[int]:
         with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:  # noqa: PTH123
             parent = int(stat.read().rpartition(b")")[2].split()[1])
             children.setdefault(parent, []).append(int(name))
-    family = [os.getpid()]
-    for pid in family:
-        family += children.pop(pid, [])
-    return set(family[1:])
+    descendants = [os.getpid()]
+    for pid in descendants:
+        descendants += children.pop(pid, [])
+    return set(descendants[1:])
 
 
 def _send(pid: int, number: int) -> None:

@@ -1,4 +1,4 @@
-"""What a command may read outside its copy: the system, and the toolchains that PATH leads to."""
+"""What a command may read outside its worktree: the system, and the toolchains on PATH."""
 
 import os
 import pwd
@@ -29,7 +29,7 @@ class Toolchains:
 
     def __init__(self, hidden: Iterable[Path]) -> None:
         self.env = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
-        """The variables by which the toolchains find themselves under another HOME."""
+        """The variables that locate the toolchains under a different HOME."""
         self.home_links: dict[str, Path] = {}
         """What to link into that HOME."""
         self._hidden = [path.resolve() for path in hidden]
@@ -43,11 +43,11 @@ class Toolchains:
             self.add(Path(path))
 
     def add(self, path: Path) -> None:
-        """Show this path, and every link on the way to it."""
-        self._paths.update(_steps(path))
+        """Make a path readable, with every link on the way to it."""
+        self._paths.update(_link_chain(path))
 
-    def add_callers(self) -> None:
-        """Show what the caller's own environment leads to."""
+    def add_from_environment(self) -> None:
+        """Add the toolchains that the caller's environment refers to."""
         self.env["PATH"] = os.pathsep.join(os.get_exec_path())
         for name in (*_SEARCH_PATHS, *_INSTALLATIONS, *_VERSIONS):
             if value := os.environ.get(name):
@@ -63,7 +63,7 @@ class Toolchains:
     def add_search_path(self, search_path: str) -> None:
         for folder in _absolute(search_path):
             self._add_folder_of_programs(folder)
-            # The thousands of programs there need a look only if they lead elsewhere.
+            # The thousands of system programs matter only if they link outside /usr.
             is_system = os.path.realpath(folder) in ("/usr/bin", "/usr/sbin")
             with suppress(OSError):
                 for program in folder.iterdir():
@@ -71,7 +71,7 @@ class Toolchains:
                         self.add_program(program)
 
     def add_program(self, program: Path) -> None:
-        """Show a program, the installation that it belongs to, and its interpreter."""
+        """Add a program, the installation that it belongs to, and its interpreter."""
         if program in self._programs or not os.access(program, os.X_OK) or not program.is_file():
             return
         self._programs.add(program)
@@ -107,7 +107,7 @@ class Toolchains:
             self.add_base_of(prefix)
 
     def add_base_of(self, venv: Path) -> None:
-        """Show the Python that a virtual environment was made from."""
+        """Add the Python that a virtual environment was made from."""
         with suppress(OSError):
             settings = os.fsdecode((venv / "pyvenv.cfg").read_bytes())
             if base := re.search(r"^home *= *(/.*?)\s*$", settings, re.MULTILINE):
@@ -153,8 +153,8 @@ def _absolute(search_path: str) -> list[Path]:
     return [Path(entry) for entry in search_path.split(os.pathsep) if entry.startswith("/")]
 
 
-def _steps(path: Path) -> list[Path]:
-    """Each link that resolving the path passes, and its end. Nothing if it leads nowhere."""
+def _link_chain(path: Path) -> list[Path]:
+    """Return each link on the way to a path, then its target; or nothing if it does not exist."""
     if not os.path.exists(path):  # noqa: PTH110 (never raises)
         return []
     links, here, ahead = [], Path("/"), list(path.parts)

@@ -1,1 +1,1 @@
-"""Snapshots, edits, the sandbox and the user's check. They know nothing of runs."""
+"""Git snapshots, edits, and the worktrees in which commands run. Independent of runs."""

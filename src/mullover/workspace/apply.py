@@ -1,4 +1,4 @@
-"""The only code that writes to the user's files."""
+"""Applying a patch. This is the only code that writes to the user's files."""
 
 import os
 import stat
@@ -26,13 +26,13 @@ def apply_changes(
 ) -> list[str]:
     """Merge what changed from `base` to `tree` into the files as they are now: all or nothing.
 
-    Returns the paths that change. None do if the patch is in place already.
+    Return the paths that change: none, if the patch is already applied.
     """
     paths = store.changed(base, tree)
     old, new = _stored(store, base, paths), _stored(store, tree, paths)
     before, after = {}, {}
     try:
-        # Where a folder takes the place of a file or link, or gives way to one, nothing is in it.
+        # When a folder replaces a file or link, or the reverse, nothing exists below that path.
         no_folders = {p for p in paths if (root / p).is_symlink() or not (root / p).is_dir()}
         for path in paths:
             now = _on_disk(root, path) if no_folders.isdisjoint(folders_above(path)) else None
@@ -92,7 +92,7 @@ def _write_all(root: Path, before: dict[str, _File | None], after: dict[str, _Fi
     }
     done = []
     try:
-        for path in sorted(after, key=lambda path: after[path] is not None):  # first make room
+        for path in sorted(after, key=lambda path: after[path] is not None):  # deletions first
             _replace(root, path, after[path], like=statuses.get(path))
             done.append(path)
     except BaseException:
@@ -110,22 +110,22 @@ def _replace(root: Path, path: str, wanted: _File | None, *, like: os.stat_resul
                 (root / folder).rmdir()
         return
     file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{os.getpid()}.mullover")
+    temp = file.with_name(f".{os.getpid()}.mullover")
     try:
         if wanted.mode == LINK_MODE:
-            draft.symlink_to(wanted.content)
+            temp.symlink_to(wanted.content)
         else:
-            draft.write_bytes(wanted.content)
-            _set_rights(draft, like or draft.stat(), runs=wanted.mode == PROGRAM_MODE)
-        draft.replace(file)
+            temp.write_bytes(wanted.content)
+            _set_permissions(temp, like or temp.stat(), executable=wanted.mode == PROGRAM_MODE)
+        temp.replace(file)
     finally:
-        draft.unlink(missing_ok=True)
+        temp.unlink(missing_ok=True)
 
 
-def _set_rights(file: Path, like: os.stat_result, *, runs: bool) -> None:
-    rights = stat.S_IMODE(like.st_mode)
-    if runs != bool(rights & stat.S_IXUSR):  # then for all who may read it, or for none
-        rights = rights | (rights & 0o444) >> 2 if runs else rights & ~0o111
-    file.chmod(rights)
+def _set_permissions(file: Path, like: os.stat_result, *, executable: bool) -> None:
+    bits = stat.S_IMODE(like.st_mode)
+    if executable != bool(bits & stat.S_IXUSR):  # set x wherever r is set, or clear every x
+        bits = bits | (bits & 0o444) >> 2 if executable else bits & ~0o111
+    file.chmod(bits)
     with suppress(PermissionError):
         os.chown(file, like.st_uid, like.st_gid)

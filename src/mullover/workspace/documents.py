@@ -1,4 +1,4 @@
-"""Files that people write, read as they save them, with errors that say where and why."""
+"""Reading the user's tables and settings, with errors that give the place and the cause."""
 
 import codecs
 import io
@@ -26,7 +26,7 @@ Location = tuple[int | str, ...]
 
 
 def as_path(name: str | Path) -> Path:
-    """A path that a user wrote. One that no system call would take is refused here, in words."""
+    """Expand a path that the user wrote. Raise `ConfigError` if no system call would accept it."""
     path = Path(os.path.expanduser(name))  # noqa: PTH111  (Path's own raises at an unknown user)
     if "\0" in str(path) or any(len(os.fsencode(part)) > 255 for part in path.parts):
         raise ConfigError(f"{headline(str(name), 60)!r} cannot be a path. Check it.")
@@ -42,27 +42,27 @@ def read_text(path: Path) -> str:
 
 
 def read_settings(path: Path) -> str:
-    """Without the no-break spaces that a copy from a web page puts in indents and after keys,
-    or the fence that a copy from a chat puts around it all."""
+    """Read a settings file, without what pasting adds: no-break spaces in indents and after keys
+    (from a web page), and a code fence around the whole (from a chat)."""
     text = re.sub(r"\A(\s*)```\w* *(\n.*\n)```\s*\Z", r"\1\2", read_text(path), flags=re.S)
     layout = r"^[ \xa0]*(?:-[ \xa0]+)?(?:[\w\".-]+[ \xa0]*[:=][ \xa0]*)?"
     return re.sub(layout, lambda found: found[0].replace("\xa0", " "), text, flags=re.M)
 
 
 def decode(raw: bytes, name: str) -> str:
-    """UTF-8, UTF-16 or Windows-1252, with or without a mark, and with any line ends."""
+    """Decode UTF-8, UTF-16 or Windows-1252, with or without a BOM, and normalise line ends."""
     if len(raw) > MAX_BYTES:
         raise ConfigError(f"{name} is over the limit of {MAX_BYTES >> 20} MiB. Give a part of it.")
     return re.sub(r"\r+\n?", "\n", raw.decode(_encoding(io.BytesIO(raw), name)))
 
 
-def read_lines(path: Path, *, most_bytes: int) -> Iterator[str]:
-    """As `read_text` would give them, of a file that may be too large to hold."""
+def read_lines(path: Path, *, max_bytes: int) -> Iterator[str]:
+    """Yield the lines of a file that may be too large for memory, decoded as by `read_text`."""
     try:
         if not stat.S_ISREG((status := path.stat()).st_mode):
             raise ConfigError(f"{path} is a folder or a pipe. Name a file.")
-        if status.st_size > most_bytes:
-            raise ConfigError(f"{path} is over the limit of {most_bytes >> 20:,} MiB. Split it.")
+        if status.st_size > max_bytes:
+            raise ConfigError(f"{path} is over the limit of {max_bytes >> 20:,} MiB. Split it.")
         with path.open("rb") as file:
             encoding = _encoding(file, str(path))
         with path.open(encoding=encoding) as lines:
@@ -89,19 +89,19 @@ def _encoding(file: BinaryIO, name: str) -> str:
 
 
 def plain_key(key: object) -> str:
-    """`Max-Cost` and `max cost` are both `max_cost`."""
+    """Normalise a key: `Max-Cost` and `max cost` both become `max_cost`."""
     return re.sub(r"[\s-]+", "_", normalize("NFKC", str(key)).strip().lower())
 
 
 def comma_separated(value: object) -> object:
-    """A list, which a flag can give only as one string."""
+    """Split a comma-separated string, which is how a flag gives a list."""
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
     return [value] if isinstance(value, Path) else value
 
 
 def one_of(*names: str, **aliases: str) -> BeforeValidator:
-    """Accepts these in any letter case, and answers a misspelling with the nearest."""
+    """Return a validator that accepts these names in any case, and suggests the nearest one."""
 
     def validate(value: object) -> object:
         if not isinstance(value, str):
@@ -114,31 +114,31 @@ def one_of(*names: str, **aliases: str) -> BeforeValidator:
     return BeforeValidator(validate)
 
 
-def first_fault(error: ValidationError, shape: type[BaseModel]) -> tuple[Location, str]:
-    """Where a document is wrong, and how. A misspelt key explains a missing one, so it is first."""
-    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-    where = fault["loc"]
+def first_fault(error: ValidationError, model: type[BaseModel]) -> tuple[Location, str]:
+    """Return the location and message of one error: an unknown key, which may be a typo, first."""
+    detail = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
+    where = detail["loc"]
     name = next((part for part in reversed(where) if isinstance(part, str)), "")
-    if fault["type"] == "extra_forbidden":
-        return where, f"Unknown key {name!r}. {suggest(name, _keys_at(shape, where[:-1]))}"
-    if fault["type"] == "missing":
+    if detail["type"] == "extra_forbidden":
+        return where, f"Unknown key {name!r}. {suggest(name, _keys_at(model, where[:-1]))}"
+    if detail["type"] == "missing":
         return where, f"The key {name!r} is missing. Add it."
-    if fault["type"] == "string_pattern_mismatch":
+    if detail["type"] == "string_pattern_mismatch":
         return where, f"{name}: Use only letters, digits, spaces, _ and - in a name."
-    message = fault["msg"].removeprefix("Value error, ")
+    message = detail["msg"].removeprefix("Value error, ")
     message += "" if message.endswith((".", "?")) else "."
     return where, f"{name}: {message}" if name else message
 
 
-def _keys_at(shape: type[BaseModel], where: Location) -> list[str]:
+def _keys_at(model: type[BaseModel], where: Location) -> list[str]:
     for part in where:
-        if field := shape.model_fields.get(str(part)):
-            shape = next(_shapes_in(field.annotation), shape)
-    return list(shape.model_fields)
+        if field := model.model_fields.get(str(part)):
+            model = next(_models_in(field.annotation), model)
+    return list(model.model_fields)
 
 
-def _shapes_in(annotation: Any) -> Iterator[type[BaseModel]]:
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for inner in get_args(annotation):
-        yield from _shapes_in(inner)
+        yield from _models_in(inner)

@@ -13,7 +13,7 @@ from mullover.workspace.snapshot import MAX_DEPTH, Snapshot
 from mullover.workspace.store import LINK_MODE, ObjectStore
 from mullover.workspace.syntax import syntax_error
 
-_MOST_LINKS = 16
+_MAX_LINKS = 16
 _LONGEST_NAME, _LONGEST_PATH = 255, 1000  # in bytes
 # With the spellings that Windows takes for it, which git refuses everywhere.
 _GIT_FOLDER = re.compile(r"(\.git|git~1)[ .]*(:.*)?", re.IGNORECASE)
@@ -34,7 +34,7 @@ class Edit:
 
 
 def apply_edits(store: ObjectStore, snapshot: Snapshot, tree: str, edits: Iterable[Edit]) -> str:
-    """The tree with all these edits made, or `EditError` if any one cannot be."""
+    """Return the tree with all the edits made. Raise `EditError` if any of them fails."""
     originals: dict[str, bytes | None] = {}
     texts: dict[str, str | None] = {}
     for edit in edits:
@@ -56,7 +56,7 @@ def apply_edits(store: ObjectStore, snapshot: Snapshot, tree: str, edits: Iterab
 
 
 def locate(store: ObjectStore, snapshot: Snapshot, tree: str, name: str) -> str:
-    """The path from the repository's top that a model means by `name`, with links followed."""
+    """Resolve a path that a model wrote to one from the repository's root, following links."""
     name = name.strip()
     if not name or not name.isprintable() or "\\" in name or ".." in name.split("/"):
         raise EditError(f"{name!r} is not a plain path inside the repository.")
@@ -72,7 +72,7 @@ def locate(store: ObjectStore, snapshot: Snapshot, tree: str, name: str) -> str:
 
 def _follow(store: ObjectStore, tree: str, name: str) -> str:
     path = name
-    for _ in range(_MOST_LINKS):
+    for _ in range(_MAX_LINKS):
         parts = posixpath.normpath(path).split("/")
         if parts[0] in ("", ".", "..") or any(map(_GIT_FOLDER.fullmatch, parts)):
             raise EditError(f"{name} is outside the repository's files. Give a path from its top.")

@@ -1,4 +1,4 @@
-"""How each ignored path gets into a copy."""
+"""How each git-ignored path (an "extra") is made available in a worktree."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -12,19 +12,19 @@ from mullover.workspace.snapshot import Snapshot
 
 @dataclass
 class Extras:
-    """Paths from the repository's top."""
+    """The extras, grouped by how they are provided. Paths are from the repository's root."""
 
     copied: list[str] = field(default_factory=list)
-    """Files and links of which every slot has its own."""
+    """Files and links that are copied into every worktree."""
     folders: list[str] = field(default_factory=list)
-    """Folders to make in every slot, as they may be empty or be mounted on."""
+    """Folders to create in every worktree, as they may be empty or be mount points."""
     shared: list[str] = field(default_factory=list)
     """Folders used where they are: under an overlay if there is one, and else read-only."""
     venvs: list[str] = field(default_factory=list)
 
 
 def plan_extras(snapshot: Snapshot, sandbox: Sandbox, named: Iterable[str]) -> Extras:
-    """`named` are paths that the user asked for, and so are shown even if they hold secrets."""
+    """Group the snapshot's extras. Paths that the user `named` are included even if secret."""
     root, extras = snapshot.root, Extras()
 
     def add(path: str, *, installed: bool) -> None:
@@ -55,13 +55,13 @@ def plan_extras(snapshot: Snapshot, sandbox: Sandbox, named: Iterable[str]) -> E
 
 
 def _is_clean(folder: Path) -> bool:
-    """Whether it can be shown whole. A venv inside must be found, to show its Python too."""
+    """Whether it can be mounted whole. A venv inside must be listed, to mount its Python too."""
     return not any(
-        is_cache(name) or is_secret(name) or name == "pyvenv.cfg" for name in _in(folder)
+        is_cache(name) or is_secret(name) or name == "pyvenv.cfg" for name in _names_under(folder)
     )
 
 
-def _in(folder: Path) -> Iterator[str]:
+def _names_under(folder: Path) -> Iterator[str]:
     for _, folders, files in os.walk(folder):
         yield from folders + files
 

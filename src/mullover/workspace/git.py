@@ -15,8 +15,8 @@ def git(
     stdin: bytes = b"",
     ok: tuple[int, ...] = (0,),
 ) -> bytes:
-    """Its standard output. Raises `CalledProcessError` unless the exit status is in `ok`."""
-    # Inside a git hook, GIT_DIR and its kin would aim every command at the user's repository.
+    """Run git and return its stdout. Raise `CalledProcessError` unless the status is in `ok`."""
+    # Inside a git hook, GIT_DIR and the like would point every command at the user's repository.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     fixed = {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
     try:
@@ -26,7 +26,7 @@ def git(
             env={**inherited, **fixed, **(env or {})},
             input=stdin,
             capture_output=True,
-            # Ctrl-C is ours to handle; it must not break a command halfway.
+            # mullover handles Ctrl-C, which must not interrupt git halfway.
             start_new_session=True,
         )
     except FileNotFoundError as error:

@@ -16,7 +16,7 @@ class Index:
         self._rows: list[bytes] = []
 
     def put(self, path: str, mode: str, oid: str, status: os.stat_result | None = None) -> None:
-        """With its file's `status`, git need not read the file to see that it is unchanged."""
+        """Add or replace an entry. With `status`, git sees it is unchanged without reading it."""
         name, row = os.fsencode(path), bytes(24) + struct.pack(">I12x", int(mode, 8))
         if status:
             times = (*divmod(status.st_ctime_ns, 10**9), *divmod(status.st_mtime_ns, 10**9))
@@ -32,7 +32,7 @@ class Index:
         del self._names[place], self._rows[place]
 
     def _place(self, name: bytes) -> slice:
-        """Where the entry is, or else the gap where it belongs."""
+        """Return the entry's position, or the empty slice where it would be inserted."""
         at = bisect_left(self._names, name)
         return slice(at, at + (self._names[at : at + 1] == [name]))
 

@@ -1,4 +1,4 @@
-"""What belongs in a copy: a tree, and the extras around it."""
+"""The expected contents of a worktree: a git tree, plus the extras."""
 
 from collections import defaultdict
 from typing import Literal
@@ -8,10 +8,10 @@ from mullover.workspace.extras import Extras
 from mullover.workspace.store import EMPTY_TREE, FOLDER_MODE, GitObject, ObjectStore
 
 Origin = GitObject | Literal["folder", "copied", "linked"]
-"""A tree's file, a folder, or the way in which an extra gets there."""
+"""What a path should hold: a file of the tree, a folder, or a copied or linked extra."""
 
 
-class Layout:
+class WorktreeLayout:
     def __init__(self, store: ObjectStore, extras: Extras, cwd: str, *, mounted: bool) -> None:
         self._store, self._tree = store, EMPTY_TREE
         self._tracked: dict[str, Origin] = {}
@@ -25,14 +25,14 @@ class Layout:
             self._inside[path.rpartition("/")[0]].add(path)
 
     def at(self, path: str) -> Origin | None:
-        """A tree may have a file where an extra has a folder, or the other way round. It wins."""
+        """Return what belongs at a path. Where the tree and an extra disagree, the tree wins."""
         return self._tracked.get(path) or self._extras.get(path)
 
     def inside(self, folder: str) -> set[str]:
         return {path for path in self._inside[folder] if self.at(path)}
 
     def move_to(self, tree: str) -> list[str]:
-        """Returns the paths at which something else belongs now."""
+        """Switch to another tree, and return the paths whose expected content has changed."""
         moved = []
         for path, node in self._store.changes(self._tree, tree).items():
             before = self.at(path)

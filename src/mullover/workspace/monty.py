@@ -1,4 +1,4 @@
-"""The tier for snippets alone: an interpreter with no access to the machine, on any platform."""
+"""The monty tier: a portable interpreter with no access to the machine, for snippets only."""
 
 import time
 from importlib.util import find_spec

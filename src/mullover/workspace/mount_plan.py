@@ -1,4 +1,4 @@
-"""What a command sees: its folders and its environment."""
+"""The mounts and the environment of a sandboxed command."""
 
 import os
 import re
@@ -27,7 +27,7 @@ _REDIRECT = Path(__file__).with_name("redirect.py")
 
 
 @dataclass(frozen=True)
-class Places:
+class CommandPaths:
     """The folders made for one command."""
 
     top: Path
@@ -54,69 +54,69 @@ class MountPlan:
         self._snapshot, self._sandbox, self._extras, self._env = snapshot, sandbox, extras, env
         self._lock = Lock()
         self._toolchains = toolchains = Toolchains([snapshot.root, *hidden])
-        toolchains.add_callers()
+        toolchains.add_from_environment()
         toolchains.add_search_path(env.get("PATH", ""))
         for path in mounts:
             toolchains.add(path)
-        # If the user came by a link, editable installs name the repository by that link too.
-        came_by = os.environ.get("PWD", "/")
-        if Path(os.path.realpath(came_by)).is_relative_to(snapshot.root):
-            toolchains.add(Path(came_by))
+        # If the user's cwd goes through a symlink, editable installs may use that path too.
+        shell_cwd = os.environ.get("PWD", "/")
+        if Path(os.path.realpath(shell_cwd)).is_relative_to(snapshot.root):
+            toolchains.add(Path(shell_cwd))
         for name in extras.venvs:
             toolchains.add_base_of(snapshot.root / name)
         for name in snapshot.extras:
             if (link := snapshot.root / name).is_symlink() and is_dependency(link):
                 toolchains.add(link)
 
-    def seen(self, real: Places) -> Places:
-        """Where a command finds these folders."""
-        return Places(self._snapshot.root) if self._sandbox.can_mount else real
+    def in_sandbox(self, host: CommandPaths) -> CommandPaths:
+        """Return the paths at which these host folders appear inside the sandbox."""
+        return CommandPaths(self._snapshot.root) if self._sandbox.can_mount else host
 
-    def job(self, command: str, real: Places, stage: Path) -> Command:
-        seen, root = self.seen(real), self._snapshot.root
+    def command(self, command: str, host: CommandPaths, stage: Path) -> Command:
+        inside, root = self.in_sandbox(host), self._snapshot.root
         with self._lock:
             for python in _pythons_in(command):
                 self._toolchains.add_program(python)
             mounts = self._toolchains.mounts()
-        mounts.append(Mount("read", real.objects, seen.objects))
-        for source, target in zip(real.writable(), seen.writable(), strict=True):
+        mounts.append(Mount("read", host.objects, inside.objects))
+        for source, target in zip(host.writable(), inside.writable(), strict=True):
             mounts.append(Mount("write", source, target))
         for path in filter(Path.is_dir, map(root.joinpath, self._extras.shared)):
             mounts.append(Mount("overlay" if self._sandbox.can_overlay else "read", path, path))
         for name, target in self._toolchains.home_links.items():
-            (real.home / name).parent.mkdir(exist_ok=True)
-            (real.home / name).symlink_to(target)
+            (host.home / name).parent.mkdir(exist_ok=True)
+            (host.home / name).symlink_to(target)
 
-        env = self._environment(seen)
+        env = self._environment(inside)
         if not self._sandbox.can_mount:
-            command = self._redirected(command, real)
-            env |= self._python_redirection(env, real)
+            command = self._redirected(command, host)
+            env |= self._python_redirection(env, host)
         bash = shutil.which("bash", path=os.pathsep.join([os.defpath, env["PATH"]]))
         argv = [bash, "-o", "pipefail", "-c", command] if bash else ["/bin/sh", "-c", command]
         mounts.sort(key=lambda mount: len(mount.target.parts))
-        return Command(argv, seen.top / self._snapshot.subfolder, env, mounts, stage)
+        return Command(argv, inside.top / self._snapshot.subfolder, env, mounts, stage)
 
-    def _environment(self, seen: Places) -> dict[str, str]:
+    def _environment(self, inside: CommandPaths) -> dict[str, str]:
         kept = {n: v for n, v in os.environ.items() if n in ("LANG", "TZ") or n.startswith("LC_")}
         offline = {} if self._sandbox.allow_network else _OFFLINE
         given = {**kept, **self._toolchains.env, **offline, "UV_NO_SYNC": "1", **self._env}
         return {
-            "HOME": str(seen.home),
-            "TMPDIR": str(seen.tmp),
-            **{name: self._redirected(value, seen) for name, value in given.items()},
-            "MULLOVER_ROOT": str(seen.top),
-            "MULLOVER_IO": str(seen.io),
+            "HOME": str(inside.home),
+            "TMPDIR": str(inside.tmp),
+            **{name: self._redirected(value, inside) for name, value in given.items()},
+            "MULLOVER_ROOT": str(inside.top),
+            "MULLOVER_IO": str(inside.io),
         }
 
-    def _redirected(self, text: str, seen: Places) -> str:
-        """The text with the copy's path for the original's."""
+    def _redirected(self, text: str, inside: CommandPaths) -> str:
+        """Replace the repository's original path with the worktree's."""
         original = rf"(?<![\w./-]){re.escape(str(self._snapshot.root))}(?![\w.-])"
-        return re.sub(original, lambda _: str(seen.top), text)
+        return re.sub(original, lambda _: str(inside.top), text)
 
-    def _python_redirection(self, env: Mapping[str, str], real: Places) -> dict[str, str]:
-        folder = real.home / ".mullover"
+    def _python_redirection(self, env: Mapping[str, str], host: CommandPaths) -> dict[str, str]:
+        folder = host.home / ".mullover"
         folder.mkdir()
-        settings = (str(self._snapshot.root), str(real.top), self._extras.shared)
+        settings = (str(self._snapshot.root), str(host.top), self._extras.shared)
         source = f"{_REDIRECT.read_text()}\n\nredirect(*{settings!a})\n"
         (folder / "sitecustomize.py").write_text(source)
         return {"PYTHONPATH": os.pathsep.join(filter(None, [str(folder), env.get("PYTHONPATH")]))}
@@ -125,7 +125,7 @@ class MountPlan:
 def _pythons_in(command: str) -> Iterator[Path]:
     """Programs of a Python installation that the command names in full.
 
-    Nothing else that it names is shown, since a model may have written it.
+    No other path in the command is mounted, since a model may have written it.
     """
     quoted = re.findall(r"""(?=["'](/[^"']+)["'])""", command)
     bare = re.findall(r"""(?<![\w./-])/[^\s'";&|()<>]+""", command)

@@ -1,4 +1,4 @@
-"""A few copies, leased to one command at a time."""
+"""A pool of worktrees, each leased to one command at a time."""
 
 import asyncio
 import os
@@ -7,21 +7,21 @@ from contextlib import asynccontextmanager
 
 from mullover.sandbox import Sandbox
 
-_MAX_SLOTS = 4
+_MAX_WORKTREES = 4
 
 
-class Pool:
-    """Hands out slot numbers, the last one returned first, so that few copies are ever made."""
+class WorktreePool:
+    """Leases worktree numbers, last in first out, so that few worktrees are ever created."""
 
     def __init__(self, sandbox: Sandbox) -> None:
-        # Checks that share a loopback would fight over its ports.
-        self.size = min(os.cpu_count() or 1, _MAX_SLOTS) if sandbox.own_loopback else 1
+        # Checks that share a loopback interface would compete for its ports.
+        self.size = min(os.cpu_count() or 1, _MAX_WORKTREES) if sandbox.own_loopback else 1
         self._free = list(reversed(range(self.size)))
-        self._turns = asyncio.Semaphore(self.size)
+        self._semaphore = asyncio.Semaphore(self.size)
 
     @asynccontextmanager
     async def lease(self) -> AsyncIterator[int]:
-        async with self._turns:
+        async with self._semaphore:
             number = self._free.pop()
             try:
                 yield number

@@ -1,4 +1,4 @@
-"""Makes editable installs import the copy, where it cannot be mounted at the original path.
+"""Makes editable installs import the worktree, if it cannot be mounted at the original path.
 
 It runs as `sitecustomize` in the user's Python, which may be old, so it imports nothing of ours.
 """
@@ -32,7 +32,7 @@ def redirect(root: str, copy: str, venvs: list[str]) -> None:
 
 
 def _run_shadowed() -> None:
-    """Run the `sitecustomize` that this one stands in front of, if there is one."""
+    """Run the `sitecustomize` that this one shadows, if there is one."""
     from importlib.machinery import PathFinder
 
     here = __file__.rpartition("/")[0]

@@ -1,4 +1,4 @@
-"""Running a command on a tree, in a sandboxed copy."""
+"""Running a command on a git tree, in a sandboxed worktree."""
 
 import json
 import os
@@ -20,11 +20,11 @@ from mullover.sandbox import Sandbox
 from mullover.sandbox.process import Limit, Limits, execute, stoppable
 from mullover.workspace.extras import plan_extras
 from mullover.workspace.history import History
-from mullover.workspace.mount_plan import MountPlan, Places
-from mullover.workspace.pool import Pool
+from mullover.workspace.mount_plan import CommandPaths, MountPlan
+from mullover.workspace.pool import WorktreePool
 from mullover.workspace.snapshot import Snapshot
 from mullover.workspace.store import EMPTY_TREE, ObjectStore
-from mullover.workspace.watcher import spare_watches
+from mullover.workspace.watcher import available_watches
 from mullover.workspace.worktree import Worktree, remove
 
 MAX_OUTPUT = 200_000
@@ -38,7 +38,7 @@ class CommandResult:
     exit_status: int | None
     """None if it was ended at a limit."""
     output: str
-    """Standard output and error together, the same in every slot and tier."""
+    """Standard output and error together, the same in every worktree and tier."""
     seconds: float
     limit: Limit | None
     outputs: dict[str, bytes]
@@ -47,7 +47,7 @@ class CommandResult:
 
 class Runner:
     limits = Limits(seconds=0)
-    """Each run brings its own seconds."""
+    """The default limits. `run` sets the seconds from its `timeout`."""
 
     def __init__(
         self,
@@ -65,10 +65,10 @@ class Runner:
         self.store, self.snapshot, self.sandbox = store, snapshot, sandbox
         self._scratch = scratch.resolve()
         self._env, self._mounts = dict(env), [path.absolute() for path in mounts]
-        self._pool = Pool(sandbox)
+        self._pool = WorktreePool(sandbox)
         self._lock = Lock()
         self._folder: Path | None = None
-        self._slots: dict[int, Worktree] = {}
+        self._worktrees: dict[int, Worktree] = {}
         self._names = count()
 
     async def run(
@@ -80,9 +80,9 @@ class Runner:
         inputs: Mapping[str, bytes] = {},
         fresh: bool = False,
     ) -> CommandResult:
-        """Run a shell command in a copy of `tree`, with `inputs` as files in `$MULLOVER_IO`.
+        """Run a shell command in a worktree of `tree`, with `inputs` as files in `$MULLOVER_IO`.
 
-        `fresh` builds the copy from nothing, and does not reset a used one.
+        With `fresh`, build a new worktree instead of resetting a used one.
         """
         async with self._pool.lease() as number:
             work = partial(self._run, number, tree, command, timeout, inputs, fresh)
@@ -95,15 +95,15 @@ class Runner:
                 ) from error
 
     def close(self) -> None:
-        """Remove the copies."""
-        while self._slots:
-            self._slots.popitem()[1].close()
+        """Remove the worktrees."""
+        while self._worktrees:
+            self._worktrees.popitem()[1].close()
         if self._folder:
             remove(self._folder)
             self._folder = None
 
     def _open(self) -> None:
-        """Do once what all slots share. It walks the ignored folders, so not in `__init__`."""
+        """Set up what all worktrees share. This walks the ignored folders, so it is done lazily."""
         snapshot, sandbox = self.snapshot, self.sandbox
         folder = self._scratch / "copies"
         if folder.is_relative_to(snapshot.root) and not sandbox.can_mount:
@@ -116,36 +116,36 @@ class Runner:
         inside = (path.parent.resolve() / path.name for path in self._mounts)
         named = [str(p.relative_to(snapshot.root)) for p in inside if snapshot.root in p.parents]
         self._extras = extras = plan_extras(snapshot, sandbox, named)
-        self._view = MountPlan(
+        self._plan = MountPlan(
             snapshot, sandbox, extras, env=self._env, mounts=self._mounts, hidden=hidden
         )
         self._history = History(self.store, snapshot, folder / "history")
-        # Slots are watched whole or not at all, so the first ones get all that they need.
+        # A worktree is watched completely or not at all, so only the first few may be.
         needed = len(self.store.changes(EMPTY_TREE, snapshot.tree))
         needed += len(extras.copied) + len(extras.folders) + len(extras.shared) + 1
-        self._watched_slots = spare_watches() // needed
+        self._max_watched = available_watches() // needed
         self._folder = folder
 
     def _reset(self, number: int, tree: str, *, fresh: bool) -> Worktree:
-        """A slot is kept only once it is reset, so one that fails halfway is built anew."""
+        """Return a worktree at `tree`. If the reset fails, it is dropped and rebuilt next time."""
         assert self._folder
-        old = slot = self._slots.pop(number, None)
-        if not slot or fresh:
+        old = worktree = self._worktrees.pop(number, None)
+        if not worktree or fresh:
             if old:
                 old.close()
-            slot = Worktree(
+            worktree = Worktree(
                 self._folder / str(next(self._names)),
                 self.store,
                 self.snapshot,
                 self._extras,
                 mounted=self.sandbox.can_mount,
-                watched=number < self._watched_slots,
+                watched=number < self._max_watched,
             )
-        slot.reset(tree)
-        self._slots[number] = slot
+        worktree.reset(tree)
+        self._worktrees[number] = worktree
         if old and fresh:
             remove(old.folder)  # only now, as ext4 can be slow to make files after mass deletion
-        return slot
+        return worktree
 
     def _run(
         self,
@@ -160,11 +160,11 @@ class Runner:
         with self._lock:
             if not self._folder:
                 self._open()
-        real, stage = self._prepare(self._reset(number, tree, fresh=fresh), tree, inputs)
+        host, stage = self._prepare(self._reset(number, tree, fresh=fresh), tree, inputs)
         try:
-            job = self._view.job(command, real, stage)
-            outcome = execute(self.sandbox, job, replace(self.limits, seconds=timeout), stop)
-            clean = _cleaner(self._view.seen(real), Places(self.snapshot.root), self._env)
+            sandboxed = self._plan.command(command, host, stage)
+            outcome = execute(self.sandbox, sandboxed, replace(self.limits, seconds=timeout), stop)
+            clean = _redactor(self._plan.in_sandbox(host), self.snapshot.root, self._env)
             # Colour first, since an escape sequence can stand in the middle of a path or a value.
             plain = without_colour(outcome.output.decode(errors="replace"))
             return CommandResult(
@@ -172,15 +172,15 @@ class Runner:
                 output=shorten(clean(plain.encode()).decode(errors="replace"), MAX_OUTPUT),
                 seconds=outcome.seconds,
                 limit=outcome.limit,
-                outputs={name: clean(data) for name, data in _left_in(real.io, inputs).items()},
+                outputs={name: clean(data) for name, data in _outputs(host.io, inputs).items()},
             )
         finally:
             remove(stage.parent)
 
     def _prepare(
-        self, slot: Worktree, tree: str, inputs: Mapping[str, bytes]
-    ) -> tuple[Places, Path]:
-        private = slot.folder / "run"
+        self, worktree: Worktree, tree: str, inputs: Mapping[str, bytes]
+    ) -> tuple[CommandPaths, Path]:
+        private = worktree.folder / "run"
         remove(private)
         tmp, home, io, stage = folders = [private / n for n in ("tmp", "home", "io", "stage")]
         for folder in folders:
@@ -188,34 +188,35 @@ class Runner:
         for name, content in inputs.items():
             (io / name).parent.mkdir(parents=True, exist_ok=True)
             (io / name).write_bytes(content)
-        real = Places(slot.copy, tmp, home, io, self._history.objects)
-        objects = self._view.seen(real).objects
-        self._history.install(slot.copy / ".git", tree, index=slot.index, objects=objects)
-        return real, stage
+        host = CommandPaths(worktree.copy, tmp, home, io, self._history.objects)
+        objects = self._plan.in_sandbox(host).objects
+        self._history.install(worktree.copy / ".git", tree, index=worktree.index, objects=objects)
+        return host, stage
 
 
-def _left_in(io: Path, inputs: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The regular files, as many as fit whole."""
-    found, room = {}, MAX_RETURNED_BYTES
+def _outputs(io: Path, inputs: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Read the regular files that a command wrote, skipping those over the total size limit."""
+    found, remaining = {}, MAX_RETURNED_BYTES
     for folder, _, names in os.walk(io):
         for path in map(Path(folder).joinpath, sorted(names)):
             name = path.relative_to(io).as_posix()
             with suppress(OSError):
                 if name in inputs or path.is_symlink() or not path.is_file():
                     continue
-                if (size := path.stat().st_size) <= room:
-                    found[name], room = path.read_bytes(), room - size
+                if (size := path.stat().st_size) <= remaining:
+                    found[name], remaining = path.read_bytes(), remaining - size
     return found
 
 
-def _cleaner(seen: Places, usual: Places, env: Mapping[str, str]) -> Callable[[bytes], bytes]:
-    """A function that puts the usual paths for a slot's, and hides the values of `--env`."""
-    paths = {str(old): str(new) for old, new in zip(astuple(seen), astuple(usual), strict=True)}
+def _redactor(inside: CommandPaths, root: Path, env: Mapping[str, str]) -> Callable[[bytes], bytes]:
+    """Return a function that normalises a worktree's paths, and redacts the values of `--env`."""
+    usual = CommandPaths(root)
+    paths = {str(old): str(new) for old, new in zip(astuple(inside), astuple(usual), strict=True)}
     secrets = {
         value: f"${name}"
         for name, value in env.items()
         # A path in the repository is no secret, and tracebacks need it.
-        if len(value) >= _SHORTEST_SECRET and not Path(value).is_relative_to(usual.top)
+        if len(value) >= _SHORTEST_SECRET and not Path(value).is_relative_to(root)
     }
     swaps = {
         os.fsencode(spell(old)): os.fsencode(spell(new))

@@ -33,13 +33,13 @@ class Snapshot(Frozen):
     """Where commands run, relative to the top."""
     tree: str
     tag: str = ""
-    """The nearest one, from which some projects take their version."""
+    """The nearest git tag, from which some projects take their version."""
     extras: tuple[str, ...] = ()
     """Ignored files and folders, and dependencies: commands see them, but no tree holds them."""
 
 
-class _Files:
-    """Refuses at the first file past a limit, before any is read."""
+class _FileList:
+    """Collects paths, and raises at the first that exceeds a size limit, before any is read."""
 
     def __init__(self, root: Path) -> None:
         self._root, self._bytes = root, 0
@@ -65,7 +65,7 @@ class _Files:
 
 
 def work_tree(folder: Path) -> Path | None:
-    """The top of the git work tree that `folder` is a part of. An ignored folder is no part."""
+    """Return the root of the git work tree that contains `folder`, unless `folder` is ignored."""
     try:
         top = Path(os.fsdecode(git("rev-parse", "--show-toplevel", cwd=folder).rstrip(b"\n")))
         literal_off = {"GIT_LITERAL_PATHSPECS": "0"}  # check-ignore refuses the setting
@@ -97,7 +97,7 @@ def capture(folder: Path, store: ObjectStore, *, home: Path) -> Snapshot:
         outer = folder and is_behind_link(folder.rpartition("/")[0])
         return bool(outer or (root / folder).is_symlink())
 
-    files, extras = _Files(root), set()
+    files, extras = _FileList(root), set()
     for path, state, status in _walk(root, lister):
         parent, _, name = path.rpartition("/")
         if path.count("/") > MAX_DEPTH:  # which also bounds the two recursions above
@@ -148,14 +148,12 @@ def _walk(root: Path, run_git: Callable[..., bytes]) -> Iterator[tuple[str, str,
                 if error.errno in (ENOENT, ENOTDIR, ELOOP):  # tracked, but gone
                     continue
                 raise ConfigError(
-                    f"Cannot read {root / path}: {error.strerror}. Mend that, or remove it."
+                    f"Cannot read {root / path}: {error.strerror}. Fix that, or remove it."
                 ) from None
             is_folder = state != "ignored" and stat.S_ISDIR(status.st_mode)
             if is_folder and (root / path / ".git").exists():
-                for nested, its_state, its_status in _walk(
-                    root / path, partial(git, cwd=root / path)
-                ):
-                    yield f"{path}/{nested}", its_state, its_status
+                nested = _walk(root / path, partial(git, cwd=root / path))
+                yield from ((f"{path}/{inner}", kind, info) for inner, kind, info in nested)
             else:
                 yield path, state, status
 

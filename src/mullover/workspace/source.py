@@ -1,4 +1,4 @@
-"""A file as a model reads it, and back again without touching the lines it left alone."""
+"""Decoding a source file for a model, and encoding it again with unedited lines unchanged."""
 
 import codecs
 from difflib import SequenceMatcher
@@ -11,7 +11,7 @@ def decode(raw: bytes) -> str:
 
 
 def encode(text: str, like: bytes) -> bytes:
-    """The bytes for an edited `decode(like)`: same encoding, same mark, same line ends.
+    """Encode an edited `decode(like)` with the same encoding, BOM and line ends as `like`.
 
     Raises `UnicodeEncodeError` if the file's encoding cannot hold the new text.
     """

@@ -48,9 +48,9 @@ class Hit(NamedTuple):
 
 
 class ObjectStore:
-    """Paths are relative to the repository's top, with forward slashes.
+    """A bare git repository. Paths are relative to the project's root, with forward slashes.
 
-    Only `files` and `grep` go through a whole tree. All else costs by the paths that it concerns.
+    Only `files` and `grep` read a whole tree. The rest cost in proportion to the paths involved.
     """
 
     def __init__(self, path: Path) -> None:
@@ -78,7 +78,7 @@ class ObjectStore:
         work_tree: Path | None = None,
         ok: tuple[int, ...] = (0,),
     ) -> bytes:
-        """Run git on this store, deaf to the user's configuration."""
+        """Run git on this store, ignoring the user's git configuration."""
         env = {
             "GIT_DIR": str(self.path),
             "GIT_CONFIG_GLOBAL": "/dev/null",
@@ -127,7 +127,7 @@ class ObjectStore:
         return self.read_many(tree, [path]).get(path)
 
     def read_many(self, tree: str, paths: Iterable[str]) -> dict[str, bytes]:
-        """Those of the files that exist, read by one process."""
+        """Read those of the files that exist, with one git process."""
         names = {}
         for path in paths:
             if path.isprintable():
@@ -155,10 +155,10 @@ class ObjectStore:
                 mode = self.mode(tree, path)
                 kept = mode if mode and mode != FOLDER_MODE else FILE_MODE
                 nodes[path] = GitObject(kept, self._put("blob", content))
-        return self._graft(tree, nodes)
+        return self._with_objects(tree, nodes)
 
-    def _graft(self, tree: str, files: Mapping[str, GitObject | None]) -> str:
-        """Only the folders on the way to a change are rebuilt."""
+    def _with_objects(self, tree: str, files: Mapping[str, GitObject | None]) -> str:
+        """Return the tree with these objects set or removed. Only their folders are rebuilt."""
         children = dict(self._children(tree))
         below: dict[str, dict[str, GitObject | None]] = {}
         for path, node in files.items():
@@ -171,7 +171,7 @@ class ObjectStore:
                 children.pop(name, None)
         for name, inner in below.items():
             mode, oid = children.get(name, (None, EMPTY_TREE))
-            folder = self._graft(oid if mode == FOLDER_MODE else EMPTY_TREE, inner)
+            folder = self._with_objects(oid if mode == FOLDER_MODE else EMPTY_TREE, inner)
             if folder != EMPTY_TREE:
                 children[name] = GitObject(FOLDER_MODE, folder)
             elif mode == FOLDER_MODE:
@@ -179,7 +179,7 @@ class ObjectStore:
         return self._put("tree", _tree_object(children))
 
     def _put(self, kind: str, body: bytes) -> str:
-        """Store a loose object, without the price of a process for each."""
+        """Write a loose object directly, to avoid starting a process for each."""
         data = f"{kind} {len(body)}\0".encode() + body
         oid = hashlib.sha1(data, usedforsecurity=False).hexdigest()
         file = self.path / "objects" / oid[:2] / oid[2:]
@@ -212,7 +212,7 @@ class ObjectStore:
         return found
 
     def diff(self, old: str, new: str) -> str:
-        """A patch that `git apply` takes."""
+        """Return a patch that `git apply` accepts."""
         command = ("diff-tree", "-r", "--patch", "--binary", old, new)
         patch = self.git(*command)
         if not _is_text(patch):
@@ -233,7 +233,7 @@ class ObjectStore:
         after: dict[str, GitObject | None] = dict.fromkeys(paths)
         for facts, path in (row.split(b"\t", 1) for row in rows):
             after[fsdecode(path)] = GitObject(*facts.decode().split()[:2])
-        return self._graft(tree, after)
+        return self._with_objects(tree, after)
 
     def check_out(self, files: Mapping[str, GitObject], folder: Path) -> None:
         """Write these files and links under `folder`."""

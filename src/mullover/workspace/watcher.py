@@ -1,4 +1,4 @@
-"""Learning from Linux's inotify which paths of a copy were touched, so as not to look at all."""
+"""Tracking changed paths with Linux's inotify, so that a reset need not scan every file."""
 
 import ctypes
 import os
@@ -12,21 +12,21 @@ from pathlib import Path
 _CHANGES = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
 _DONT_FOLLOW, _OVERFLOWED, _WATCH_GONE = 0x2000000, 0x4000, 0x8000
 _EVENT = struct.Struct("iIII")
-_ALLOWANCE = Path("/proc/sys/fs/inotify/max_user_watches")
+_MAX_USER_WATCHES = Path("/proc/sys/fs/inotify/max_user_watches")
 EVERYTHING = ""
-"""The top folder, which stands for all that is in it."""
+"""The root path, which means that anything may have changed."""
 
 
-def spare_watches() -> int:
-    """How many a run may take. The user's editor draws on the same allowance."""
+def available_watches() -> int:
+    """Return how many watches a run may use. The user's editor shares the same system limit."""
     try:
-        return int(_ALLOWANCE.read_text()) * 3 // 4
+        return int(_MAX_USER_WATCHES.read_text()) * 3 // 4
     except OSError:
         return 0
 
 
-class Watcher:
-    """Where it cannot know, for want of inotify, watches or room in the queue, all is touched."""
+class InotifyWatcher:
+    """Reports changed paths, or `EVERYTHING` if inotify, watches or queue space are lacking."""
 
     def __init__(self, top: Path, *, enabled: bool) -> None:
         self._top = top
@@ -36,7 +36,7 @@ class Watcher:
         self._release = weakref.finalize(self, os.close, self._queue) if self._queue >= 0 else None
 
     def watch(self, path: str) -> None:
-        """Each file needs its own watch: its folder hears nothing of a write by a hard link."""
+        """Watch a path. Files need their own: a folder's watch misses writes by hard link."""
         if self._release:
             place = os.fsencode(f"{self._top}/{path}")
             number = self._libc.inotify_add_watch(self._queue, place, _CHANGES | _DONT_FOLLOW)

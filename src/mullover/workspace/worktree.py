@@ -1,4 +1,4 @@
-"""One copy of the repository. A reset mends what the tree or the last command has changed."""
+"""One working copy of the repository, which is reset incrementally between commands."""
 
 import os
 import shutil
@@ -12,10 +12,10 @@ from pathlib import Path
 from mullover.core.paths import folders_above
 from mullover.workspace.extras import Extras
 from mullover.workspace.index import Index
-from mullover.workspace.layout import Layout, Origin
+from mullover.workspace.layout import Origin, WorktreeLayout
 from mullover.workspace.snapshot import Snapshot
 from mullover.workspace.store import LINK_MODE, GitObject, ObjectStore
-from mullover.workspace.watcher import EVERYTHING, Watcher
+from mullover.workspace.watcher import EVERYTHING, InotifyWatcher
 
 _FOLDER = stat.S_IFDIR | 0o755
 
@@ -31,44 +31,44 @@ class Worktree:
         mounted: bool,
         watched: bool,
     ) -> None:
-        """`mounted` says that commands will see the copy at the original path.
+        """`mounted` means that commands will see the worktree at the original path.
 
-        Unless it is `watched`, every reset looks at all its files.
+        Unless it is `watched`, every reset scans all its files.
         """
         self.folder = folder
         self.copy = folder / "top" / (snapshot.root.name or "root")
         self.copy.mkdir(parents=True)
         self.index = Index()
         self._store, self._root, self._mounted = store, snapshot.root, mounted
-        self._layout = Layout(store, extras, snapshot.subfolder, mounted=mounted)
-        self._watcher = Watcher(self.copy, enabled=watched)
+        self._layout = WorktreeLayout(store, extras, snapshot.subfolder, mounted=mounted)
+        self._watcher = InotifyWatcher(self.copy, enabled=watched)
         self._placed: dict[str, tuple[Origin, tuple[int, ...]]] = {}
 
     def reset(self, tree: str) -> None:
         """Make the copy exactly `tree` and the extras, whatever a command did to it.
 
-        If this fails, the slot is of no more use.
+        If this fails, the worktree must be discarded.
         """
         moved = self._layout.move_to(tree)
-        suspects = {*moved, *self._watcher.touched()} if self._placed else {EVERYTHING}
+        dirty = {*moved, *self._watcher.touched()} if self._placed else {EVERYTHING}
         for path in moved:
             self.index.drop(path)
 
         def is_outermost(path: str) -> bool:
-            """Then only real folders lead to it, and no link that a command put there."""
+            """Whether all its parents are unchanged folders, and not links made by a command."""
             above = folders_above(path)
-            return all(up not in suspects and self._layout.at(up) == "folder" for up in above)
+            return all(up not in dirty and self._layout.at(up) == "folder" for up in above)
 
-        self._place(dict(gap for p in filter(is_outermost, suspects) for gap in self._sweep(p)))
-        self._watcher.touched()  # by us
-        self._outwait_clock()
+        self._place(dict(file for p in filter(is_outermost, dirty) for file in self._sweep(p)))
+        self._watcher.touched()  # discard the events that the reset caused
+        self._wait_for_clock_tick()
 
     def close(self) -> None:
-        """Give back its watches. The files stay."""
+        """Release the inotify watches. The files stay."""
         self._watcher.close()
 
     def _sweep(self, path: str) -> Iterator[tuple[str, Origin]]:
-        """Remove all that is wrong here and below, and make the folders. Yields missing files."""
+        """Remove wrong entries under `path`, create missing folders, and yield missing files."""
         origin, status = self._layout.at(path), self._status(path)
         if origin == "folder":
             place = self.copy / path
@@ -117,7 +117,7 @@ class Worktree:
             with suppress(FileNotFoundError):  # the user may have deleted it since
                 shutil.copy2(root / path, place, follow_symlinks=False)
         if not self._mounted and place.is_symlink():
-            # Make it lead where it would from the original path, but with the copy for that.
+            # Point the link where it would from the original path, but inside the worktree.
             text = place.readlink()
             target = Path(os.path.normpath((root / path).parent / text))
             if text.is_absolute() or not target.is_relative_to(root):
@@ -125,8 +125,8 @@ class Worktree:
                 inside = target.is_relative_to(root)
                 place.symlink_to(self.copy / target.relative_to(root) if inside else target)
 
-    def _outwait_clock(self) -> None:
-        """File times move in ticks. Once one has passed, no write can keep a file's ctime."""
+    def _wait_for_clock_tick(self) -> None:
+        """Wait for the file system's clock to tick, so that any later write changes a ctime."""
         clock = self.folder / "clock"
         clock.touch()
         began = clock.stat().st_ctime_ns
@@ -136,14 +136,14 @@ class Worktree:
 
 
 def remove(path: Path) -> None:
-    """Remove it, whatever it is and whatever its modes, without following links."""
+    """Remove a file, link or folder, whatever its permissions, without following links."""
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
     try:
         shutil.rmtree(path)
     except (OSError, RecursionError):
-        # Locked folders, or ones nested without end. These two programs cope with both.
+        # These two programs cope with unreadable folders and with very deep nesting.
         for program in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
             subprocess.run([*program, path], capture_output=True)
         if path.exists():

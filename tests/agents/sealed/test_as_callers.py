@@ -15,9 +15,9 @@ NOTE = {"thoughts": "What: a product. How: multiply."}
 
 def agent(name, *words, prompt=""):
     command = [os.environ[f"MULLOVER_{name}_BIN"], *map(str, words)]
-    ran = subprocess.run(command, input=prompt, capture_output=True, text=True, timeout=120)
-    assert ran.returncode == 0, ran.stdout + ran.stderr
-    return ran.stdout
+    result = subprocess.run(command, input=prompt, capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
 
 
 def test_the_plugin_is_valid(agents):

@@ -83,10 +83,10 @@ def test_as_a_model_it_has_no_tools_and_a_problem_stays_text(agents, agent, tmp_
     secret = write(tmp_path, {"secret.txt": "hunter2"}) / "secret.txt"
     problem, stub = f"/help @{secret} 한글", getattr(agents, agent)
     stub.reply = lambda body: "Answer: 391"
-    ran = run("solve", problem, f"--{agent}", "--technique", "direct", "--json")
+    result = run("solve", problem, f"--{agent}", "--technique", "direct", "--json")
 
     [request] = stub.requests
-    assert ran.json["final"] == "391"
+    assert result.json["final"] == "391"
     assert problem in json.dumps(request, ensure_ascii=False)
     assert "hunter2" not in json.dumps(request)
     assert tools_in(request) == set()
@@ -122,9 +122,9 @@ def test_subagents_are_offered_only_when_asked_for_and_only_to_claude_code(agent
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_a_refusal_is_an_error_whatever_it_is_labelled(agents, agent):
     getattr(agents, agent).reply = lambda body: Fault(401, "No such key")
-    ran = run("solve", "Why?", f"--{agent}", "--json")
-    assert (ran.status, ran.json["answer"], ran.json["usage"]["calls"]) == (3, None, 1)
-    assert "logged out" in ran.json["error"]["message"]
+    result = run("solve", "Why?", f"--{agent}", "--json")
+    assert (result.status, result.json["answer"], result.json["usage"]["calls"]) == (3, None, 1)
+    assert "logged out" in result.json["error"]["message"]
 
 
 def test_doctor_and_a_run_tell_logged_out_from_missing(agents, monkeypatch):

@@ -68,7 +68,7 @@ def ask(text, **options):
 
 
 def servers(pid=None):
-    """The keeper, and then the server."""
+    """The watchdog, and then the server."""
     children = psutil.Process(pid).children(recursive=True)
     return [child for child in children if alive(child) and "--slot-save-path" in child.cmdline()]
 
@@ -120,9 +120,9 @@ async def test_a_server_that_cannot_start_is_quoted(with_server, scratch):
 async def test_a_server_that_dies_is_not_retried(with_server, scratch):
     model = connect(with_server(HEALTHY))
     await model.open(print)
-    keeper, server = servers()
+    watchdog, server = servers()
     server.kill()
-    os.waitid(os.P_PID, keeper.pid, os.WEXITED | os.WNOWAIT)
+    os.waitid(os.P_PID, watchdog.pid, os.WEXITED | os.WNOWAIT)
     with pytest.raises(ProviderError, match="stopped") as raised:
         await model.complete(ask("Hi"))
     await model.close()
@@ -135,7 +135,7 @@ def test_the_server_outlives_ctrl_c_but_not_its_owner(with_server, scratch):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, process_group=0) as owner:
         try:
             assert owner.stdout.readline() == "open\n"
-            keeper, server = servers(owner.pid)
+            watchdog, server = servers(owner.pid)
             os.killpg(owner.pid, signal.SIGINT)
             assert owner.stdout.readline() == "interrupted\n"
             port = server.cmdline()[server.cmdline().index("--port") + 1]
@@ -143,7 +143,7 @@ def test_the_server_outlives_ctrl_c_but_not_its_owner(with_server, scratch):
             assert list(scratch.glob("*/0.slot"))
         finally:
             owner.kill()
-    assert eventually(lambda: not alive(server) and not alive(keeper))
+    assert eventually(lambda: not alive(server) and not alive(watchdog))
     assert not list(scratch.iterdir())
 
 

@@ -103,7 +103,7 @@ async def test_a_prefix_outlives_its_slot(server):
     assert [reply.computed for reply in replies] == [400, 400, 2]
 
 
-async def test_the_least_recently_used_file_makes_room(server):
+async def test_the_least_recently_used_file_is_evicted(server):
     slots = slots_of(server, count=1, saved_tokens=1000)
     await together(slots, [[1] * 400, [2] * 400, [1] * 400, [3] * 400])
     assert {json.loads(file.read_text())[0] for file in server.folder.iterdir()} == {1, 3}

@@ -42,7 +42,7 @@ async def test_a_rate_limit_says_how_long_to_wait(serve, provider):
     ],
     ids=["500", "529", "html-502", "html-200", "other-json", "dropped"],
 )
-async def test_a_passing_fault_is_one_attempt_that_may_be_retried(serve, provider, fault, billed):
+async def test_a_transient_fault_is_one_attempt_that_may_be_retried(serve, provider, fault, billed):
     model, stub = serve(provider, fault)
     error = await failure(model)
     assert (error.retryable, error.billed, len(stub.requests)) == (True, billed, 1)
@@ -73,7 +73,7 @@ async def test_a_request_that_hangs_can_be_cancelled(serve, provider):
     ],
     ids=["401", "404", "quota", "credit", "400"],
 )
-async def test_a_lasting_fault_names_cause_and_cure(serve, provider, fault, cure):
+async def test_a_permanent_fault_names_cause_and_cure(serve, provider, fault, cure):
     model, _ = serve(provider, fault)
     error = await failure(model)
     assert not error.retryable
@@ -173,7 +173,7 @@ async def test_a_refusal_of_an_option_that_was_not_sent_is_final(serve):
     assert not (await failure(model)).retryable
 
 
-async def test_a_refused_prefill_is_asked_for_in_words(serve):
+async def test_a_refused_prefill_is_requested_in_the_prompt(serve):
     def reply(body):
         if body["messages"][-1]["role"] == "assistant":
             return Fault(400, "This model does not support assistant message prefill.")

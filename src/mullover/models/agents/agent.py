@@ -1,4 +1,4 @@
-"""What the two agents have in common."""
+"""The base class of the two agent adapters."""
 
 import os
 import re
@@ -22,9 +22,9 @@ DEPTH = "MULLOVER_AGENT_DEPTH"
 _SYSTEM = "Answer the request."
 _EXPLORE = "The project is in your working folder. Read what you need there; you cannot change it."
 _LOGGED_OUT = r"log(?:ged)? ?in|authenticat|unauthorized|api key|\b40[13]\b"
-_USED_UP = r"usage limit|hit your|quota|credit|billing"
+_OUT_OF_QUOTA = r"usage limit|hit your|quota|credit|billing"
 _TOO_LONG = r"prompt is too long|context (?:window|length)"
-_PASSING = r"overloaded|high demand|timed? ?out|disconnect|connect|\b5\d\d\b"
+_TRANSIENT = r"overloaded|high demand|timed? ?out|disconnect|connect|\b5\d\d\b"
 
 
 class Agent(Model):
@@ -54,7 +54,7 @@ class Agent(Model):
 
     @abstractmethod
     def _read(self, transcript: Transcript) -> ModelReply:
-        """Raises what `_failure` makes of it, if it holds no reply."""
+        """Extract the reply, or raise the error from `_failure` if there is none."""
 
     def _input(self, prompt: str) -> str:
         return prompt
@@ -76,7 +76,7 @@ class Agent(Model):
 
     @classmethod
     def obstacle(cls) -> str | None:
-        """Why it cannot be used, or None if it is there and logged in."""
+        """Return the reason why it cannot be used, or None if it is installed and logged in."""
         if not (binary := cls.binary()):
             return cls.missing()
         try:
@@ -92,12 +92,12 @@ class Agent(Model):
 
     async def complete(self, request: ModelRequest) -> ModelReply:
         chat = turns(request.messages)
-        framing = "\n\n".join(turn.content for turn in chat if turn.role == "system") or _SYSTEM
-        system = f"{framing}\n\n{_EXPLORE}" if request.folder else framing
+        preamble = "\n\n".join(turn.content for turn in chat if turn.role == "system") or _SYSTEM
+        system = f"{preamble}\n\n{_EXPLORE}" if request.folder else preamble
         # A launch takes one message, so earlier turns are quoted in it.
-        spoken = [turn for turn in chat if turn.role != "system"]
+        dialogue = [turn for turn in chat if turn.role != "system"]
         parts = (
-            f"You replied:\n{t.content}" if t.role == "assistant" else t.content for t in spoken
+            f"You replied:\n{t.content}" if t.role == "assistant" else t.content for t in dialogue
         )
         prompt = self._input("\n\n".join(parts))
         with tempfile.TemporaryDirectory(prefix="mullover-agent-") as scratch:
@@ -111,22 +111,22 @@ class Agent(Model):
         except OSError as error:
             raise ProviderError(f"{self._binary} does not run: {error}. Reinstall it.") from None
 
-    def _failure(self, transcript: Transcript, words: str = "") -> ProviderError:
-        words = headline(words, 300) or transcript.complaint or f"exit status {transcript.status}"
-        cause = f"{self.name} failed: {words.rstrip('.')}."
+    def _failure(self, transcript: Transcript, message: str = "") -> ProviderError:
+        message = headline(message, 300) or transcript.stderr or f"exit status {transcript.status}"
+        cause = f"{self.name} failed: {message.rstrip('.')}."
 
-        def says(pattern: str) -> bool:
-            return bool(re.search(pattern, words, re.I))
+        def matches(pattern: str) -> bool:
+            return bool(re.search(pattern, message, re.I))
 
-        if says(_TOO_LONG):
+        if matches(_TOO_LONG):
             return PromptTooLong(cause)
-        if says(_USED_UP):
+        if matches(_OUT_OF_QUOTA):
             return ProviderError(f"{cause} Wait for the limit to reset, or name another model.")
-        if says(_LOGGED_OUT):
+        if matches(_LOGGED_OUT):
             return ProviderError(f"{cause} It seems to be logged out. Run: {self.log_in}")
-        if says(r"rate.?limit|too many requests|\b429\b"):
+        if matches(r"rate.?limit|too many requests|\b429\b"):
             return RateLimited(cause)
-        if says(_PASSING):
+        if matches(_TRANSIENT):
             return ProviderError(cause, retryable=True)
         return ProviderError(
             f"{cause} See whether `{self.program}` works alone, and is up to date."

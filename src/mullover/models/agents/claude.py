@@ -54,7 +54,7 @@ class ClaudeCode(Agent):
         env = super()._environment()
         for nested in ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT"):  # when Claude Code is our caller
             env.pop(nested, None)
-        # Subagents in the background would bring a second result. Retries are ours to count.
+        # Background subagents would add a second result. mullover makes and counts the retries.
         return env | {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_MAX_RETRIES": "0"}
 
     def _read(self, transcript: Transcript) -> ModelReply:
@@ -62,9 +62,8 @@ class ClaudeCode(Agent):
         text = str(result.get("result") or "")
         # A failure is still labelled a success, in `subtype`.
         if not result or result.get("is_error"):
-            failure = self._failure(
-                transcript, text or "; ".join(map(str, result.get("errors", ())))
-            )
+            errors = "; ".join(map(str, result.get("errors", ())))
+            failure = self._failure(transcript, text or errors)
             failure.billed = bool(result.get("modelUsage"))  # it may have failed after many turns
             raise failure
         if (structured := result.get("structured_output")) is not None:
@@ -86,7 +85,7 @@ class ClaudeCode(Agent):
 
 
 def _errands(transcript: Transcript) -> tuple[Errand, ...]:
-    # `tool_use_result` has the subagent's own words, without the notice that frames them.
+    # `tool_use_result` has the subagent's reply, without the notice around it.
     results = {
         block.get("tool_use_id"): _text(event.get("tool_use_result")) or _text(block)
         for event in transcript.of_type("user")

@@ -12,7 +12,7 @@ _FLAGS = (
     *("exec", "--json", "--skip-git-repo-check", "--ephemeral", "-s", "read-only"),
     *("--ignore-user-config", "--ignore-rules"),
 )
-# No single switch turns the tools off. Without the last, it waits for the network without end.
+# No single switch turns the tools off. The last of these would retry the network forever.
 _FEATURES_OFF = (
     *("plugins", "apps", "view_image", "multi_agent", "goals", "image_generation", "sleep_tool"),
     *("hooks", "unbounded_connection_retries"),
@@ -21,7 +21,7 @@ _SETTINGS: dict[str, object] = {
     **{f"features.{feature}": False for feature in _FEATURES_OFF},
     "tools.experimental_request_user_input.enabled": False,
     "tools.update_plan.enabled": False,
-    # Its shell is to see no provider's key, and yet to know that mullover launched it.
+    # Its shell must see no provider's key, but must know that mullover launched it.
     "shell_environment_policy.inherit": "core",
     f"shell_environment_policy.set.{DEPTH}": "1",
     "features.shell_snapshot": False,
@@ -31,7 +31,7 @@ _SETTINGS: dict[str, object] = {
     "skills.include_instructions": False,
     "include_environment_context": False,
 }
-# Its catalogue gives each model tools that no setting takes away: to patch, and to run scripts.
+# Its catalogue gives each model tools for patching and scripting, which no setting disables.
 _TOOLLESS: dict[str, object] = {
     "tool_mode": None,
     "apply_patch_tool_type": None,

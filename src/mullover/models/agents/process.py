@@ -1,4 +1,4 @@
-"""Launching an agent, and making sure that nothing of it is left."""
+"""Launching an agent, and killing all its processes afterwards."""
 
 import asyncio
 import json
@@ -20,7 +20,7 @@ class Transcript:
     status: int | None
     events: list[dict[str, Any]]
     """The lines of its output that are JSON objects."""
-    complaint: str
+    stderr: str
 
     def of_type(self, kind: str) -> list[dict[str, Any]]:
         return [event for event in self.events if event.get("type") == kind]
@@ -28,25 +28,25 @@ class Transcript:
 
 async def launch(argv: Sequence[str], prompt: str, cwd: Path, env: Mapping[str, str]) -> Transcript:
     pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
-    # In a session of its own, since Ctrl-C is ours to handle.
+    # In its own session, since mullover handles Ctrl-C.
     process = await asyncio.create_subprocess_exec(
         *argv, cwd=cwd, env=env, start_new_session=True, **pipes
     )
     try:
         output, errors = await process.communicate(prompt.encode())
     finally:
-        _end(process)
+        _kill_all(process)
         await process.wait()
     events = []
     for line in output.splitlines():
         with suppress(ValueError):
             if isinstance(event := json.loads(line), dict):
                 events.append(event)
-    last_words = without_colour(errors.decode(errors="replace"))[-300:]
-    return Transcript(process.returncode, events, headline(last_words, 300))
+    stderr_tail = without_colour(errors.decode(errors="replace"))[-300:]
+    return Transcript(process.returncode, events, headline(stderr_tail, 300))
 
 
-def _end(process: asyncio.subprocess.Process) -> None:
+def _kill_all(process: asyncio.subprocess.Process) -> None:
     descendants = []  # its commands may have left its process group
     with suppress(psutil.Error):
         if process.returncode is None:

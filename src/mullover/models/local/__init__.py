@@ -6,7 +6,7 @@ from mullover.models.local.install import server_binary
 
 
 def status() -> str:
-    """One line on what is set up. Asks nothing of the network."""
+    """Describe in one line what is set up, without using the network."""
     try:
         server = server_binary() or "the embedded llama.cpp"
     except ConfigError as error:

@@ -39,7 +39,7 @@ class Client:
             # The server drops idle connections, and a new one on loopback costs nothing.
             limits=httpx2.Limits(max_keepalive_connections=0),
         )
-        self._frames: dict[tuple[str, ...], list[Tokens | int]] = {}
+        self._templates: dict[tuple[str, ...], list[Tokens | int]] = {}
 
     async def close(self) -> None:
         await self._http.aclose()
@@ -57,7 +57,7 @@ class Client:
         """
         chat = turns(messages)
         tokens: list[int] = []
-        for part in await self._frame(tuple(turn.role for turn in chat)):
+        for part in await self._template(tuple(turn.role for turn in chat)):
             tokens += await self._tokenize(chat[part].content) if isinstance(part, int) else part
         return [*tokens, *await self._tokenize(storable(prefill))]
 
@@ -67,7 +67,7 @@ class Client:
             "prompt": prompt,
             "id_slot": slot,
             "cache_prompt": True,
-            # A failed write is what tells the server at once that we have hung up.
+            # A failed write is how the server learns promptly that the client has disconnected.
             "stream": True,
             "timings_per_token": True,
         }
@@ -94,16 +94,16 @@ class Client:
     async def restore(self, slot: int, file: str) -> None:
         await self._post(f"/slots/{slot}?action=restore", filename=file)
 
-    async def _frame(self, roles: tuple[str, ...]) -> list[Tokens | int]:
-        """The template for turns of these roles: its own tokens, and between them turn numbers."""
-        if roles not in self._frames:
+    async def _template(self, roles: tuple[str, ...]) -> list[Tokens | int]:
+        """Return the chat template for these roles: its tokens, with turn indexes between them."""
+        if roles not in self._templates:
             chat = [{"role": role, "content": f"MULLOVER{n}TURN"} for n, role in enumerate(roles)]
             text = (await self._post("/apply-template", messages=chat))["prompt"]
-            self._frames[roles] = [
+            self._templates[roles] = [
                 int(part) if n % 2 else await self._tokenize(part, special=True, first=n == 0)
                 for n, part in enumerate(_PLACEHOLDER.split(text))
             ]
-        return self._frames[roles]
+        return self._templates[roles]
 
     async def _tokenize(self, text: str, *, special: bool = False, first: bool = False) -> Tokens:
         if not (text or first):

@@ -39,7 +39,7 @@ def convert(folder: Path, target: Path) -> None:
 
 
 def _require_supported(config: dict[str, Any], tokenizer: dict[str, Any]) -> None:
-    """Any other kind would convert without complaint, and then talk nonsense."""
+    """Reject other architectures, which would convert without error and then output nonsense."""
     steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
     if (
         config.get("model_type") != "llama"
@@ -103,5 +103,5 @@ def _floats(tensor: LocalTensor) -> NDArray[np.float32]:
 
 
 def _interleave(rows: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
-    """Hugging Face rotates a head's two halves against each other; llama.cpp, neighbouring rows."""
+    """Reorder rows for RoPE: Hugging Face pairs a head's two halves, llama.cpp adjacent rows."""
     return rows.reshape(heads, 2, -1, *rows.shape[1:]).swapaxes(1, 2).reshape(rows.shape)

@@ -1,4 +1,4 @@
-"""A script that stands in for `llama-server`, with the llama.cpp in the xllamacpp wheel."""
+"""A script that replaces `llama-server`, using the llama.cpp in the xllamacpp wheel."""
 
 import argparse
 import os
@@ -33,7 +33,7 @@ def serve() -> None:
 
 
 def _cores() -> int:
-    """Threads beyond the real cores only wait for each other."""
+    """Count the usable physical cores. More threads than that only wait for each other."""
     cores = psutil.cpu_count(logical=False) or os.cpu_count() or 1
     if hasattr(os, "sched_getaffinity"):
         return min(cores, len(os.sched_getaffinity(0)))

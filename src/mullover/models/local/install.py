@@ -1,4 +1,4 @@
-"""What this machine has for running a local model."""
+"""Finding the llama.cpp server and the packages that the local model needs."""
 
 import os
 import shutil

@@ -18,7 +18,7 @@ from mullover.models.local.slots import Slots
 from mullover.models.settings import ModelSettings
 
 _CONTEXT = 8192
-_MOST_SLOTS = 4
+_MAX_SLOTS = 4
 # Enough for either default model: its weights, and the attention cache for one token.
 _WEIGHT_BYTES = 3e9
 _TOKEN_BYTES = 200e3
@@ -42,7 +42,7 @@ class LocalModel(Model):
         spare = psutil.virtual_memory().available - _WEIGHT_BYTES
         fitting = int(spare // (_TOKEN_BYTES * self.abilities.context))
         self._short_of_memory = fitting < 1
-        self.concurrency = max(1, min(fitting, _MOST_SLOTS))
+        self.concurrency = max(1, min(fitting, _MAX_SLOTS))
 
     async def open(self, notify: Callable[[str], None]) -> None:
         if self._source:
@@ -92,7 +92,7 @@ class LocalModel(Model):
 
     @asynccontextmanager
     async def _watching_server(self) -> AsyncIterator[None]:
-        """A failure is not worth retrying once the server has gone."""
+        """Turn a provider error into one that is not retried, if the server has died."""
         try:
             yield
         except ProviderError:
@@ -102,6 +102,6 @@ class LocalModel(Model):
     def _require_server(self) -> None:
         if not self._server.running:
             raise ProviderError(
-                f"The server for {self.name} stopped ({self._server.last_words()}). Check that the "
+                f"The server for {self.name} stopped ({self._server.last_error()}). Check that the "
                 "model is one that llama.cpp can load, and free memory or lower its `context`."
             )

@@ -36,25 +36,25 @@ class ServerProcess:
             "--ctx-size": slots * context,
             "--parallel": slots,
             "--batch-size": _BATCH_TOKENS,
-            "--cache-ram": 0,  # The server's own cache would move prompts behind our back.
+            "--cache-ram": 0,  # The server's own cache would move prompts between slots.
         }
         server = [str(binary)] if binary else _script("embedded.py")
         arguments = [str(word) for flag in flags.items() for word in flag]
-        self._keeper = subprocess.Popen(
-            [*_script("keeper.py"), str(self.folder), *server, *arguments],
+        self._watchdog = subprocess.Popen(
+            [*_script("watchdog.py"), str(self.folder), *server, *arguments],
             env=_environment(self.key),
             stdin=subprocess.PIPE,
             stdout=self._log,
             stderr=self._log,
-            # Ctrl-C is ours to handle, and the run may still need the model to wind up.
+            # mullover handles Ctrl-C, and the run may still need the model as it stops.
             start_new_session=True,
         )
 
     @property
     def running(self) -> bool:
-        return self._keeper.poll() is None
+        return self._watchdog.poll() is None
 
-    def last_words(self) -> str:
+    def last_error(self) -> str:
         """The first error in the end of its log, or else the last line."""
         log = self._log.fileno()
         end = os.pread(log, 4000, max(os.fstat(log).st_size - 4000, 0))
@@ -62,13 +62,13 @@ class ServerProcess:
         return headline(next((line for line in lines if "error" in line.lower()), lines[-1]), 300)
 
     async def stop(self) -> None:
-        assert self._keeper.stdin
-        self._keeper.stdin.close()
+        assert self._watchdog.stdin
+        self._watchdog.stdin.close()
         self._log.close()
-        if await asyncio.to_thread(self._keeper.wait) < 0:
-            # The keeper itself was killed, so its work falls to us.
+        if await asyncio.to_thread(self._watchdog.wait) < 0:
+            # The watchdog itself was killed, so clean up here.
             with suppress(ProcessLookupError):
-                os.killpg(self._keeper.pid, signal.SIGKILL)
+                os.killpg(self._watchdog.pid, signal.SIGKILL)
             shutil.rmtree(self.folder, ignore_errors=True)
 
 

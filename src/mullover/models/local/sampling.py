@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from mullover.core.model import ModelRequest
+from mullover.models.prefill import until_stop
 
 
 def split_prefill(prefill: str) -> tuple[str, str]:
@@ -22,7 +23,7 @@ def split_prefill(prefill: str) -> tuple[str, str]:
 @dataclass(frozen=True)
 class Sampling:
     options: Mapping[str, Any]
-    """For the server."""
+    """The sampling fields of the request to the server."""
     lead: str = ""
     """The end of the prefill, which the model is made to write first."""
     stop: tuple[str, ...] = ()
@@ -45,7 +46,5 @@ class Sampling:
         return cls({k: v for k, v in options.items() if v is not None}, lead, stop)
 
     def read(self, written: str) -> tuple[str, bool]:
-        """The reply in what the model has written so far, and whether a stop string ends it."""
-        text = written[len(self.lead) :]
-        ends = [text.index(stop) for stop in self.stop if stop in text]
-        return text[: min(ends, default=len(text))], bool(ends)
+        """Return the reply generated so far, and whether a stop string has ended it."""
+        return until_stop(written[len(self.lead) :], self.stop)

@@ -30,13 +30,13 @@ class _Slot:
 
 class Slots:
     def __init__(self, client: Client, count: int, folder: Path, *, saved_tokens: int) -> None:
-        """The server saves slots in `folder`, which is to hold at most `saved_tokens`."""
+        """Manage `count` slots. The server saves them in `folder`, up to `saved_tokens` in all."""
         self._client = client
         self._slots = [_Slot(number) for number in range(count)]
-        self._vacancies = asyncio.Semaphore(count)
+        self._free = asyncio.Semaphore(count)
         self._reading = asyncio.Lock()
         self._folder = folder
-        self._room = saved_tokens
+        self._capacity = saved_tokens
         self._saved: dict[str, Tokens] = {}  # By file, the least recently used first.
         self._in_flight: list[Tokens] = []
         self._files = (f"{number}.slot" for number in itertools.count())
@@ -56,8 +56,8 @@ class Slots:
 
     @asynccontextmanager
     async def _lease(self, prompt: Tokens) -> AsyncIterator[_Slot]:
-        """The idle slot that holds most of the prompt, and of equals the one with least to lose."""
-        async with self._vacancies:
+        """Lease the idle slot with the longest matching prefix; on a tie, the emptiest."""
+        async with self._free:
             idle = (slot for slot in self._slots if not slot.busy)
             slot = max(idle, key=lambda s: (common_prefix(s.tokens, prompt), -len(s.tokens)))
             slot.busy = True
@@ -78,7 +78,7 @@ class Slots:
             slot.tokens = self._saved[file]
 
     async def _read(self, slot: _Slot, prompt: Tokens) -> int:
-        """Compute the prompt, unless a file has nearly all of it. Gives the work done."""
+        """Evaluate the prompt unless a file has nearly all of it. Return the tokens computed."""
         saved = self._best_saved(prompt)[1]
         if len(prompt) - saved < WORTH_COPYING:
             return 0
@@ -90,7 +90,7 @@ class Slots:
         return reply.computed
 
     async def _save(self, slot: _Slot, prompt: Tokens) -> None:
-        self._make_room(len(prompt))
+        self._evict(len(prompt))
         file = next(self._files)
         self._saved[file] = ()  # Listed at once, so that a half-written file is removed too.
         with suppress(ProviderError):
@@ -108,9 +108,9 @@ class Slots:
         lengths = ((file, common_prefix(tokens, prompt)) for file, tokens in self._saved.items())
         return max(lengths, key=lambda pair: pair[1], default=("", 0))
 
-    def _make_room(self, needed: int) -> None:
+    def _evict(self, needed: int) -> None:
         for file, tokens in list(self._saved.items()):
-            if not tokens or needed + sum(map(len, self._saved.values())) > self._room:
+            if not tokens or needed + sum(map(len, self._saved.values())) > self._capacity:
                 del self._saved[file]
                 (self._folder / file).unlink(missing_ok=True)
 

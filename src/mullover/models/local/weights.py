@@ -39,7 +39,7 @@ def source(name: str) -> Path | str | None:
 
 
 def cached(name: str) -> Path:
-    """Where the file for this repository is, once it has been fetched."""
+    """Return the path at which this repository's GGUF file is cached."""
     return platformdirs.user_cache_path("mullover") / "models" / f"{name.replace('/', '--')}.gguf"
 
 
@@ -83,7 +83,7 @@ def _once(file: Path, make: Callable[[Path], None]) -> Path:
                     partial.unlink(missing_ok=True)
     except OSError as error:
         raise ProviderError(
-            f"The model could not be stored in {file.parent} ({error}). Make room there, or set "
+            f"The model could not be stored in {file.parent} ({error}). Free space there, or set "
             "XDG_CACHE_HOME to another folder."
         ) from None
     return file

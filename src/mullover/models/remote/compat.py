@@ -19,7 +19,7 @@ from mullover.models.prefill import continuation, instruction
 from mullover.models.remote import route
 from mullover.models.remote.dialect import Dialect, schema_name
 from mullover.models.remote.endpoint import PROVIDERS, Endpoint
-from mullover.models.remote.failures import ApiFailure, Kind, words_of
+from mullover.models.remote.failures import ApiFailure, Kind, message_of
 from mullover.models.remote.model import RemoteModel
 from mullover.models.settings import ModelSettings
 from mullover.models.turns import turns
@@ -91,11 +91,11 @@ class CompatModel(RemoteModel):
             wait = _retry_after(response.headers.get("Retry-After", ""))
             has_no_quota = "insufficient_quota" in text  # as its code, not its message
             known = "quota" if has_no_quota else _KINDS.get(status)
-            raise ApiFailure(words_of(payload), known, status, wait)
+            raise ApiFailure(message_of(payload), known, status, wait)
         try:
             return _reply(payload, request)
         except (LookupError, TypeError, AttributeError, ValueError):
-            raise ApiFailure(words_of(payload)) from None
+            raise ApiFailure(message_of(payload)) from None
 
 
 def _body(request: ModelRequest, dialect: Dialect) -> dict[str, object]:
@@ -136,7 +136,7 @@ def _reply(payload: Any, request: ModelRequest) -> ModelReply:
 
 
 def _retry_after(value: str) -> float | None:
-    """It is given in seconds, or as a date."""
+    """Parse a `Retry-After` header, which is in seconds or a date."""
     for read in (float, lambda date: parsedate_to_datetime(date).timestamp() - time.time()):
         with suppress(ValueError):
             if math.isfinite(seconds := read(value)):

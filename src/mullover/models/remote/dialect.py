@@ -1,4 +1,4 @@
-"""What one server accepts in a request, and how that is learnt from its refusals."""
+"""The request options that a server accepts, learnt from the requests that it rejects."""
 
 import re
 from dataclasses import dataclass, replace
@@ -28,7 +28,7 @@ def schema_name(schema: dict[str, Any]) -> str:
 @dataclass(frozen=True)
 class Dialect:
     refused: frozenset[Option] = frozenset()
-    most_tokens: int | None = None
+    max_tokens: int | None = None
     """The longest reply that may be asked for."""
 
     def options(self, request: ModelRequest) -> set[Option]:
@@ -45,24 +45,24 @@ class Dialect:
         return {option for option, used in wanted.items() if used} - self.refused
 
     def cap(self, request: ModelRequest) -> int:
-        return min(request.max_tokens, self.most_tokens or request.max_tokens)
+        return min(request.max_tokens, self.max_tokens or request.max_tokens)
 
-    def lesson(self, request: ModelRequest, complaint: str) -> "Dialect | None":
-        """What the refusal of a request in this dialect teaches, if it names a thing to change."""
-        complaint = complaint.lower()
-        named = {option for option, name in _NAMES.items() if re.search(name, complaint)}
+    def restrictions(self, request: ModelRequest, message: str) -> "Dialect | None":
+        """Return the restrictions that a rejection's message reveals, or None."""
+        message = message.lower()
+        named = {option for option, name in _NAMES.items() if re.search(name, message)}
         most = None
-        if re.search(_CAP, complaint):
+        if re.search(_CAP, message):
             # The other name may be ignored, so it is no cure for a cap that is merely too high.
-            if re.search(_UNKNOWN, complaint):
+            if re.search(_UNKNOWN, message):
                 named.add("cap_name")
             else:
-                numbers = map(int, re.findall(r"\b\d{1,9}\b", complaint))
+                numbers = map(int, re.findall(r"\b\d{1,9}\b", message))
                 cap = self.cap(request)
                 most = min((n for n in numbers if _SMALLEST_CAP <= n < cap), default=None)
         named &= self.options(request)
         return Dialect(frozenset(named), most) if named or most else None
 
-    def after(self, lesson: "Dialect") -> Self:
-        most = min(filter(None, (self.most_tokens, lesson.most_tokens)), default=None)
-        return replace(self, refused=self.refused | lesson.refused, most_tokens=most)
+    def after(self, restrictions: "Dialect") -> Self:
+        most = min(filter(None, (self.max_tokens, restrictions.max_tokens)), default=None)
+        return replace(self, refused=self.refused | restrictions.refused, max_tokens=most)

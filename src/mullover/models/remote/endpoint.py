@@ -90,7 +90,7 @@ def locate(spec: str, settings: ModelSettings) -> Endpoint:
 
 
 def _checked(url: str, provider: str) -> str:
-    """The URL is never quoted back, since it may hold a secret."""
+    """Validate a URL. It is never quoted in an error, since it may hold a secret."""
     if not is_http(url):
         raise ConfigError(f"The URL for {provider} is not valid. Write it as http://HOST:PORT/v1.")
     parts = urlsplit(url)

@@ -19,7 +19,7 @@ _NO_QUOTA = re.compile(r"insufficient.(quota|credits?|balance)|credit balance", 
 
 @dataclass
 class ApiFailure(Exception):
-    said: str
+    text: str
     kind: Kind | None = None
     status: int | None = None
     retry_after: float | None = None
@@ -27,8 +27,8 @@ class ApiFailure(Exception):
     """For a model that is missing, a listed name like it."""
 
 
-def words_of(body: object) -> str:
-    """What the server said, without the JSON around it."""
+def message_of(body: object) -> str:
+    """Extract the server's error message from the JSON around it."""
     while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
         if isinstance(inner, str) and body.get("param"):
             return f"{inner} ({body['param']})"
@@ -36,15 +36,15 @@ def words_of(body: object) -> str:
     return str(body)
 
 
-def translate(complaint: ApiFailure, endpoint: Endpoint) -> ProviderError:
-    said, status, wait = complaint.said, complaint.status, complaint.retry_after
+def translate(error: ApiFailure, endpoint: Endpoint) -> ProviderError:
+    text, status, wait = error.text, error.status, error.retry_after
 
     def message(problem: str, cure: str = "") -> str:
-        cause = printable(headline(_without_key(said, endpoint.key), 240))
+        cause = printable(headline(_without_key(text, endpoint.key), 240))
         cause = f"HTTP {status}: {cause}" if status else cause
         return f"{endpoint.spec} {problem} ({cause}). {cure}".strip()
 
-    match _kind_of(complaint):
+    match _kind_of(error):
         case "quota":
             cure = "Add credit, or choose another model."
             return ProviderError(message("has no quota left", cure))
@@ -54,7 +54,7 @@ def translate(complaint: ApiFailure, endpoint: Endpoint) -> ProviderError:
             return ProviderError(message("refused the key", f"Check {endpoint.key_source}."))
         case "missing":
             cure = f"Check the model's name, and that the API is at {endpoint.url}."
-            cure += f" Did you mean {complaint.nearest!r}?" if complaint.nearest else ""
+            cure += f" Did you mean {error.nearest!r}?" if error.nearest else ""
             return ProviderError(message("was not found", cure))
         case "too long":
             cure = "Set this model's `context` in your configuration."
@@ -78,14 +78,14 @@ def translate(complaint: ApiFailure, endpoint: Endpoint) -> ProviderError:
     return ProviderError(message("sent an unreadable reply", cure), retryable=True, billed=True)
 
 
-def _kind_of(complaint: ApiFailure) -> Kind | None:
-    if _NO_QUOTA.search(complaint.said):
+def _kind_of(error: ApiFailure) -> Kind | None:
+    if _NO_QUOTA.search(error.text):
         return "quota"
-    too_long = complaint.status == 413 or _TOO_LONG.search(complaint.said)
-    return "too long" if complaint.kind == "rejected" and too_long else complaint.kind
+    too_long = error.status == 413 or _TOO_LONG.search(error.text)
+    return "too long" if error.kind == "rejected" and too_long else error.kind
 
 
 def _without_key(text: str, key: str | None) -> str:
-    """Servers echo a key whole, or starred out but for its ends."""
+    """Redact the key, which servers echo whole or starred out but for its ends."""
     text = text.replace(key, "[key]") if key else text
     return re.sub(r"[\w-]{1,40}\*{4,}[\w-]*", "[key]", text)

@@ -10,7 +10,7 @@ from mullover.models.remote.failures import ApiFailure, translate
 
 
 class RemoteModel(Model):
-    """Learns from refusals what its server accepts."""
+    """A remote model, which learns from rejected requests what its server accepts."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.name, self._endpoint, self._dialect = endpoint.spec, endpoint, Dialect()
@@ -23,18 +23,16 @@ class RemoteModel(Model):
         dialect = self._dialect
         try:
             return await self._send(request, dialect)
-        except ApiFailure as complaint:
+        except ApiFailure as error:
             # Not chained, since the server's own words may hold the key.
-            raise self._failure(complaint, request, dialect) from None
+            raise self._failure(error, request, dialect) from None
 
-    def _failure(
-        self, complaint: ApiFailure, request: ModelRequest, sent: Dialect
-    ) -> ProviderError:
-        failure = translate(complaint, self._endpoint)
-        if complaint.status not in (400, 422) or type(failure) is PromptTooLong:
+    def _failure(self, error: ApiFailure, request: ModelRequest, sent: Dialect) -> ProviderError:
+        failure = translate(error, self._endpoint)
+        if error.status not in (400, 422) or type(failure) is PromptTooLong:
             return failure
         # Judged by what this request sent, since others in flight may have taught us the same.
-        if lesson := sent.lesson(request, complaint.said):
-            self._dialect = self._dialect.after(lesson)
+        if restrictions := sent.restrictions(request, error.text):
+            self._dialect = self._dialect.after(restrictions)
             return ProviderError(str(failure), retryable=True, retry_after=0)
         return failure

@@ -23,7 +23,7 @@ def listing(endpoint: Endpoint) -> ModelInfo | None:
 
 
 def nearest_name(endpoint: Endpoint) -> str | None:
-    """The listed model that a name which is not listed may be a slip for."""
+    """The listed model name that is closest to a misspelt one."""
     providers = (p for p in get_snapshot().providers if p.id == endpoint.provider)
     names = [model.id for provider in providers for model in provider.models]
     nearest = get_close_matches(endpoint.model.lower(), names, n=1, cutoff=0.8)

@@ -11,7 +11,7 @@ from mullover.core.model import Abilities, ModelReply, ModelRequest, Price
 from mullover.models.remote import clients, prices
 from mullover.models.remote.dialect import Dialect, Option
 from mullover.models.remote.endpoint import PROVIDERS, Endpoint
-from mullover.models.remote.failures import ApiFailure, Kind, words_of
+from mullover.models.remote.failures import ApiFailure, Kind, message_of
 from mullover.models.remote.model import RemoteModel
 from mullover.models.remote.request_builder import RequestBuilder
 from mullover.models.settings import ModelSettings
@@ -62,15 +62,16 @@ class ProviderModel(RemoteModel):
         self._refuse_what_would_be_cut(request)
         if self._http.is_closed:
             self._connect()
-        wire = RequestBuilder(request, dialect, self._sdk)
-        messages, settings, parameters = wire.messages(), wire.settings(), wire.parameters()
+        builder = RequestBuilder(request, dialect, self._sdk)
+        messages, settings = builder.messages(), builder.settings()
+        parameters = builder.parameters()
         try:
             response = await model_request(
                 self._sdk, messages, model_settings=settings, model_request_parameters=parameters
             )
         except Exception as error:  # A malformed reply makes an SDK raise nearly anything.
-            raise self._complaint(error) from None
-        text, cut_off = wire.text(response)
+            raise self._api_failure(error) from None
+        text, cut_off = builder.text(response)
         usage = response.usage
         if not usage.input_tokens:  # No prompt is empty, so the server did not say.
             return ModelReply(text=text, cut_off=cut_off)
@@ -91,15 +92,15 @@ class ProviderModel(RemoteModel):
                 "If its server takes more, set this model's `context` in your configuration."
             )
 
-    def _complaint(self, error: Exception) -> ApiFailure:
+    def _api_failure(self, error: Exception) -> ApiFailure:
         status = getattr(error, "status_code", None)
-        said = getattr(error, "body", None) or getattr(error, "message", None) or repr(error)
+        text = getattr(error, "body", None) or getattr(error, "message", None) or repr(error)
         kind = next((kind for of, kind in _KINDS.items() if isinstance(error, of)), None)
         if isinstance(error, ai.ModelConnectionError) and not status:
             kind = "unsent" if error.phase in ("pool", "connect") else "unanswered"
         nearest = prices.nearest_name(self._endpoint) if kind == "missing" else None
         return ApiFailure(
-            words_of(said), kind, status, getattr(error, "retry_after", None), nearest
+            message_of(text), kind, status, getattr(error, "retry_after", None), nearest
         )
 
     def _cost(self, usage: RequestUsage) -> float | None:

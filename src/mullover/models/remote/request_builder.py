@@ -68,7 +68,7 @@ class RequestBuilder:
 
     @property
     def _marks_cache(self) -> bool:
-        """The other providers find a shared prefix by themselves."""
+        """Whether cache points must be marked. Other providers detect shared prefixes."""
         return self.sdk.system == "anthropic"
 
     def _sends(self, option: str) -> bool:

@@ -10,12 +10,12 @@ CONNECT_SECONDS = 15
 
 
 def is_loopback(url: str) -> bool:
-    """Such a server is never reached by a proxy, whose loopback is not ours."""
+    """Whether the server is on this machine, and so must never be reached through a proxy."""
     return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
 
 
 def proxy_for(url: str) -> str | None:
-    """The one that the environment names. It is never quoted back, since it may hold a password."""
+    """Return the environment's proxy for a URL. Never print it: it may hold a password."""
     target, proxies = urlsplit(url), getproxies()
     kind = target.scheme if target.scheme in proxies else "all"
     if kind not in proxies or is_loopback(url) or proxy_bypass(target.netloc):
@@ -40,7 +40,7 @@ def is_http(url: str) -> bool:
 
 
 def certificates(*urls: str | None) -> ssl.SSLContext:
-    """They take 25 ms to load, so plain HTTP gets a context that trusts none."""
+    """Load the trusted certificates. That takes 25 ms, so plain HTTP gets an empty context."""
     if not any(urlsplit(url).scheme == "https" for url in urls if url):
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     from httpx2 import create_ssl_context

@@ -1,4 +1,4 @@
-"""A run as one HTML file. Its policy lets in its own script and styles, and nothing else."""
+"""A run as one HTML file, whose content security policy allows only its own script and CSS."""
 
 import base64
 import hashlib
@@ -13,12 +13,12 @@ from markupsafe import Markup
 from mullover.core.text import printable
 from mullover.core.thought import Thought
 from mullover.report import plain, prose
-from mullover.report.run_view import RunView, checks_of, framing_of
+from mullover.report.run_view import RunView, checks_of, completeness_of
 
 _SCRIPTS = ("dom.js", "graph.js", "detail.js", "timeline.js", "main.js")
 
 
-def page(story: RunView) -> str:
+def page(view: RunView) -> str:
     environment = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,
@@ -29,10 +29,10 @@ def page(story: RunView) -> str:
     )
     script, style = "\n".join(map(_source, _SCRIPTS)), _source("page.css")
     return environment.get_template("page.html.j2").render(
-        story=story,
+        view=view,
         plain=plain,
-        answer=prose.blocks(printable(story.result.answer or "")),
-        data=htmlsafe_json_dumps(_data(story), separators=(",", ":"), ensure_ascii=False),
+        answer=prose.blocks(printable(view.result.answer or "")),
+        data=htmlsafe_json_dumps(_data(view), separators=(",", ":"), ensure_ascii=False),
         script=Markup(script),
         style=Markup(style),
         policy=f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; "
@@ -40,48 +40,48 @@ def page(story: RunView) -> str:
     )
 
 
-def _data(story: RunView) -> dict[str, Any]:
-    """What the script draws. Prompts share most of their text, so each part is sent once."""
+def _data(view: RunView) -> dict[str, Any]:
+    """Return the data for the script. Prompts share most of their text, so each is sent once."""
     texts: dict[str, int] = {}
     calls = [
         {
             "model": printable(call.model),
-            "step": printable(story.step(call)),
+            "step": printable(view.step(call)),
             "cost": plain.cost(call.usage),
             "spans": [(attempt.started, attempt.ended) for attempt in call.attempts],
             "prompt": [(role, texts.setdefault(text, len(texts))) for role, text in call.prompt],
             "reply": printable(call.reply),
-            "served": call.served,
+            "thoughtRoles": call.thought_roles,
         }
-        for call in story.calls
+        for call in view.calls
     ]
     assessed = defaultdict(list)
-    for assessment in story.assessments:
+    for assessment in view.assessments:
         assessed[assessment.thought].append(printable(plain.assessment(assessment)))
     return {
-        "thoughts": [_thought(story, one, assessed[one.id]) for one in story.result.thoughts],
+        "thoughts": [_thought(view, one, assessed[one.id]) for one in view.result.thoughts],
         "calls": calls,
         "texts": list(map(printable, texts)),
-        "winner": next(iter(story.outline.path), None),
-        "seconds": story.seconds,
+        "winner": next(iter(view.tree.path), None),
+        "seconds": view.seconds,
     }
 
 
-def _thought(story: RunView, thought: Thought, assessments: list[str]) -> dict[str, Any]:
-    """Without what is empty, which for most thoughts is most of it."""
-    outline, change = story.outline, story.change(thought)
+def _thought(view: RunView, thought: Thought, assessments: list[str]) -> dict[str, Any]:
+    """Return a thought's data for the script, leaving out empty fields to save space."""
+    tree, change = view.tree, view.change(thought)
     fields = {
         "id": thought.id,
-        "above": outline.above[thought.id],
-        "role": printable(outline.role(thought)),
-        "stance": outline.stance(thought),
-        "state": outline.states[thought.id],
-        "chosen": thought.id in outline.path,
+        "parentId": tree.parent_of[thought.id],
+        "role": printable(tree.role(thought)),
+        "stance": tree.stance(thought),
+        "state": tree.states[thought.id],
+        "chosen": thought.id in tree.path,
         "text": printable(thought.text),
         "model": printable(thought.model or ""),
         "score": plain.score(thought.score),
         "action": printable(thought.action or ""),
-        "completeness": framing_of(thought),
+        "completeness": completeness_of(thought),
         "links": [(link.relation, printable(link.target)) for link in thought.links],
         "assessments": assessments,
         "evidence": [printable(plain.evidence(item)) for item in thought.evidence],

@@ -1,5 +1,5 @@
-/** All that is known of one thought. */
-function thoughtInFull(node, calls, texts) {
+/** The detail pane for one thought. */
+function thoughtDetails(node, calls, texts) {
   const facts = {
     Id: node.id,
     Model: node.model,
@@ -12,7 +12,7 @@ function thoughtInFull(node, calls, texts) {
   const part = (title, items) => (items?.length ? [make("h4", title), ...items] : []);
   const callsThat = (role) =>
     calls
-      .filter((call) => call.served.some(([id, did]) => id === node.id && did === role))
+      .filter((call) => call.thoughtRoles.some(([id, did]) => id === node.id && did === role))
       .map((call) => exchange(call, texts));
   return [
     make("h3", node.role, " ", badge(node.state)),
@@ -21,7 +21,7 @@ function thoughtInFull(node, calls, texts) {
     ...part("Assessments", node.assessments?.map((line) => make("p.words", line))),
     ...part("Patch", node.diff && [make("pre.diff", node.diff.map(diffLine))]),
     ...part("Evidence", node.evidence?.map((text) => make("pre", text))),
-    ...part("Check", node.checks?.map(([summary, log]) => folder(summary, make("pre", log)))),
+    ...part("Check", node.checks?.map(([summary, log]) => disclosure(summary, make("pre", log)))),
     ...part("Written by", callsThat("wrote")),
     ...part("Judged by", callsThat("judged")),
   ];
@@ -32,10 +32,10 @@ function exchange(call, texts) {
   return make(
     "div.exchange",
     make("p.quiet", `${call.model}: ${call.cost}`),
-    turns.length && folder("Prompt", turns),
-    folder("Reply", make("pre", call.reply)),
+    turns.length && disclosure("Prompt", turns),
+    disclosure("Reply", make("pre", call.reply)),
   );
 }
 
 const diffLine = ([kind, line]) => make(`span.${kind}`, line);
-const folder = (summary, content) => make("details", make("summary", summary), content);
+const disclosure = (summary, content) => make("details", make("summary", summary), content);

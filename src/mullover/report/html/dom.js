@@ -2,7 +2,7 @@
 
 const byId = (id) => document.getElementById(id);
 
-/** An element, from "tag.class.class" and its children. Those that are empty are left out. */
+/** Create an element from "tag.class.class" and its children, skipping empty children. */
 function make(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);

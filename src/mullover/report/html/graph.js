@@ -6,7 +6,7 @@ const NARROWEST_CARD = 240;
 const GUTTER = 28; // for the links that cross from one branch to another
 const UNFOLDED_UP_TO = 200;
 
-/** The tree of thoughts. Only the rows in view exist in the page, so its size does not matter. */
+/** The tree of thoughts. Only the visible rows are in the DOM, so it scales to any size. */
 class Graph {
   constructor(thoughts, onSelect) {
     this.view = byId("graph");
@@ -16,10 +16,10 @@ class Graph {
     this.nodes = new Map(thoughts.map((thought) => [thought.id, { ...thought, children: [] }]));
     this.roots = [];
     for (const node of this.nodes.values()) {
-      node.parent = this.nodes.get(node.above);
+      node.parent = this.nodes.get(node.parentId);
       (node.parent?.children ?? this.roots).push(node);
     }
-    this.foldAside(thoughts.length > UNFOLDED_UP_TO);
+    this.foldOffPath(thoughts.length > UNFOLDED_UP_TO);
 
     this.view.addEventListener("scroll", () => this.draw());
     this.view.addEventListener("click", (event) => this.click(event));
@@ -28,7 +28,7 @@ class Graph {
   }
 
   /** Fold all that is not on the way to the answer, or else unfold everything. */
-  foldAside(folded) {
+  foldOffPath(folded) {
     for (const node of this.nodes.values()) node.folded = folded && !node.chosen && !!node.parent;
     this.layOut();
   }
@@ -45,7 +45,7 @@ class Graph {
     this.view.scrollTop = top * this.zoom;
   }
 
-  /** Dim all but the thoughts that hold these words, and return those. */
+  /** Dim the thoughts that do not contain these words, and return those that do. */
   search(words) {
     const sought = words.trim().toLowerCase();
     const found = [...this.nodes.values()].filter((node) => {
@@ -74,7 +74,7 @@ class Graph {
 
   click({ target }) {
     const node = this.nodes.get(target.closest(".card")?.dataset.id);
-    if (node && target.closest(".twist")) this.fold(node, !node.folded);
+    if (node && target.closest(".toggle")) this.fold(node, !node.folded);
     else this.select(node);
   }
 
@@ -99,7 +99,7 @@ class Graph {
     }
   }
 
-  /** An only child stands right under its parent, so that a long chain stays narrow. */
+  /** Position the rows. An only child is not indented, so that a long chain stays narrow. */
   layOut() {
     this.rows = [];
     this.deepest = 0;
@@ -139,11 +139,11 @@ class Graph {
 
   card(node, right) {
     const { children, folded, state } = node;
-    const twist = children.length ? (folded ? `▸ ${children.length}` : "▾") : "";
+    const toggle = children.length ? (folded ? `▸ ${children.length}` : "▾") : "";
     const origin = [node.model, node.action].filter(Boolean).join(" · ");
     const card = make(
       `div.card.${state}.${node.stance ?? ""}`,
-      make(twist ? "span.twist" : "span", twist),
+      make(toggle ? "span.toggle" : "span", toggle),
       make("span.facts", make("b", node.role), make("span.quiet", origin)),
       make("span.verdict", node.score, " ", badge(state)),
       make("span.text", node.text?.slice(0, 400)),

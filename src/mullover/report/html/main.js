@@ -1,7 +1,7 @@
 const run = JSON.parse(byId("data").textContent);
 
 const graph = new Graph(run.thoughts, (node) => {
-  byId("detail").replaceChildren(...thoughtInFull(node, run.calls, run.texts));
+  byId("detail").replaceChildren(...thoughtDetails(node, run.calls, run.texts));
   byId("detail").scrollTop = 0;
 });
 const verified = run.thoughts.findLast((thought) => thought.chosen && thought.state === "verified");
@@ -32,8 +32,8 @@ document.addEventListener("keydown", (event) => {
 });
 
 const buttons = {
-  unfold: () => graph.foldAside(false),
-  fold: () => graph.foldAside(true),
+  unfold: () => graph.foldOffPath(false),
+  fold: () => graph.foldOffPath(true),
   "zoom-in": () => graph.zoomBy(1.25),
   "zoom-out": () => graph.zoomBy(0.8),
   theme() {

@@ -2,7 +2,7 @@ const LANE = 22;
 const TALLEST_TIMELINE = 320;
 const COLOURS = 6;
 
-/** A bar for each attempt at a call. Those that ran at once lie above one another. */
+/** Draw a bar for each attempt at a call. Concurrent attempts are stacked. */
 function drawTimeline({ calls, texts, seconds }) {
   const bars = calls
     .flatMap((call) => call.spans.map(([start, end]) => ({ call, start, end })))
@@ -11,7 +11,7 @@ function drawTimeline({ calls, texts, seconds }) {
   const steps = [...new Set(calls.map((call) => call.step))];
   const colour = (step) => `step-${steps.indexOf(step) % COLOURS}`;
 
-  // A call that is in flight, or was at a kill, has no end on record, so it is only a mark.
+  // A call that is in flight, or was when the run was killed, has no end time: draw a mark.
   const lanes = [];
   for (const bar of bars) {
     const free = lanes.findIndex((busyUntil) => busyUntil <= bar.start);
@@ -53,7 +53,7 @@ function drawTimeline({ calls, texts, seconds }) {
     const span = end === null ? "no end on record" : `for ${inSeconds(end - start)}`;
     byId("call").replaceChildren(
       make("h4", `${call.step}: at ${inSeconds(start)}, ${span}`),
-      ...call.served.map(([id, did]) => linkTo(id, `It ${did} thought ${id}`)),
+      ...call.thoughtRoles.map(([id, did]) => linkTo(id, `It ${did} thought ${id}`)),
       exchange(call, texts),
     );
   }

@@ -1,4 +1,4 @@
-"""What a run on another machine holds of the overall budget."""
+"""The driver's record of what a remote run has reserved from the shared budget."""
 
 import asyncio
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from mullover.evaluation.worker import Refusal, Reserve, Settle, Withdraw
 from mullover.runtime.ledger import ParentBudget
 
 
-class Grants:
+class Reservations:
     def __init__(
         self, parent_budget: ParentBudget, answer: Callable[[int, Refusal], object]
     ) -> None:
@@ -19,11 +19,11 @@ class Grants:
 
     def take(self, message: Reserve | Withdraw | Settle) -> None:
         match message:
-            case Reserve(ticket, bound):
-                self._asked[ticket] = asyncio.create_task(self._grant(ticket, bound))
-            case Withdraw(ticket, bound):
-                asked = self._asked.pop(ticket)
-                if not asked.cancel() and asked.result():  # it crossed with the grant
+            case Reserve(request_id, bound):
+                self._asked[request_id] = asyncio.create_task(self._grant(request_id, bound))
+            case Withdraw(request_id, bound):
+                asked = self._asked.pop(request_id)
+                if not asked.cancel() and asked.result():  # it was granted in the meantime
                     self._settle(bound, None)
             case Settle(bound, actual):
                 self._settle(bound, actual)
@@ -34,14 +34,14 @@ class Grants:
         for bound in list(self._held):  # it may have been sent
             self._settle(bound, bound)
 
-    async def _grant(self, ticket: int, bound: Charge) -> bool:
+    async def _grant(self, request_id: int, bound: Charge) -> bool:
         try:
             await self._parent_budget.reserve(bound)
         except (Exhausted, MulloverError) as error:
-            self._answer(ticket, error if isinstance(error, MulloverError) else str(error))
+            self._answer(request_id, error if isinstance(error, MulloverError) else str(error))
             return False
         self._held.append(bound)
-        self._answer(ticket, None)
+        self._answer(request_id, None)
         return True
 
     def _settle(self, bound: Charge, actual: Charge | None) -> None:

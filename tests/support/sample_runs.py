@@ -53,8 +53,8 @@ def sprawl(thoughts, *, fan_out=5, **options):
         made = [problem]
 
         async def write(ctx, parent):
-            said = await ctx.ask(parent, f"Go on from this.\n{parent.text}")
-            thought = ctx.add(parent, "step", said.value, model=said.model)
+            reply = await ctx.ask(parent, f"Go on from this.\n{parent.text}")
+            thought = ctx.add(parent, "step", reply.value, model=reply.model)
             return ctx.assess(thought, ctx.random().randrange(5) / 4, "check", "by lot")
 
         for parent in made:

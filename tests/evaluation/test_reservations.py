@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from mullover.core.budget import Budget, Charge
-from mullover.evaluation.grants import Grants
+from mullover.evaluation.reservations import Reservations
 from mullover.evaluation.worker import Reserve, Settle, Withdraw
 from mullover.runtime.ledger import Account
 
@@ -11,7 +11,7 @@ CALL = Charge(model="any", input_tokens=1, output_tokens=1, cost_usd=0)
 
 
 @pytest.mark.parametrize(
-    ("messages", "has_room"),
+    ("messages", "is_refunded"),
     [
         ([Reserve(0, CALL), Withdraw(0, CALL)], True),
         ([Reserve(0, CALL), Settle(CALL, None)], True),
@@ -23,10 +23,10 @@ CALL = Charge(model="any", input_tokens=1, output_tokens=1, cost_usd=0)
         ),
     ],
 )
-def test_only_a_call_that_was_never_sent_is_given_back(messages, has_room):
+def test_only_a_call_that_was_never_sent_is_given_back(messages, is_refunded):
     account = Account(Budget(max_calls=1))
     asyncio.run(relay(account, messages))
-    assert (account.obstacle(CALL) is None) == has_room
+    assert (account.obstacle(CALL) is None) == is_refunded
 
 
 def test_withdrawing_a_refused_call_leaves_an_equal_one_held():
@@ -42,8 +42,8 @@ def test_withdrawing_a_refused_call_leaves_an_equal_one_held():
 
 
 async def relay(parent_budget, messages):
-    grants = Grants(parent_budget, lambda ticket, refusal: None)
+    reservations = Reservations(parent_budget, lambda request_id, refusal: None)
     for message in messages:
-        grants.take(message)
+        reservations.take(message)
         await asyncio.sleep(0)
-    grants.close()
+    reservations.close()

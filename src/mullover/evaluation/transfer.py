@@ -1,4 +1,4 @@
-"""A stored run as bytes, so that it travels with no shared disk."""
+"""Packing a stored run into bytes and back, so that a cluster needs no shared disk."""
 
 import io
 import tarfile
@@ -18,15 +18,15 @@ def pack(folder: RunFolder) -> bytes:
 
 
 def unpack(packed: bytes, folder: RunFolder) -> None:
-    """The folder is replaced only once the new one is whole."""
-    arriving = folder.path.with_name(f".{folder.id}")
+    """Extract a packed run, and replace `folder` only once that has succeeded."""
+    staging = folder.path.with_name(f".{folder.id}")
     try:
-        remove(arriving)
-        arriving.mkdir(mode=0o700)
+        remove(staging)
+        staging.mkdir(mode=0o700)
         with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
-            archive.extractall(arriving, filter="data")
+            archive.extractall(staging, filter="data")
         remove(folder.path)
-        arriving.rename(folder.path)
+        staging.rename(folder.path)
     except OSError as error:
         raise StoreError(
             f"Cannot store {folder.path}: {error.strerror}. Check the disk's free space."

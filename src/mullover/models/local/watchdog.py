@@ -1,6 +1,6 @@
 """A script that runs the server only for as long as mullover lives.
 
-    keeper.py FOLDER COMMAND...
+    watchdog.py FOLDER COMMAND...
 
 mullover holds the other end of standard input, and the system closes that however mullover ends,
 `kill -9` included. Then the server is killed, and its scratch folder removed.
@@ -14,7 +14,7 @@ import sys
 import threading
 
 
-def keep(folder: str, command: list[str]) -> int:
+def supervise(folder: str, command: list[str]) -> int:
     try:
         server = subprocess.Popen(command, stdin=subprocess.DEVNULL)
 
@@ -30,4 +30,4 @@ def keep(folder: str, command: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(keep(sys.argv[1], sys.argv[2:]))
+    sys.exit(supervise(sys.argv[1], sys.argv[2:]))

@@ -1,6 +1,6 @@
-"""A run's thoughts as every view arranges them: what hangs under what, and how each stands."""
+"""A run's thoughts arranged for display: the parent and the state of each."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Literal, NamedTuple, Self
 
@@ -13,80 +13,77 @@ State = Literal["running", "verified", "refuted", "chosen", "pruned", "open"]
 class Row(NamedTuple):
     thought: Thought
     guide: str
-    """The lines that lead to it, for a view made of text."""
+    """The branch lines drawn to its left in a text view."""
 
 
-class Outline:
-    """Nothing here recurses, since a chain of thoughts can be any length."""
+class ThoughtTree:
+    """The tree that every view shows. No method recurses, since a chain can be any length."""
 
     def __init__(
         self,
         thoughts: Iterable[Thought],
         *,
         winner: str | None = None,
-        going: bool = False,
+        running: bool = False,
         busy: Collection[str] = (),
     ) -> None:
         self.thoughts = {thought.id: thought for thought in thoughts}
-        self._going, self._busy = going, busy
-        self.above = {key: self._above(thought) for key, thought in self.thoughts.items()}
-        self._parents = set(self.above.values())
-        self._grandparents = {self.above[key] for key in self._parents if key}
-        self.path = dict.fromkeys(self._upwards(winner))
+        self._running, self._busy = running, busy
+        self.parent_of = {key: self._parent(thought) for key, thought in self.thoughts.items()}
+        self._parents = set(self.parent_of.values())
+        self._grandparents = {self.parent_of[key] for key in self._parents if key}
+        self.path = dict.fromkeys(self._ancestry(winner))
         """The ids from the answer back to the problem."""
         self.states = {key: self._state(thought) for key, thought in self.thoughts.items()}
 
     @classmethod
-    def of(cls, result: Result, *, going: bool = False) -> Self:
-        winner = None if going else result.details.get("winner")
-        return cls(result.thoughts, winner=winner, going=going)
+    def of(cls, result: Result, *, running: bool = False) -> Self:
+        winner = None if running else result.details.get("winner")
+        return cls(result.thoughts, winner=winner, running=running)
 
     def stance(self, thought: Thought) -> str | None:
-        """Whether it `supports` or `refutes` the thought that it hangs under."""
-        above = self.above[thought.id]
-        stances = (link.relation for link in thought.links if link.target == above)
+        """Return `supports` or `refutes` if the thought takes a stance on its parent."""
+        parent = self.parent_of[thought.id]
+        stances = (link.relation for link in thought.links if link.target == parent)
         return next((stance for stance in stances if stance != "revises"), None)
 
     def role(self, thought: Thought) -> str:
-        """What to call it: by its kind, though for an argument the side says more."""
+        """Return a thought's label: its stance if it is an argument, or else its kind."""
         return (thought.kind == "argument" and self.stance(thought)) or thought.kind
 
-    def census(self) -> Counter[State]:
-        return Counter(self.states.values())
-
-    def runners_up(self, most: int = 3) -> list[Thought]:
-        """The best of what was tried in place of a step on the answer's path."""
+    def runners_up(self, limit: int = 3) -> list[Thought]:
+        """Return the best alternatives to the steps on the answer's path."""
         chosen = {self.thoughts[key].kind for key in self.path}.difference(PROBLEM_KINDS)
-        rivals = [
+        others = [
             thought
             for key, thought in self.thoughts.items()
             if thought.kind in chosen and key not in self.path
         ]
-        rivals.sort(key=lambda thought: ("verdict" not in thought.data, -(thought.score or 0)))
-        return rivals[:most]
+        others.sort(key=lambda thought: ("verdict" not in thought.data, -(thought.score or 0)))
+        return others[:limit]
 
-    def foremost(self, most: int) -> set[str]:
-        """So many thoughts that matter most, each with as much of its line as there is room for."""
+    def most_important(self, limit: int) -> set[str]:
+        """Return the ids of the `limit` most important thoughts, with as many ancestors as fit."""
         newest = list(self.thoughts)[::-1]
         urgent = (key for key in newest if self.states[key] in ("running", "verified"))
-        roots = (key for key in self.thoughts if self.above[key] is None)
-        rivals = (thought.id for thought in self.runners_up())
+        roots = (key for key in self.thoughts if self.parent_of[key] is None)
+        others = (thought.id for thought in self.runners_up())
         shown: set[str] = set()
-        for tip in (*roots, *self.path, *urgent, *rivals, *newest):
-            for key in self._upwards(tip):
-                if key in shown or len(shown) == most:
+        for tip in (*roots, *self.path, *urgent, *others, *newest):
+            for key in self._ancestry(tip):
+                if key in shown or len(shown) == limit:
                     break
                 shown.add(key)
         return shown
 
-    def rows(self, most: int | None = None) -> Iterator[Row]:
-        """In reading order. An only child stands right under its parent, so chains stay narrow."""
-        shown = self.thoughts if most is None else self.foremost(most)
+    def rows(self, limit: int | None = None) -> Iterator[Row]:
+        """Yield rows in reading order. An only child is not indented, so chains stay narrow."""
+        shown = self.thoughts if limit is None else self.most_important(limit)
         children: dict[str | None, list[Thought]] = defaultdict(list)
         for key, thought in self.thoughts.items():
             if key in shown:
-                above = next((k for k in self._upwards(self.above[key]) if k in shown), None)
-                children[above].append(thought)
+                parent = next((k for k in self._ancestry(self.parent_of[key]) if k in shown), None)
+                children[parent].append(thought)
         stack = [(root, "", "") for root in reversed(children[None])]
         while stack:
             thought, guide, margin = stack.pop()
@@ -98,18 +95,18 @@ class Outline:
                 stack.append((below[-1], margin + "└ ", margin + "  "))
                 stack += [(child, margin + "├ ", margin + "│ ") for child in below[-2::-1]]
 
-    def _above(self, thought: Thought) -> str | None:
-        """Its parent, except that a debate's post goes under the post that it answers."""
+    def _parent(self, thought: Thought) -> str | None:
+        """Return the parent to show. For a debate's post, that is the post that it answers."""
         for link in thought.links:
             target = self.thoughts.get(link.target)
             if target and link.relation != "revises" and target.parent == thought.parent:
                 return target.id
         return thought.parent if thought.parent in self.thoughts else None
 
-    def _upwards(self, key: str | None) -> Iterator[str]:
-        while key in self.above:
+    def _ancestry(self, key: str | None) -> Iterator[str]:
+        while key in self.parent_of:
             yield key
-            key = self.above[key]
+            key = self.parent_of[key]
 
     def _state(self, thought: Thought) -> State:
         key, verdict = thought.id, thought.data.get("verdict")
@@ -123,6 +120,6 @@ class Outline:
             return "open"  # none of these is a candidate
         if key in self.path:
             return "chosen"
-        # While the run goes on, a thought counts as passed over once a sibling has children.
-        passed_over = key not in self._parents and self.above[key] in self._grandparents
-        return "pruned" if passed_over or not self._going else "open"
+        # While the run is in progress, a thought is pruned once a sibling has children.
+        passed_over = key not in self._parents and self.parent_of[key] in self._grandparents
+        return "pruned" if passed_over or not self._running else "open"
