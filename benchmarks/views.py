@@ -39,7 +39,7 @@ def main() -> None:
         run, file = sprawl(arguments.thoughts).run_id, Path(home, "report.html")
         command = [sys.executable, "-m", "mullover", "show", run, "--html", file]
         print("| Work | Median, s | Slowest, s |\n|---|---|---|")
-        measure("Read the run and make the page", lambda: html.page(archive.story(run)))
+        measure("Read the run and make the page", lambda: html.page(archive.run_view(run)))
         whole = partial(subprocess.run, command, check=True, capture_output=True)
         measure("The whole command, with Python's start", whole)
         with chromium() as browser:

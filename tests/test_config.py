@@ -31,6 +31,7 @@ def test_flags_outrank_variables_then_the_projects_file_then_the_users(tmp_path,
         'env = ["HOME"]',
         'mount = ["/"]',
         'check = "make"',
+        '[mcp_servers.x]\ncommand = "make"',
         'model = "compat:x@http://127.0.0.1:9/v1"',
         'models = ["compat:x@http://127.0.0.1:9/v1"]',
         'judge = "local:./weights.gguf"',
@@ -63,7 +64,7 @@ def test_a_file_reads_the_same_however_it_was_saved(encoding):
         pytest.param("a" + ".a" * 2000 + " = 1", "nested too deeply", id="deep key"),
     ],
 )
-def test_a_fault_is_reported_with_file_line_and_cause(text, message):
+def test_an_error_is_reported_with_file_line_and_cause(text, message):
     users(text)
     with pytest.raises(ConfigError, match=rf"mullover\.toml.*{message}"):
         configure({})
@@ -74,7 +75,7 @@ def test_a_file_pasted_from_a_chat_or_typed_in_full_width_reads_the_same():
     assert configure({}).settings.technique == "tree"
 
 
-def test_a_faulty_variable_is_named(monkeypatch):
+def test_an_invalid_variable_is_named(monkeypatch):
     monkeypatch.setenv("MULLOVER_MAX_TIME", "soon")
     with pytest.raises(ConfigError, match="MULLOVER_MAX_TIME"):
         configure({})

@@ -5,16 +5,17 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from platformdirs import user_config_path
-from pydantic import BeforeValidator, Field, PositiveInt, ValidationError
+from pydantic import BeforeValidator, Field, PositiveInt, ValidationError, create_model
 
 from mullover.core.budget import Budget
 from mullover.core.errors import ConfigError, suggest
 from mullover.core.frozen import Frozen
 from mullover.core.ratio import Ratio
 from mullover.models.spec import ModelSettings
+from mullover.option_schema import CONFIG, LIST, OPTIONS, PROJECT, TIME, allowed
 from mullover.techniques import tuning
 from mullover.techniques.auto import Effort
 from mullover.techniques.tuning import NAMES, Tuning
@@ -26,20 +27,8 @@ FILE = "mullover.toml"
 # tomllib's time and memory grow with the square of a key's parts.
 _LONG_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]+|"[^".\n]*"|'[^'.\n]*')[ \t]*){32}""")
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
-# A project's file may come from a stranger: it picks no endpoint, key, command or sandbox.
-_NOT_FOR_PROJECTS = frozenset(
-    {
-        "models",
-        "mcp_servers",
-        "sandbox",
-        "allow_network",
-        "env",
-        "mount",
-        "check",
-        "confirm",
-        "setup",
-    }
-)
+# Not keys anywhere. In a project's file they are ignored like the other forbidden ones.
+_COMMANDS = ("check", "confirm", "setup")
 
 
 def _seconds(value: object) -> object:
@@ -55,44 +44,52 @@ def _listed(value: object) -> object:
 
 
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)]
-Keyword = Annotated[str, BeforeValidator(lambda value: str(value).strip().lower())]
 Strings = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+_FIELDS: dict[object, Any] = {
+    bool: (bool, False),
+    LIST: (Strings, ()),
+    TIME: (Seconds | None, None),
+}
+_SchemaKeys = create_model(
+    "_SchemaKeys",
+    __base__=Frozen,
+    **{o.key: _FIELDS.get(o.type, (o.type | None, None)) for o in allowed(CONFIG).values()},
+)
 
 
-class Settings(Tuning, Budget):
-    """Each is named after its flag, and each technique has a table for its `-o` settings."""
+class Settings(Tuning, Budget, _SchemaKeys):
+    """The configuration keys: the option schema's, and a table for each technique's `-o` settings.
+
+    An option is declared here only to give it a default or a stricter type.
+    """
 
     format: Annotated[int, Field(ge=1, le=1)] = 1
-    model: Strings = ()
-    judge: str | None = None
-    ratio: Ratio | None = None
     models: dict[str, ModelSettings] = {}
-    subagents: bool = False
     mcp_servers: dict[str, Server] = {}
+
+    ratio: Ratio | None = None
     technique: Annotated[str, one_of("auto", *NAMES)] = "auto"
     effort: Annotated[Effort, one_of("low", "medium", "high")] = "medium"
     seed: int = 0
     max_time: Seconds | None = None
     concurrency: PositiveInt | None = None
-    request_timeout: Seconds | None = None
-    junit: str | None = None
     repeat: PositiveInt = 2
-    check_timeout: Seconds | None = None
-    protect: Strings = ()
-    env: Strings = ()
     mount: Annotated[tuple[Path, ...], BeforeValidator(_listed)] = ()
-    sandbox: Keyword = "auto"
-    allow_network: bool = False
+    sandbox: Annotated[str, BeforeValidator(lambda value: str(value).strip().lower())] = "auto"
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, key: str) -> Any: ...  # the keys that come from the schema
 
     @property
     def budget(self) -> Budget:
-        """Only the limits that were set."""
+        """The limits that were set, without defaults."""
         return Budget(**self.model_dump(include=set(Budget.model_fields)))
 
     def tuning(self, *defaults: dict[str, Any]) -> Tuning:
-        """The techniques' settings, over these defaults."""
+        """Return the techniques' settings, merged over these defaults."""
         own = self.model_dump(include=set(Tuning.model_fields), exclude_unset=True)
-        return Tuning(**_checked(_merged(*defaults, own), _flag))
+        return Tuning(**_validate(_merged(*defaults, own), _flag))
 
 
 class Configuration(Frozen):
@@ -105,18 +102,18 @@ def user_file() -> Path:
 
 
 def configure(given: Mapping[str, object], project: Path | None = None) -> Configuration:
-    """The settings in force. `given` are flags or keywords; None among them means not given."""
+    """Merge all sources of settings. `given` holds flags or keywords, with None for unset."""
     values, warnings = _from_file(user_file())
     if project and project / FILE != user_file():
         own, warnings = _from_file(project / FILE, trusted=False)
         values = _merged(values, own)
-    layers = (values, _from_environment(), _checked(_given(given), _flag))
+    layers = (values, _from_environment(), _validate(_given(given), _flag))
     settings = _settings(_merged(*layers), _flag)
     return Configuration(settings=settings, warnings=tuple(warnings))
 
 
 def _merged(*layers: dict[str, Any]) -> dict[str, Any]:
-    """Later layers win, and within a technique's table, key by key."""
+    """Merge layers. Later ones win, and a technique's table is merged key by key."""
     values: dict[str, Any] = {}
     for layer in layers:
         values |= {k: values.get(k, {}) | v if k in NAMES else v for k, v in layer.items()}
@@ -124,7 +121,7 @@ def _merged(*layers: dict[str, Any]) -> dict[str, Any]:
 
 
 def tables(options: Mapping[str, object] | Sequence[str]) -> dict[str, dict[str, object]]:
-    """`vote.of=pal` and its like, as a table for each technique."""
+    """Parse `-o` settings, such as `vote.of=pal`, into a table for each technique."""
     if not isinstance(options, Mapping):
         options = [options] if isinstance(options, str) else options
         for entry in options:
@@ -140,14 +137,27 @@ def tables(options: Mapping[str, object] | Sequence[str]) -> dict[str, dict[str,
     return found
 
 
+def refuse_model_locations(given: Mapping[str, Any], approved: Sequence[str]) -> None:
+    """Refuse a caller's model URL or path, unless the user approved or configured that spec."""
+    own = configure({}).settings
+    trusted = (*approved, *own.model, own.judge, *own.models)
+    for name, value in given.items():
+        for spec in value if isinstance(value, list) else [value]:
+            if OPTIONS[name].names_location(spec) and spec not in trusted:
+                raise ConfigError(
+                    f"`{name}`: only the user may name a model's URL or path. Leave it out, or "
+                    f"ask the user to add this spec to {user_file()} or to `mullover mcp -m`."
+                )
+
+
 def take_budget(flags: dict[str, Any]) -> Budget:
-    """The limits among the flags, which are taken out of them."""
+    """Remove the limits from `flags`, and return them as a budget."""
     limits = {name: flags.pop(name, None) for name in Budget.model_fields}
     return _settings(_given(limits), _flag).budget
 
 
-def _checked(values: dict[str, Any], source: Callable[[Location], str]) -> dict[str, Any]:
-    """Each layer is validated alone, so that a fault is blamed on the place where it stands."""
+def _validate(values: dict[str, Any], source: Callable[[Location], str]) -> dict[str, Any]:
+    """Validate one layer alone, so that an error names the source of the bad value."""
     _settings(values, source)
     return values
 
@@ -179,7 +189,7 @@ def _from_environment() -> dict[str, Any]:
         if not is_table and (value := os.environ.get(f"MULLOVER_{name.upper()}", "").strip()):
             many = field.default == ()
             values[name] = [part.strip() for part in value.split(",")] if many else value
-    return _checked(values, lambda where: f"MULLOVER_{where[0]}".upper())
+    return _validate(values, lambda where: f"MULLOVER_{where[0]}".upper())
 
 
 def _from_file(path: Path, *, trusted: bool = True) -> tuple[dict[str, Any], list[str]]:
@@ -190,7 +200,7 @@ def _from_file(path: Path, *, trusted: bool = True) -> tuple[dict[str, Any], lis
     if _LONG_KEY.search(text):
         raise too_deep
     try:
-        values = _plain(tomllib.loads(text))
+        values = _normalise(tomllib.loads(text))
     except RecursionError:
         raise too_deep from None
     except ValueError as error:
@@ -198,41 +208,44 @@ def _from_file(path: Path, *, trusted: bool = True) -> tuple[dict[str, Any], lis
     if not isinstance(values.get("models", {}), dict):
         values["model"] = values.pop("models")
     if isinstance(tree := values.get("tree"), dict):
-        tree |= {key: _beside(path, tree[key]) for key in ("library", "actions") if key in tree}
-    refused = [] if trusted else [key for key in values if _is_dangerous(key, values[key])]
+        tree |= {key: _resolve(path, tree[key]) for key in ("library", "actions") if key in tree}
+    ignored = [] if trusted else [k for k in values if _forbidden_in_project(k, values[k])]
     warnings = [
         f"{path} may not set {key!r}, so that was ignored. Use a flag, or {user_file()}."
-        for key in refused
+        for key in ignored
     ]
-    allowed = {key: value for key, value in values.items() if key not in refused}
-    return _checked(allowed, lambda where: f"{path}, line {_line_of(text, where)}"), warnings
+    kept = {key: value for key, value in values.items() if key not in ignored}
+    return _validate(kept, lambda where: f"{path}, line {_line_of(text, where)}"), warnings
 
 
-def _beside(file: Path, value: object) -> object:
-    """A path in a file starts from that file's folder."""
+def _resolve(file: Path, value: object) -> object:
+    """Resolve paths relative to the folder of the file that names them."""
     if isinstance(value, list):
-        return [_beside(file, item) for item in value]
+        return [_resolve(file, item) for item in value]
     is_there = isinstance(value, str) and os.path.exists(file.parent / value)  # noqa: PTH110
     return str(file.parent / str(value)) if is_there else value
 
 
-def _plain(table: dict[str, Any], *, verbatim: bool = False) -> dict[str, Any]:
-    """The table with its keys in plain form, except those that are names of the user's."""
+def _normalise(table: dict[str, Any], *, verbatim: bool = False) -> dict[str, Any]:
+    """Normalise a table's keys, except for names that the user chose."""
     plain = {}
     for key, value in table.items():
         name = key if verbatim else plain_key(key)
         names_follow = not verbatim and name in ("models", "mcp_servers", "env")
-        plain[name] = _plain(value, verbatim=names_follow) if isinstance(value, dict) else value
+        plain[name] = _normalise(value, verbatim=names_follow) if isinstance(value, dict) else value
     return plain
 
 
-def _is_dangerous(key: str, value: object) -> bool:
-    names_a_source = key in ("model", "judge") and re.search(r"@|local:", str(value))
-    return key in _NOT_FOR_PROJECTS or bool(names_a_source)
+def _forbidden_in_project(key: str, value: object) -> bool:
+    """Return whether a project's file may not set this. An unknown key is left to validation."""
+    for option in allowed(PROJECT).values():
+        if option.key == key:
+            return option.names_location(value)
+    return key in (*Settings.model_fields, *_COMMANDS) and key not in ("format", *NAMES)
 
 
 def _line_of(text: str, where: Location) -> int:
-    """tomllib keeps no positions, so follow the keys down the file."""
+    """Find a key's line by searching the text, since tomllib keeps no positions."""
     lines, at = [line.partition(" #")[0] for line in text.split("\n")], 0
     for key in where:
         name = re.escape(plain_key(key))

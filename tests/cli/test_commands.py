@@ -25,13 +25,13 @@ def debug(stub, *flags):
 
 def test_debug_prints_cause_evidence_and_patch_and_apply_puts_it_in_place(project):
     with ChatStub(served(engineer(in_turn(RIGHT)))) as stub:
-        ran = debug(stub)
-    assert ran.status == 0
+        result = debug(stub)
+    assert result.status == 0
     for part in ("The rate is wrong.", "prices.py:3", "+    return cents // 5", "Verified"):
-        assert part in ran.out
-    assert "up to 200 calls" in ran.err
-    assert "Spent: 2 calls" in ran.err
-    assert run("replay").out == ran.out
+        assert part in result.out
+    assert "up to 200 calls" in result.err
+    assert "Spent: 2 calls" in result.err
+    assert run("replay").out == result.out
 
     before = contents(project)
     assert run("apply", "--dry-run").out == "Would change prices.py\n"
@@ -43,8 +43,8 @@ def test_debug_prints_cause_evidence_and_patch_and_apply_puts_it_in_place(projec
 
 def test_a_patch_that_fails_exits_1_and_a_conflict_changes_nothing(project):
     with ChatStub(served(engineer(in_turn(WRONG)))) as stub:
-        ran = debug(stub, "--technique", "direct")
-    assert (ran.status, "Not verified" in ran.out) == (1, True)
+        result = debug(stub, "--technique", "direct")
+    assert (result.status, "Not verified" in result.out) == (1, True)
     assert "--force" in run("apply").err
 
     before = contents(write(project, {"prices.py": FILES["prices.py"].replace("// 4", "// 9")}))
@@ -57,9 +57,9 @@ def test_neither_a_key_nor_a_variables_value_is_stored(project, monkeypatch):
     with ChatStub(served(engineer(in_turn(RIGHT)))) as stub:
         monkeypatch.setenv("OPENROUTER_BASE_URL", f"{stub.url}/v1")
         flags = ("--env", "TOKEN=value-2718281828", "-m", "openrouter:some/model", "--json")
-        ran = run("debug", "too high", "--check", f"env; {PYTEST}", "--repeat", 1, *flags)
-    assert "TOKEN=$TOKEN" in ran.json["checks"][0]["log"]
-    stored = b"".join(contents(home()).values()) + ran.out.encode()
+        result = run("debug", "too high", "--check", f"env; {PYTEST}", "--repeat", 1, *flags)
+    assert "TOKEN=$TOKEN" in result.json["checks"][0]["log"]
+    stored = b"".join(contents(home()).values()) + result.out.encode()
     assert b"3141592653" not in stored
     assert b"2718281828" not in stored
     assert "--env TOKEN" in run("resume").err
@@ -74,11 +74,11 @@ def test_doctor_shows_the_machine_or_what_a_check_sees(project, monkeypatch):
     assert run("doctor", "--check", "true").status == 2
 
 
-def test_a_spent_budget_says_how_to_go_on_and_resume_does():
+def test_a_spent_budget_says_how_to_continue_and_resume_does():
     with ChatStub(served(obliging)) as stub:
-        ran = run("debug", "It is slow", "-m", stub.spec, "--max-calls", 2, "--json")
-        assert (ran.status, ran.json["stop_reason"]) == (0, "budget")
-        assert f"mullover resume {ran.json['run_id']}" in ran.err
+        result = run("debug", "It is slow", "-m", stub.spec, "--max-calls", 2, "--json")
+        assert (result.status, result.json["stop_reason"]) == (0, "budget")
+        assert f"mullover resume {result.json['run_id']}" in result.err
         resumed = run("resume", "--max-calls", 99, "--json").json
     assert (resumed["stop_reason"], resumed["usage"]["calls"]) == ("finished", len(stub.requests))
 
@@ -92,12 +92,16 @@ def test_a_spent_budget_says_how_to_go_on_and_resume_does():
     ],
     ids=["401", "404", "quota"],
 )
-def test_a_lasting_fault_exits_3_with_one_request_and_still_prints_json(fault, cure):
+def test_a_permanent_error_exits_3_with_one_request_and_still_prints_json(fault, cure):
     with ChatStub(lambda body: fault) as stub:
-        ran = run("solve", "Why?", "-m", stub.spec, "--json")
-    assert (ran.status, ran.json["error"]["kind"], ran.json["answer"]) == (3, "provider", None)
+        result = run("solve", "Why?", "-m", stub.spec, "--json")
+    assert (result.status, result.json["error"]["kind"], result.json["answer"]) == (
+        3,
+        "provider",
+        None,
+    )
     assert len(stub.requests) == 1
-    assert [cure in line for line in ran.err.splitlines() if fault.message in line] == [True]
+    assert [cure in line for line in result.err.splitlines() if fault.message in line] == [True]
 
 
 def test_a_full_disk_is_a_clear_error_and_every_stored_run_still_opens():
@@ -109,13 +113,13 @@ def test_a_full_disk_is_a_clear_error_and_every_stored_run_still_opens():
     with ChatStub(reply) as stub:
         earlier = run("solve", "Why?", "--technique", "direct", "-m", stub.spec, "--json").json
         with ExitStack() as filled:
-            ran = run("debug", "It is slow", "-m", stub.spec, "--concurrency", 1)
+            result = run("debug", "It is slow", "-m", stub.spec, "--concurrency", 1)
             shown = run("show", earlier["run_id"], "--json").json
         resumed = run("resume", "--json").json
 
-    assert (ran.status, shown, resumed["stop_reason"]) == (2, earlier, "finished")
-    assert "Check the disk's free space" in ran.err
-    assert f"mullover resume {resumed['run_id']}" in ran.err
+    assert (result.status, shown, resumed["stop_reason"]) == (2, earlier, "finished")
+    assert "Check the disk's free space" in result.err
+    assert f"mullover resume {resumed['run_id']}" in result.err
     assert [stub.requests.count(request) for request in stub.requests[1:4]] == [1, 1, 2]
 
 
@@ -142,10 +146,10 @@ def test_a_full_disk_is_a_clear_error_and_every_stored_run_still_opens():
     ],
 )
 def test_wrong_usage_exits_2_and_names_the_cure(words, cure):
-    ran = run(*words, "--json")
-    assert (ran.status, ran.json["stop_reason"]) == (2, "error")
-    assert cure in ran.json["error"]["message"]
-    assert cure in ran.err
+    result = run(*words, "--json")
+    assert (result.status, result.json["stop_reason"]) == (2, "error")
+    assert cure in result.json["error"]["message"]
+    assert cure in result.err
 
 
 def test_the_answer_goes_to_stdout_and_cannot_steer_the_terminal(monkeypatch):

@@ -1,4 +1,4 @@
-"""What only a process of its own can show: signals, locales and imports."""
+"""Tests that need a separate process: signals, locales and imports."""
 
 import json
 import signal
@@ -94,7 +94,7 @@ def test_a_path_arrives_intact_under_an_ascii_locale(tmp_path):
 
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "mullover", "--help"]
-    ran = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"pydantic", "asyncio", "rich.console", "jinja2", "mullover.api"}

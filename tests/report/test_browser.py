@@ -29,7 +29,7 @@ def report(browser):
     def open_report(make):
         with ThreadPoolExecutor(1) as thread:  # Playwright's event loop has this one
             run_id = thread.submit(make).result().run_id
-        file.write_text(html.page(archive.story(run_id)), encoding="utf-8")
+        file.write_text(html.page(archive.run_view(run_id)), encoding="utf-8")
         page = context.new_page()
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", faults.append)

@@ -27,7 +27,7 @@ from tests.support.terminal import run
 
 def every_view(run_id):
     flags = {"tree": (), **{name: (f"--{name}",) for name in ("json", "markdown", "mermaid")}}
-    flags |= {key: ("--thought", key) for key in archive.story(run_id).tree.thoughts}
+    flags |= {key: ("--thought", key) for key in archive.run_view(run_id).tree.thoughts}
     views = {name: run("show", run_id, *words) for name, words in flags.items()}
     assert {
         result.status for result in (*views.values(), run("show", run_id, "--html", "r.html"))
@@ -81,7 +81,7 @@ def test_a_debates_posts_hang_under_what_they_answer_and_know_their_calls():
 def test_each_thought_of_a_model_has_its_call_and_the_steps_add_up(technique):
     model = Scripted(helpful)
     result = mullover.solve_sync("17 * 23?", models=model, technique=technique, n_generate=2)
-    view = archive.story(result.run_id)
+    view = archive.run_view(result.run_id)
     written = {key for call in view.calls for key, role in call.thought_roles if role == "wrote"}
     assert written == {thought.id for thought in result.thoughts if thought.model}
     assert sum(step.input_tokens for step in view.by_step().values()) == result.usage.input_tokens

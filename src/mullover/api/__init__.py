@@ -1,4 +1,4 @@
-"""The only place where the parts are put together."""
+"""The Python API, and the only place where the parts are put together."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -29,13 +29,14 @@ async def solve(problem: str, **options: Unpack[Options]) -> Result:
 
     A spent budget is a result, not an error. Cancelling leaves a run that can be resumed.
     """
-    taken = preparation.prepare_run(problem, options)
-    async with taken.create_run() as (folder, journal, spec):
-        return await Session(folder, journal, spec, taken.dependencies, taken.warnings).execute()
+    prepared = preparation.prepare_run(problem, options)
+    async with prepared.create_run() as (folder, journal, spec):
+        session = Session(folder, journal, spec, prepared.dependencies, prepared.warnings)
+        return await session.execute()
 
 
 def solve_sync(problem: str, **options: Unpack[Options]) -> Result:
-    """`solve`, for code that is not async. It works inside a running loop too, as in notebooks."""
+    """Run `solve` from code that is not async. It also works in a running loop, as in notebooks."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -62,9 +63,9 @@ async def resume(
     on_event: OnEvent | None = None,
     on_question: OnQuestion | None = None,
 ) -> Result:
-    """Go on with a run. What it has recorded is not paid for again.
+    """Continue a run. What it has recorded is not paid for again.
 
-    `budget` gives new limits for the whole run. `models` take the places of the run's own.
+    `budget` gives new limits for the whole run. `models` replace the run's own.
     """
     folder = RunFolder.find(run_id)
     with closing(folder.journal(write=True)) as journal:
@@ -73,7 +74,7 @@ async def resume(
         settings, budget = preparation.settings_for({})[0], budget or Budget()
         dependencies = RunDependencies(
             models=preparation.connect_all(
-                _seated_again(spec, models), preparation.connector_for(settings, spec.subagents)
+                _models_to_resume(spec, models), preparation.connector_for(settings, spec.subagents)
             ),
             task=task if "task" in spec.own else None,
             technique=technique if "technique" in spec.own else None,
@@ -108,13 +109,13 @@ async def replay(
     if stored and stored.stop_reason != "cancelled" and result.stop_reason == "cancelled":
         raise StoreError(
             f"The replay of run {run_id} asked for something that the run did not. "
-            "Hand in the same Task and technique, and make them go the same way each time."
+            "Pass the same Task and technique, and make them deterministic."
         )
     return result
 
 
 def load(run_id: str) -> Result:
-    """A stored run's result. One that was killed, or is still going, gives its best so far."""
+    """Return a stored run's result, or its best so far if it was killed or is still running."""
     return read_result(RunFolder.find(run_id))[0]
 
 
@@ -124,7 +125,7 @@ def latest() -> str:
 
 
 def apply(run_id: str, *, force: bool = False, dry_run: bool = False) -> list[Path]:
-    """Merge a run's patch into the files that it was made for. Returns those that change."""
+    """Merge a run's patch into the files that it was made for. Return those that change."""
     folder, result = RunFolder.find(run_id), load(run_id)
     with closing(folder.journal(write=False)) as journal:
         snapshot = RunSpec.read(journal).snapshot
@@ -137,7 +138,7 @@ def apply(run_id: str, *, force: bool = False, dry_run: bool = False) -> list[Pa
     return [root / p for p in apply_changes(store, root, snapshot.tree, tree, dry_run=dry_run)]
 
 
-def _seated_again(spec: RunSpec, models: Models | None) -> list[str | Model]:
+def _models_to_resume(spec: RunSpec, models: Models | None) -> list[str | Model]:
     wanted: list[str | Model] = preparation.listed(models)
     if wanted and len(wanted) not in (spec.workers, len(spec.models)):
         raise ConfigError(f"This run has {count(spec.workers, 'model')}. Give as many, or none.")

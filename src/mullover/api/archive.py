@@ -16,14 +16,14 @@ from mullover.runtime.runs import RunFolder
 from mullover.workspace.worktree import remove
 
 
-def story(run_id: str) -> RunView:
-    """All from one reading of the journal, so that it holds together while the run goes on."""
+def run_view(run_id: str) -> RunView:
+    """Read a run in one pass over its journal, so that the view of an active run is consistent."""
     folder = RunFolder.find(run_id)
-    going = folder.is_running  # asked first, or a run that ends just now would look killed
+    running = folder.is_running  # asked first, or a run that ends just now would look killed
     with _opened(folder) as (journal, spec):
         base = spec.snapshot and spec.snapshot.tree
         return RunView(
-            summary=_summary(folder, journal, spec, going),
+            summary=_summary(folder, journal, spec, running),
             result=result_so_far(folder, journal, spec),
             budget=spec.budget,
             seconds=journal.fact("elapsed") or 0,
@@ -34,12 +34,12 @@ def story(run_id: str) -> RunView:
 
 
 def summaries() -> list[RunSummary]:
-    """Newest first."""
+    """Summarise every stored run, newest first."""
     return list(map(_listed, RunFolder.all()))
 
 
 def remove_older_than(days: float, *, dry_run: bool) -> list[RunSummary]:
-    """Those that were removed. A run that is still going is left alone."""
+    """Remove old runs, except those that are running, and return their summaries."""
     now, removed = datetime.now(UTC), []
     for folder in RunFolder.all():
         if (now - folder.started) / timedelta(days=1) > days and not folder.is_running:
@@ -67,21 +67,21 @@ def _opened(folder: RunFolder) -> Iterator[tuple[Journal, RunSpec]]:
 
 
 def _listed(folder: RunFolder) -> RunSummary:
-    going = folder.is_running
+    running = folder.is_running
     try:
         with _opened(folder) as (journal, spec):
-            return _summary(folder, journal, spec, going)
+            return _summary(folder, journal, spec, running)
     except StoreError:
-        status = "running" if going else "unreadable"
+        status = "running" if running else "unreadable"
         return RunSummary(run_id=folder.id, started=folder.started, status=status)
 
 
-def _summary(folder: RunFolder, journal: Journal, spec: RunSpec, going: bool) -> RunSummary:
+def _summary(folder: RunFolder, journal: Journal, spec: RunSpec, running: bool) -> RunSummary:
     result, usage = journal.fact("result") or {}, tally(journal.charges())
     return RunSummary(
         run_id=folder.id,
         started=folder.started,
-        status=result.get("stop_reason") or ("running" if going else "killed"),
+        status=result.get("stop_reason") or ("running" if running else "killed"),
         repository=folder.repository and storable(str(folder.repository)),
         problem=spec.problem,
         task=spec.task_name,

@@ -1,4 +1,4 @@
-"""The live parts of a run, which no journal can hold: found afresh, or handed in again."""
+"""The objects that a run needs and a journal cannot store. Each session gets them anew."""
 
 import inspect
 from collections.abc import Mapping, Sequence
@@ -17,11 +17,11 @@ from mullover.tools.tool import Tool
 @dataclass(frozen=True)
 class RunDependencies:
     models: Sequence[Model] = ()
-    """One for each seat. Without any, the run is a replay."""
+    """One for each of the spec's models. Without any, the run is a replay."""
     task: Task | None = None
     """The caller's own subclass."""
     technique: Technique | None = None
-    """The caller's own."""
+    """The caller's own technique."""
     tools: Sequence[Tool] = ()
     servers: Mapping[str, Server] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)

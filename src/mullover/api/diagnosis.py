@@ -1,4 +1,4 @@
-"""What is set up and what is missing. No model is asked, and no key is shown."""
+"""`doctor`: what is set up and what is missing. No model is called, and no key is shown."""
 
 import os
 import shutil
@@ -22,14 +22,14 @@ from mullover.verification import Checker
 from mullover.workspace.snapshot import capture
 
 
-class Finding(Frozen):
+class SetupItem(Frozen):
     name: str
     ok: bool
     detail: str
 
 
 class Diagnosis(Frozen):
-    setup: tuple[Finding, ...] = ()
+    setup: tuple[SetupItem, ...] = ()
     check: CheckRun | None = None
     targets: tuple[str, ...] = ()
     already_failing: tuple[str, ...] = ()
@@ -37,14 +37,14 @@ class Diagnosis(Frozen):
 
 
 async def diagnose(options: Options) -> Diagnosis:
-    """With a check, its run on the untouched code; else the state of this machine."""
-    settings, told = preparation.settings_for(options)
+    """Run the check on the unchanged code or, without a check, inspect this machine."""
+    settings, config_warnings = preparation.settings_for(options)
     if not (check := preparation.check_spec(options, settings)):
         models = ", ".join(settings.model or default_specs())
-        return Diagnosis(setup=tuple(_setup(models, await probe_tiers())), warnings=told)
+        return Diagnosis(setup=tuple(_setup(models, await probe_tiers())), warnings=config_warnings)
 
     where = preparation.folder_for(options.get("repo"), code=True, check=True) or Path.cwd()
-    warnings, env = list(told), preparation.environment(settings.env)
+    warnings, env = list(config_warnings), preparation.environment(settings.env)
     with tempfile.TemporaryDirectory(prefix="mullover-") as scratch:
         folder = RunFolder(Path(scratch))
         snapshot = capture(where, folder.store(), home=home())
@@ -63,7 +63,7 @@ async def diagnose(options: Options) -> Diagnosis:
     )
 
 
-def _setup(models: str, tiers: Mapping[str, str | None]) -> list[Finding]:
+def _setup(models: str, tiers: Mapping[str, str | None]) -> list[SetupItem]:
     git, ready = shutil.which("git"), local.status()
     rows = [
         ("git", bool(git), git or "Not on PATH. Install it to work on code."),
@@ -84,4 +84,4 @@ def _setup(models: str, tiers: Mapping[str, str | None]) -> list[Finding]:
         found = "Installed." if find_spec(module) else None
         rows.append((extra, bool(found), found or f"Optional: pip install 'mullover[{extra}]'"))
     rows.append(("default model", True, models))
-    return [Finding(name=name, ok=ok, detail=detail) for name, ok, detail in rows]
+    return [SetupItem(name=name, ok=ok, detail=detail) for name, ok, detail in rows]

@@ -1,4 +1,4 @@
-"""Many runs at once, on models that start only once."""
+"""Concurrent runs on shared models, each of which starts only once."""
 
 from collections.abc import Mapping
 from contextlib import AsyncExitStack, closing
@@ -21,7 +21,7 @@ from mullover.runtime.shared import Shared
 
 
 class Host:
-    """A run is first stored and then conducted, so that each may be done on another machine."""
+    """Creates runs and executes them, as separate steps that may happen on different machines."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -54,7 +54,7 @@ class Host:
     async def execute(
         self, folder: RunFolder, env: Mapping[str, str], parent_budget: ParentBudget
     ) -> tuple[Result, float]:
-        """The result, and the run's seconds."""
+        """Execute a stored run. Return its result and its duration in seconds."""
         with closing(folder.journal(write=True)) as journal:
             spec = RunSpec.read(journal)
             with journal.transaction():

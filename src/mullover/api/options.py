@@ -1,13 +1,14 @@
-"""The keywords of `solve`."""
+"""The keywords of `solve`: their types, and the checks that come before they are used."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
-from mullover.context import Technique
 from mullover.core.budget import Budget
+from mullover.core.errors import ConfigError, suggest
 from mullover.core.event import Event
 from mullover.core.model import Model
+from mullover.option_schema import Options as Options
 from mullover.tasks.task import Task
 
 Models = str | Model | Sequence[str | Model]
@@ -15,49 +16,17 @@ OnEvent = Callable[[Event], object]
 OnQuestion = Callable[[str], str | Awaitable[str]]
 Tools = Sequence[Callable[..., Any]]
 
+_TYPES: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(("check", "confirm", "setup"), (str,)),
+    "task": (str, Path, Task),
+    "budget": (Budget,),
+}
 
-class Options(TypedDict, total=False):
-    """Each mirrors the flag of its name. None, like leaving it out, means the configured value."""
 
-    models: Models | None
-    task: str | Path | Task | None
-    technique: str | Technique | None
-    repo: str | Path | None
-    check: str | None
-    budget: Budget | None
-    tools: Tools | None
-    on_event: OnEvent | None
-    on_question: OnQuestion | None
-
-    files: Sequence[str | Path] | None
-    confirm: str | None
-    setup: str | None
-    targets: Sequence[str] | None
-    junit: str | None
-    repeat: int | None
-    check_timeout: float | str | None
-    env: Sequence[str] | Mapping[str, str] | None
-    mounts: Sequence[str | Path] | None
-    protect: Sequence[str] | None
-    allow_test_edits: bool | None
-
-    ratio: str | Sequence[int] | None
-    judge: str | Model | None
-    subagents: bool | None
-    effort: str | None
-    seed: int | None
-    options: Mapping[str, object] | Sequence[str] | None
-    save_task: str | Path | None
-    algorithm: str | None
-    n_generate: int | None
-    n_evaluate: int | None
-    n_select: int | None
-    max_depth: int | None
-    method_generate: str | None
-    method_evaluate: str | None
-    method_select: str | None
-
-    concurrency: int | None
-    request_timeout: float | str | None
-    sandbox: str | None
-    allow_network: bool | None
+def validate(options: Options) -> None:
+    """Refuse an unknown keyword, and a wrong type that `Settings` would not catch."""
+    for name in options.keys() - Options.__annotations__.keys():
+        raise ConfigError(f"Unknown option {name!r}. {suggest(name, Options.__annotations__)}")
+    for name, types in _TYPES.items():
+        if not isinstance(options.get(name) or None, (*types, type(None))):
+            raise ConfigError(f"`{name}` must be a {' or '.join(t.__name__ for t in types)}.")

@@ -1,4 +1,4 @@
-"""From what the caller asked for to a plan. Whatever is wrong with it is said here, at no cost."""
+"""Turns a caller's options into a `RunSpec`. Invalid ones are refused here, before any spending."""
 
 import asyncio
 import os
@@ -11,31 +11,27 @@ from typing import Any
 
 from mullover.api.dependencies import RunDependencies, as_tools
 from mullover.api.method import budget_for, method_for, tasks_for
-from mullover.api.options import Options
+from mullover.api.options import Options, validate
 from mullover.api.spec import RunSpec, SandboxConfig
 from mullover.config import Settings, configure, tables
 from mullover.core.budget import Budget
 from mullover.core.check import CheckSpec
-from mullover.core.errors import ConfigError, suggest
+from mullover.core.errors import ConfigError
 from mullover.core.excerpt import Excerpt
 from mullover.core.model import Model
 from mullover.core.text import count, storable
 from mullover.models.profile import profile_for
 from mullover.models.spec import connect, default_specs
+from mullover.option_schema import CONFIG, allowed
 from mullover.runtime.journal import Journal
 from mullover.runtime.pool import ModelRef
 from mullover.runtime.runs import RunFolder, home
 from mullover.tasks import catalogue
-from mullover.tasks.task import Task, definition_of
+from mullover.tasks.task import definition_of
 from mullover.workspace.documents import as_path, read_text
 from mullover.workspace.snapshot import capture, work_tree
 
 MAX_PROBLEM = 500_000
-_KINDS: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(("check", "confirm", "setup"), (str,)),
-    "task": (str, Path, Task),
-    "budget": (Budget,),
-}
 Connector = Callable[[str], Model]
 _NEED_A_CHECK = ("confirm", "setup", "targets", "junit")
 
@@ -43,7 +39,7 @@ _NEED_A_CHECK = ("confirm", "setup", "targets", "junit")
 @dataclass(frozen=True)
 class PreparedRun:
     spec: RunSpec
-    """Without its snapshot, which is taken once there is a run to hold it."""
+    """The spec without its snapshot, which `create_run` takes."""
     folder: Path | None
     dependencies: RunDependencies
     warnings: tuple[str, ...]
@@ -52,7 +48,7 @@ class PreparedRun:
     async def create_run(
         self, path: Path | None = None
     ) -> AsyncIterator[tuple[RunFolder, Journal, RunSpec]]:
-        """A new run, with its snapshot taken and its plan written."""
+        """Create the run's folder, take its snapshot and write its spec."""
         spec, where = self.spec, self.folder
         folder = RunFolder.create(where and (work_tree(where) or where), path)
         with ExitStack() as stack:
@@ -62,18 +58,14 @@ class PreparedRun:
                     spec = spec.model_copy(update={"snapshot": snapshot})
                 journal = stack.enter_context(closing(folder.journal(write=True)))
                 spec.write(journal)
-            except BaseException:  # a run without a plan would pass for the latest one
+            except BaseException:  # a run without a spec would be taken for the latest run
                 shutil.rmtree(folder.path, ignore_errors=True)
                 raise
             yield folder, journal, spec
 
 
 def prepare_run(problem: str, options: Options, connector: Connector | None = None) -> PreparedRun:
-    for name in options.keys() - Options.__annotations__.keys():
-        raise ConfigError(f"Unknown option {name!r}. {suggest(name, Options.__annotations__)}")
-    for name, kinds in _KINDS.items():
-        if not isinstance(options.get(name) or None, (*kinds, type(None))):
-            raise ConfigError(f"`{name}` must be a {' or '.join(k.__name__ for k in kinds)}.")
+    validate(options)
     problem = _problem(problem)
     settings, warnings = settings_for(options)
     check = check_spec(options, settings)
@@ -83,13 +75,13 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
     folder = folder_for(options.get("repo"), code=on_code, check=bool(check))
 
     workers = listed(options.get("models")) or settings.model or default_specs()
-    seated = [*workers, *listed(options.get("judge") or settings.judge)]
-    fits = len(settings.ratio or workers) == len(workers)
-    if not fits and options.get("ratio"):
+    wanted = [*workers, *listed(options.get("judge") or settings.judge)]
+    ratio_fits = len(settings.ratio or workers) == len(workers)
+    if not ratio_fits and options.get("ratio"):
         raise ConfigError(f"--ratio needs {count(len(workers), 'part')}, one for each model.")
     technique, functions = options.get("technique"), listed(options.get("tools"))
     dependencies = RunDependencies(
-        models=connect_all(seated, connector or connector_for(settings, settings.subagents)),
+        models=connect_all(wanted, connector or connector_for(settings, settings.subagents)),
         task=next(filter(catalogue.is_own, tasks), None),
         technique=technique if callable(technique) else None,
         tools=as_tools(functions, options.get("on_question")),
@@ -108,7 +100,7 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
     own = {
         "task": dependencies.task and f"the Task subclass {type(dependencies.task).__name__}",
         "technique": dependencies.technique and f"the technique {method.technique} from Python",
-        "models": any(isinstance(model, Model) for model in seated) and "Model objects of your own",
+        "models": any(isinstance(model, Model) for model in wanted) and "Model objects of your own",
         "tools": functions and f"the tools {', '.join(f.__name__ for f in functions)}",
     }
     if check and not any(definition.patch_step for definition in definitions):
@@ -133,7 +125,7 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
         specs=tuple(model.name for model in dependencies.models),
         workers=len(workers),
         subagents=settings.subagents,
-        ratio=settings.ratio if fits else None,
+        ratio=settings.ratio if ratio_fits else None,
         concurrency=settings.concurrency,
         request_timeout=settings.request_timeout,
         budget=budget_for(settings),
@@ -143,21 +135,20 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
 
 
 def listed(value: object) -> list[Any]:
-    """One value stands for a list of it. Above all, a string is not a list of its letters."""
+    """Return the value as a list. A single value, such as a string, becomes a list of one."""
     if isinstance(value, Sequence) and not isinstance(value, str):
         return list(value)
     return [] if value is None else [value]
 
 
 def settings_for(options: Options) -> tuple[Settings, tuple[str, ...]]:
-    given: dict[str, Any] = {k: v for k, v in options.items() if k in Settings.model_fields}
+    given = {option.key: options.get(name) for name, option in allowed(CONFIG).items()}
     env, judge, technique = options.get("env"), options.get("judge"), options.get("technique")
     given |= {
-        "models": None,
+        "model": None,  # it may hold Model objects, so `prepare_run` reads it directly
         "judge": judge if isinstance(judge, str) else None,
         "technique": None if callable(technique) else technique,
         **tables(options.get("options") or {}),
-        "mount": options.get("mounts"),
         "env": [f"{k}={v}" for k, v in env.items()] if isinstance(env, Mapping) else env,
         **(options.get("budget") or Budget()).model_dump(),
     }
@@ -188,7 +179,7 @@ def check_spec(options: Options, settings: Settings) -> CheckSpec | None:
 
 
 def folder_for(repo: str | Path | None, *, code: bool, check: bool) -> Path | None:
-    """Where commands run. The snapshot covers the whole work tree around it."""
+    """Return the folder where commands run. The snapshot covers the whole work tree around it."""
     if repo is not None:
         if not (folder := as_path(repo).resolve()).is_dir():
             raise ConfigError(f"--repo {repo}: there is no such folder.")
@@ -207,7 +198,7 @@ def sandbox_config(settings: Settings) -> SandboxConfig:
 
 
 def environment(entries: Sequence[str]) -> dict[str, str]:
-    """The values for `--env NAME[=VALUE]`."""
+    """Resolve `--env NAME[=VALUE]` entries to their values."""
     values = {}
     for name, given, value in (entry.partition("=") for entry in entries):
         if not name or not (given or name in os.environ):
@@ -223,7 +214,7 @@ def connector_for(settings: Settings, subagents: bool) -> Connector:
 
 
 def connect_all(wanted: Sequence[str | Model], connector: Connector) -> list[Model]:
-    """A spec that is named twice is one model, so that the local one is not started twice."""
+    """Connect each distinct spec once, so that a local model is not started twice."""
     specs = dict.fromkeys(spec for spec in wanted if not isinstance(spec, Model))
     made = {spec: connector(spec) for spec in specs}
     models = [model if isinstance(model, Model) else made[model] for model in wanted]

@@ -1,4 +1,4 @@
-"""Putting the sandbox together."""
+"""A run's sandbox, and the copies of its code that agents read."""
 
 import asyncio
 import shlex
@@ -22,7 +22,7 @@ from mullover.workspace.store import LINK_MODE, ObjectStore
 
 
 class SandboxManager:
-    """The sandbox and its copies, set up when the first command has to run."""
+    """Starts the sandbox when the first command has to run, and cleans up at the end."""
 
     def __init__(
         self,
@@ -43,14 +43,14 @@ class SandboxManager:
     async def runner(self) -> Runner:
         async with self._lock:
             if not self._runner:
-                wanted, store = self._config, self._folder.store()
-                sandbox = await choose_sandbox(wanted.sandbox, allow_network=wanted.allow_network)
+                config, store = self._config, self._folder.store()
+                sandbox = await choose_sandbox(config.sandbox, allow_network=config.allow_network)
                 for warning in sandbox.warnings:
                     self._warn(warning)
                 snapshot = self._snapshot or capture(self._empty_folder(), store, home=home())
                 scratch = self._folder.path / "scratch"
                 runner = Runner(
-                    store, snapshot, sandbox, scratch, env=self._env, mounts=wanted.mounts
+                    store, snapshot, sandbox, scratch, env=self._env, mounts=config.mounts
                 )
                 self._cleanup.callback(runner.close)
                 self._runner = runner
@@ -68,19 +68,19 @@ class SandboxManager:
             self._warn(monty.WARNING)
             return await monty.run(program, seconds)
         python = "python3" if tree and shutil.which("python3") else shlex.quote(sys.executable)
-        # What it logs is no part of its answer, and is shown only if it fails.
+        # Its stderr is not part of its answer, and is shown only if it fails.
         command = (
             f'PYTHONPATH=".:$PYTHONPATH" {python} -X utf8 "$MULLOVER_IO/main.py" 2>"$TMPDIR/log"'
             ' || { status=$?; cat "$TMPDIR/log"; exit $status; }'
         )
         base = runner.snapshot.tree
-        bare = without_secrets(runner.store, base, tree or base)
+        redacted = without_secrets(runner.store, base, tree or base)
         return await runner.run(
-            bare, command, timeout=seconds, inputs={"main.py": program.encode()}
+            redacted, command, timeout=seconds, inputs={"main.py": program.encode()}
         )
 
     async def copy_of(self, tree: str) -> Path:
-        """The tree's files for an agent to read, without secrets or links that may lead to one."""
+        """Copy a tree for an agent to read, without secrets or links that may lead to one."""
         async with self._lock:
             if tree not in self._copies:
                 folder = self._empty_folder()

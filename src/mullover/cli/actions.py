@@ -1,10 +1,11 @@
-"""What each command does: call the API, and present what comes back."""
+"""What each command does: call the API, and present the result."""
 
 import asyncio
 import os
 import signal
 import sys
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, Unpack
 
 from mullover import api, config
@@ -13,14 +14,14 @@ from mullover.api.options import Options
 from mullover.cli import questions, views
 from mullover.cli.evaluation import evaluate
 from mullover.cli.output import INTERRUPTED, Output
-from mullover.core.errors import ConfigError, MulloverError
-from mullover.core.result import Result
+from mullover.core.errors import ConfigError
+from mullover.core.result import Result, StopReason
 from mullover.mcp.install import install
 from mullover.workspace import documents
 
 
 def perform(name: str, flags: dict[str, Any]) -> int:
-    """The exit status."""
+    """Run a command, and return its exit status."""
     output = Output(json=flags.pop("json"), quiet=flags.pop("quiet", False))
     if output.quiet:
         os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
@@ -38,36 +39,40 @@ def perform(name: str, flags: dict[str, Any]) -> int:
             raw = sys.stdin.buffer.read(documents.MAX_BYTES + 1)
             given["problem"] = documents.decode(raw, "Standard input")
         return asyncio.run(until_terminated())
-    except MulloverError as error:
-        return output.error(error, _stored(error.run_id))
+    except Exception as error:
+        run_id = getattr(error, "run_id", None) or output.run_id
+        if isinstance(error, BrokenPipeError) and not run_id:
+            raise  # as under `| head`, which Typer ends quietly
+        return output.error(error, _stored(run_id, "error"))
     except (KeyboardInterrupt, asyncio.CancelledError):
-        output.result(_stored(output.run_id) or Result(stop_reason="cancelled"))
+        output.result(_stored(output.run_id, "cancelled"))
         return INTERRUPTED
     finally:
         output.close()
 
 
-def _stored(run_id: str | None) -> Result | None:
-    try:
-        return api.load(run_id) if run_id else None
-    except MulloverError:
-        return None
+def _stored(run_id: str | None, reason: StopReason) -> Result:
+    """Return the run's result so far, or an empty one if there is none that can be read."""
+    if run_id:
+        with suppress(Exception):  # what ended the run may break reading it too
+            return api.load(run_id)
+    return Result(run_id=run_id, stop_reason=reason)
 
 
 async def _solve(output: Output, command: str, problem: str, **flags: Any) -> int:
     if command != "solve" and flags.setdefault("task", command) != command:
         raise ConfigError(f"`{command}` is a task already. Use `solve` to give --task.")
     for flag, spec in (("claude", "claude-code"), ("codex", "codex")):
-        if flags.pop(flag):
+        if flags.pop(flag, False):
             flags["models"] = [*flags.get("models", ()), spec]
     budget = config.take_budget(flags)
-    flags |= {"on_event": output.event, "on_question": questions.asker(output.paused)}
+    flags |= {"on_event": output.event, "on_question": questions.question_handler(output.paused)}
     return output.result(await api.solve(problem, budget=budget, **flags))
 
 
 async def _resume(output: Output, run: str | None = None, **flags: Any) -> int:
     budget = config.take_budget(flags)
-    flags |= {"on_event": output.event, "on_question": questions.asker(output.paused)}
+    flags |= {"on_event": output.event, "on_question": questions.question_handler(output.paused)}
     return output.result(await api.resume(run or api.latest(), budget=budget, **flags))
 
 

@@ -1,14 +1,22 @@
-"""The commands and their flags. Each hands straight over to `actions`."""
+"""The commands, and the flags that only the command line has. `actions` implements them."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+from typer import Argument, Context, Exit, Option, Typer
 from typer.core import TyperCommand
 
-from mullover.cli import flags
+from mullover.cli.flags import DryRun, Json, Quiet, Run, flag, switch, with_flags
+from mullover.option_schema import CONFIG, LIMITS, OPTIONS, allowed
 
-app = typer.Typer(
+# An evaluation tells its arms apart by these options alone, so it must take no others.
+_FOR_EVAL = {"repo", "task", "check", "confirm", "setup", "options", *allowed(CONFIG)}
+_FOR_DOCTOR = (
+    *("repo", "check", "setup", "targets", "junit", "repeat", "check_timeout", "env", "mounts"),
+    *("sandbox", "allow_network"),
+)
+
+app = Typer(
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -21,14 +29,12 @@ def _print_version(wanted: bool) -> None:
         from importlib.metadata import version
 
         print(f"mullover {version('mullover')}")
-        raise typer.Exit
+        raise Exit
 
 
 @app.callback()
 def mullover(
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
-    ] = False,
+    version: bool = Option(False, "--version", help="Print the version.", callback=_print_version),
 ) -> None:
     """Follow several lines of thought, test each, and return the answer with its evidence.
 
@@ -37,7 +43,7 @@ def mullover(
 
 
 class _WithSettings(TyperCommand):
-    """Lists the keys of `-o`. They live with the techniques, which load only if this is shown."""
+    """A command whose help lists the keys of `-o`. Only showing it imports the techniques."""
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
         from mullover.techniques.tuning import options
@@ -53,106 +59,50 @@ _task = partial(app.command, cls=_WithSettings)
 @_task("refactor", help="Improve code's structure and, with --check, prove that it still works.")
 @_task("debug", help="Find a bug's cause and, with --check, a patch that passes.")
 @_task("solve", help="Work on any problem. The task and the technique are chosen unless given.")
+@with_flags(OPTIONS)
 def solve(
-    context: typer.Context,
-    problem: flags.Problem,
-    repo: flags.Repo = None,
-    files: flags.Files = None,
-    task: flags.TaskName = None,
-    check: flags.Check = None,
-    confirm: flags.Confirm = None,
-    setup: flags.Setup = None,
-    targets: flags.Targets = None,
-    junit: flags.Junit = None,
-    repeat: flags.Repeat = None,
-    check_timeout: flags.CheckTimeout = None,
-    env: flags.Env = None,
-    mounts: flags.Mounts = None,
-    protect: flags.Protect = None,
-    allow_test_edits: flags.AllowTestEdits = False,
-    models: flags.Models = None,
-    claude: flags.Claude = False,
-    codex: flags.Codex = False,
-    subagents: flags.Subagents = None,
-    ratio: flags.Ratio = None,
-    judge: flags.Judge = None,
-    technique: flags.Technique = None,
-    effort: flags.Effort = None,
-    seed: flags.Seed = None,
-    options: flags.Settings = None,
-    save_task: flags.SaveTask = None,
-    algorithm: flags.Algorithm = None,
-    n_generate: flags.NGenerate = None,
-    n_evaluate: flags.NEvaluate = None,
-    n_select: flags.NSelect = None,
-    max_depth: flags.MaxDepth = None,
-    method_generate: flags.MethodGenerate = None,
-    method_evaluate: flags.MethodEvaluate = None,
-    method_select: flags.MethodSelect = None,
-    max_cost: flags.MaxCost = None,
-    max_tokens: flags.MaxTokens = None,
-    max_calls: flags.MaxCalls = None,
-    max_time: flags.MaxTime = None,
-    concurrency: flags.Concurrency = None,
-    request_timeout: flags.RequestTimeout = None,
-    sandbox: flags.Sandbox = None,
-    allow_network: flags.AllowNetwork = None,
-    json: flags.Json = False,
-    quiet: flags.Quiet = False,
+    context: Context,
+    problem: str = Argument(metavar="PROBLEM", help="In words; - reads standard input."),
+    *,
+    json: Json = False,
+    quiet: Quiet = False,
+    **_: object,
 ) -> int:
     return _act("solve", context, command=context.info_name)
 
 
 @_task("eval")
+@with_flags(_FOR_EVAL - {"technique", "effort", "subagents"})
 def evaluate(
-    context: typer.Context,
-    file: flags.Problems = None,
-    question_column: flags.QuestionColumn = None,
-    answer_column: flags.AnswerColumn = None,
-    decimal_mark: flags.DecimalMark = None,
-    first: flags.First = None,
-    name: flags.Name = None,
-    techniques: flags.Techniques = None,
-    models: flags.Teams = None,
-    efforts: flags.Efforts = None,
-    budgets: flags.Budgets = None,
-    max_cost: flags.AllCost = None,
-    max_tokens: flags.AllOthers = None,
-    max_calls: flags.AllOthers = None,
-    max_time: flags.AllTime = None,
-    jobs: flags.Jobs = None,
-    ray: flags.Ray = None,
-    csv: flags.Csv = None,
-    plot: flags.Plot = None,
-    repo: flags.Repo = None,
-    task: flags.TaskName = None,
-    check: flags.Check = None,
-    confirm: flags.Confirm = None,
-    setup: flags.Setup = None,
-    junit: flags.Junit = None,
-    repeat: flags.Repeat = None,
-    check_timeout: flags.CheckTimeout = None,
-    env: flags.Env = None,
-    mounts: flags.Mounts = None,
-    protect: flags.Protect = None,
-    ratio: flags.Ratio = None,
-    judge: flags.Judge = None,
-    seed: flags.Seed = None,
-    options: flags.Settings = None,
-    algorithm: flags.Algorithm = None,
-    n_generate: flags.NGenerate = None,
-    n_evaluate: flags.NEvaluate = None,
-    n_select: flags.NSelect = None,
-    max_depth: flags.MaxDepth = None,
-    method_generate: flags.MethodGenerate = None,
-    method_evaluate: flags.MethodEvaluate = None,
-    method_select: flags.MethodSelect = None,
-    concurrency: flags.Concurrency = None,
-    request_timeout: flags.RequestTimeout = None,
-    sandbox: flags.Sandbox = None,
-    allow_network: flags.AllowNetwork = None,
-    json: flags.Json = False,
-    quiet: flags.Quiet = False,
+    context: Context,
+    file: str | None = Argument(None, metavar="FILE", help="Problems as CSV, TSV or JSONL."),
+    question_column: str | None = flag("NAME", "Where it is not `question`, or a usual synonym."),
+    answer_column: str | None = flag("NAME", "Where it is not `answer`, or a usual synonym."),
+    decimal_mark: str | None = flag(".|,", "In the answers, where the file leaves it open."),
+    first: int | None = Option(None, metavar="N", help="Only the first so many problems.", min=1),
+    name: str | None = flag("NAME", "Keeps results apart. By default the file's.", "--name"),
+    techniques: list[str] | None = flag(
+        "NAME", "One to compare, such as cot or vote:of=pal. Repeatable.", "--technique"
+    ),
+    models: list[str] | None = flag(
+        "SPEC", "One to compare; a+b mixes. Repeatable.", "--model", "-m"
+    ),
+    efforts: list[str] | None = flag("LEVEL", "One to compare. Repeatable.", "--effort"),
+    budgets: list[str] | None = flag(
+        "LIMITS", "For each problem, such as calls=5,tokens=8000. Repeatable.", "--budget"
+    ),
+    max_cost: float | None = flag("USD", "For the whole evaluation. Default 10."),
+    max_tokens: int | None = flag("N", "For the whole evaluation."),
+    max_calls: int | None = flag("N", "For the whole evaluation."),
+    max_time: str | None = flag("TIME", "Stop after this long, such as 8h."),
+    jobs: int | None = Option(None, metavar="N", help="Problems at once on each machine.", min=1),
+    ray: str | None = flag("ADDRESS", "Use this Ray cluster; local starts one."),
+    csv: str | None = flag("FILE", "Write every trial, for a spreadsheet."),
+    plot: str | None = flag("FILE", "Draw accuracy against tokens, as SVG, PNG or PDF."),
+    *,
+    json: Json = False,
+    quiet: Quiet = False,
+    **_: object,
 ) -> int:
     """Compare techniques, models and budgets on a file of problems."""
     return _act("eval", context)
@@ -160,10 +110,10 @@ def evaluate(
 
 @app.command()
 def runs(
-    context: typer.Context,
-    remove_older_than: flags.RemoveOlderThan = None,
-    dry_run: flags.DryRun = False,
-    json: flags.Json = False,
+    context: Context,
+    remove_older_than: float | None = flag("DAYS", "Remove the runs that began before that."),
+    dry_run: DryRun = False,
+    json: Json = False,
 ) -> int:
     """List the stored runs, or remove old ones."""
     return _act("runs", context)
@@ -171,94 +121,72 @@ def runs(
 
 @app.command()
 def show(
-    context: typer.Context,
-    run: flags.Run = None,
-    thought: flags.ThoughtId = None,
-    patch: flags.Patch = False,
-    markdown: flags.Markdown = False,
-    mermaid: flags.Mermaid = False,
-    html: flags.Html = None,
-    json: flags.Json = False,
+    context: Context,
+    run: Run = None,
+    thought: str | None = flag("ID", "One thought in full, with its prompt.", "--thought"),
+    patch: bool = switch("--patch", "Only the patch, for git apply."),
+    markdown: bool = switch("--markdown", "A report for a pull request."),
+    mermaid: bool = switch("--mermaid", "The tree as a Mermaid flowchart."),
+    html: str | None = flag("FILE", "Write a report as one file that needs no network."),
+    json: Json = False,
 ) -> int:
     """Show a run's reasoning: as a tree, or as a report to send."""
     return _act("show", context)
 
 
 @app.command()
+@with_flags(["models", *LIMITS])
 def resume(
-    context: typer.Context,
-    run: flags.Run = None,
-    models: flags.Models = None,
-    max_cost: flags.MaxCost = None,
-    max_tokens: flags.MaxTokens = None,
-    max_calls: flags.MaxCalls = None,
-    max_time: flags.MaxTime = None,
-    json: flags.Json = False,
-    quiet: flags.Quiet = False,
+    context: Context, run: Run = None, *, json: Json = False, quiet: Quiet = False, **_: object
 ) -> int:
     """Go on with a run, optionally with higher limits."""
     return _act("resume", context)
 
 
 @app.command()
-def replay(
-    context: typer.Context,
-    run: flags.Run = None,
-    json: flags.Json = False,
-    quiet: flags.Quiet = False,
-) -> int:
+def replay(context: Context, run: Run = None, json: Json = False, quiet: Quiet = False) -> int:
     """Run a stored run again, offline and at no cost."""
     return _act("replay", context)
 
 
 @app.command()
 def apply(
-    context: typer.Context,
-    run: flags.Run = None,
-    force: flags.Force = False,
-    dry_run: flags.DryRun = False,
-    json: flags.Json = False,
-    quiet: flags.Quiet = False,
+    context: Context,
+    run: Run = None,
+    force: bool = switch("--force", "Apply a patch that is not verified."),
+    dry_run: DryRun = False,
+    json: Json = False,
+    quiet: Quiet = False,
 ) -> int:
     """Apply a run's patch to your files, whole or not at all."""
     return _act("apply", context)
 
 
 @app.command()
-def doctor(
-    context: typer.Context,
-    repo: flags.Repo = None,
-    check: flags.Check = None,
-    setup: flags.Setup = None,
-    targets: flags.Targets = None,
-    junit: flags.Junit = None,
-    repeat: flags.Repeat = None,
-    check_timeout: flags.CheckTimeout = None,
-    env: flags.Env = None,
-    mounts: flags.Mounts = None,
-    sandbox: flags.Sandbox = None,
-    allow_network: flags.AllowNetwork = None,
-    json: flags.Json = False,
-) -> int:
+@with_flags(_FOR_DOCTOR)
+def doctor(context: Context, *, json: Json = False, **_: object) -> int:
     """Say what is set up or, with --check, what the check sees."""
     return _act("doctor", context)
 
 
 @app.command()
-def mcp(models: flags.Models = None) -> int:
+@with_flags(["models"])
+def mcp(**given: Any) -> int:
     """Serve the Model Context Protocol on standard input and output."""
     from mullover.mcp.server import serve
 
-    return serve(models)
+    return serve(given["models"])
 
 
 @app.command()
-def setup(context: typer.Context, agent: flags.AgentName) -> int:
+def setup(
+    context: Context, agent: str = Argument(metavar="AGENT", help="claude-code or codex.")
+) -> int:
     """Give Claude Code or Codex mullover's tools, and the skill /tot."""
     return _act("setup", context, json=False)
 
 
-def _act(name: str, context: typer.Context, **more: object) -> int:
+def _act(name: str, context: Context, **more: object) -> int:
     from mullover.cli import actions
 
     return actions.perform(name, {**context.params, **more})

@@ -1,4 +1,4 @@
-"""`eval`."""
+"""The command `eval`."""
 
 import asyncio
 import os
@@ -12,8 +12,8 @@ from mullover import config
 from mullover.api.options import Options
 from mullover.cli.output import ANSWERED, INTERRUPTED, UNANSWERED, Output, status_of
 from mullover.cli.progress import Bar
-from mullover.core.errors import ConfigError, MulloverError, ProviderError, SandboxError
-from mullover.core.result import Failure, StopReason
+from mullover.core.errors import ConfigError, StoreError
+from mullover.core.result import StopReason
 from mullover.evaluation import exports, plot, tables
 from mullover.evaluation.arms import arms
 from mullover.evaluation.columns import Columns
@@ -22,6 +22,7 @@ from mullover.evaluation.session import EvaluationSession
 from mullover.evaluation.store import Store, name_for
 from mullover.evaluation.summary import EvaluationSummary, summarise
 from mullover.report import plain
+from mullover.report.tracebacks import record_failure
 from mullover.workspace.documents import as_path
 
 _AGAIN = "To go on, give the same command again"
@@ -37,16 +38,16 @@ async def evaluate(
     output: Output, file: str | None = None, name: str | None = None, **flags: Any
 ) -> int:
     source = as_path(file) if file else None
-    csv, picture = (_writable(flag, flags.pop(flag, None), source) for flag in ("csv", "plot"))
-    if picture:
-        plot.require(picture)
+    csv, image = (_writable(flag, flags.pop(flag, None), source) for flag in ("csv", "plot"))
+    if image:
+        plot.require(image)
     if not source:
         if not name or flags:
             raise ConfigError("Give a file of problems. To see stored results, give only --name.")
         with closing(Store(name, write=False)) as store:
             if not store.size:
                 raise ConfigError(f"Evaluation {name} never began. Give its file of problems.")
-            _present(output, store, summarise(store, None), csv, picture)
+            _present(output, store, summarise(store, None), csv, image)
         return ANSWERED
 
     roles = {role: flags.pop(f"{role}_column", None) for role in ("question", "answer")}
@@ -61,39 +62,44 @@ async def evaluate(
 
     with closing(Store(name or name_for(source), write=True)) as store:
         ended: StopReason = "error"
-        error: MulloverError | None = None
+        failure = None
         try:
             ended = await session.execute(store, problems, output.warn)
         except asyncio.CancelledError:
             ended = "cancelled"
-        except (ProviderError, SandboxError) as outage:
-            error = outage
+        except Exception as error:
+            if isinstance(error, ConfigError | StoreError) or not store.size:
+                raise
+            failure = record_failure(error)
         finally:
             bar.close()
-        failure = Failure.of(error) if error else None
-        _present(output, store, summarise(store, ended, failure), csv, picture)
-    if error:
-        output.complain(f"{error} {_AGAIN}.")
-        return status_of(error)
+        _present(output, store, summarise(store, ended, failure), csv, image)
+    if failure:
+        output.print_error(f"{failure.message} {_AGAIN}.")
+        return status_of(failure)
     status, advice = _ENDINGS[ended]
     output.note(advice)
     return status
 
 
 def _present(
-    output: Output, store: Store, summary: EvaluationSummary, csv: Path | None, picture: Path | None
+    output: Output,
+    store: Store,
+    summary: EvaluationSummary,
+    csv: Path | None,
+    image: Path | None,
 ) -> None:
-    # The files come first, so that a pipe that closes early does not cost them.
+    # The files come first, so that they are written even if a pipe closes early.
     try:
         if csv:
             exports.write_csv(store, csv)
-        if picture:
+        if image:
             points = [
                 plot.Point(arm.name, arm.tokens_each, arm.accuracy, *arm.interval)
                 for arm in summary.arms
                 if arm.accuracy is not None
             ]
-            plot.draw(points, picture, summary.name)
+            plot.draw(points, image, summary.name)
     except OSError as error:
         cure = f"The results are kept: mullover eval --name {summary.name}"
         raise ConfigError(f"Cannot write {error.filename}: {error.strerror}. {cure}") from None

@@ -1,4 +1,4 @@
-"""The answer to stdout, all else to stderr, and the exit status."""
+"""A command's output: the answer on stdout, all else on stderr, and the exit status."""
 
 import json
 import os
@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from mullover.cli.screen import Screen, is_lively, write
-from mullover.core.errors import ConfigError, MulloverError
+from mullover.cli.screen import Screen, is_interactive, write
+from mullover.core.errors import ConfigError
 from mullover.core.event import Event
 from mullover.core.result import Failure, Result
 from mullover.core.text import printable
 from mullover.report import plain, terminal
+from mullover.report.tracebacks import record_failure
 
 if TYPE_CHECKING:
     from mullover.api.diagnosis import Diagnosis
@@ -23,8 +24,15 @@ ANSWERED, UNANSWERED, WRONG_USAGE, FAILED, INTERRUPTED = 0, 1, 2, 3, 130
 _BY_KIND = {"conflict": UNANSWERED, "config": WRONG_USAGE, "store": WRONG_USAGE}
 
 
-def status_of(error: MulloverError) -> int:
-    return _BY_KIND.get(error.kind, FAILED)
+def status_of(failure: Failure) -> int:
+    return _BY_KIND.get(failure.kind, FAILED)
+
+
+def _describe(error: Exception, run_id: str | None) -> Failure:
+    if isinstance(error, typer.TyperException):
+        text = error.format_message().rstrip(".")
+        return Failure.of(ConfigError(f"{text}{'.' * text[-1].isalnum()} See --help."))
+    return record_failure(error, run_id)
 
 
 class Output:
@@ -32,7 +40,7 @@ class Output:
         self.json, self.quiet = json, quiet
         self.run_id: str | None = None
         self._warned: set[str] = set()
-        self._screen = Screen() if is_lively(sys.stderr) and not quiet else None
+        self._screen = Screen() if is_interactive(sys.stderr) and not quiet else None
 
     def event(self, event: Event) -> None:
         self.run_id = event.run_id
@@ -44,8 +52,8 @@ class Output:
             self.note(line)
 
     def paused(self) -> AbstractContextManager[None]:
-        """Within this, nothing is redrawn."""
-        return self._screen.lent() if self._screen else nullcontext()
+        """Return a context in which nothing is redrawn."""
+        return self._screen.paused() if self._screen else nullcontext()
 
     def close(self) -> None:
         if self._screen:
@@ -55,6 +63,8 @@ class Output:
         self._end_screen(result)
         for warning in result.warnings:
             self.warn(warning)
+        # Before any printing, so that a crash in them cannot lead to a second JSON object.
+        cost, step = plain.cost(result.usage), result.run_id and plain.next_step(result)
         if self.json:
             print(result.to_json())
         elif text := terminal.answer(result):
@@ -63,26 +73,24 @@ class Output:
                 print(text.plain, flush=True)
             else:
                 write(sys.stdout, text)
-            if rivals := plain.runners_up(result):
-                self.note(f"\n{rivals}")
+            if others := plain.runners_up(result):
+                self.note(f"\n{others}")
         if result.usage.calls or not result.error:
-            self.note(f"\nSpent: {plain.cost(result.usage)}")
-        if result.run_id and (step := plain.next_step(result)):
+            self.note(f"\nSpent: {cost}")
+        if step:
             self.note(step)
         unsolved = result.verification == "failed" or result.details.get("unsolved")
         return ANSWERED if result.answer and not unsolved else UNANSWERED
 
-    def error(self, error: MulloverError, so_far: Result | None = None) -> int:
-        ending = {"stop_reason": "error", "error": Failure.of(error)}
-        result = (so_far or Result(stop_reason="error")).model_copy(update=ending)
+    def error(self, error: Exception, so_far: Result | None = None) -> int:
+        """Report any error without a traceback, and return the exit status."""
+        result = so_far or Result(stop_reason="error")
+        failure = _describe(error, result.run_id)
+        result = result.model_copy(update={"stop_reason": "error", "error": failure})
         self._end_screen(result)
-        self.complain(str(error))
+        self.print_error(failure.message)
         self.result(result)
-        return status_of(error)
-
-    def usage_error(self, error: typer.TyperException) -> int:
-        message = error.format_message().rstrip(".")
-        return self.error(ConfigError(f"{message}{'.' * message[-1].isalnum()} See --help."))
+        return status_of(failure)
 
     def applied(self, run_id: str, files: list[Path], *, dry_run: bool) -> int:
         if self.json:
@@ -95,23 +103,23 @@ class Output:
             print(printable("\n".join(lines) or "The patch is in place already."))
         return ANSWERED
 
-    def diagnosis(self, found: "Diagnosis") -> int:
-        for warning in found.warnings:
+    def diagnosis(self, report: "Diagnosis") -> int:
+        for warning in report.warnings:
             self.warn(warning)
-        lines = [f"{'ok' if f.ok else '--'}  {f.name:<21} {f.detail}" for f in found.setup]
-        if found.check:
-            lines += [found.check.log.rstrip(), "", plain.check_run(found.check)]
-            lines += [f"Target: {test}" for test in found.targets]
-            lines += [f"Already failing: {test}" for test in found.already_failing]
+        lines = [f"{'ok' if f.ok else '--'}  {f.name:<21} {f.detail}" for f in report.setup]
+        if report.check:
+            lines += [report.check.log.rstrip(), "", plain.check_run(report.check)]
+            lines += [f"Target: {test}" for test in report.targets]
+            lines += [f"Already failing: {test}" for test in report.already_failing]
         text = printable("\n".join(lines))
-        print(json.dumps(found.model_dump(mode="json"), indent=2) if self.json else text)
+        print(json.dumps(report.model_dump(mode="json"), indent=2) if self.json else text)
         return ANSWERED
 
     def note(self, line: str) -> None:
         if not self.quiet:
             self._to_stderr(line)
 
-    def complain(self, text: str) -> None:
+    def print_error(self, text: str) -> None:
         self._to_stderr(f"Error: {text}")
 
     def warn(self, text: str) -> None:
@@ -120,12 +128,12 @@ class Output:
             self._to_stderr(f"Warning: {text}")
 
     def _end_screen(self, result: Result) -> None:
-        if self._screen and self.run_id:
-            self._screen.end(result)
-        self._screen = None
+        screen, self._screen = self._screen, None
+        if screen and self.run_id:
+            screen.end(result)
 
     def _to_stderr(self, line: str) -> None:
         if self._screen:
-            self._screen.say(printable(line))
+            self._screen.print(printable(line))
         else:
             print(printable(line), file=sys.stderr, flush=True)

@@ -1,4 +1,4 @@
-"""How far an evaluation has come: a bar on a terminal, and elsewhere a line at each twentieth."""
+"""An evaluation's progress: a bar on a terminal, and elsewhere a line every 5%."""
 
 import sys
 
@@ -6,7 +6,7 @@ from rich import progress
 from rich.text import Text
 
 from mullover.cli.output import Output
-from mullover.cli.screen import console, is_lively
+from mullover.cli.screen import console, is_interactive
 from mullover.core.budget import ModelUsage
 from mullover.core.text import printable
 from mullover.evaluation.outcome import TrialResult
@@ -30,7 +30,7 @@ class Bar:
 
     def begin(self, done: int, total: int) -> None:
         self._done, self._total = done, total
-        if is_lively(sys.stderr) and not self._output.quiet:
+        if is_interactive(sys.stderr) and not self._output.quiet:
             self._live = progress.Progress(
                 progress.BarColumn(20),
                 progress.MofNCompleteColumn(),

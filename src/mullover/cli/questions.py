@@ -9,8 +9,8 @@ from mullover.api.options import OnQuestion
 from mullover.core.text import printable
 
 
-def asker(paused: Callable[[], AbstractContextManager[None]]) -> OnQuestion | None:
-    """None where nobody is there to answer."""
+def question_handler(paused: Callable[[], AbstractContextManager[None]]) -> OnQuestion | None:
+    """Return a function that asks on the terminal, or None if there is no terminal."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         return None
     one_at_a_time = asyncio.Lock()
@@ -24,7 +24,7 @@ def asker(paused: Callable[[], AbstractContextManager[None]]) -> OnQuestion | No
 
 
 async def _answer_to(question: str) -> str:
-    # Not input() in a thread, which would hold up the other branches' end, and Ctrl-C.
+    # Not input() in a thread, which would block Ctrl-C and the end of the run.
     loop, typed = asyncio.get_running_loop(), asyncio.Event()
     print(f"\nThe model asks: {printable(question)}\n> ", end="", file=sys.stderr, flush=True)
     loop.add_reader(sys.stdin, typed.set)

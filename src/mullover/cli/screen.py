@@ -1,4 +1,4 @@
-"""The live view's hold on the terminal."""
+"""The live display of a run on the terminal."""
 
 import os
 import sys
@@ -17,20 +17,20 @@ from mullover.report.live import LiveTree
 _WIDTH_OF_A_PIPE = 120
 
 
-def is_lively(stream: TextIO) -> bool:
-    """Whether colour and redrawing are welcome there."""
+def is_interactive(stream: TextIO) -> bool:
+    """Return whether the stream is a terminal that allows colour and redrawing."""
     unwanted = os.environ.get("NO_COLOR") or os.environ.get("TERM") in ("dumb", "unknown")
     return stream.isatty() and not unwanted
 
 
 def console(stream: TextIO) -> Console:
-    """It leaves the wrapping to the terminal, so that a line that is copied stays one line."""
+    """Return a console that leaves wrapping to the terminal, so that a copied line stays whole."""
     width = None if stream.isatty() else _WIDTH_OF_A_PIPE
-    return Console(file=stream, force_terminal=is_lively(stream), width=width, soft_wrap=True)
+    return Console(file=stream, force_terminal=is_interactive(stream), width=width, soft_wrap=True)
 
 
 def write(stream: TextIO, text: Text) -> None:
-    if is_lively(stream):
+    if is_interactive(stream):
         console(stream).print(text)
     else:
         print(text.plain, file=stream, flush=True)
@@ -41,32 +41,32 @@ class Screen:
         self._tree = LiveTree()
         self._console = console(sys.stderr)
         self._live: Live | None = None
-        self._borrowers = 0
+        self._pauses = 0
 
     def event(self, event: Event) -> None:
         self._tree.update(event)
         if event.kind in ("busy", "idle") and not event.thought:
             # A model that starts may need a download, which draws a bar of its own.
-            self._borrowers += 1 if event.kind == "busy" else -1
+            self._pauses += 1 if event.kind == "busy" else -1
         self._update()
 
-    def say(self, line: str) -> None:
+    def print(self, line: str) -> None:
         """Print above the tree."""
         self._console.print(Text(line), soft_wrap=False)
 
     @contextmanager
-    def lent(self) -> Iterator[None]:
-        """Leave the terminal to a question."""
-        self._borrowers += 1
+    def paused(self) -> Iterator[None]:
+        """Hide the display while a question is asked."""
+        self._pauses += 1
         self._update()
         try:
             yield
         finally:
-            self._borrowers -= 1
+            self._pauses -= 1
             self._update()
 
     def end(self, result: Result) -> None:
-        """Leave the tree on the screen as it ended."""
+        """Print the final tree, which stays on the screen."""
         self.clear()
         if len(result.thoughts) > 1:
             self._tree.finish(result)
@@ -78,7 +78,7 @@ class Screen:
             self._live = None
 
     def _update(self) -> None:
-        if self._borrowers:
+        if self._pauses:
             self.clear()
         elif not self._live:
             self._live = Live(

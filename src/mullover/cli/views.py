@@ -1,4 +1,4 @@
-"""`runs` and `show`."""
+"""The commands `runs` and `show`."""
 
 import json
 import sys
@@ -42,31 +42,31 @@ async def show(output: Output, run: str | None = None, **flags: str | bool) -> i
     asked = [flag for flag, value in {**flags, "json": output.json}.items() if value is not False]
     if len(asked) > 1:
         raise ConfigError(f"--{asked[0]} and --{asked[1]} are two views. Give one at a time.")
-    story = archive.story(run or api.latest())
+    view = archive.run_view(run or api.latest())
     match asked:
         case ["json"]:
-            print(story.result.to_json())
+            print(view.result.to_json())
         case ["patch"]:
-            _print_patch(story)
+            _print_patch(view)
         case ["markdown"]:
-            print(markdown.document(story))
+            print(markdown.document(view))
         case ["mermaid"]:
-            print(mermaid.flowchart(story.tree))
+            print(mermaid.flowchart(view.tree))
         case ["html"]:
-            _write(str(flags["html"]), html.page(story))
+            _write(str(flags["html"]), html.page(view))
             output.note(f"Wrote {flags['html']}. It holds the run's prompts, and the code in them.")
         case ["thought"]:
-            _print([terminal.thought(story, story.thought(str(flags["thought"])))])
+            _print([terminal.thought(view, view.thought(str(flags["thought"])))])
         case _:
-            _print(terminal.run(story, _width()))
-            output.note(f"\nFor one in full: mullover show {story.summary.run_id} --thought ID")
+            _print(terminal.run(view, _width()))
+            output.note(f"\nFor one in full: mullover show {view.summary.run_id} --thought ID")
     return ANSWERED
 
 
-def _print_patch(story: RunView) -> None:
-    if not (patch := story.result.patch):
-        raise Conflict(f"Run {story.summary.run_id} has no patch. Name another run.")
-    # `git apply` needs every byte as it is, and only a terminal can be steered by one.
+def _print_patch(view: RunView) -> None:
+    if not (patch := view.result.patch):
+        raise Conflict(f"Run {view.summary.run_id} has no patch. Name another run.")
+    # `git apply` needs every byte as it is, and control characters harm only a terminal.
     sys.stdout.write(printable(patch) if sys.stdout.isatty() else patch)
 
 

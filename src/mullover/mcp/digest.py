@@ -1,4 +1,4 @@
-"""A result, cut to what a client will take. What is left out can be read in pages."""
+"""A result, cut to the size that a client accepts. What is left out can be read in pages."""
 
 import json
 from typing import Any, Literal
@@ -14,7 +14,7 @@ _ANSWER, _PATCH, _PAGE = 4_000, 6_000, 11_000
 
 def digest(result: Result, *, running: bool) -> dict[str, Any]:
     answer, patch = result.answer or "", result.patch or ""
-    shown, whole_patch = _fitted(answer, _ANSWER), _fitted(patch, _PATCH) == patch
+    shown, whole_patch = _truncated(answer, _ANSWER), _truncated(patch, _PATCH) == patch
     usage = result.usage.model_dump(include={"calls", "input_tokens", "output_tokens", "cost_usd"})
     if running:
         advice = "Call wait with this run_id, or cancel."
@@ -31,11 +31,11 @@ def digest(result: Result, *, running: bool) -> dict[str, Any]:
         "run_id": result.run_id,
         "status": result.stop_reason,
         "answer": shown or None,
-        "final": result.final and _fitted(result.final, 200),
+        "final": result.final and _truncated(result.final, 200),
         "patch": result.patch if whole_patch else None,  # half of a patch is worse than none
         "verification": result.verification,
-        "error": result.error and _fitted(result.error.message, 1000),
-        "warnings": [_fitted(headline(warning, 200), 250) for warning in result.warnings[:4]],
+        "error": result.error and _truncated(result.error.message, 1000),
+        "warnings": [_truncated(headline(warning, 200), 250) for warning in result.warnings[:4]],
         "usage": usage,
         "next": advice,
     }
@@ -44,13 +44,13 @@ def digest(result: Result, *, running: bool) -> dict[str, Any]:
 def page(result: Result, part: Part, offset: int) -> dict[str, Any]:
     value = json.loads(result.to_json())[part] or ""
     whole = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    text = _fitted(whole[offset:], _PAGE)
+    text = _truncated(whole[offset:], _PAGE)
     end = offset + len(text)
     return {"text": text, "next_offset": end if end < len(whole) else None}
 
 
-def _fitted(text: str, limit: int) -> str:
-    """Its start, as much as takes `limit` characters once JSON has escaped it."""
+def _truncated(text: str, limit: int) -> str:
+    """Return the text's start, cut to at most `limit` characters once escaped as JSON."""
     text = text[:limit]
     while (size := len(json.dumps(text)) - 2) > limit:
         text = text[: len(text) * limit // size]

@@ -12,12 +12,12 @@ from mullover.models.agents import AGENTS
 from mullover.runtime.runs import home
 
 PLUGIN = Path(__file__).parent / "plugin"
-# In full, since an agent's PATH need not lead to the environment that mullover is in.
+# An absolute path, since an agent's PATH may not include mullover's environment.
 _SERVER = [sys.executable, "-P", "-m", "mullover", "mcp"]
 
 
 def install(name: str) -> str:
-    """Returns what to tell the user. Doing it again brings the set-up up to date."""
+    """Set up an agent, or update its set-up, and return a message for the user."""
     if name not in AGENTS:
         raise ConfigError(f"There is no agent {name!r}. {suggest(name, AGENTS)}")
     if not (binary := AGENTS[name].binary()):
@@ -47,7 +47,7 @@ def _codex(binary: str) -> str:
 
 
 def _run(*command: str, may_fail: bool = False) -> None:
-    ran = subprocess.run(command, input="", capture_output=True, text=True, errors="replace")
-    if ran.returncode and not may_fail:
-        words = headline(ran.stderr or ran.stdout, 300)
-        raise ConfigError(f"`{' '.join(command[:3])}` failed: {words} Update the agent, and retry.")
+    process = subprocess.run(command, input="", capture_output=True, text=True, errors="replace")
+    if process.returncode and not may_fail:
+        cause = headline(process.stderr or process.stdout, 300)
+        raise ConfigError(f"`{' '.join(command[:3])}` failed: {cause} Update the agent, and retry.")

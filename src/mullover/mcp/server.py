@@ -1,30 +1,41 @@
-"""The MCP server. Its docstrings are what an agent reads, and every word costs it context."""
+"""The MCP server. The tools' docstrings are what an agent reads, so they are kept short."""
 
 import asyncio
 import inspect
 import signal
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from importlib.metadata import version
+from operator import methodcaller
 from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context, MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from mullover import api, config
-from mullover.core.errors import MulloverError
+from mullover.core.errors import suggest
 from mullover.mcp.digest import Part, digest, page
 from mullover.mcp.runs import ActiveRun, Runs
+from mullover.option_schema import LIMITS, MCP, OPTIONS, Option, allowed, with_options
+from mullover.report.tracebacks import record_failure
 from mullover.runtime.runs import RunFolder
 from mullover.tools import think as thinking
 
 WAIT = 45
-"""Seconds. Some clients end a call at 60, whatever progress it reports."""
+"""The longest wait, in seconds. Some clients end a call at 60, whatever progress it reports."""
 
+_HiddenNull = SkipJsonSchema[None]
 Seconds = Annotated[float, Field(ge=0, description=f"Seconds to wait; at most {WAIT}")]
+
+
+def _from_schema(option: Option) -> object:
+    """Return a parameter's annotation. It accepts null, which the definition omits to be short."""
+    nullable = option.type | _HiddenNull
+    return Annotated[nullable, Field(json_schema_extra=methodcaller("pop", "default"))]
 
 
 class Tools:
@@ -35,115 +46,92 @@ class Tools:
     def think(self, thoughts: str) -> thinking.Framing:
         return thinking.examine(thoughts)
 
+    @with_options(_from_schema, allowed(MCP))
     async def solve(
-        self,
-        ctx: Context,
-        problem: str,
-        task: str | None = None,
-        check: str | None = None,
-        repo: str | None = None,
-        technique: str | None = None,
-        effort: str | None = None,
-        models: list[str] | None = None,
-        ratio: str | None = None,
-        subagents: bool | None = None,
-        algorithm: str | None = None,
-        n_generate: int | None = None,
-        n_evaluate: int | None = None,
-        n_select: int | None = None,
-        max_depth: int | None = None,
-        method_generate: str | None = None,
-        method_evaluate: str | None = None,
-        method_select: str | None = None,
-        options: list[str] | None = None,
-        max_cost: float | None = None,
-        max_calls: int | None = None,
-        max_tokens: int | None = None,
-        max_time: float | str | None = None,
-        wait: Seconds = WAIT,
+        self, ctx: Context, problem: str, *, wait: Seconds = WAIT, **arguments: Any
     ) -> dict[str, Any]:
         """Follow several lines of thought on a hard problem, test each, and return the answer.
         With `check` (a shell command such as "pytest -q", run in a sandboxed copy of `repo`) it
         returns a patch that is proven to pass. It never changes files. It makes many model calls,
         so try the obvious fix first. If status is "running", call wait.
+        confirm: a second check, hidden from the models. setup: a command run before each check.
+        targets: the failing tests to fix. protect: globs that a patch may not change.
         task: debug, refactor, design or custom. effort: low, medium or high.
         technique: auto, direct, cot, vote, tree, react, refine, pal, debate, think or delegate.
         algorithm: beam, dfs, best-first or mcts. options: such as "vote.of=pal".
         Leave out what you have no reason to set."""
-        given = {k: v for k, v in locals().items() if k not in ("self", "ctx", "problem", "wait")}
-        with _told():
-            budget = config.take_budget(given)
-            given["models"] = models or self._models
-            going = self.runs.start(
-                lambda note: api.solve(problem, budget=budget, on_event=note, **given)
-            )
-            return await self._outcome(ctx, going, wait)
+        given = {name: value for name, value in arguments.items() if value not in (None, [])}
+        config.refuse_model_locations(given, self._models or ())
+        given.setdefault("models", self._models)
+        budget = config.take_budget(given)
+        run = self.runs.start(partial(api.solve, problem, budget=budget, **given))
+        return await _await_result(ctx, run, wait)
 
     async def wait(self, ctx: Context, run_id: str, wait: Seconds = WAIT) -> dict[str, Any]:
         """Wait for a run, and return its result or that it is still running."""
-        with _told():
-            if going := self.runs.find(run_id):
-                return await self._outcome(ctx, going, wait)
-            return _stored(run_id)
+        run = self.runs.find(run_id)
+        return await _await_result(ctx, run, wait) if run else _stored(run_id)
 
     def read(
         self, run_id: str, part: Part, offset: Annotated[int, Field(ge=0)] = 0
     ) -> dict[str, Any]:
         """Read one part of a run's result in full, a page at a time."""
-        with _told():
-            return page(api.load(run_id), part, offset)
+        return page(api.load(run_id), part, offset)
 
+    @with_options(_from_schema, allowed(MCP).keys() & LIMITS)
     async def resume(
-        self,
-        ctx: Context,
-        run_id: str,
-        max_cost: float | None = None,
-        max_calls: int | None = None,
-        max_tokens: int | None = None,
-        max_time: float | str | None = None,
-        wait: Seconds = WAIT,
+        self, ctx: Context, run_id: str, *, wait: Seconds = WAIT, **limits: Any
     ) -> dict[str, Any]:
         """Go on with a run that stopped, without paying twice. Limits are for the whole run."""
-        with _told():
-            resume = partial(api.resume, run_id, budget=config.take_budget(dict(locals())))
-            if self.runs.find(run_id):
-                raise ToolError("That run is still going. Call wait, or cancel it first.")
-            going = self.runs.start(lambda note: resume(on_event=note))
-            return await self._outcome(ctx, going, wait)
+        if self.runs.find(run_id):
+            raise ToolError("That run is still running. Call wait, or cancel it first.")
+        run = self.runs.start(partial(api.resume, run_id, budget=config.take_budget(limits)))
+        return await _await_result(ctx, run, wait)
 
     async def cancel(self, run_id: str) -> dict[str, Any]:
         """Stop a run's spending, and return its best so far."""
-        with _told():
-            await self.runs.stop(run_id)
-            return _stored(run_id)
+        await self.runs.stop(run_id)
+        return _stored(run_id)
 
-    async def _outcome(self, ctx: Context, going: ActiveRun, seconds: float) -> dict[str, Any]:
-        await going.wait(
-            min(seconds, WAIT), lambda beat, text: ctx.report_progress(beat, None, text)
-        )
-        return digest(api.load(going.id or ""), running=not going.task.done())
+
+async def _await_result(ctx: Context, run: ActiveRun, seconds: float) -> dict[str, Any]:
+    await run.wait(min(seconds, WAIT), lambda tick, text: ctx.report_progress(tick, None, text))
+    if run.failure and not run.id:
+        raise ToolError(run.failure.message)
+    result = api.load(run.id or "")
+    if run.failure:
+        result = result.model_copy(update={"stop_reason": "error", "error": run.failure})
+    return digest(result, running=not run.task.done())
 
 
 def _stored(run_id: str) -> dict[str, Any]:
     if RunFolder.find(run_id).is_running:
-        raise ToolError("That run is going on in another process. Wait for it, or stop it there.")
+        raise ToolError("That run is running in another process. Wait for it, or stop it there.")
     return digest(api.load(run_id), running=False)
 
 
-@contextmanager
-def _told() -> Iterator[None]:
-    """The SDK passes on the words of a `ToolError` alone."""
-    try:
-        yield
-    except MulloverError as error:
-        raise ToolError(str(error)) from None
+class _Server(MCPServer):
+    """The SDK's server, which by itself ignores unknown arguments and hides errors' messages."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        if tool := next((tool for tool in await self.list_tools() if tool.name == name), None):
+            valid = tool.input_schema["properties"]
+            for wrong in sorted(arguments.keys() - valid):
+                if wrong in OPTIONS.keys() - allowed(MCP):
+                    raise ToolError(f"Only the user may set {wrong!r}. Leave it out.")
+                raise ToolError(f"{name} has no argument {wrong!r}. {suggest(wrong, valid)}")
+        try:
+            return await super().call_tool(name, arguments, context)
+        except UnexpectedToolError as error:
+            failure = record_failure(error.__cause__ or error)
+            raise ToolError(f"{error}: {failure.message}") from None
 
 
 def build(models: Sequence[str] | None = None, signals: Sequence[int] = ()) -> MCPServer:
     tools = Tools(models)
 
     async def terminate(number: int) -> None:
-        """Clients end a server by signal, and its agents would otherwise go on spending."""
+        """Cancel the runs before exiting on a signal, or their agents would keep spending."""
         await tools.runs.stop()
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
@@ -159,7 +147,7 @@ def build(models: Sequence[str] | None = None, signals: Sequence[int] = ()) -> M
         finally:
             await asyncio.shield(tools.runs.stop())
 
-    server = MCPServer(
+    server = _Server(
         "mullover", version=version("mullover"), lifespan=lifespan, log_level="WARNING"
     )
     # None of them touches the caller's files. Those that spend also send code to a model.

@@ -167,7 +167,7 @@ def next_step(result: Result) -> str | None:
         return f"To apply the patch: mullover apply {run}"
     if result.stop_reason in ("budget", "deadline"):
         return f"This is the best so far. To go on: mullover resume {run}, with a higher limit"
-    is_transient = result.error and result.error.kind in ("provider", "store")
+    is_transient = result.error and result.error.kind in ("provider", "store", "internal")
     if result.stop_reason == "cancelled" or is_transient:
         return f"To go on: mullover resume {run}"
     if result.patch:

@@ -4,8 +4,10 @@ import json
 import os
 import subprocess
 
+from mullover.config import user_file
 from mullover.mcp.install import PLUGIN
 from tests.support.agent_stubs import ToolCall
+from tests.support.projects import write
 from tests.support.scripted import in_turn
 from tests.support.stub_server import ChatStub
 from tests.support.terminal import run
@@ -31,6 +33,7 @@ def test_claude_code_loads_the_skill_and_calls_the_tools(agents):
     assert [run("setup", "claude-code").status for _ in range(2)] == [0, 0]
     server = "mcp__plugin_mullover_mullover"
     with ChatStub(lambda body: "Answer: 391") as model:
+        write(user_file().parent, {user_file().name: f'model = "{model.spec}"'})
         solve = {"problem": "How much?", "models": [model.spec]}
         steps = [ToolCall(f"{server}__think", NOTE), ToolCall(f"{server}__solve", solve), "Done."]
         agents.claude.reply = in_turn(*steps)
@@ -46,6 +49,7 @@ def test_claude_code_loads_the_skill_and_calls_the_tools(agents):
 def test_codex_loads_the_skill_and_calls_the_tools(agents):
     assert [run("setup", "codex").status for _ in range(2)] == [0, 0]
     with ChatStub(lambda body: "Answer: 391") as model:
+        write(user_file().parent, {user_file().name: f'model = "{model.spec}"'})
         solve = {"problem": "How much?", "models": [model.spec]}
         steps = [
             ToolCall("think", NOTE, "mcp__mullover"),
