@@ -8,7 +8,7 @@ demo: install  ## Fix the bug in examples/shop with the local model
 	cd examples/shop && $(BIN)/mullover debug "totals are off by a cent" --check "pytest -q" -m local
 
 test: install .venv/agents
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n auto --dist worksteal $(PYTEST_FLAGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -34,6 +34,8 @@ def _working():
 SANDBOXES = {_name(sandbox): sandbox for sandbox in _working()}
 TIERS = list(SANDBOXES)
 """Every variant of every tier that works here, the strongest first."""
+AUTO_WARNINGS = SANDBOXES[TIERS[0]].warnings if TIERS else ()
+"""What a run that uses the default sandbox warns of. With bubblewrap, nothing."""
 MAIN_TIERS = [name for name in TIERS if not any(name == f"{t}-no-overlay" for t in TIERS)]
 """Those that differ in more than how they show ignored folders."""
 

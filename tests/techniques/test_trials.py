@@ -14,6 +14,7 @@ from tests.support.bugs import FILES, RIGHT
 from tests.support.experts import helpful
 from tests.support.pacing import killed_at
 from tests.support.projects import contents, write
+from tests.support.sandboxes import AUTO_WARNINGS
 from tests.support.scripted import Scripted, asked_for, obliging
 from tests.support.stub_server import ChatStub
 from tests.support.terminal import run, served
@@ -41,7 +42,8 @@ def test_a_helpful_model_from_the_command_line(technique):
         ran = run("solve", PROBLEM, "--technique", technique, "-m", stub.spec, "--json")
         replayed = run("replay", "--json")
     assert (ran.status, ran.json["technique"], ran.json["final"]) == (0, technique, "391")
-    assert (ran.json["usage"]["calls"], ran.json["warnings"]) == (len(stub.requests), [])
+    warnings = list(AUTO_WARNINGS) if technique == "pal" else []  # only it runs a program
+    assert (ran.json["usage"]["calls"], ran.json["warnings"]) == (len(stub.requests), warnings)
     assert replayed.json == ran.json
 
 
