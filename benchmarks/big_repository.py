@@ -20,13 +20,14 @@ from statistics import median
 from unittest import mock
 
 from mullover import localization
+from mullover.context.repository import Repository
 from mullover.core.check import CheckSpec
 from mullover.sandbox import Sandbox, choose_sandbox
-from mullover.tools.repository import Repository, without_secrets
 from mullover.verification import Checker
 from mullover.workspace.edits import Edit
 from mullover.workspace.git import git
 from mullover.workspace.runner import Runner
+from mullover.workspace.secrets import without_secrets
 from mullover.workspace.snapshot import capture
 from mullover.workspace.store import ObjectStore
 

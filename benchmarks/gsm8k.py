@@ -11,8 +11,8 @@ from peers.gateway import Gateway, peers_server
 from serving import Server
 
 import mullover
+from mullover.domains.math.word_problems import result_of
 from mullover.evaluation.grading import matches
-from mullover.tasks.quantities import result_of
 
 RECIPES = {
     "auto": "auto",

@@ -20,7 +20,7 @@ import mullover
 from mullover.models.local.client import Client
 from mullover.models.local.sampling import Sampling, split_prefill
 from mullover.models.spec import connect
-from mullover.runtime.shared import Shared
+from mullover.runtime.shared import SharedModel
 
 _SHOP = Path(__file__).resolve().parent.parent / "examples" / "shop" / "shop"
 _PROBLEM = "Review this code. What is most likely to go wrong with it?"
@@ -34,7 +34,7 @@ steps:
 Exchange = tuple[mullover.ModelRequest, mullover.ModelReply]
 
 
-class Recorder(Shared):
+class Recorder(SharedModel):
     def __init__(self, model: mullover.Model) -> None:
         super().__init__(model)
         self.exchanges: list[Exchange] = []

@@ -9,16 +9,16 @@ from typing import Any
 import mullover
 from arms.rows import ArmResult
 from mullover.models.spec import connect
-from mullover.runtime.shared import Shared
+from mullover.runtime.shared import SharedModel
 
 # Problems share the server, so the clock must not be what ends one.
 _UNHURRIED = {"max_time": 24 * 3600}
 
 
 @asynccontextmanager
-async def shared_model(spec: str) -> AsyncIterator[Shared]:
+async def shared_model(spec: str) -> AsyncIterator[SharedModel]:
     """Started at once, so that no problem's time includes that."""
-    async with Shared(connect(spec)) as model:
+    async with SharedModel(connect(spec)) as model:
         await model.open(partial(print, file=sys.stderr))
         yield model
 

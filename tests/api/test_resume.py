@@ -139,3 +139,16 @@ async def test_a_run_with_settings_from_a_newer_release_says_so():
         journal.set_fact("plan", journal.fact("plan") | {"novelty": 1})
     with pytest.raises(StoreError, match="Upgrade"):
         mullover.load(result.run_id)
+
+
+async def test_an_unexpected_error_leaves_a_run_that_resumes(monkeypatch):
+    model = Scripted(lambda request: "Answer: 391")
+    with monkeypatch.context() as broken:
+        broken.setattr("mullover.techniques.cot._chain", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError) as raised:
+            await mullover.solve("What is 17 * 23?", technique="cot", models=model)
+
+    stored = mullover.load(raised.value.run_id)
+    assert (stored.stop_reason, stored.error.kind, stored.usage.calls) == ("error", "internal", 1)
+    resumed = await mullover.resume(stored.run_id, models=model)
+    assert (resumed.final, resumed.error, len(model.requests)) == ("391", None, 1)

@@ -26,7 +26,7 @@ CALL = Charge(model="any", input_tokens=1, output_tokens=1, cost_usd=0)
 def test_only_a_call_that_was_never_sent_is_given_back(messages, is_refunded):
     account = Account(Budget(max_calls=1))
     asyncio.run(relay(account, messages))
-    assert (account.obstacle(CALL) is None) == is_refunded
+    assert (account.exceeded_limit(CALL) is None) == is_refunded
 
 
 def test_withdrawing_a_refused_call_leaves_an_equal_one_held():
@@ -38,7 +38,7 @@ def test_withdrawing_a_refused_call_leaves_an_equal_one_held():
     account, empty, asked = Once(Budget(max_calls=1)), Account(Budget(max_calls=0)), []
     messages = [Reserve(0, CALL), Reserve(1, CALL), Withdraw(1, CALL), Settle(CALL, CALL)]
     asyncio.run(relay(account, messages))
-    assert account.obstacle(CALL) == "--max-calls"
+    assert account.exceeded_limit(CALL) == "--max-calls"
 
 
 async def relay(parent_budget, messages):

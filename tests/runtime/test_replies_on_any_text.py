@@ -10,11 +10,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from mullover.core import arithmetic, text
+from mullover.agent.calls import ToolCall, parse_call
+from mullover.core import text
+from mullover.domains.math import arithmetic
 from mullover.report import prose
 from mullover.runtime import replies
 from mullover.runtime.replies import ParseError
-from mullover.search.acting import ToolCall, read_call
 from mullover.tasks import loading
 from mullover.tasks.scoring import read_score
 
@@ -28,7 +29,7 @@ READERS = {
     "items": (replies.list_items, lambda read: all(item == item.strip() for item in read)),
     "code": (replies.code_blocks, lambda read: all(isinstance(block, str) for block in read)),
     "final": (replies.final_answer, lambda read: read is None or 0 < len(read) <= 80),
-    "call": (read_call, lambda read: isinstance(read[1].arguments, dict)),
+    "call": (parse_call, lambda read: isinstance(read[1].arguments, dict)),
     "judge": (lambda t: read_score(t, loading.load("debug")), lambda read: 0 <= read <= 1),
     "sums": (arithmetic.mistakes, lambda read: all(wrong.correction for wrong in read)),
     "value": (arithmetic.evaluate, lambda read: read is None or isinstance(read, Fraction)),
@@ -160,7 +161,7 @@ def test_the_call_is_found_and_what_is_made_up_after_it_is_not(before, after, it
     call = ToolCall("price", {"item": item})
     written_out = f"Action: price\nAction Input: {json.dumps(call.arguments)}"
     for form in (written_out, json.dumps({"action": vars(call)})):
-        assert read_call(f"{before}\n{form}\nIt says 9.\nFinal Answer: 9{after}")[1] == call
+        assert parse_call(f"{before}\n{form}\nIt says 9.\nFinal Answer: 9{after}")[1] == call
 
 
 @given(noise, noise, st.integers(1, 10**9), st.integers(1, 10**9), st.integers(0, 2))

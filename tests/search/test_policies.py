@@ -22,15 +22,15 @@ SHAPES = st.builds(
 )
 
 
-def play(name, shape, seed, children=None):
+def play(name, config, seed, children=None):
     """The policy at its end, each trial that it asked for, and the nodes as they last stood."""
-    world, policy = random.Random(seed), POLICIES[name](ROOT, shape, random.Random(seed))
+    world, policy = random.Random(seed), POLICIES[name](ROOT, config, random.Random(seed))
     nodes, asked, running = {ROOT.id: ROOT}, [], []
 
     def made_up(trial):
         depth = trial.node.depth + 1
         for number in range(len(nodes), len(nodes) + world.randint(0, 4)):
-            status = Status.OPEN if depth < shape.depth else Status.ANSWER
+            status = Status.OPEN if depth < config.depth else Status.ANSWER
             status = world.choices([status, Status.DEAD], [3, 1])[0]
             node = Node(str(number), depth, status, f"{depth} {world.randrange(30)}")
             yield judged(node) if trial.judged or status is Status.ANSWER else node
@@ -54,14 +54,14 @@ def play(name, shape, seed, children=None):
 
 
 @pytest.mark.parametrize("name", POLICIES)
-@given(shape=SHAPES, seed=st.integers())
-def test_no_policy_expands_the_pruned_passes_its_depth_or_loses_the_best(name, shape, seed):
-    policy, asked, nodes = play(name, shape, seed)
+@given(config=SHAPES, seed=st.integers())
+def test_no_policy_expands_the_pruned_passes_its_depth_or_loses_the_best(name, config, seed):
+    policy, asked, nodes = play(name, config, seed)
 
     expanded = [then[t.node.id] for t, then in asked if isinstance(t, Expand)]
-    assert all(node.status is Status.OPEN and node.depth < shape.depth for node in expanded)
+    assert all(node.status is Status.OPEN and node.depth < config.depth for node in expanded)
     assert len({node.state for node in expanded}) == len({node.id for node in expanded})
-    assert all(node.samples <= shape.samples for node in nodes.values())
+    assert all(node.samples <= config.samples for node in nodes.values())
 
     states = [node.state for node in nodes.values()]
     answers = [
@@ -72,12 +72,12 @@ def test_no_policy_expands_the_pruned_passes_its_depth_or_loses_the_best(name, s
 
 
 @pytest.mark.parametrize("name", POLICIES)
-@given(shape=SHAPES, seed=st.integers())
-def test_the_same_seed_gives_the_same_tree(name, shape, seed):
-    assert play(name, shape, seed)[1:] == play(name, shape, seed)[1:]
+@given(config=SHAPES, seed=st.integers())
+def test_the_same_seed_gives_the_same_tree(name, config, seed):
+    assert play(name, config, seed)[1:] == play(name, config, seed)[1:]
 
 
-def expansions(name, tree, **shape):
+def expansions(name, tree, **config):
     """The order of expansion in a tree of {parent: {child: score}}. A leaf is an answer."""
 
     def children(trial):
@@ -85,7 +85,7 @@ def expansions(name, tree, **shape):
             status = Status.OPEN if key in tree else Status.ANSWER
             yield Node(key, trial.node.depth + 1, status, key, score)
 
-    policy, asked, _ = play(name, SearchConfig(**shape), 0, children)
+    policy, asked, _ = play(name, SearchConfig(**config), 0, children)
     return [trial.node.id for trial, _ in asked], policy.best.id
 
 

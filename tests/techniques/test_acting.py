@@ -107,7 +107,7 @@ async def test_the_user_can_be_asked_only_where_there_is_one():
 
 
 async def test_the_repositorys_tools_work_on_the_code_as_edited(tmp_path, monkeypatch):
-    monkeypatch.setattr("mullover.tools.similarity._embedder", lambda: "None here.")
+    monkeypatch.setattr("mullover.localization.similarity._embedder", lambda: "None here.")
     root = write(tmp_path, PROJECT | {".env": "cents=hunter2"})
     result, seen = await react(
         call("read", path="."),

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 import mullover
-from mullover.search.argumentation import Graph, alike
+from mullover.techniques.debate.argumentation import ArgumentGraph, alike
 from tests.support.scripted import Scripted, asked_for
 
 
@@ -30,13 +30,13 @@ def edges(text):
     ids=["QDT 4.1", "Uncertainpy stocks"],
 )
 def test_the_published_examples(base, attacks, supports, expected):
-    strengths = Graph(base, edges(attacks), edges(supports)).strengths()
+    strengths = ArgumentGraph(base, edges(attacks), edges(supports)).strengths()
     assert {name: strengths[name] for name in expected} == pytest.approx(expected, abs=0.002)
 
 
 def test_a_cycle_ends_in_balance():
     names = "abcdefghi"
-    graph = Graph(dict.fromkeys(names, 1), frozenset(itertools.permutations(names, 2)))
+    graph = ArgumentGraph(dict.fromkeys(names, 1), frozenset(itertools.permutations(names, 2)))
     [strength] = {round(value, 4) for value in graph.strengths().values()}
     assert strength == pytest.approx(1 / (1 + (8 * strength) ** 2), abs=0.001)
 

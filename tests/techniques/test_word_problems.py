@@ -4,8 +4,8 @@ import pytest
 
 import mullover
 from mullover import ModelReply
-from mullover.core.arithmetic import up_to_first_mistake
-from mullover.tasks.quantities import doubts, is_word_problem, result_of
+from mullover.domains.math.arithmetic import up_to_first_mistake
+from mullover.domains.math.word_problems import doubts, is_word_problem, result_of
 from tests.support.scripted import Scripted, in_turn
 
 PENS = "Each of 17 boxes holds 23 pens, and 11 are lost. How many pens are left?"

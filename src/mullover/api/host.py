@@ -17,7 +17,7 @@ from mullover.core.model import Model
 from mullover.core.result import Result
 from mullover.runtime.ledger import ParentBudget
 from mullover.runtime.runs import RunFolder
-from mullover.runtime.shared import Shared
+from mullover.runtime.shared import SharedModel
 
 
 class Host:
@@ -25,14 +25,16 @@ class Host:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._models: dict[str, Shared] = {}
+        self._models: dict[str, SharedModel] = {}
         self._cleanup = AsyncExitStack()
 
     def model(self, spec: str) -> Model:
         if spec not in self._models:
             settings = self._settings
             own = preparation.connector_for(settings, settings.subagents)(spec)
-            self._models[spec] = self._cleanup.push_async_exit(Shared(own, settings.concurrency))
+            self._models[spec] = self._cleanup.push_async_exit(
+                SharedModel(own, settings.concurrency)
+            )
         return self._models[spec]
 
     def prepare_run(self, problem: str, options: Options) -> preparation.PreparedRun:

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 
 from mullover import config
+from mullover.api import catalogue
 from mullover.api.options import Options
+from mullover.api.routing import route
 from mullover.config import Settings
 from mullover.core.budget import DEFAULT_BUDGET, Budget
 from mullover.models.profile import ModelProfile
-from mullover.tasks import catalogue
-from mullover.tasks.routing import route
+from mullover.search.settings import TreeFlags
 from mullover.tasks.task import Task, definition_of
 from mullover.techniques import auto
 from mullover.techniques.base import Builtin, names_in
-from mullover.techniques.tree_settings import TreeFlags
 from mullover.techniques.tuning import Tuning
 
 
@@ -42,15 +42,14 @@ def method_for(
     tasks: list[Task],
     profiles: list[ModelProfile],
 ) -> Method:
-    small = all(profile.prompt_style == "guided" for profile in profiles)
-    defaults = [auto.defaults(settings.effort, small=small)]
+    defaults = [auto.defaults(settings.effort, can_judge=any(p.can_judge for p in profiles))]
     name, why = settings.technique, None
     if callable(own := options.get("technique")):
         tuning = settings.tuning(*defaults)
         name = getattr(own, "__name__", type(own).__name__.lower())
         return Method(name, None, tuning, _versions(tuning.techniques()))
     if name == "auto":
-        choice = _choice(problem, options, settings, tasks, small)
+        choice = _choice(problem, options, settings, tasks, profiles)
         name, why = choice.technique, choice.why
         defaults.append(choice.settings)
     tuning = settings.tuning(*defaults)
@@ -62,20 +61,24 @@ def method_for(
 
 
 def _tuned(options: Options) -> set[str]:
-    """The techniques that were given settings in this very call."""
+    """Return the techniques that were given settings in this very call."""
     for_tree = options.get("save_task") or any(map(options.get, TreeFlags.model_fields))
     return config.tables(options.get("options") or {}).keys() | ({"tree"} if for_tree else set())
 
 
 def _choice(
-    problem: str, options: Options, settings: Settings, tasks: list[Task], small: bool
+    problem: str,
+    options: Options,
+    settings: Settings,
+    tasks: list[Task],
+    profiles: list[ModelProfile],
 ) -> auto.TechniqueChoice:
     tables = config.tables(options.get("options") or {}).values()
     nested = (str(table.get(key)) for table in tables for key in ("of", "expand"))
     inner = {name for value in nested for name in names_in(value)}
     if len(outermost := _tuned(options) - inner) == 1:
         return auto.TechniqueChoice(min(outermost), "its own settings were given")
-    signs = auto.Signs(
+    features = auto.Features(
         problem,
         settings.effort,
         calls=budget_for(settings).max_calls or 0,
@@ -83,9 +86,9 @@ def _choice(
         stepwise=bool(options.get("task")) or not definition_of(tasks[0]).planned,
         tools=bool(options.get("tools") or options.get("repo")),
         servers=tuple(settings.mcp_servers),
-        small=small,
+        guided=all(profile.prompt_style == "guided" for profile in profiles),
     )
-    return auto.choose(signs)
+    return auto.choose(features)
 
 
 def _versions(techniques: dict[str, Builtin]) -> dict[str, int]:

@@ -4,14 +4,15 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
+from mullover.api import catalogue
 from mullover.api.spec import RunSpec
 from mullover.context.selection import best_so_far, is_alive, last_verdict
 from mullover.context.trajectory import Answer, answer_of
-from mullover.core.arithmetic import mistakes
 from mullover.core.budget import tally
 from mullover.core.check import CheckRun
 from mullover.core.result import Failure, Result, StopReason
 from mullover.core.thought import Thought
+from mullover.domains.math.arithmetic import mistakes
 from mullover.localization.measures import measure
 from mullover.report.metrics import metrics
 from mullover.runtime.effect import ERRORS, INTERRUPTIONS, REFUSALS
@@ -35,29 +36,29 @@ def conclude(
     folder: RunFolder, journal: Journal, spec: RunSpec, own: Task | None, ending: Ending
 ) -> Result:
     thoughts, usage = journal.thoughts(), tally(journal.charges())
-    line = _chosen_line(thoughts, spec, ending)
-    verdict = last_verdict(line)
+    path = _chosen_path(thoughts, spec, ending)
+    verdict = last_verdict(path)
     verified = bool(verdict and verdict.verified)
-    told = line or thoughts[:1]
-    facts = next((t.data for t in told if t.kind == "problem" and "run" in t.data), {})
-    answer = _answer(line, own) if line else None
+    relevant = path or thoughts[:1]
+    facts = next((t.data for t in relevant if t.kind == "problem" and "run" in t.data), {})
+    answer = _answer(path, own) if path else None
 
     details: dict[str, Any] = {
         "auto": spec.why,
-        "winner": line and line[-1].id,
+        "winner": path and path[-1].id,
         "verdict": verdict and verdict.reason,
         "targets": facts.get("targets"),
         "already_failing": facts.get("already_failing"),
     }
     details = {name: value for name, value in details.items() if value}
-    for thought in told:
+    for thought in relevant:
         details |= journal.details(thought.id)
     if verdict and not verified and not spec.check:
         details["unsolved"] = True  # it fails even the model's own test
     patch = None
-    if line and spec.snapshot and (tree := line[-1].snapshot):
+    if path and spec.snapshot and (tree := path[-1].snapshot):
         patch = folder.store().diff(spec.snapshot.tree, tree) or None
-        stage = next(thought for thought in reversed(line) if "stage" in thought.data)
+        stage = next(thought for thought in reversed(path) if "stage" in thought.data)
         if verified and stage.snapshot and stage.data["task"].get("baseline") == "passes":
             details["refactoring"] = _before_and_after(folder.store(), stage.snapshot, tree)
 
@@ -74,8 +75,8 @@ def conclude(
         patch=patch,
         verification=("verified" if verified else "failed") if spec.check else "unchecked",
         checks=(*base_run, *(verdict.runs if verdict else ())),
-        evidence=tuple(dict.fromkeys(item for thought in line for item in thought.evidence)),
-        details=details | {"metrics": metrics(thoughts, line, usage)},
+        evidence=tuple(dict.fromkeys(item for thought in path for item in thought.evidence)),
+        details=details | {"metrics": metrics(thoughts, path, usage)},
         stop_reason=ending.reason,
         error=ending.error,
         usage=usage,
@@ -84,37 +85,40 @@ def conclude(
     )
 
 
-def _chosen_line(thoughts: list[Thought], spec: RunSpec, ending: Ending) -> list[Thought]:
-    """From the problem to the answer. Empty if there is none."""
+def _chosen_path(thoughts: list[Thought], spec: RunSpec, ending: Ending) -> list[Thought]:
+    """Return the thoughts from the problem to the answer, or none."""
     by_id = {thought.id: thought for thought in thoughts}
 
     def lineage(thought: Thought) -> list[Thought]:
-        line = [by_id[thought.id]]
-        while parent := line[-1].parent:
-            line.append(by_id[parent])
-        return line[::-1]
+        path = [by_id[thought.id]]
+        while parent := path[-1].parent:
+            path.append(by_id[parent])
+        return path[::-1]
 
     if ending.winner and is_alive(ending.winner):
         return lineage(ending.winner)
     best = best_so_far(thoughts, lineage)
-    line = lineage(best) if best else []
+    path = lineage(best) if best else []
     # A technique that finished empty-handed has no answer, though a failed patch is worth seeing.
-    return line if ending.reason != "finished" or spec.check or last_verdict(line) else []
+    return path if ending.reason != "finished" or spec.check or last_verdict(path) else []
 
 
-def _answer(line: list[Thought], own: Task | None) -> Answer:
-    """For a chain, each task's part under its name."""
-    starts = [number for number, thought in enumerate(line) if "stage" in thought.data]
-    parts = [answer_of(line[:end], own) for end in [*starts[1:], len(line)]]
+def _answer(path: list[Thought], own: Task | None) -> Answer:
+    """Return the answer: for a chain, each task's part under its name."""
+    starts = [number for number, thought in enumerate(path) if "stage" in thought.data]
+    names, ends = [path[start].data["stage"] for start in starts], [*starts[1:], len(path)]
+    parts = [
+        answer_of(path[:end], catalogue.hooks(name, own))
+        for name, end in zip(names, ends, strict=True)
+    ]
     if len(parts) == 1:
         return parts[0]
-    names = (line[start].data["stage"].capitalize() for start in starts)
-    text = "\n\n".join(f"# {name}\n\n{part.text}" for name, part in zip(names, parts, strict=True))
+    text = "\n\n".join(f"# {n.capitalize()}\n\n{p.text}" for n, p in zip(names, parts, strict=True))
     return Answer(text, parts[-1].final)
 
 
 def _before_and_after(store: ObjectStore, old: str, new: str) -> dict[str, dict[str, int]]:
-    """The size and complexity of the files that changed."""
+    """Measure the size and complexity of the files that changed."""
 
     def totals(tree: str) -> dict[str, int]:
         texts = {p: source.decode(store.read(tree, p) or b"") for p in store.changed(old, new)}
@@ -129,25 +133,25 @@ def store_result(journal: Journal, result: Result) -> None:
 
 
 def result_so_far(folder: RunFolder, journal: Journal, spec: RunSpec) -> Result:
-    """The stored result or, of a run that has none, its best so far."""
-    unfinished = Ending("cancelled", note="This run was killed, or is still going.")
+    """Return the stored result or, for a run that has none, its best so far."""
+    unfinished = Ending("cancelled", note="This run was killed, or is still running.")
     return stored_result(journal) or conclude(folder, journal, spec, None, unfinished)
 
 
 def read_result(folder: RunFolder) -> tuple[Result, float]:
-    """With the run's seconds."""
+    """Return the result, and the run's seconds."""
     with closing(folder.journal(write=False)) as journal:
         return result_so_far(folder, journal, RunSpec.read(journal)), journal.fact("elapsed") or 0
 
 
 def stored_result(journal: Journal) -> Result | None:
-    """None if the run is still going, or was killed."""
+    """Return the result, or None if the run is still running or was killed."""
     stored = journal.fact("result")
     return Result.model_validate(stored | {"thoughts": journal.thoughts()}) if stored else None
 
 
 def worth_retrying(journal: Journal, *, new_limits: bool = False) -> list[str]:
-    """The failures that stopped the run. One that it took in its stride is a part of its course."""
+    """Return the failures that stopped the run. One that it got past is replayed as it was."""
     ended, always = stored_result(journal), INTERRUPTIONS + REFUSALS * new_limits
     if ended and ended.stop_reason == "finished":
         return always

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mullover.api import catalogue
 from mullover.api.dependencies import RunDependencies, as_tools
 from mullover.api.method import budget_for, method_for, tasks_for
 from mullover.api.options import Options, validate
@@ -26,7 +27,6 @@ from mullover.option_schema import CONFIG, allowed
 from mullover.runtime.journal import Journal
 from mullover.runtime.pool import ModelRef
 from mullover.runtime.runs import RunFolder, home
-from mullover.tasks import catalogue
 from mullover.tasks.task import definition_of
 from mullover.workspace.documents import as_path, read_text
 from mullover.workspace.snapshot import capture, work_tree

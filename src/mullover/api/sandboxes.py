@@ -14,9 +14,9 @@ from mullover.core.errors import SandboxError
 from mullover.core.paths import is_secret
 from mullover.runtime.runs import RunFolder, home
 from mullover.sandbox import choose_sandbox
-from mullover.tools.repository import without_secrets
 from mullover.workspace import monty
 from mullover.workspace.runner import CommandResult, Runner
+from mullover.workspace.secrets import without_secrets
 from mullover.workspace.snapshot import Snapshot, capture
 from mullover.workspace.store import LINK_MODE, ObjectStore
 

@@ -1,33 +1,44 @@
-"""One sitting of a run: its first, a resumed one, or a replay."""
+"""One session of a run: its first, a resumed one, or a replay."""
 
 import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from mullover.api import catalogue
 from mullover.api.dependencies import RunDependencies
 from mullover.api.outcome import Ending, conclude, store_result
 from mullover.api.sandboxes import SandboxManager
 from mullover.api.spec import RunSpec
 from mullover.context import Context
+from mullover.context.context import continued
 from mullover.context.job import Job
+from mullover.context.repository import FailureContext, Repository
 from mullover.context.selection import is_answer, last_verdict
 from mullover.core.budget import Exhausted, ModelUsage
-from mullover.core.errors import ConfigError, MulloverError, StoreError
+from mullover.core.errors import ConfigError, MulloverError
 from mullover.core.result import Failure, Result
 from mullover.core.thought import Thought
+from mullover.repair.workflow import collect_context
 from mullover.runtime.client import ModelClient
 from mullover.runtime.journal import Journal
 from mullover.runtime.pool import ModelPool
 from mullover.runtime.run import Run
 from mullover.runtime.runs import RunFolder
-from mullover.tasks import catalogue
 from mullover.tasks.definition import Definition
 from mullover.techniques.base import nested
 from mullover.tools.python import Python
-from mullover.tools.repository import FailureContext, Repository
 from mullover.tools.servers import Servers
 from mullover.tools.toolbox import Toolbox
+
+
+class _Stage(NamedTuple):
+    """What one task of a chain came to."""
+
+    ctx: Context
+    answer: Thought
+    sound: bool
 
 
 @dataclass(frozen=True)
@@ -53,15 +64,17 @@ class Session:
         self.journal.set_fact("result", None)
         try:
             async with AsyncExitStack() as stack:
-                winner = await self._think(self._set_up(run, stack))
+                winner = await self._run_chain(self._set_up(run, stack))
         except Exhausted as spent:
             return self._end(run, Ending(spent.reason, note=str(spent)))
         except asyncio.CancelledError:
             self._end(run, Ending("cancelled"))
             raise
-        except MulloverError as error:
-            error.run_id = run.id
-            with suppress(StoreError):
+        except Exception as error:  # an unexpected one too, so that the run can be resumed
+            error.run_id = run.id  # type: ignore[attr-defined]
+            if not isinstance(error, MulloverError):
+                error.add_note(f"The run {run.id} is stored, and can be resumed.")
+            with suppress(Exception):  # the first error is the one to report
                 self._end(run, Ending("error", error=Failure.of(error)))
             raise
         if run.spent:
@@ -89,15 +102,18 @@ class Session:
             self.folder, spec.snapshot, spec.sandbox, dependencies.env, run.warn
         )
         stack.callback(sandboxes.close)
-        width, timeout = spec.concurrency, spec.request_timeout
-        lines = {
-            id(m): ModelClient(run, m, concurrency=width, timeout=timeout)
+        concurrency, timeout = spec.concurrency, spec.request_timeout
+        clients = {
+            id(m): ModelClient(run, m, concurrency=concurrency, timeout=timeout)
             for m in dependencies.models
         }
-        panel = ModelPool(
-            run, spec.models, [lines[id(model)] for model in dependencies.models], sandboxes.copy_of
+        pool = ModelPool(
+            run,
+            spec.models,
+            [clients[id(model)] for model in dependencies.models],
+            sandboxes.copy_of,
         )
-        stack.push_async_callback(panel.close)
+        stack.push_async_callback(pool.close)
         servers = Servers(dependencies.servers)
         stack.push_async_callback(servers.close)
         repository = None
@@ -112,49 +128,45 @@ class Session:
             ratio=spec.ratio,
             repository=repository,
         )
-        return Context(run, panel, job)
+        return Context(run, pool, job)
 
-    async def _think(self, ctx: Context) -> Thought:
-        """Each task of a chain takes up the result and the code that the last one left."""
+    async def _run_chain(self, ctx: Context) -> Thought:
+        """Run each task on the answer and the code that the one before it left."""
         first, *later = self.spec.tasks
-        winner, holds = await self._stage(ctx, first, None)
+        done = await self._run_task(ctx, first, None)
         for task in later:
-            if not holds:
+            if not done.sound:
                 ctx.warn(f"The chain stopped before {task.name}, with nothing sound to build on.")
                 break
             try:
-                found, holds = await self._stage(ctx.scope(), task, winner)
+                stage = await self._run_task(ctx.scope(), task, done)
             except ConfigError as why:
                 ctx.warn(f"The chain stopped before {task.name}. {why}")
                 break
-            if not holds:
+            if not stage.sound:
                 ctx.warn(f"The chain stopped at {task.name}, which came to nothing sound.")
                 break
-            winner = found
-        return winner
+            done = stage
+        return done.answer
 
-    async def _stage(
-        self, ctx: Context, task: Definition, earlier: Thought | None
-    ) -> tuple[Thought, bool]:
-        """What the task comes to, and whether that is sound."""
-        spec, case, text = self.spec, FailureContext(), self.spec.problem
-        check = spec.check if task.patch_step else None
+    async def _run_task(self, ctx: Context, task: Definition, earlier: _Stage | None) -> _Stage:
+        spec, own = self.spec, self.dependencies
+        check, parent = spec.check if task.patch_step else None, earlier and earlier.answer
+        text = spec.problem
         if earlier:
-            text = ctx.prompt("so_far", problem=text, work=ctx.answer(earlier).text, instruction="")
+            text = continued(text, work=earlier.ctx.answer(earlier.answer).text)
+        failure = FailureContext().with_files(spec.files)
+        ctx.job = replace(ctx.job, task=catalogue.restored(task, own.task), failure=failure)
         if spec.snapshot:
-            tree = (earlier and earlier.snapshot) or spec.snapshot.tree
-            refactoring = task.baseline == "passes"
-            case = await ctx.job.code.collect_context(
-                ctx, tree, spec.problem, check, refactoring=refactoring
-            )
-        hooks = catalogue.restored(task, self.dependencies.task)
-        ctx.job = replace(ctx.job, task=hooks, case=case.naming(spec.files))
-        problem = ctx.pose(
-            earlier, text, snapshot=case.tree, data=case.facts | {"stage": task.name}
-        )
-        found = await nested(ctx, self.dependencies.technique or spec.technique)(ctx, problem)
+            tree = (parent and parent.snapshot) or spec.snapshot.tree
+            ctx.job = await collect_context(ctx, tree, spec.problem, check)
+        data = ctx.job.failure.facts | {"stage": task.name}
+        problem = ctx.pose(parent, text, snapshot=ctx.job.failure.tree, data=data)
+
+        found = await nested(ctx, own.technique or spec.technique)(ctx, problem)
         verdict = last_verdict(ctx.trajectory(found).path)
-        return found, is_answer(found) and (verdict.verified if verdict else not check)
+        sound = is_answer(found) and (verdict.verified if verdict else not check)
+        return _Stage(ctx, found, sound)
 
     def _save_task(self, run: Run) -> None:
         if not (path := self.spec.save_task) or run.offline or path.exists():

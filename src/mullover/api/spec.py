@@ -1,4 +1,4 @@
-"""All that decides how a run goes. It is frozen into the journal, and holds no secret."""
+"""The specification of a run. It is stored in the journal, and holds no secret."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from mullover.workspace.snapshot import Snapshot
 
 
 class SandboxConfig(Frozen):
-    """What the sandbox lets in."""
+    """What a command in the sandbox may use."""
 
     sandbox: str = "auto"
     allow_network: bool = False
@@ -52,7 +52,7 @@ class RunSpec(Frozen):
     models: tuple[ModelRef, ...] = Field(alias="seats")
     """The models that work, and after them the judge, if one was named."""
     specs: tuple[str, ...]
-    """Who sits in them now, since a resumed run may be given other models."""
+    """The current spec of each, since a resumed run may be given other models."""
     workers: int
     subagents: bool = False
     ratio: tuple[int, ...] | None = None
@@ -80,7 +80,7 @@ class RunSpec(Frozen):
             ) from None
 
     def require(self, **handed_in: object) -> None:
-        """Make sure that this release, and this caller, have what the run was made with."""
+        """Check that this release, and this caller, have what the run was made with."""
         techniques = self.tuning.techniques()
         for name, version in self.versions.items():
             if techniques[name].version != version:

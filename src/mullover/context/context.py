@@ -2,154 +2,194 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import Any, Self, TypeVar, overload
+from functools import partial
+from typing import Any, Self, TypedDict, TypeVar, Unpack, cast, overload
 
 from mullover.context.job import Job
+from mullover.context.output import Reply, Schema, for_profile
 from mullover.context.trajectory import Answer, Trajectory, answer_of, label
+from mullover.core.check import Verdict
 from mullover.core.errors import ConfigError, PromptTooLong
 from mullover.core.model import Message, ModelRequest
 from mullover.core.thought import Thought
 from mullover.localization import fit
 from mullover.runtime.pool import ModelPool, ModelRef, ParsedReply
 from mullover.runtime.run import Run
-from mullover.runtime.schemas import Schema
 from mullover.runtime.scope import Scope
-from mullover.tasks import catalogue
+from mullover.tasks.templates import prompts_beside
+from mullover.verification.verifier import Candidate
 
 T = TypeVar("T")
-
+R = TypeVar("R", bound=Reply)
+Question = str | Sequence[Message]
 Technique = Callable[["Context", Thought], Awaitable[Thought]]
 """The same type goes in and out, so techniques nest. One that finds nothing returns its input."""
 
-# A small model reads slowly and is led astray by much; the characters of evidence each gets.
-SMALL_EVIDENCE = 5_000
-EVIDENCE = 40_000
 _CHARACTERS_PER_TOKEN = 2.5
-# Only a small model is told a temperature: some providers refuse one, and a refusal costs a call.
-_STEADY, _VARIED = 0.1, 0.7
+_VERDICT = cast(type[Verdict | None], Verdict | None)
+_prompt = prompts_beside(__file__)
+
+
+class AskOptions(TypedDict, total=False):
+    model: ModelRef
+    """By default the job's lead."""
+    schema: Schema | None
+    """By default that of the `Reply` class."""
+    varied: bool
+    """Sample, so that asking again gives another reply."""
+    prefill: str
+    stop: tuple[str, ...]
+    example: Sequence[Message]
+    """A worked example, which goes before the problem."""
+    max_tokens: int
+    tree: str | None
+    """The code that an agent may read."""
+    free_retries: int
+    """See `Scope.request`."""
 
 
 class Context(Scope):
-    def __init__(self, run: Run, panel: ModelPool, job: Job) -> None:
-        super().__init__(run, panel)
+    def __init__(self, run: Run, pool: ModelPool, job: Job) -> None:
+        super().__init__(run, pool)
         self.job = job
 
-    def about(self, **changes: Any) -> Self:
-        """A child context, whose job differs in these fields."""
+    def with_job(self, **changes: Any) -> Self:
+        """Return a child context whose job differs in these fields."""
         child = self.scope()
         child.job = replace(self.job, **changes)
         return child
+
+    def for_subproblem(self, **changes: Any) -> Self:
+        """Return a child context for a part of the problem, which is answered in words."""
+        return self.with_job(subproblem=True, verifier=None, wants_patch=False, **changes)
 
     def trajectory(self, thought: Thought) -> Trajectory:
         return Trajectory.of(self.lineage(thought))
 
     def answer(self, thought: Thought) -> Answer:
-        """What a finished thought says, in full and as a short value."""
-        task = self.job.task
-        return answer_of(self.lineage(thought), task if catalogue.is_own(task) else None)
-
-    def prompt(self, name: str, /, **values: object) -> str:
-        return self.job.definition.render(name, **values)
+        """Return what a finished thought says, in full and as a short value."""
+        return answer_of(self.lineage(thought), self.job.task)
 
     def pose(self, parent: Thought | None, text: str, **fields: Any) -> Thought:
-        """Record a problem for this context's task: the run's own, restated, or a part of it."""
+        """Record a problem for this context's task: the run's own, or a restatement of it."""
         data = fields.pop("data", {}) | label(self.job.task)
-        is_part = fields.pop("part", False)
-        return self.add(parent, "part" if is_part else "problem", text, data=data, **fields)
+        return self.add(parent, fields.pop("kind", "problem"), text, data=data, **fields)
+
+    def restate(self, thought: Thought) -> Thought:
+        """Pose the problem again, with what this finished thought says as work done on it."""
+        problem = self.trajectory(thought).problem
+        return self.pose(thought, continued(problem, work=self.answer(thought).text))
+
+    async def solve_part(self, parent: Thought, text: str, technique: Technique) -> Thought:
+        """Run a technique on a part of the problem. It sees that text, and no earlier thought."""
+        child = self.for_subproblem()
+        return await technique(child, child.pose(parent, text, kind="part"))
+
+    async def verify(self, candidate: Candidate) -> Verdict | None:
+        """Return the journaled verdict of the job's verifier, or None if there is none."""
+        if not self.job.verifier:
+            return None
+        perform = partial(self.job.verifier, candidate)
+        return await self.call("verify", candidate.tree, perform, _VERDICT)
 
     @overload
     async def ask(
-        self, thought: Thought, question: str | Sequence[Message], **options: Any
+        self, thought: Thought, question: Question, **options: Unpack[AskOptions]
     ) -> ParsedReply[str]: ...
-
+    @overload
+    async def ask(
+        self, thought: Thought, question: Question, output: type[R], **options: Unpack[AskOptions]
+    ) -> ParsedReply[R]: ...
     @overload
     async def ask(
         self,
         thought: Thought,
-        question: str | Sequence[Message],
-        read: Callable[[str], T],
-        **options: Any,
+        question: Question,
+        output: Callable[[str], T],
+        **options: Unpack[AskOptions],
     ) -> ParsedReply[T]: ...
-
     async def ask(
         self,
         thought: Thought,
-        question: str | Sequence[Message],
-        read: Callable[[str], Any] = str.strip,
-        **options: Any,
+        question: Question,
+        output: type[Reply] | Callable[[str], Any] = str.strip,
+        **options: Unpack[AskOptions],
     ) -> ParsedReply[Any]:
-        """Ask about the thought's problem, which is sent first, with the evidence."""
+        """Ask a model, sending the thought's problem and the evidence ahead of the question.
+
+        `output` is a `Reply` class, or a function that parses the text or raises `ParseError`.
+        """
+        if isinstance(output, type) and issubclass(output, Reply):
+            options["schema"] = options.get("schema") or output.shape()
+            output = output.parse
         turns = [user(question)] if isinstance(question, str) else question
         with self.busy_with(thought):
-            said = await self._ask(self.trajectory(thought).problem, turns, read, **options)
-        for errand in said.errands:
-            self.add(thought, "subagent", f"{errand.task}\n\n{errand.result}", model=said.model)
-        return said
+            reply = await self._ask(self.trajectory(thought).problem, turns, output, **options)
+        for call in reply.subagent_calls:
+            self.add(thought, "subagent", f"{call.task}\n\n{call.result}", model=reply.model)
+        return reply
 
     async def _ask(
         self,
         problem: str,
         turns: Sequence[Message],
-        read: Callable[[str], T],
+        parse: Callable[[str], T],
         *,
         model: ModelRef | None = None,
         schema: Schema | None = None,
         varied: bool = False,
         prefill: str = "",
         stop: tuple[str, ...] = (),
-        tree: str | None = None,
         example: Sequence[Message] = (),
-        room: int | None = None,
-        **patience: int,
+        max_tokens: int | None = None,
+        tree: str | None = None,
+        free_retries: int = 4,
     ) -> ParsedReply[T]:
-        seat = model or self.job.lead
-        abilities = seat.abilities
-        reply = min(room or (600 if abilities.small else 4096), abilities.context // 4)
+        model = model or self.job.lead
+        profile, evidence = model.profile, self.job.failure.localization
+        max_tokens = min(max_tokens or profile.max_output, profile.context // 4)
         # Half of the rest is left for the turns, so that the shared part need not vary with them.
-        spare = int((abilities.context - reply) * _CHARACTERS_PER_TOKEN / 2) - len(problem)
-        usual, localization = (
-            SMALL_EVIDENCE if abilities.small else EVIDENCE,
-            self.job.case.localization,
-        )
-        characters = max(0, min(spare, usual))
-        trimmed = f"The evidence was trimmed to fit the context of {seat.name}."
-        if spare < usual and fit(localization, characters) != fit(localization, usual):
+        spare = int((profile.context - max_tokens) * _CHARACTERS_PER_TOKEN / 2) - len(problem)
+        size = max(0, min(spare, usual := profile.evidence_size))
+        trimmed = f"The evidence was trimmed to fit the context of {model.name}."
+        if size < usual and fit(evidence, size) != fit(evidence, usual):
             self.warn(trimmed)
-        temperature = _VARIED if varied or self.job.variant else _STEADY
-        if abilities.small and self.job.sample:
-            patience.setdefault("tries", 1)  # the next sample is a better bet than a longer reply
+        # Without feedback, the next sample is a better bet than a second try at this one.
+        tries = 1 if self.job.sample and not profile.uses_feedback else 2
         while True:
-            *framing, case = self._opening(problem, characters)
+            *system, case = self._preamble(problem, size)
             request = ModelRequest(
-                messages=(*framing, *example, case, *turns),
-                max_tokens=reply,
-                json_schema=schema if abilities.json_schema else None,
-                temperature=temperature if abilities.small else None,
+                messages=(*system, *example, case, *turns),
+                max_tokens=max_tokens,
+                json_schema=for_profile(schema, profile) if model.abilities.json_schema else None,
+                temperature=profile.temperature(varied=varied or self.job.variant > 0),
                 prefill=prefill,
                 stop=stop,
             )
             try:
-                return await self.request(request, read, model=seat, tree=tree, **patience)
+                return await self.request(
+                    request, parse, model=model, tree=tree, tries=tries, free_retries=free_retries
+                )
             except PromptTooLong:
                 # Only the evidence is ever trimmed.
-                characters = min(characters, len(case.content) - len(problem)) // 2
-                if characters < 100:
+                size = min(size, len(case.content) - len(problem)) // 2
+                if size < 100:
                     raise ConfigError(
-                        f"The problem does not fit the context of {seat.name}. "
+                        f"The problem does not fit the context of {model.name}. "
                         "Shorten it, or use a model with a larger context."
                     ) from None
                 self.warn(trimmed)
 
-    def _opening(self, problem: str, characters: int) -> list[Message]:
-        job = self.job
-        localization = fit(job.case.localization, characters)
-        if localization.files != job.case.localization.files:
+    def _preamble(self, problem: str, size: int) -> list[Message]:
+        job, failure = self.job, self.job.failure
+        evidence = fit(failure.localization, size)
+        if evidence.files != failure.localization.files:
             self.warn("The files given with --file were trimmed to fit the model's context.")
-        case = self.prompt(
+        case = _prompt(
             "case",
             problem=problem,
-            findings=localization,
-            command=job.case.check and job.case.check.command,
+            evidence=evidence,
+            command=failure.check and failure.check.command,
             subfolder=job.repository and job.repository.snapshot.subfolder,
         )
         framing = job.definition.framing
@@ -161,3 +201,8 @@ class Context(Scope):
 
 def user(*parts: str) -> Message:
     return Message(role="user", content="\n\n".join(filter(None, parts)))
+
+
+def continued(problem: str, *, work: str = "", instruction: str = "") -> str:
+    """Return the problem with the work done on it so far, or with the one thing to do next."""
+    return _prompt("so_far", problem=problem, work=work, instruction=instruction)

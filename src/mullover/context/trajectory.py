@@ -1,4 +1,4 @@
-"""A thought's way back to its problem, and the answer that it amounts to."""
+"""The path from a problem to a thought, and the answer that it amounts to."""
 
 import re
 from collections.abc import Sequence
@@ -6,13 +6,13 @@ from typing import NamedTuple, Self
 
 from mullover.core.thought import PROBLEM_KINDS, Thought
 from mullover.runtime import replies
-from mullover.tasks import catalogue
 from mullover.tasks.definition import Definition
-from mullover.tasks.task import Task, definition_of
+from mullover.tasks.moves import MOVES, Moves
+from mullover.tasks.task import Task, definition_of, redefined
 
 
 class Trajectory(NamedTuple):
-    """What a task's hooks take."""
+    """A problem and the thoughts since, as a task's hooks take them."""
 
     problem: str
     path: list[Thought]
@@ -38,12 +38,12 @@ class Answer(NamedTuple):
 
 
 def label(task: Task) -> dict[str, object]:
-    """What a problem's thought keeps of its task, so that a stored run can write out its steps."""
+    """Return what a problem's thought stores of its task, to format a stored run's answer."""
     return {"task": definition_of(task).model_dump(exclude={"prompts"}, exclude_defaults=True)}
 
 
 def steps_of(lineage: Sequence[Thought]) -> list[str]:
-    """The names of the steps of the task that the lineage's last problem has."""
+    """Return the step names of the task of the lineage's last problem."""
     return [step["name"] for step in _labelled(lineage)["steps"]]
 
 
@@ -52,8 +52,8 @@ def _labelled(lineage: Sequence[Thought]) -> dict[str, list[dict[str, str]]]:
     return next(tasks, {"steps": []})
 
 
-def answer_of(lineage: Sequence[Thought], own: Task | None = None) -> Answer:
-    """The last thought or, if it is a step of a task, all the steps that led to it."""
+def answer_of(lineage: Sequence[Thought], hooks: Task) -> Answer:
+    """Return the last thought or, if it is a step of a task, all the steps that led to it."""
     last, steps = lineage[-1], steps_of(lineage)
     if last.data.get("gave_up"):
         return Answer(last.text, None)
@@ -61,9 +61,10 @@ def answer_of(lineage: Sequence[Thought], own: Task | None = None) -> Answer:
     taken = [thought for thought in Trajectory.of(lineage).path if thought.kind in steps]
     if last not in taken or (last.kind == "answer" and len(taken) < len(steps)):
         return Answer(last.text, last.data.get("answer") or replies.final_answer(last.text))
-    task = catalogue.restored(Definition.model_validate(_labelled(lineage)), own)
+    definition = Definition.model_validate(_labelled(lineage))
+    task = redefined(Moves("custom") if definition.name == MOVES else hooks, definition)
     problem, path = Trajectory.of(lineage).problem, taken
-    if last.snapshot and definition_of(task).on_code:
+    if last.snapshot and definition.on_code:
         # Of a patch and its revisions, or a guess and the cause found, the last is the one.
         latest = {thought.kind: thought for thought in path}
         path = [latest[step] for step in steps if step in latest]

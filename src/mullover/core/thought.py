@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from mullover.core.check import Verdict
 from mullover.core.frozen import Frozen
 
 PROBLEM_KINDS = ("problem", "part")
@@ -46,6 +47,16 @@ class Thought(Frozen):
     """What its assessments come to, or None while it is unscored."""
 
 
+def verdict_of(thought: Thought) -> Verdict | None:
+    """Return the verifier's verdict on this very thought, if it has one."""
+    return Verdict.model_validate(thought.data["verdict"]) if "verdict" in thought.data else None
+
+
+def verdict_data(verdict: Verdict) -> dict[str, Any]:
+    """Return the `data` of a thought with this verdict."""
+    return {"verdict": verdict.model_dump()}
+
+
 class Assessment(Frozen):
     thought: str
     value: Score | None
@@ -56,7 +67,7 @@ class Assessment(Frozen):
 
 
 def combine(assessments: list[Assessment]) -> float | None:
-    """One score: the latest check, which no model outvotes; else the mean of the opinions."""
+    """Return the latest check's score, which no model outvotes; else the mean of the opinions."""
     checks = [a.value for a in assessments if a.source == "check" and a.value is not None]
     opinions = [a.value for a in assessments if a.value is not None]
     if checks:
@@ -65,5 +76,5 @@ def combine(assessments: list[Assessment]) -> float | None:
 
 
 def id_order(thought_id: str) -> tuple[int, ...]:
-    """Sorts `2.9` before `2.10`."""
+    """Sort `2.9` before `2.10`."""
     return tuple(map(int, thought_id.split(".")))

@@ -9,15 +9,15 @@ from itertools import product
 from typing import Any, cast
 
 from mullover import config
+from mullover.api import catalogue
 from mullover.api.options import Options
 from mullover.api.preparation import folder_for, settings_for
 from mullover.core.budget import Budget
 from mullover.core.errors import ConfigError, suggest
 from mullover.core.frozen import Frozen
 from mullover.models.spec import default_specs
-from mullover.tasks import catalogue
+from mullover.search.settings import TreeFlags
 from mullover.tasks.task import definition_of
-from mullover.techniques.tree_settings import TreeFlags
 from mullover.workspace.documents import plain_key
 
 _LIMITS = [name.removeprefix("max_") for name in Budget.model_fields]

@@ -6,7 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 from importlib.util import find_spec
 
-from mullover.core.arithmetic import evaluate, grouped
+from mullover.domains.math.arithmetic import evaluate, grouped
 from mullover.runtime.replies import final_answer
 
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")

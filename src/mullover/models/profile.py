@@ -2,14 +2,9 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from mullover.core.model import Abilities
-
-
-class Temperatures(NamedTuple):
-    steady: float
-    varied: float
 
 
 @dataclass(frozen=True)
@@ -26,8 +21,8 @@ class ModelProfile:
     """Characters of earlier tool results in a prompt."""
     diff_size: int = 6000
     """Characters of a patch in a prompt."""
-    temperatures: Temperatures | None = None
-    """None sends no temperature: some providers refuse one, and a refusal costs a call."""
+    temperatures: tuple[float, float] | None = None
+    """Steady and varied. None sends none: some providers refuse one, which costs a call."""
     bounded_replies: bool = False
     """Schemas limit each text and list, for a model that rambles until it is cut off."""
     prompt_style: Literal["instructions", "guided"] = "instructions"
@@ -40,6 +35,9 @@ class ModelProfile:
     """A failed attempt is better revised than replaced by a new sample."""
     can_judge: bool = True
     """Its verdicts are better than chance."""
+
+    def temperature(self, *, varied: bool) -> float | None:
+        return self.temperatures[varied] if self.temperatures else None
 
 
 @cache
@@ -55,7 +53,7 @@ def profile_for(abilities: Abilities) -> ModelProfile:
         evidence_size=5000,
         history_size=history // 3,
         diff_size=1500,
-        temperatures=Temperatures(steady=0.1, varied=0.7),
+        temperatures=(0.1, 0.7),
         bounded_replies=True,
         prompt_style="guided",
         tool_style="basic",

@@ -1,1 +1,1 @@
-"""What every technique gets for free: budget, journal, retries and the model mix."""
+"""The services under every technique: budget, journal, retries and the mix of models."""

@@ -1,4 +1,4 @@
-"""Work that runs at once, and still goes the same way on a replay."""
+"""Concurrent work that takes the same course on a replay."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -24,7 +24,7 @@ class Fork(Generic[S]):
 class Branches(Generic[S, T]):
     """Concurrent branches, iterated in the order they finish. That order is journaled.
 
-    Leaving the block cancels those still running. When the budget or a provider gives out, the
+    Leaving the block cancels those still running. When the budget or a provider fails, the
     others are delivered first, so that replies already paid for are still checked and used.
     """
 
@@ -70,7 +70,7 @@ class Branches(Generic[S, T]):
 
     async def _next_finished(self) -> str:
         while (path := await self._finished.get()) not in self._pending:
-            pass  # already delivered, on the journal's word
+            pass  # already delivered, in the journal's order
         return path
 
     async def __aenter__(self) -> Self:
@@ -86,6 +86,6 @@ class Branches(Generic[S, T]):
             # Only a deliberate exit is a decision. After Ctrl-C these branches are to go on.
             for _, cancellation in self._pending.values():
                 if kind is None and not cancellation.recorded:
-                    cancellation.keep(True)
+                    cancellation.record(True)
         finally:
             await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,4 +1,4 @@
-"""The line to one model: the only place where requests are sent, paid for and retried."""
+"""The client of one model: the only place where requests are sent, paid for and retried."""
 
 import asyncio
 import random
@@ -14,7 +14,7 @@ from mullover.runtime.lazy_start import LazyStart
 from mullover.runtime.ledger import Account
 from mullover.runtime.limiter import ConcurrencyLimiter
 from mullover.runtime.run import Run
-from mullover.runtime.shared import Shared
+from mullover.runtime.shared import SharedModel
 
 ATTEMPTS = 7
 FIRST_WAIT = 0.5
@@ -30,31 +30,35 @@ class ModelClient:
         self.failure: ProviderError | None = None
         """Set once the model has failed for good, so that no other call need find that out."""
         self._run = run
-        shared = model.gate if isinstance(model, Shared) else None
-        self._gate = shared or ConcurrencyLimiter(concurrency or model.concurrency)
+        shared = model.limiter if isinstance(model, SharedModel) else None
+        self._limiter = shared or ConcurrencyLimiter(concurrency or model.concurrency)
         provider = model.name.partition(":")[0] + model.name.partition("@")[2]
-        self._provider_gates = run.gates.setdefault(provider, [])
-        self._provider_gates.append(self._gate)
+        self._provider_limiters = run.limiters.setdefault(provider, [])
+        self._provider_limiters.append(self._limiter)
         self._timeout = timeout or model.request_timeout
         self._most_expensive = Charge(model.name)
-        opening = LazyStart(model, self._start)
-        self.open, self.close = opening.wait, opening.close
+        start = LazyStart(model, self._start)
+        self.open, self.close = start.wait, start.close
 
     async def _start(self) -> None:
-        """A download is not the run's time."""
+        """Open the model with the clock paused, since that may take a download."""
         with self._run.clock.paused(), self._run.busy(self.model.name):
             await self.model.open(self._run.warn)
 
     async def send(
-        self, request: ModelRequest, key: str, account: Account, keep: Callable[[ModelReply], None]
+        self,
+        request: ModelRequest,
+        key: str,
+        account: Account,
+        record: Callable[[ModelReply], None],
     ) -> ModelReply:
-        """The reply, after bounded retries. `keep` stores it in one transaction with its cost."""
+        """Return the reply, after bounded retries. `record` commits it along with its cost."""
         for attempt in range(1, ATTEMPTS + 1):
-            async with self._gate.passage():
+            async with self._limiter.acquire():
                 if self.failure:
                     raise self.failure
                 try:
-                    return await self._attempt(request, key, account, keep)
+                    return await self._attempt(request, key, account, record)
                 except ProviderError as error:
                     if not error.retryable:
                         raise
@@ -65,25 +69,29 @@ class ModelClient:
         raise ProviderError(f"{self.model.name} failed {ATTEMPTS} times in a row. {last}")
 
     def _back_off(self, error: ProviderError, attempt: int) -> float:
-        """Seconds for this call to wait. A rate limit holds up all the others too."""
+        """Return the seconds for this call to wait. A rate limit pauses all the others too."""
         wait = error.retry_after
         if wait is None:
             wait = min(FIRST_WAIT * 2 ** (attempt - 1), LONGEST_WAIT) * random.uniform(0.5, 1)
         if isinstance(error, RateLimited):
-            self._gate.narrow()
-            self._gate.shut(wait)
+            self._limiter.halve()
+            self._limiter.pause(wait)
         if error.retry_after:
-            for gate in self._provider_gates:
-                gate.shut(wait)
+            for limiter in self._provider_limiters:
+                limiter.pause(wait)
         return wait
 
     async def _attempt(
-        self, request: ModelRequest, key: str, account: Account, keep: Callable[[ModelReply], None]
+        self,
+        request: ModelRequest,
+        key: str,
+        account: Account,
+        record: Callable[[ModelReply], None],
     ) -> ModelReply:
         journal, clock = self._run.journal, self._run.clock
         request, bound = await self._affordable(request, account)
         await account.reserve(bound)
-        charge = bound  # stands if we never learn better, as when the call is cancelled
+        charge = bound  # kept if the cost is never known, as when the call is cancelled
         try:
             attempt = journal.begin_attempt(key, began := clock.elapsed, bound)
             try:
@@ -100,8 +108,8 @@ class ModelClient:
                 self._most_expensive = _greater(charge, self._most_expensive)
             with journal.transaction():
                 journal.settle_attempt(attempt, clock.elapsed, charge)
-                keep(reply)
-            self._gate.widen()
+                record(reply)
+            self._limiter.increase()
             clock.note_call(clock.elapsed - began)
             return reply
         finally:
@@ -110,7 +118,7 @@ class ModelClient:
 
     async def _complete(self, request: ModelRequest) -> ModelReply:
         name, sent = self.model.name, request
-        if request.prefill and not self.model.abilities.prefill:  # it stands in for one that can
+        if request.prefill and not self.model.abilities.prefill:  # as another model's fallback
             messages = (*request.messages, instruction(request.prefill))
             sent = request.model_copy(update={"messages": messages, "prefill": "", "stop": ()})
         try:
@@ -129,28 +137,28 @@ class ModelClient:
     async def _affordable(
         self, request: ModelRequest, account: Account
     ) -> tuple[ModelRequest, Charge]:
-        """The request and its upper bound. A budget nearly spent leaves less room to reply."""
+        """Return the request and its upper bound. A budget nearly spent lowers `max_tokens`."""
         prompt = await self.model.count_tokens(request)
         for share in (1, 2, 4, 8):
-            room = max(request.max_tokens // share, min(request.max_tokens, 256))
-            # An agent's launch has no upper bound, so the dearest one so far stands in.
+            max_tokens = max(request.max_tokens // share, min(request.max_tokens, 256))
+            # An agent's launch has no upper bound, so use the most expensive so far.
             bound = replace(
-                _greater(self._charge(prompt, room), self._most_expensive), estimated=True
+                _greater(self._charge(prompt, max_tokens), self._most_expensive), estimated=True
             )
-            if not account.obstacle(bound):
+            if not account.exceeded_limit(bound):
                 break
-        return request.model_copy(update={"max_tokens": room}), bound
+        return request.model_copy(update={"max_tokens": max_tokens}), bound
 
     def _actual(self, request: ModelRequest, reply: ModelReply, bound: Charge) -> Charge:
         if reply.input_tokens is not None and reply.output_tokens is not None:
             charge = self._charge(reply.input_tokens, reply.output_tokens)
             return charge if reply.cost_usd is None else replace(charge, cost_usd=reply.cost_usd)
         prompt = request.prefill + "".join(message.content for message in request.messages)
-        guess = self._charge(
+        estimate = self._charge(
             min(_estimate(prompt), bound.input_tokens),
             min(_estimate(reply.text), bound.output_tokens),
         )
-        return replace(guess, estimated=True)
+        return replace(estimate, estimated=True)
 
     def _charge(self, input_tokens: int, output_tokens: int) -> Charge:
         price = self.model.price

@@ -11,7 +11,7 @@ from mullover.core.errors import StoreError
 
 
 class Database:
-    """Opened to read, it works on a copy in memory: writes succeed, and the file is untouched."""
+    """A database. Opened to read, it is a copy in memory, so writes leave the file untouched."""
 
     def __init__(self, path: Path, title: str, migrations: Sequence[str], *, write: bool) -> None:
         """`migrations` are append only: a file at version n has had the first n applied."""
@@ -30,7 +30,7 @@ class Database:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise StoreError(
-                f"{self._title} is going on in another process. "
+                f"{self._title} is running in another process. "
                 "Wait for it to end, or stop it first."
             ) from None
         # Closing is not enough: a child that has just been forked shares the lock.
@@ -45,7 +45,7 @@ class Database:
         try:
             self._copy(db, "mode=ro")
         except sqlite3.OperationalError:
-            # A full disk has no room for the log's index, so have that built in memory.
+            # A full disk has no space for the log's index, so have that built in memory.
             self._copy(db, "mode=ro&readonly_shm=1")
         return db
 

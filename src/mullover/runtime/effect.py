@@ -1,4 +1,4 @@
-"""Anything that could go differently a second time: committed first, delivered after."""
+"""A non-deterministic step of a run, which is committed to the journal before it is delivered."""
 
 import asyncio
 import hashlib
@@ -34,7 +34,7 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Effect(Generic[T]):
-    """Keyed by its place in the run. The request's hash alone would fold equal samples into one."""
+    """An effect, keyed by its place in the run. A hash alone would merge equal samples."""
 
     def __init__(
         self,
@@ -56,18 +56,18 @@ class Effect(Generic[T]):
     def recorded(self) -> bool:
         return self._record is not None
 
-    def keep(self, value: T) -> None:
+    def record(self, value: T) -> None:
         # By way of json, which unlike pydantic can write a file name that is not UTF-8.
         self._commit(Record(None, json.dumps(self._type.dump_python(value))))
 
     async def resolve(self, perform: Callable[[], Awaitable[T]]) -> T:
-        """The recorded outcome, or else that of `perform`, which is then recorded."""
+        """Return the recorded outcome, or else run `perform` and record that."""
         if self._record:
             if self._record.failure:
                 raise _RAISE[self._record.failure](self._record.outcome)
             return self._type.validate_python(json.loads(self._record.outcome))
         if self._abandoned:
-            # The first sitting cancelled this branch here, and this one is about to.
+            # The first session cancelled this branch here, and this one is about to.
             await asyncio.Event().wait()
         if self._run.offline and self._kind != "decision":
             raise Exhausted("cancelled", "The stored run ends here.")
@@ -77,7 +77,7 @@ class Effect(Generic[T]):
             self._commit(Record(_name_of(error), storable(str(error))))
             raise
         if not self.recorded:
-            self.keep(value)
+            self.record(value)
         return value
 
     def _commit(self, record: Record) -> None:

@@ -87,7 +87,7 @@ class Journal(Database):
         )
 
     def begin_attempt(self, key: str, now: float, reserved: Charge) -> int:
-        """Charge the reservation. It stands unless the attempt is settled."""
+        """Charge the reservation. That charge remains unless the attempt is settled."""
         rows = self._sql(
             "INSERT INTO attempts VALUES (NULL, ?, ?, NULL, ?, ?, ?, ?, ?) RETURNING id",
             *(key, now, *_columns(reserved)),
@@ -102,7 +102,7 @@ class Journal(Database):
         )
 
     def charges(self, scope: str = "") -> list[Charge]:
-        """Every attempt made in this scope or below it."""
+        """Return every attempt made in this scope or below it."""
         rows = self._sql(
             "SELECT model, input_tokens, output_tokens, cost_usd, estimated FROM attempts "
             "WHERE key GLOB ? ORDER BY id",
@@ -117,7 +117,7 @@ class Journal(Database):
         ]
 
     def exchanges(self) -> dict[str, tuple[str, Record]]:
-        """By key, the latest request to a model, as JSON, and what came of it."""
+        """Return, by key, the latest request to a model, as JSON, and its outcome."""
         rows = self._sql(
             "SELECT key, request, failure, outcome FROM effects WHERE kind = 'model' ORDER BY seq"
         )
@@ -136,7 +136,7 @@ class Journal(Database):
         earlier = self._sql("SELECT body FROM thoughts WHERE id = ?", thought.id)
         if earlier == [(body,)]:
             return
-        if earlier:  # a stopgap from when the budget ran out, which a resumed run has overtaken
+        if earlier:  # written when the budget ran out, and now replaced by a resumed run
             self._sql(
                 "DELETE FROM assessments WHERE json_extract(body, '$.thought') = ?", thought.id
             )
@@ -153,7 +153,7 @@ class Journal(Database):
         return [Assessment.model_validate_json(body) for (body,) in rows]
 
     def thoughts(self) -> list[Thought]:
-        """All of them in order of id, each with its score."""
+        """Return all thoughts in order of id, each with its score."""
         assessed: dict[str, list[Assessment]] = {}
         for assessment in self.assessments():
             assessed.setdefault(assessment.thought, []).append(assessment)

@@ -24,7 +24,7 @@ class _Total:
         )
 
     def padded(self, calls: int, like: "_Total") -> "_Total":
-        """With so many more calls, each the average of those in `like`."""
+        """Add so many calls, each the average of those in `like`."""
         scale = calls / max(like.calls, 1)
         return _Total(
             self.calls + calls,
@@ -33,7 +33,7 @@ class _Total:
         )
 
     def breach(self, budget: Budget) -> str | None:
-        """The flag of a limit that this total is over."""
+        """Return the flag of a limit that this total is over."""
         amounts = {
             "--max-calls": (self.calls, budget.max_calls),
             "--max-tokens": (self.tokens, budget.max_tokens),
@@ -44,7 +44,7 @@ class _Total:
 
 
 class ParentBudget(Protocol):
-    """A budget over many runs. A run that it refuses is not over, only interrupted."""
+    """A budget shared by many runs. A run that it refuses is interrupted, and can be resumed."""
 
     async def reserve(self, bound: Charge) -> None: ...
 
@@ -67,7 +67,7 @@ class Account:
             parent._parent_budget if parent else parent_budget
         )
         self.reserve_calls: int = reserve_calls + (parent.reserve_calls if parent else 0)
-        """The calls that it must leave room for, in the run as a whole."""
+        """The calls that it must leave unspent, in the run as a whole."""
         self._chain: list[Self] = [self, *(parent._chain if parent else [])]
         self._settled: asyncio.Event = parent._settled if parent else asyncio.Event()
         self._spent = _Total()
@@ -75,8 +75,8 @@ class Account:
             self._spent = self._spent.plus(charge)
         self._committed = self._spent  # spent, and reserved for the calls in flight
 
-    def obstacle(self, bound: Charge) -> str | None:
-        """The limit that rules this charge out, however cheap the calls in flight turn out."""
+    def exceeded_limit(self, bound: Charge) -> str | None:
+        """Return a limit that this charge exceeds, however cheap the calls in flight turn out."""
         return self._breach(bound, lambda account: account._spent)
 
     def _breach(self, bound: Charge, total: Callable[[Self], _Total]) -> str | None:
@@ -92,7 +92,7 @@ class Account:
         return None
 
     def share(self, parts: int) -> Budget:
-        """Of the limits and not of what is left, so that it is the same when the run resumes."""
+        """Divide the limits, not what is left, so that a resumed run gets the same share."""
         limits: dict[str, float] = {}
         for account in self._chain:
             for name, limit in account._budget.model_dump(exclude_none=True).items():
@@ -103,7 +103,7 @@ class Account:
     async def reserve(self, bound: Charge) -> None:
         """Hold `bound`, waiting for the calls in flight if it may fit after them."""
         while self._breach(bound, lambda account: account._committed):
-            if flag := self.obstacle(bound):
+            if flag := self.exceeded_limit(bound):
                 raise Exhausted("budget", f"The next call would not fit within {flag}.")
             self._settled.clear()
             await self._settled.wait()
@@ -132,27 +132,27 @@ class Account:
 
 
 class Clock:
-    """A run's own time: it goes on from where the last sitting stopped."""
+    """A run's own time: it continues from where the last session stopped."""
 
     def __init__(self, limit: float | None, elapsed: float = 0) -> None:
         self._limit = limit
         self._zero = time.monotonic() - elapsed
-        self._kept_back = 0.0
+        self._reserved = 0.0
         self._call_seconds = 0.0
 
     @property
     def elapsed(self) -> float:
         return time.monotonic() - self._zero
 
-    def keep_back(self, seconds: float) -> None:
-        self._kept_back = seconds
+    def reserve_time(self, seconds: float) -> None:
+        self._reserved = seconds
 
     def note_call(self, seconds: float) -> None:
         self._call_seconds += (seconds - self._call_seconds) / (4 if self._call_seconds else 1)
 
     def margin(self, calls: int) -> float:
-        """Seconds to leave at the end, for checking a last answer and for so many calls."""
-        return min(self._kept_back + calls * self._call_seconds, (self._limit or 0) / 2)
+        """Return the seconds to leave at the end, for a last check and so many calls."""
+        return min(self._reserved + calls * self._call_seconds, (self._limit or 0) / 2)
 
     @contextmanager
     def paused(self) -> Iterator[None]:

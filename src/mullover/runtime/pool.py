@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from mullover.core.errors import PromptTooLong, ProviderError
 from mullover.core.frozen import Frozen
 from mullover.core.model import Abilities, Errand, ModelReply, ModelRequest
+from mullover.models.profile import ModelProfile, profile_for
 from mullover.runtime.client import ModelClient
 from mullover.runtime.ledger import Account
 from mullover.runtime.run import Run
@@ -16,15 +17,19 @@ T = TypeVar("T")
 
 
 class ModelRef(Frozen):
-    """A model as techniques know it. Frozen into the run, so that a replay needs no model."""
+    """A model as techniques see it. It is stored with the run, so a replay needs no model."""
 
     number: int
     name: str
     abilities: Abilities
 
+    @property
+    def profile(self) -> ModelProfile:
+        return profile_for(self.abilities)
+
 
 class RecordedReply(Frozen):
-    """A reply, and who gave it: another model may have stood in for the one that was asked."""
+    """A reply and its author, which may be a fallback for the model that was asked."""
 
     model: str
     reply: ModelReply
@@ -32,19 +37,19 @@ class RecordedReply(Frozen):
 
 @dataclass(frozen=True)
 class ParsedReply(Generic[T]):
-    """What a reply was read as."""
+    """A reply after parsing."""
 
     value: T
     model: str
-    errands: tuple[Errand, ...] = ()
+    subagent_calls: tuple[Errand, ...] = ()
     calls: tuple[str, ...] = ()
     """Their keys in the journal, for a thought that is added in another scope."""
 
 
 def apportion(ratio: Sequence[int], slots: int, *, start: int = 0) -> list[int]:
-    """For each slot, the index of its owner: by largest remainders, never by who is quickest.
+    """Return the index of each slot's owner: by largest remainders, never by who is quickest.
 
-    `start` counts the slots dealt before, so that small deals even out over a run.
+    `start` counts the slots assigned before, so that small batches even out over a run.
     """
 
     def shares(total: int) -> list[int]:
@@ -53,13 +58,13 @@ def apportion(ratio: Sequence[int], slots: int, *, start: int = 0) -> list[int]:
         extra = by_remainder[: total - sum(whole)]
         return [share + (i in extra) for i, share in enumerate(whole)]
 
-    def deal(total: int) -> list[int]:
+    def interleaved(total: int) -> list[int]:
         turns = [((k + 0.5) / n, i) for i, n in enumerate(shares(total)) for k in range(n)]
         return [owner for _, owner in sorted(turns)]
 
     if slots >= sum(map(bool, ratio)):
-        return deal(slots)
-    cycle = deal(sum(ratio))
+        return interleaved(slots)
+    cycle = interleaved(sum(ratio))
     return [cycle[(start + slot) % len(cycle)] for slot in range(slots)]
 
 
@@ -67,53 +72,55 @@ class ModelPool:
     def __init__(
         self,
         run: Run,
-        seats: Sequence[ModelRef],
-        lines: Sequence[ModelClient],
+        models: Sequence[ModelRef],
+        clients: Sequence[ModelClient],
         copy_of: Callable[[str], Awaitable[Path]],
     ) -> None:
-        self.seats, self.copy_of = tuple(seats), copy_of
+        self.models, self.copy_of = tuple(models), copy_of
         self._run = run
-        self._lines = lines
+        self._clients = clients
 
     async def send(
         self,
-        seat: ModelRef,
+        model: ModelRef,
         request: ModelRequest,
         key: str,
         account: Account,
-        keep: Callable[[RecordedReply], None],
+        record: Callable[[RecordedReply], None],
     ) -> RecordedReply:
-        """Ask the seat's model or, once that one is down, any other."""
-        own = self._lines[seat.number]
-        for line in dict.fromkeys([own, *self._lines]):
-            if line.failure:
+        """Ask this model or, once that one is down, any other."""
+        own = self._clients[model.number]
+        for client in dict.fromkeys([own, *self._clients]):
+            if client.failure:
                 continue
-            if line is not own:
-                self._run.warn(f"{line.model.name} stands in for {seat.name}. {own.failure}")
+            if client is not own:
+                self._run.warn(f"{client.model.name} stands in for {model.name}. {own.failure}")
             try:
-                return await self._send(line, request, key, account, keep)
+                return await self._send(client, request, key, account, record)
             except PromptTooLong:
                 raise
             except ProviderError as error:
-                line.failure = error
+                client.failure = error
         assert own.failure
         raise own.failure
 
     async def _send(
         self,
-        line: ModelClient,
+        client: ModelClient,
         request: ModelRequest,
         key: str,
         account: Account,
-        keep: Callable[[RecordedReply], None],
+        record: Callable[[RecordedReply], None],
     ) -> RecordedReply:
-        def signed(reply: ModelReply) -> RecordedReply:
-            return RecordedReply(model=line.model.name, reply=reply)
+        def attributed(reply: ModelReply) -> RecordedReply:
+            return RecordedReply(model=client.model.name, reply=reply)
 
-        await line.open()
+        await client.open()
         async with self._run.clock.deadline(self._run.clock.margin(account.reserve_calls)):
-            return signed(await line.send(request, key, account, lambda r: keep(signed(r))))
+            return attributed(
+                await client.send(request, key, account, lambda r: record(attributed(r)))
+            )
 
     async def close(self) -> None:
-        for line in self._lines:
-            await line.close()
+        for client in self._clients:
+            await client.close()

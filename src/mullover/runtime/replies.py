@@ -1,4 +1,4 @@
-"""The one place where a model's words are read. Nothing here guesses: it reads, or it raises."""
+"""Parsing a model's text. Nothing here guesses: it returns a value, or raises `ParseError`."""
 
 import json
 import re
@@ -27,7 +27,7 @@ _NEGATION = re.compile(r"(?:\b(?:not|never|hardly)|n't)\s+(?:\w+\s+)?$", re.I)
 
 
 def visible(reply: str) -> str:
-    """The reply without its private reasoning, whose opening tag a template may have eaten."""
+    """Remove private reasoning, whose opening tag may be in the template and not the reply."""
     opened = reply.lstrip().startswith("<think>")
     before, closed, after = reply.partition("</think>")
     if not closed:
@@ -43,13 +43,13 @@ def _labelled(labels: str, value: str, text: str) -> list[re.Match[str]]:
 
 
 def _stated(labels: str, value: str, text: str) -> re.Match[str] | None:
-    """The last such value under a label, or one that is the whole reply."""
+    """Return the last such value under a label, or one that is the whole reply."""
     matches = _labelled(labels, value, text)
     return matches[-1] if matches else re.fullmatch(rf"\W*?{value}\W*", text, re.I)
 
 
 def score(text: str, label: str = "score|rating|점수") -> float:
-    """The last score given under the label, out of 10."""
+    """Return the last score given under the label, out of 10."""
     value = rf"{_NUMBER}(?:[\s*_`\])]*(?:/|out of){_MARKUP}{_NUMBER})?"
     if match := _stated(label, value, text):
         given, scale = float(match[1]), float(match[2] or 10)
@@ -59,7 +59,7 @@ def score(text: str, label: str = "score|rating|점수") -> float:
 
 
 def verdict(text: str, verdicts: Collection[str]) -> str:
-    """The last verdict given under a label, else alone on a line, else the only one named."""
+    """Return the last verdict under a label, else alone on a line, else the only one named."""
     longest_first = sorted(verdicts, key=len, reverse=True)
     words = (re.findall(r"[^\s_-]+", name) for name in longest_first)
     spellings = (r"[\s_-]".join(map(re.escape, parts)) for parts in words)
@@ -81,7 +81,7 @@ def verdict(text: str, verdicts: Collection[str]) -> str:
 
 
 def choice(text: str, candidates: int) -> int:
-    """The index, from 0, of the candidate voted for. They are shown numbered from 1."""
+    """Return the index, from 0, of the candidate voted for. They are shown numbered from 1."""
     number = r"(?:(?:candidate|choice|option|후보)\s*)?#?(\d{1,9})(?!\.?\d)"
     labels = "best(?: choice| candidate)?|choice|vote|winner|선택"
     match = _stated(labels, number, ruling(text, ["vote"]))
@@ -91,7 +91,7 @@ def choice(text: str, candidates: int) -> int:
 
 
 def ruling(text: str, keys: Collection[str]) -> str:
-    """A judge's JSON as labelled lines, without its reason, which may quote other rulings."""
+    """Return a judge's JSON as labelled lines, without its reason, which may quote others."""
     try:
         fields = json_object(text, keys)
     except ParseError:
@@ -100,7 +100,7 @@ def ruling(text: str, keys: Collection[str]) -> str:
 
 
 def json_object(text: str, expected: Collection[str] = ()) -> dict[str, Any]:
-    """The first whole object with any of the `expected` keys, fenced or not."""
+    """Return the first whole object with any of the `expected` keys, fenced or not."""
     for found in _objects(text):
         if not expected or not found.keys().isdisjoint(expected):
             return found
@@ -141,7 +141,7 @@ def _depth(value: object) -> int:
 
 
 def prose(value: object) -> str:
-    """A JSON value that was meant to be text."""
+    """Read a JSON value that was meant to be text."""
     if isinstance(value, list):
         return "; ".join(map(prose, value))
     if isinstance(value, dict):
@@ -149,18 +149,8 @@ def prose(value: object) -> str:
     return "" if value is None else str(value).strip()
 
 
-def flag(value: object) -> bool:
-    """A JSON value that was meant to be true or false."""
-    return str(value).lower() in ("true", "yes", "1")
-
-
-def objects(value: object) -> list[dict[str, Any]]:
-    """A JSON value that was meant to be a list of objects."""
-    return [item for item in (value if isinstance(value, list) else [value]) if type(item) is dict]
-
-
 def list_items(text: str) -> list[str]:
-    """The entries of a numbered or bulleted list; failing that, the paragraphs or lines."""
+    """Return the entries of a numbered or bulleted list; failing that, the paragraphs or lines."""
     for marker in (r"^[#* ]{0,5}\d+[.)] +", r"^[-*•] +"):
         if len(items := re.split(marker, text, flags=re.M)) > 2:
             return [item.strip() for item in items[1:]]
@@ -169,12 +159,12 @@ def list_items(text: str) -> list[str]:
 
 
 def code_blocks(text: str) -> list[str]:
-    """What stands in fences. The last may be unclosed."""
+    """Return what stands in fences. The last may be unclosed."""
     return [match[2] for match in _FENCE.finditer(text)]
 
 
 def final_answer(text: str) -> str | None:
-    """The short value that the reply marks as its answer, if it marks one."""
+    """Return the short value that the reply marks as its answer, if it marks one."""
     # A line of its own outranks a passing "I hope the answer is clear".
     own_line = r"^[^\w\n]*(?:final answer|answer|정답|답)[*_ ]*:(?:\*\*|__)?\s*([^\n]+)"
     marked = list(re.finditer(own_line, text, re.I | re.M))

@@ -29,16 +29,16 @@ class Run:
         self.journal = journal
         self.seed = seed
         self.offline = offline
-        """A replay: what the journal does not hold does not happen."""
+        """This is a replay, so no effect is performed."""
         self.resumed = journal.has_effects()
         self.account = Account(budget, journal.charges(), parent_budget=parent_budget)
         self.clock = Clock(budget.max_time, journal.fact("elapsed") or 0)
         self.thoughts: dict[str, Thought] = {}
         self.assessments: dict[str, list[Assessment]] = {}
         self.spent: Exhausted | None = None
-        """The first limit that a technique ran into, and made do after."""
-        self.gates: dict[str, list[ConcurrencyLimiter]] = {}
-        """By provider, those of its models."""
+        """The first limit that a technique reached and then carried on without."""
+        self.limiters: dict[str, list[ConcurrencyLimiter]] = {}
+        """By provider, the limiters of its models."""
         self._on_event = on_event
         self._warned: set[str] = set()
 

@@ -21,7 +21,7 @@ def home() -> Path:
 
 
 def evaluations() -> Path:
-    """Each has a folder here, with `runs` of its own, so that they do not crowd out the user's."""
+    """Return the folder of evaluations. Each keeps its own runs, apart from the user's."""
     return home() / "evaluations"
 
 
@@ -32,7 +32,7 @@ def new_id() -> str:
 
 @dataclass(frozen=True)
 class RunFolder:
-    """All of one run: its journal and, if it had a repository, its snapshots."""
+    """The files of one run: its journal and, if it had a repository, its snapshots."""
 
     path: Path
 
@@ -45,23 +45,23 @@ class RunFolder:
         except OSError as error:
             raise StoreError(
                 f"Cannot store a run under {home()}: {error.strerror}. "
-                "Point MULLOVER_HOME at a folder with room that you can write to."
+                "Point MULLOVER_HOME at a folder with free space that you can write to."
             ) from None
         return folder
 
     @classmethod
     def find(cls, run_id: str) -> "RunFolder":
         if re.fullmatch(r"[^/\0]{1,60}", run_id):
-            for shelf in (home() / "runs", *evaluations().glob("*/runs")):
-                if (shelf / run_id / "journal.db").exists():
-                    return cls(shelf / run_id)
+            for parent in (home() / "runs", *evaluations().glob("*/runs")):
+                if (parent / run_id / "journal.db").exists():
+                    return cls(parent / run_id)
         recent = [folder.id for folder in cls.all()][:5]
         cure = suggest(run_id, recent) if recent else "There are no runs yet."
         raise StoreError(f"There is no run {run_id!r} under {home()}. {cure}")
 
     @classmethod
     def latest(cls, here: Path, work_tree: Path | None) -> "RunFolder":
-        """The last run on the repository around `here` or, outside any, the last of all."""
+        """Return the last run on the repository around `here` or, outside any, the last of all."""
         folders = list(cls.all())
         around = [work_tree] if work_tree else [here, *here.parents]
         own = (folder for folder in folders if folder.repository in around)
@@ -72,7 +72,7 @@ class RunFolder:
 
     @classmethod
     def all(cls) -> Iterator["RunFolder"]:
-        """Newest first."""
+        """Return every run, newest first."""
         journals = sorted((home() / "runs").glob("*/journal.db"), reverse=True)
         return (cls(journal.parent) for journal in journals)
 

@@ -1,7 +1,7 @@
-"""A place in a run, and the only way out: all that passes is budgeted, journaled and replayable.
+"""A scope of a run. Every model and tool call through it is budgeted, journaled and replayable.
 
-That holds as long as a branch reads only what it is handed, takes its chances from
-`Scope.random`, and uses its own scope: two branches never share one.
+A replay takes the same course as long as a branch reads only its arguments, gets its random
+numbers from `Scope.random`, and shares its scope with no other branch.
 """
 
 import copy
@@ -26,10 +26,10 @@ T = TypeVar("T")
 
 
 class Scope:
-    def __init__(self, run: Run, panel: ModelPool) -> None:
-        self._run, self._panel = run, panel
-        self._abandoned = False  # an earlier sitting cancelled this branch
-        self._calls: tuple[str, ...] = ()  # the latest, which the next thought is put down to
+    def __init__(self, run: Run, pool: ModelPool) -> None:
+        self._run, self._pool = run, pool
+        self._abandoned = False  # an earlier session cancelled this branch
+        self._calls: tuple[str, ...] = ()  # the latest, which the next thought is attributed to
         self._calls_taken = False  # one reply may hold several thoughts, so they stay till the next
         self._enter("", run.account)
 
@@ -39,56 +39,61 @@ class Scope:
         self._effects = itertools.count()
 
     def random(self) -> random.Random:
-        """A new generator, seeded from the run's seed and this place in the run."""
+        """Return a new generator, seeded from the run's seed and this place in the run."""
         return random.Random(f"{self._run.seed}/{self._key()}")
 
     async def request(
         self,
         request: ModelRequest,
-        read: Callable[[str], T],
+        parse: Callable[[str], T],
         *,
         model: ModelRef | None = None,
         tries: int = 2,
-        glitches: int = 4,
+        free_retries: int = 4,
         tree: str | None = None,
     ) -> ParsedReply[T]:
-        """What `read` makes of a model's reply.
+        """Send the request, and return what `parse` makes of the reply.
 
-        A reply that is cut off is asked for again with more room, and one that `read` finds
-        `ParseError` with the complaint. After `tries` of those, `ParseError` is raised. So many
-        `glitches`, which are empty or break off with room to spare, do not count as a try.
+        A reply that is cut off is asked for again with more tokens, and one that does not parse
+        with the error's message. After `tries` of those, `ParseError` is raised. Up to
+        `free_retries` replies that are empty, or break off early, do not count as a try.
         A model that explores is given a copy of `tree`.
         """
-        seat, errands = model or self._panel.seats[0], tuple[Errand, ...]()
+        model, subagent_calls = model or self._pool.models[0], tuple[Errand, ...]()
         while True:
-            spoken = await self._send(seat, request, tree)
-            text, errands = replies.visible(spoken.reply.text), errands + spoken.reply.errands
+            recorded = await self._send(model, request, tree)
+            text, subagent_calls = (
+                replies.visible(recorded.reply.text),
+                subagent_calls + recorded.reply.errands,
+            )
             try:
-                if spoken.reply.cut_off:
+                if recorded.reply.cut_off:
                     raise replies.ParseError("The reply was cut off.")
                 if not text.strip() and not request.prefill:
                     raise replies.ParseError("The reply was empty.")
-                return ParsedReply(read(text), spoken.model, errands, self._calls)
-            except replies.ParseError as complaint:
-                if glitches and _is_glitch(request, spoken, text):
-                    glitches -= 1
+                return ParsedReply(parse(text), recorded.model, subagent_calls, self._calls)
+            except replies.ParseError as error:
+                if free_retries and _is_transient(request, recorded, text):
+                    free_retries -= 1
                 elif (tries := tries - 1) <= 0:
                     raise
-                request = _amended(request, seat, spoken, text, complaint)
+                request = _amended(request, model, recorded, text, error)
 
-    async def _send(self, seat: ModelRef, request: ModelRequest, tree: str | None) -> RecordedReply:
+    async def _send(
+        self, model: ModelRef, request: ModelRequest, tree: str | None
+    ) -> RecordedReply:
         if request.seed is None:
             request = request.model_copy(update={"seed": self.random().getrandbits(31)})
-        asked = {"seat": seat.number, **request.model_dump(exclude_defaults=True)}
+        asked = {"seat": model.number, **request.model_dump(exclude_defaults=True)}
         effect = self._effect("model", asked | ({"tree": tree} if tree else {}), RecordedReply)
         self._calls = (*(() if self._calls_taken else self._calls), effect.key)
         self._calls_taken = False
 
         async def perform() -> RecordedReply:
-            # The copy's path differs from one sitting to the next, so it is no part of the key.
-            folder = str(await self._panel.copy_of(tree)) if tree else None
+            # The copy's path differs from one session to the next, so it is no part of the key.
+            folder = str(await self._pool.copy_of(tree)) if tree else None
             sent = request.model_copy(update={"folder": folder})
-            return await self._panel.send(seat, sent, effect.key, self._account, effect.keep)
+            return await self._pool.send(model, sent, effect.key, self._account, effect.record)
 
         return await effect.resolve(perform)
 
@@ -107,7 +112,7 @@ class Scope:
     def add(self, parent: Thought | None, kind: str, text: str, **fields: Any) -> Thought:
         """Record a thought. Unless told otherwise, it leaves the code as its parent did.
 
-        A model's thought is put down to this scope's latest calls, or to those given as `calls`.
+        A model's thought is attributed to this scope's latest calls, or to those given as `calls`.
         """
         calls = fields.pop("calls", None)
         if parent:
@@ -150,14 +155,14 @@ class Scope:
         return thought
 
     def lineage(self, thought: Thought) -> list[Thought]:
-        """From the problem down to this thought."""
-        line = [thought]
-        while (parent := line[-1].parent) is not None:
-            line.append(self._run.thoughts[parent])
-        return line[::-1]
+        """Return the thoughts from the problem down to this one."""
+        lineage = [thought]
+        while (parent := lineage[-1].parent) is not None:
+            lineage.append(self._run.thoughts[parent])
+        return lineage[::-1]
 
     def thoughts(self) -> list[Thought]:
-        """Those made in this scope or below it. Ask only when no branch of it is running."""
+        """Return the thoughts of this scope and its children. Call it when no branch is running."""
         own = f"{self._path}.".lstrip(".")
         return [thought for key, thought in self._run.thoughts.items() if key.startswith(own)]
 
@@ -165,18 +170,18 @@ class Scope:
         self._run.emit("progress", text)
 
     def busy_with(self, thought: Thought) -> AbstractContextManager[None]:
-        """Tell whoever watches that this thought is being taken further, or judged."""
+        """Emit events around work on this thought, for the live view."""
         return self._run.busy(thought=thought)
 
     def warn(self, text: str) -> None:
         self._run.warn(text)
 
-    def keep_back(self, seconds: float) -> None:
+    def reserve_time(self, seconds: float) -> None:
         """Stop asking models this long before the deadline, to leave time for verifying."""
-        self._run.clock.keep_back(seconds)
+        self._run.clock.reserve_time(seconds)
 
     def scope(self, budget: Budget | None = None, *, reserve_calls: int = 0) -> Self:
-        """A child. Its budget binds on top of ours, and it leaves room for `sparing` calls."""
+        """Return a child scope, within its own budget and ours, that leaves `reserve_calls`."""
         path, account = self._place(), self._account
         if budget or reserve_calls:
             earlier = self._run.journal.charges(path) if budget else []
@@ -187,19 +192,19 @@ class Scope:
         return child
 
     def share(self, parts: int) -> Budget:
-        """One of so many equal shares of this scope's calls, tokens and cost."""
+        """Return one of so many equal shares of this scope's calls, tokens and cost."""
         return self._account.share(parts)
 
     @contextmanager
     def until_spent(self) -> Iterator[None]:
-        """If the budget runs out in this block, go on after it with what there is."""
+        """If the budget runs out in this block, continue after it with what there is."""
         try:
             yield
         except Exhausted as spent:
             if spent.reason == "cancelled":
                 raise
             self._run.spent = self._run.spent or spent
-            # So that a resumed run, which gets further, does not reuse the stopgap's ids.
+            # So that a resumed run, which gets further, does not reuse the ids that follow.
             self._place()
 
     def branches(self) -> Branches[Self, Any]:
@@ -235,22 +240,22 @@ class Scope:
         return Effect(self._run, self._key(), kind, request, of, abandoned=self._abandoned)
 
 
-def _is_glitch(request: ModelRequest, spoken: RecordedReply, text: str) -> bool:
-    if spoken.reply.cut_off:
-        return (spoken.reply.output_tokens or request.max_tokens) < request.max_tokens // 2
+def _is_transient(request: ModelRequest, recorded: RecordedReply, text: str) -> bool:
+    if recorded.reply.cut_off:
+        return (recorded.reply.output_tokens or request.max_tokens) < request.max_tokens // 2
     return not text.strip()
 
 
 def _amended(
-    request: ModelRequest, seat: ModelRef, spoken: RecordedReply, text: str, complaint: Exception
+    request: ModelRequest, model: ModelRef, recorded: RecordedReply, text: str, error: Exception
 ) -> ModelRequest:
-    if spoken.reply.cut_off:
-        room = min(request.max_tokens * 3, seat.abilities.context // 2)
-        return request.model_copy(update={"max_tokens": max(room, request.max_tokens)})
+    if recorded.reply.cut_off:
+        max_tokens = min(request.max_tokens * 3, model.abilities.context // 2)
+        return request.model_copy(update={"max_tokens": max(max_tokens, request.max_tokens)})
     if not text.strip():
         return request
     exchange = (
         Message(role="assistant", content=request.prefill + text),
-        Message(role="user", content=str(complaint)),
+        Message(role="user", content=str(error)),
     )
     return request.model_copy(update={"messages": request.messages + exchange})

@@ -8,17 +8,17 @@ from mullover.runtime.lazy_start import LazyStart
 from mullover.runtime.limiter import ConcurrencyLimiter
 
 
-class Shared(Model):
-    """It starts once, ends with its `async with`, and has one gate: a 429 holds up every run."""
+class SharedModel(Model):
+    """A model that starts once and has one limiter, so that a 429 pauses every run."""
 
     def __init__(self, model: Model, concurrency: int | None = None) -> None:
         self._model = model
         self.name, self.abilities, self.price = model.name, model.abilities, model.price
         self.concurrency = concurrency or model.concurrency
         self.request_timeout = model.request_timeout
-        self.gate = ConcurrencyLimiter(self.concurrency)
+        self.limiter = ConcurrencyLimiter(self.concurrency)
         self._notices: list[str] = []
-        self._opening = LazyStart(model, lambda: model.open(self._notices.append))
+        self._start = LazyStart(model, lambda: model.open(self._notices.append))
 
     async def complete(self, request: ModelRequest) -> ModelReply:
         return await self._model.complete(request)
@@ -27,7 +27,7 @@ class Shared(Model):
         return await self._model.count_tokens(request)
 
     async def open(self, notify: Callable[[str], None]) -> None:
-        await self._opening.wait()
+        await self._start.wait()
         for notice in self._notices:
             notify(notice)
 
@@ -35,4 +35,4 @@ class Shared(Model):
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._opening.close()
+        await self._start.close()

@@ -1,1 +1,1 @@
-"""One driver, policies as pure ask/tell objects, proposers and judges."""
+"""Tree search: one driver, policies as pure ask/tell objects, proposers and judges."""

@@ -7,70 +7,77 @@ from itertools import count
 
 from mullover.context import Context
 from mullover.core.thought import Link, Thought
-from mullover.search.grower import Grower, Grown
+from mullover.search.expander import Child, Expander
 from mullover.search.policies.base import Expand, Policy, Status, Trial
-from mullover.search.proposers.order import ExpansionRequest
+from mullover.search.proposers.request import ExpansionRequest
 
 
 async def search(
-    ctx: Context, grower: Grower, policy: Policy, root: Thought, tried: Sequence[Thought] = ()
+    ctx: Context,
+    expander: Expander,
+    policy: Policy,
+    root: Thought,
+    max_depth: int,
+    tried: Sequence[Thought] = (),
 ) -> Thought | None:
-    """The first thought that reaches the goal; else the policy's best answer, if it has one."""
+    """Return the first thought that reaches the goal, or else the policy's best answer."""
     thoughts = {root.id: root}
     children: dict[str, list[Thought]] = defaultdict(list, {root.id: list(tried)})
     serials = count()
-    # When each state was first told, so that a branch can tell what was known as it began.
-    told_at: dict[str, int] = {}
+    # The order in which states were reached, so that a branch sees only those known at its start.
+    reached_at: dict[str, int] = {}
 
     def known(state: str, by: int) -> bool:
-        return told_at.get(state, by) < by
+        return reached_at.get(state, by) < by
 
-    def order_for(trial: Expand) -> ExpansionRequest:
+    def request_for(trial: Expand) -> ExpansionRequest:
         return ExpansionRequest(
             parent=thoughts[trial.node.id],
             depth=trial.node.depth + 1,
-            levels_left=grower.levels - trial.node.depth,
+            levels_left=max_depth - trial.node.depth,
             serial=next(serials),
             model=trial.model,
             judged=trial.judged,
             tried=tuple(children[trial.node.id]),
-            known=partial(known, by=len(told_at)),
+            known=partial(known, by=len(reached_at)),
         )
 
-    async def expand(scope: Context, order: ExpansionRequest) -> list[Grown]:
-        with scope.busy_with(order.parent):
-            return await grower.expand(scope, order)
+    async def expand(scope: Context, request: ExpansionRequest) -> list[Child]:
+        with scope.busy_with(request.parent):
+            return await expander.expand(scope, request)
 
     async with ctx.branches() as branches:
 
         def launch(trial: Trial) -> None:
             if isinstance(trial, Expand):
-                work = partial(expand, order=order_for(trial))
+                work = partial(expand, request=request_for(trial))
             else:
-                work = partial(grower.review, group=[Grown(thoughts[n.id], n) for n in trial.nodes])
+                work = partial(
+                    expander.review, group=[Child(thoughts[n.id], n) for n in trial.nodes]
+                )
 
-            async def run(scope: Context) -> tuple[Trial, list[Grown]]:
+            async def run(scope: Context) -> tuple[Trial, list[Child]]:
                 return trial, await work(scope)
 
             branches.start(run)
 
         for trial in policy.ask():
             launch(trial)
-        async for ended, grown in branches:
-            for thought, node in grown:
+        async for ended, results in branches:
+            for thought, node in results:
                 if node.status is Status.GOAL:
                     return thoughts.setdefault(thought.id, thought)
                 thoughts[thought.id] = thought
-                told_at.setdefault(node.state, len(told_at))
+                reached_at.setdefault(node.state, len(reached_at))
             if isinstance(ended, Expand):
-                children[ended.node.id] += [thought for thought, _ in grown]
-            policy.tell(ended, [node for _, node in grown])
-            if isinstance(ended, Expand) and ended.node.depth and _refutes(grown, ended.node.id):
+                children[ended.node.id] += [thought for thought, _ in results]
+            policy.tell(ended, [node for _, node in results])
+            if isinstance(ended, Expand) and ended.node.depth and _refutes(results, ended.node.id):
                 policy.prune(ended.node)
             for trial in () if branches.halted else policy.ask():
                 launch(trial)
     return thoughts[policy.best.id] if policy.best else None
 
 
-def _refutes(grown: list[Grown], target: str) -> bool:
-    return any(Link(relation="refutes", target=target) in thought.links for thought, _ in grown)
+def _refutes(results: list[Child], target: str) -> bool:
+    return any(Link(relation="refutes", target=target) in thought.links for thought, _ in results)

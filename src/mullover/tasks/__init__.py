@@ -1,1 +1,1 @@
-"""Task files and their prompts."""
+"""Task files: their steps, their prompts and their hooks."""

@@ -23,6 +23,8 @@ Name = Annotated[str, Field(pattern=r"^\w[\w -]*$", max_length=60)]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Keyword = BeforeValidator(plain_key)
 
+_PATCH_PROMPT = "Make the change to the code that this calls for."
+
 
 class Step(Frozen):
     name: Name
@@ -89,7 +91,7 @@ class Definition(Frozen):
     scoring: Annotated[Literal["bands", "blend"], Keyword] = "bands"
     vetoes: tuple[Veto, ...] = ()
     prompts: dict[str, str] = {}
-    """Templates by name. Once loaded, all that a run will use."""
+    """The `propose`, `value` and `vote` templates. Loading fills in the defaults."""
 
     @field_validator("steps")
     @classmethod
@@ -136,6 +138,15 @@ class Definition(Frozen):
         return next((step for step in self.steps if step.proof == "patch"), None)
 
     @property
+    def answer_step(self) -> Step:
+        """The step that gives the result, which a planned task keeps."""
+        return self.patch_step or self.steps[-1]
+
+    @property
+    def is_refactoring(self) -> bool:
+        return self.baseline == "passes"
+
+    @property
     def on_code(self) -> bool:
         """Whether it works on the repository around the caller, without being given one."""
         return any(step.proof for step in self.steps)
@@ -150,11 +161,11 @@ class Definition(Frozen):
         return max(fitting, key=lambda size: size.above, default=Size())
 
     def patching(self) -> Self:
-        """This task with a step that writes a patch, which a run with a check needs."""
+        """Return this task with a step that writes a patch, which a run with a check needs."""
         name, taken = "patch", {step.name for step in self.steps}
         while name in taken:
             name += "_"
-        patch = Step(name=name, prompt=self.prompts["patch"], proof="patch", generate=1)
+        patch = Step(name=name, prompt=_PATCH_PROMPT, proof="patch", generate=1)
         before = list(takewhile(lambda step: step.branch, self.steps))
         return self.model_copy(update={"steps": (*before, patch, *self.steps[len(before) :])})
 

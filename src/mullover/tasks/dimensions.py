@@ -31,7 +31,7 @@ class Dimension(Frozen):
 
 
 def load(files: Sequence[str | Path] = ()) -> tuple[Dimension, ...]:
-    """One from each file, or from each JSON file in a folder. By default the built-in ones."""
+    """Load one from each file, or each JSON file in a folder. By default the built-in ones."""
     given = [as_path(file) for file in files] or [_BUILTIN]
     paths = [p for path in given for p in _files_in(path) or [path]]
     dimensions = tuple(YamlFile(path, verbatim=("choices",)).read(Dimension) for path in paths)
@@ -47,5 +47,5 @@ def load(files: Sequence[str | Path] = ()) -> tuple[Dimension, ...]:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    """Not the hidden ones, such as the `._name.json` that macOS leaves beside a copy."""
+    """List the JSON files, except hidden ones such as the `._name.json` that macOS leaves."""
     return sorted(file for file in folder.glob("[!.]*") if file.suffix.lower() == ".json")

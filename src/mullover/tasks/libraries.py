@@ -6,11 +6,9 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
-from mullover.core.arithmetic import numbers
 from mullover.core.errors import ConfigError, suggest
 from mullover.core.frozen import Frozen
 from mullover.tasks.definition import Name
-from mullover.tasks.quantities import is_word_problem
 from mullover.tasks.yaml_file import YamlFile
 from mullover.workspace.documents import as_path
 
@@ -50,7 +48,7 @@ class Template(Frozen):
 
     @property
     def slots(self) -> list[str]:
-        """Those that the model fills."""
+        """The gaps that the model fills."""
         return [slot for slot in dict.fromkeys(self.gaps) if slot != "result"]
 
     @property
@@ -80,7 +78,7 @@ class Template(Frozen):
         ]
 
     def read(self, sentence: str) -> dict[str, str] | None:
-        """What stands in each gap, if the sentence has this form."""
+        """Return the text in each gap, if the sentence has this form."""
         named = (f"(?P<_{n}>{part})" if n % 2 else part for n, part in enumerate(self._parts))
         match = re.fullmatch("".join(named), sentence)
         return match and dict(zip(self.gaps, match.groupdict().values(), strict=True))
@@ -130,12 +128,12 @@ class Library(Frozen):
 
     @property
     def later(self) -> list[Template]:
-        """Those that may follow another."""
+        """The templates that may follow another."""
         stages = {s for stage, after in self.order.items() if stage != START for s in after}
         return [template for template in self.templates if template.stage in stages]
 
     def after(self, previous: str | None, steps_left: int) -> list[Template]:
-        """What may follow the template of this name, and still end within so many steps."""
+        """Return the templates that may follow this one, and still end within so many steps."""
         stage = next((t.stage for t in self.templates if t.name == previous), START)
         to_end = self._steps_to_end()
         return [
@@ -146,7 +144,7 @@ class Library(Frozen):
         ]
 
     def onward(self, offered: list[Template]) -> list[Template]:
-        """Those of them that come nearest to the end; or all, if the end is among them."""
+        """Return those that come nearest to the end; or all, if the end is among them."""
         if any(template.concludes for template in offered):
             return offered
         to_end = self._steps_to_end()
@@ -166,25 +164,8 @@ def names() -> list[str]:
 
 
 def load(source: str) -> Library:
-    """A built-in library by name, or the user's own by path."""
+    """Load a built-in library by name, or the user's own by path."""
     path = _BUILTIN / f"{source.lower()}.yaml" if source.lower() in names() else as_path(source)
     if not path.suffix and not path.is_file():
         raise ConfigError(f"Unknown library {source!r}. {suggest(source, names())}")
     return YamlFile(path, verbatim=("order",)).read(Library)
-
-
-def suited_to(problem: str) -> Library:
-    """The built-in library with the most signs in the problem; without any, `reasoning`."""
-
-    # Many a plan has numbers in it, so alone they count for less than a sign.
-    is_sum = is_word_problem(problem) or re.search(r"[=+*^] ?\d", problem)
-    numeric = 1.5 if is_sum else 0.75 * (len(numbers(problem)) > 1)
-    leanings = {"maths": numeric, "reasoning": 0.5}
-
-    def fit(library: Library) -> float:
-        signs = sum(
-            bool(re.search(rf"(?<![a-z]){re.escape(s)}", problem, re.I)) for s in library.signs
-        )
-        return signs + leanings.get(library.name, 0)
-
-    return max(map(load, names()), key=fit)

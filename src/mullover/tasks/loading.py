@@ -30,7 +30,7 @@ def builtin_names() -> list[str]:
 
 
 def load(source: str | Path) -> Definition:
-    """A built-in task by name, or the user's own by path."""
+    """Load a built-in task by name, or the user's own by path."""
     if isinstance(source, str) and source.lower() in builtin_names():
         return _builtin(source.lower())
     path = as_path(source)
@@ -56,7 +56,7 @@ def _read(path: Path) -> Definition:
 
 
 def _prompt(file: YamlFile, written: str, kind: str, *where: int | str) -> str:
-    """The template itself, which is given in place or as a file beside the task's."""
+    """Return the template, which is given in place or as a file beside the task's."""
     if kind not in _VARIABLES or where[:2] == ("prompts", "step"):
         known = _VARIABLES.keys() - {"step"}
         raise file.fault(where, f"Unknown prompt {kind!r}. {suggest(kind, known)}")
@@ -80,7 +80,7 @@ def _prompt(file: YamlFile, written: str, kind: str, *where: int | str) -> str:
 
 
 def _file_named(prompt: str, folder: Path) -> Path | None:
-    """Several words name a file only if there is one: a prompt may end in "see notes.md"."""
+    """Return the file that a prompt names. "See notes.md" names one only if that exists."""
     name = prompt.strip().replace("\\", "/")
     if not name.lower().endswith(_PROMPT_FILES):
         return None
@@ -89,9 +89,9 @@ def _file_named(prompt: str, folder: Path) -> Path | None:
 
 
 def as_file(definition: Definition) -> str:
-    """The text of a task file that loads as this definition."""
+    """Return the text of a task file that loads as this definition."""
     fields = definition.model_dump(mode="json", exclude_defaults=True, exclude={"prompts"})
     stock = templates.defaults()
-    if own := {name: p for name, p in definition.prompts.items() if p != stock.get(name)}:
+    if own := {name: p for name, p in definition.prompts.items() if p != stock.get(name, p)}:
         fields["prompts"] = own
     return yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, width=100)

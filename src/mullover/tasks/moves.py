@@ -8,15 +8,23 @@ from mullover.tasks.task import Task, redefined
 
 MOVES = "_moves"
 MOVE, CONCLUSION = "move", "conclusion"
+_MOVE_PROMPT = (
+    "Write only the next step of the solution, in one or two sentences, with any calculation "
+    "worked out."
+)
+_CONCLUSION_PROMPT = (
+    'State what these steps come to. End with a line that reads "Answer:" and then the answer '
+    "alone."
+)
 
 
 class Moves(Task):
     @classmethod
     def within(cls, task: Definition) -> Task:
-        """With that task's framing and way of judging."""
+        """Return the task of moves, with that task's framing and way of judging."""
         steps = (
-            Step(name=MOVE, title="Step", prompt=task.prompts["move"]),
-            Step(name=CONCLUSION, prompt=task.prompts["conclusion"], branch=False),
+            Step(name=MOVE, title="Step", prompt=_MOVE_PROMPT),
+            Step(name=CONCLUSION, prompt=_CONCLUSION_PROMPT, branch=False),
         )
         shape = {"name": MOVES, "steps": steps, "planned": False, "sizes": ()}
         return redefined(cls("custom"), task.model_copy(update=shape))

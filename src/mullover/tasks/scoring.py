@@ -31,7 +31,7 @@ def read_score(reply: str, task: Definition) -> float:
 
 
 def _band(task: Definition, verdict: str, mark: float | None) -> float:
-    """The verdict picks a band, and the mark a place within it; without one, the middle."""
+    """Place the score in the verdict's band: by the mark or, without one, in the middle."""
     return (task.ladder.index(verdict) + (0.5 if mark is None else mark / 10)) / len(task.ladder)
 
 

@@ -32,18 +32,18 @@ class Task:
         return self._definition.name
 
     def state(self, problem: str, path: Sequence[Thought]) -> str:
-        """Where the path has got to. Thoughts of one step that reach equal states merge."""
+        """Return the state that the path reaches. One step's thoughts with equal states merge."""
         return "\n\n".join(thought.text for thought in path)
 
     def current_step(self, problem: str, path: Sequence[Thought]) -> str | None:
-        """The name of the step to take next, or None when the path is complete."""
+        """Return the name of the step to take next, or None when the path is complete."""
         names = [step.name for step in self._definition.steps]
         done = [thought.kind for thought in path if thought.kind in names]
         ahead = names[names.index(done[-1]) + 1 :] if done else names
         return ahead[0] if ahead else None
 
     def propose_prompt(self, problem: str, path: Sequence[Thought], step: str, count: int) -> str:
-        """What to ask for `count` thoughts. The problem and the evidence are sent ahead of it."""
+        """Return the prompt for `count` thoughts. The problem and the evidence go ahead of it."""
         values = self._values(problem, path)
         wanted = self._definition.step(step)
         instruction = templates.render(wanted.prompt, values, name=step)
@@ -52,7 +52,7 @@ class Task:
         )
 
     def value_prompt(self, problem: str, path: Sequence[Thought]) -> str:
-        """What to ask a judge about the path's last thought."""
+        """Return the prompt for a judge of the path's last thought."""
         return self._definition.render(
             "value",
             **self._values(problem, path[:-1]) | {"state": self.state(problem, path)},
@@ -63,14 +63,14 @@ class Task:
         )
 
     def read_value(self, reply: str) -> float | None:
-        """The score in [0, 1] that a judge's reply gives, or None if it gives none."""
+        """Return the score in [0, 1] that a judge's reply gives, or None if it gives none."""
         try:
             return read_score(reply, self._definition)
         except replies.ParseError:
             return None
 
     def vote_prompt(self, problem: str, paths: Sequence[Sequence[Thought]]) -> str:
-        """What to ask a judge who is to pick the best of these paths, numbered from 1."""
+        """Return the prompt for a judge who is to pick the best of these paths, numbered from 1."""
         levels = zip(*(path[:-1] for path in paths), strict=False)
         shared = sum(len({thought.id for thought in level}) == 1 for level in levels)
         candidates = ["\n\n".join(thought.text for thought in path[shared:]) for path in paths]
@@ -78,14 +78,14 @@ class Task:
         return self._definition.render("vote", **values, candidates=candidates)
 
     def read_vote(self, reply: str, count: int) -> int | None:
-        """The index, from 0, of the path that a judge's reply picks, or None if it picks none."""
+        """Return the index, from 0, of the path that a judge's reply picks, or None."""
         try:
             return replies.choice(reply, count)
         except replies.ParseError:
             return None
 
     def check(self, problem: str, path: Sequence[Thought]) -> float | None:
-        """The last thought's score where code can tell: 0 prunes it. None leaves it to a judge."""
+        """Score the last thought, if code can: 0 prunes it. None leaves it to a judge."""
         return None
 
     def is_goal(self, problem: str, path: Sequence[Thought]) -> bool:
@@ -93,13 +93,13 @@ class Task:
         return False
 
     def format(self, problem: str, path: Sequence[Thought]) -> str:
-        """The answer as the user reads it."""
+        """Return the answer as the user reads it."""
         if len(self._definition.steps) == 1:
             return path[-1].text
         return "\n\n".join(f"## {step['step']}\n\n{step['text']}" for step in self._shown(path))
 
     def final(self, problem: str, path: Sequence[Thought]) -> str | None:
-        """The short value alone, where the problem has one."""
+        """Return the short value alone, where the problem has one."""
         return replies.final_answer(path[-1].text)
 
     def _values(self, problem: str, path: Sequence[Thought]) -> dict[str, object]:
@@ -118,12 +118,12 @@ def definition_of(task: Task) -> Definition:
     return task._definition
 
 
-def replaces(task: Task, hook: str) -> bool:
+def overrides(task: Task, hook: str) -> bool:
     return getattr(type(task), hook) is not getattr(Task, hook)
 
 
 def redefined(task: Task, definition: Definition) -> Task:
-    """The same hooks over another definition."""
+    """Return the same hooks over another definition."""
     twin = copy.copy(task)
     twin._definition = definition
     return twin

@@ -1,6 +1,7 @@
 """Prompts as templates. Users' and models' text goes in as values, so it stays text."""
 
 import re
+from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -9,16 +10,25 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from mullover.core.errors import ConfigError
 
-_FOLDER = Path(__file__).parent / "prompts"
+
+def prompts_beside(module: str) -> Callable[..., str]:
+    """Return a function that renders, by name, a template in the `prompts` beside this module."""
+    return lambda name, /, **values: render(_sources(module)[name], values, name=name)
+
+
+def defaults() -> dict[str, str]:
+    """Return the prompts that a task file may replace."""
+    return _sources(__file__)
 
 
 @cache
-def defaults() -> dict[str, str]:
-    return {file.stem: file.read_text("utf-8") for file in sorted(_FOLDER.rglob("*.j2"))}
+def _sources(module: str) -> dict[str, str]:
+    files = sorted(Path(module).with_name("prompts").glob("*.j2"))
+    return {file.stem: file.read_text("utf-8") for file in files}
 
 
 def literal(text: str) -> str:
-    """A template that gives exactly this text."""
+    """Return a template that gives exactly this text."""
     return re.sub(r"\{(?=[{%#])", '{{ "{" }}', text) + "\n"
 
 
@@ -46,6 +56,6 @@ def environment() -> ImmutableSandboxedEnvironment:
 
 
 def fenced(text: str, language: str = "") -> str:
-    """A code block that nothing in the text can close."""
+    """Return a code block that nothing in the text can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"

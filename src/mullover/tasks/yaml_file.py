@@ -26,7 +26,7 @@ class _TooMany(Exception):
 
 
 class _Loader(yaml.SafeLoader):
-    """It stops at the limit, as parsing all of a large file would take a minute."""
+    """A loader that stops at the limit, as parsing all of a large file would take a minute."""
 
     nodes = 0
 
@@ -81,7 +81,7 @@ class YamlFile:
             raise self.fault((), _TOO_DEEP) from None
 
     def _value(self, node: yaml.Node, where: Location) -> Any:
-        """Scalars stay strings for pydantic to convert: YAML would read the mix 4:1 as 241."""
+        """Leave scalars as strings for pydantic to convert: YAML would read the mix 4:1 as 241."""
         self._lines.setdefault(where, node.start_mark.line + 1)
         self._values += 1
         if self._values > _MOST_VALUES:
@@ -119,7 +119,7 @@ class YamlFile:
 
 
 def _as_yaml(text: str) -> str:
-    """Without what editors and JSON allow, and YAML does not: tabs, and comments after //."""
+    """Remove what editors and JSON allow, and YAML does not: tabs, and comments after //."""
     uncommented = re.sub(r"^[ \t]*//.*", "", text, flags=re.M)
     if uncommented.lstrip().startswith("{"):
         return uncommented.replace("\t", " ")
@@ -129,5 +129,5 @@ def _as_yaml(text: str) -> str:
 
 
 def _whole(text: str) -> str:
-    """JSON escapes an emoji as two halves, which the YAML reader leaves apart."""
+    """Join surrogate pairs, which is how JSON escapes an emoji."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,1 +1,1 @@
-"""Ways of reasoning, one a file."""
+"""Reasoning techniques: a file or package each, with its own helpers and prompts."""

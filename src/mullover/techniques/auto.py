@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mullover.tasks.quantities import is_word_problem, numbers_in
+from mullover.domains.math.word_problems import is_word_problem, numbers_in
 
 Effort = Literal["low", "medium", "high"]
 
@@ -65,7 +65,7 @@ _LONG = 60  # words
 
 
 @dataclass(frozen=True)
-class Signs:
+class Features:
     problem: str
     effort: Effort
     calls: int
@@ -76,8 +76,8 @@ class Signs:
     tools: bool = False
     """The caller gave tools, or a repository."""
     servers: tuple[str, ...] = ()
-    small: bool = False
-    """All the models are."""
+    guided: bool = False
+    """All the models need guided prompts."""
 
     def has(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.problem[:4000], re.I))
@@ -90,26 +90,29 @@ class TechniqueChoice:
     settings: dict[str, Any] = field(default_factory=dict)
 
 
-def defaults(effort: Effort, *, small: bool) -> dict[str, Any]:
-    """What the effort sets, for any technique, where the user has not."""
-    # A small model's tree is narrower than `low` already.
-    spared = ("n_generate", "n_evaluate") if small and effort == "low" else ()
+def defaults(effort: Effort, *, can_judge: bool) -> dict[str, Any]:
+    """Return what the effort sets, for any technique, where the user has not."""
+    # Without a judge, the tree is narrower than `low` already.
+    spared = ("n_generate", "n_evaluate") if not can_judge and effort == "low" else ()
     return {name: value for name, value in _DEFAULTS[effort].items() if name not in spared}
 
 
-def choose(signs: Signs) -> TechniqueChoice:
-    """The fullest technique for this kind of problem that the effort and the budget allow."""
-    why, ladder = _ladder(signs)
-    rung = {"low": 0, "medium": 1, "high": 2}[signs.effort]
+def choose(features: Features) -> TechniqueChoice:
+    """Return the fullest technique for the problem that the effort and the budget allow."""
+    why, ladder = _ladder(features)
+    rung = {"low": 0, "medium": 1, "high": 2}[features.effort]
     wanted = ladder[rung]
-    while rung and _CALLS[ladder[rung]] > signs.calls:
+    while rung and _CALLS[ladder[rung]] > features.calls:
         rung -= 1
     if ladder[rung] != wanted:
         why += f", and the budget is too small for {wanted}"
     name, _, inner = ladder[rung].partition(" of ")
     settings: dict[str, Any] = {name: {"of": inner}} if inner else {}
     if inner == _BOTH_WAYS:
-        settings = {name: {"of": inner, **_FEW_VOTES.get(signs.effort, {})}, "pal": {"repairs": 0}}
+        settings = {
+            name: {"of": inner, **_FEW_VOTES.get(features.effort, {})},
+            "pal": {"repairs": 0},
+        }
     return TechniqueChoice(name, why, settings)
 
 
@@ -125,33 +128,35 @@ _CALLS = {
     "debate": 4,
     "tree": 4,
 }
-"""The fewest with which each is any use."""
+"""The fewest calls with which each technique is any use."""
 
 
-def _ladder(signs: Signs) -> tuple[str, tuple[str, str, str]]:
-    """What kind of problem it is, and the technique for each effort."""
-    numbers = numbers_in(signs.problem)
-    if signs.check:
+def _ladder(features: Features) -> tuple[str, tuple[str, str, str]]:
+    """Return the kind of problem, and the technique for each effort."""
+    numbers = numbers_in(features.problem)
+    if features.check:
         return "there is a check to search against", ("tree", "tree", "tree")
-    if signs.stepwise:
+    if features.stepwise:
         return "the task has steps to work through", ("tree", "tree", "tree")
-    names_a_server = any(name.lower() in signs.problem.lower() for name in signs.servers)
-    if signs.tools or names_a_server or (signs.servers and signs.has(_OUTSIDE)):
+    names_a_server = any(name.lower() in features.problem.lower() for name in features.servers)
+    if features.tools or names_a_server or (features.servers and features.has(_OUTSIDE)):
         return "it may need facts from tools", ("react", "react", "react")
-    if signs.has(_WRITING):
+    if features.has(_WRITING):
         return "it asks for a piece of writing", ("direct", "direct", "refine")
-    if signs.small and is_word_problem(signs.problem):
+    if features.guided and is_word_problem(features.problem):
         both = f"vote of {_BOTH_WAYS}"
         return "it is a word problem, and the model is small", ("cot", both, both)
-    if signs.has(_FACT) and not signs.has(r"\bshould\b"):
+    if features.has(_FACT) and not features.has(r"\bshould\b"):
         return _LOOK_UP
-    if numbers and signs.has(_COMPUTATION):
+    if numbers and features.has(_COMPUTATION):
         return "it is a computation", ("pal", "pal", "vote of pal")
-    if signs.has(_CONTESTED):
+    if features.has(_CONTESTED):
         return "it is a contested choice", ("cot", "debate", "debate")
-    if signs.has(_SEARCH) and not signs.has(r"^\W*(?:what|who|when) (?:is|was)\b|how m(?:any|uch)"):
+    if features.has(_SEARCH) and not features.has(
+        r"^\W*(?:what|who|when) (?:is|was)\b|how m(?:any|uch)"
+    ):
         return "it is a search among plans", ("cot", "tree", "tree")
-    is_long = len(signs.problem.split()) > _LONG
-    if numbers > 1 or is_long or (signs.has(_REASONING) and len(signs.problem.split()) > 8):
+    is_long = len(features.problem.split()) > _LONG
+    if numbers > 1 or is_long or (features.has(_REASONING) and len(features.problem.split()) > 8):
         return "it takes several steps of reasoning", ("cot", "vote of cot", "vote of cot")
     return _LOOK_UP

@@ -8,15 +8,19 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator, ConfigDict
 
 from mullover.context import Context, Technique
+from mullover.context.selection import is_answer
+from mullover.core.errors import ConfigError
 from mullover.core.frozen import Frozen
+from mullover.core.text import headline
 from mullover.core.thought import Thought
-from mullover.search.candidates import attempt
+from mullover.repair.attempt import as_patch
+from mullover.runtime.replies import ParseError
 
 Nested = Annotated[
     str | Callable[[Any, Thought], Awaitable[Thought]],
     BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value),
 ]
-"""Another technique: its name, which brings the run's settings for it, or the thing itself."""
+"""Another technique: its name, which brings the run's settings for it, or the technique itself."""
 
 
 class Builtin(Frozen):
@@ -30,11 +34,23 @@ class Builtin(Frozen):
     async def run(self, ctx: Context, problem: Thought) -> Thought: ...
 
     async def __call__(self, ctx: Context, thought: Thought) -> Thought:
-        return await attempt(self.run, ctx, thought)
+        return await _run(self.run, ctx, thought)
+
+
+async def _run(technique: Technique, ctx: Context, problem: Thought) -> Thought:
+    """Run a technique. Where a patch is wanted, its answer is turned into one and verified."""
+    try:
+        found = await technique(ctx, problem)
+    except ParseError as why:
+        ctx.warn(f"A model gave no usable reply. {why}")
+        return problem
+    if not isinstance(found, Thought):
+        raise ConfigError(f"A technique returned {headline(repr(found))}. Return a Thought.")
+    return await as_patch(ctx, found) if ctx.job.wants_patch and is_answer(found) else found
 
 
 def names_in(technique: Nested) -> list[Nested]:
-    """`cot+pal` is two."""
+    """Split `cot+pal` into its two techniques."""
     if isinstance(technique, str):
         return [name.strip() for name in technique.split("+")]
     return [technique]
@@ -42,4 +58,4 @@ def names_in(technique: Nested) -> list[Nested]:
 
 def nested(ctx: Context, technique: Nested) -> Technique:
     found = ctx.job.techniques[technique] if isinstance(technique, str) else technique
-    return found if isinstance(found, Builtin) else partial(attempt, found)
+    return found if isinstance(found, Builtin) else partial(_run, found)

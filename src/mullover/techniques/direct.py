@@ -2,10 +2,10 @@
 
 from mullover.context import Context
 from mullover.core.thought import Thought
-from mullover.search.candidates import candidate
+from mullover.techniques.answering import answer_once
 from mullover.techniques.base import Builtin
 
 
 class Direct(Builtin):
     async def run(self, ctx: Context, problem: Thought) -> Thought:
-        return await candidate(ctx, problem)
+        return await answer_once(ctx, problem)

@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import model_validator
 
 from mullover.core.errors import suggest
+from mullover.search.settings import TreeFlags
 from mullover.techniques.base import Builtin, names_in
 from mullover.techniques.cot import Cot
 from mullover.techniques.debate import Debate
@@ -15,7 +16,7 @@ from mullover.techniques.react import React
 from mullover.techniques.refine import Refine
 from mullover.techniques.think import Think
 from mullover.techniques.tree import Tree
-from mullover.techniques.tree_settings import TreeFlags, TreeOptions
+from mullover.techniques.tree.options import TreeOptions
 from mullover.techniques.vote import Vote
 
 
@@ -44,7 +45,7 @@ class Tuning(TreeFlags):
         }
 
     def chain(self, name: str, *outer: str) -> list[str]:
-        """This technique, those nested in it, and so on."""
+        """Return this technique, those nested in it, and so on."""
         key = "expand" if name == "tree" else "of"
         if (nested := getattr(getattr(self, name), key, None)) is None:
             return [name]
@@ -63,7 +64,7 @@ NAMES = tuple(name for name in Tuning.model_fields if name not in TreeFlags.mode
 
 
 def options() -> dict[str, str]:
-    """Each key of `-o`, with what it means and its default."""
+    """Return each key of `-o`, with what it means and its default."""
     found = {}
     for name in NAMES:
         for key, field in type(getattr(Tuning(), name)).model_fields.items():

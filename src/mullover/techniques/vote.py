@@ -8,8 +8,8 @@ from pydantic import Field
 
 from mullover.context import Context
 from mullover.context.selection import best_so_far, is_answer, last_verdict
-from mullover.core.arithmetic import grouped
 from mullover.core.thought import Thought, id_order
+from mullover.domains.math.arithmetic import grouped
 from mullover.techniques.base import Builtin, Nested, names_in, nested
 
 _SOUND = 0.5
@@ -26,7 +26,7 @@ class Vote(Builtin):
     """How sure it must be that the leader would keep its lead."""
 
     async def run(self, ctx: Context, problem: Thought) -> Thought:
-        if ctx.job.checked:
+        if ctx.job.verifier:
             return await self._best_of_n(ctx, problem)
         drawn: list[Thought] = []
         with ctx.until_spent():
@@ -37,8 +37,9 @@ class Vote(Builtin):
                     async for sample in branches:
                         drawn.append(sample)
 
-            if ctx.job.small and not any(map(is_answer, drawn)):
-                # Samples get no second try with more room, which this problem may need.
+            retried = any(profile.uses_feedback for profile in ctx.job.profiles)
+            if not retried and not any(map(is_answer, drawn)):
+                # These samples got no second try with more tokens, which this problem may need.
                 drawn.append(await nested(ctx, names_in(self.of)[0])(ctx.scope(), problem))
         drawn.sort(key=lambda sample: id_order(sample.id))
         ballots = _ballots(ctx, drawn)
@@ -57,7 +58,7 @@ class Vote(Builtin):
         return ctx.report(winner, votes=tally, samples=len(drawn), confidence=confidence)
 
     def _needed(self, ctx: Context, drawn: list[Thought]) -> int:
-        """The fewest further samples that could settle it, so that none is drawn in vain."""
+        """Return the fewest further samples that could settle it, so that none is drawn in vain."""
         ballots = _ballots(ctx, drawn)
         (first, second), left = _lead(_sound(ballots, drawn)), self.samples - len(drawn)
         if not ballots and (any(map(is_answer, drawn)) or len(drawn) >= _HOPELESS):
@@ -84,18 +85,18 @@ class Vote(Builtin):
     async def _sample(self, ctx: Context, problem: Thought, variant: int) -> Thought:
         kinds = names_in(self.of)
         rounds, turn = divmod(variant + ctx.job.variant * self.samples, len(kinds))
-        return await nested(ctx, kinds[turn])(ctx.about(variant=rounds, sample=True), problem)
+        return await nested(ctx, kinds[turn])(ctx.with_job(variant=rounds, sample=True), problem)
 
 
 def _ballots(ctx: Context, samples: list[Thought]) -> dict[str, str]:
-    """By id, the vote of each sample that has a short answer. Alike texts never count as one."""
+    """Return, by id, the vote of each sample with a short answer. Similar texts never merge."""
     short = {s.id: ctx.answer(s).short for s in samples if is_answer(s)}
     counts_as = grouped(filter(None, short.values()))
     return {key: counts_as[answer] for key, answer in short.items() if answer}
 
 
 def _sound(ballots: dict[str, str], samples: list[Thought]) -> Counter[str]:
-    """The votes that can settle it. Those that a check has marked down only break ties."""
+    """Count the votes that can settle it. Those that a check has marked down only break ties."""
     return Counter(ballots[s.id] for s in samples if s.id in ballots and not _is_doubted(s))
 
 
@@ -109,6 +110,6 @@ def _lead(votes: Counter[str]) -> tuple[int, int]:
 
 
 def _safety(first: int, second: int) -> float:
-    """The chance that the leader is the likelier of the two, under a Beta distribution."""
+    """Return the chance that the leader is the likelier of the two, under a Beta distribution."""
     trials = first + second + 1
     return float(sum(comb(trials, k) for k in range(first + 1)) / 2**trials)

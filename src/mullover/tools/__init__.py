@@ -1,1 +1,1 @@
-"""What a line of thought can do to a repository: read, search, edit and run."""
+"""The tools that a model can call."""

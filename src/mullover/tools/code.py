@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from mullover import localization
 from mullover.core.excerpt import Excerpt
 from mullover.core.paths import is_secret
 from mullover.core.text import headline
+from mullover.localization import look_up, similarity
 from mullover.localization.codebase import Codebase, Place
-from mullover.tools import similarity
-from mullover.tools.repository import FailureContext, Repository
 from mullover.tools.tool import Observation
-from mullover.workspace.edits import Edit, EditError
+from mullover.verification.verifier import Candidate, Verifier
+from mullover.workspace.edits import Edit, EditError, apply_edits
+from mullover.workspace.snapshot import Snapshot
+from mullover.workspace.store import ObjectStore
 
 _MOST_LINES = 60
 _MOST_FOUND = 4
@@ -20,38 +21,39 @@ _MOST_FOUND = 4
 
 @dataclass(frozen=True)
 class CodeTools:
-    repository: Repository
-    case: FailureContext
+    store: ObjectStore
+    snapshot: Snapshot
     tree: str
     may_edit: bool
+    verifier: Verifier | None
 
     @property
     def functions(self) -> list[Callable[..., Any]]:
         functions: list[Callable[..., Any]] = [self.read, self.grep, self.search, self.callers]
         if self.may_edit:
-            functions += [self.edit, self.check] if self.case.check else [self.edit]
+            functions += [self.edit, self.check] if self.verifier else [self.edit]
         return functions
 
     def read(self, path: str) -> str:
         """Show a file, its lines as `path:10-40`, or the definition of a name; or list a folder."""
         folder = f"{path.strip().strip('/')}/".removeprefix("./").lstrip("/")
-        files = [name for name in self.repository.store.files(self.tree) if not is_secret(name)]
+        files = [name for name in self.store.files(self.tree) if not is_secret(name)]
         if inside := [name.removeprefix(folder) for name in files if name.startswith(folder)]:
             return _lines(dict.fromkeys("".join(name.partition("/")[:2]) for name in inside))
-        if not (found := localization.look_up(self.repository.store, self.tree, path)):
+        if not (found := look_up(self.store, self.tree, path)):
             raise EditError(f"There is no file or definition {path!r}. Read `.` to list the files.")
         return _shown(found)
 
     def grep(self, text: str) -> str:
         """List the lines that hold this exact text."""
-        hits = self.repository.store.grep(self.tree, [text], whole_words=False)
+        hits = self.store.grep(self.tree, [text], whole_words=False)
         return _lines(
             f"{h.path}:{h.line}: {headline(h.text, 200)}" for h in hits if not is_secret(h.path)
         )
 
     def search(self, description: str) -> str:
         """Find code by what it does, when you do not know its name."""
-        code = Codebase(self.repository.store, self.tree, self.repository.snapshot.subfolder)
+        code = Codebase(self.store, self.tree, self.snapshot.subfolder)
         code.read_around("")
         found = [found for path in list(code.texts) for found in code.outline(path) if found.name]
         order, _ = similarity.nearest(description, [f"{f.path} {f.name}\n{f.text}" for f in found])
@@ -60,11 +62,11 @@ class CodeTools:
     def callers(self, name: str) -> str:
         """List the places that use a function or class, each with the definition that it is in."""
         code, name = (
-            Codebase(self.repository.store, self.tree),
+            Codebase(self.store, self.tree),
             name.strip(" ()").rpartition(".")[2],
         )
         uses = []
-        for hit in self.repository.store.grep(self.tree, [name])[: 2 * _MOST_LINES]:
+        for hit in self.store.grep(self.tree, [name])[: 2 * _MOST_LINES]:
             holder = code.at(Place(hit.path, hit.line))
             if holder and not _defines(holder, name, hit.line):
                 place = f"{hit.path}:{hit.line} in {holder.name or 'the file'}"
@@ -73,12 +75,13 @@ class CodeTools:
 
     def edit(self, path: str, search: str, replace: str) -> Observation:
         """Replace text that occurs once in a file. An empty `search` creates the file."""
-        tree = self.repository.edit(self.tree, [Edit(path, search, replace)])
+        tree = apply_edits(self.store, self.snapshot, self.tree, [Edit(path, search, replace)])
         return Observation(text=f"Changed {path}.", tree=tree)
 
     async def check(self) -> str:
         """Run the project's check on your edits."""
-        verdict = await self.repository.assess(self.case, self.tree)
+        verdict = self.verifier and await self.verifier(Candidate(tree=self.tree))
+        assert verdict, "this tool is offered only with a check"
         return "It passes." if verdict.verified else f"It fails.\n{verdict.feedback}"
 
 

@@ -35,11 +35,15 @@ class Python:
         return python
 
     async def _run(self, program: str, tree: str | None) -> Observation:
-        """Only its exit status says whether it failed, whatever words it prints."""
-        ran = await self.execute(_echoing(program), tree, SECONDS)
-        output = shorten(ran.output.strip(), _OUTPUT)
-        if ran.exit_status != 0:
-            ending = f"Ended at the {ran.limit} limit." if ran.limit else f"Exit {ran.exit_status}."
+        """Run the program. Only its exit status says whether it failed, whatever it prints."""
+        result = await self.execute(_echoing(program), tree, SECONDS)
+        output = shorten(result.output.strip(), _OUTPUT)
+        if result.exit_status != 0:
+            ending = (
+                f"Ended at the {result.limit} limit."
+                if result.limit
+                else f"Exit {result.exit_status}."
+            )
             return Observation(text=f"{output}\n{ending}".strip(), failed=True)
         return Observation(
             text=output, evidence=(Evidence(kind="probe", source=program, text=output),)
@@ -47,7 +51,7 @@ class Python:
 
 
 def _echoing(program: str) -> str:
-    """Models write as for a notebook, so one that never prints shows its last value."""
+    """Make a program that never prints show its last value, as a notebook would."""
     if not (module := parse_python(program)):
         return program
     with suppress(ValueError, RecursionError):  # from ast.unparse

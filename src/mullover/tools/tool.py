@@ -40,7 +40,7 @@ class Tool:
 
     @classmethod
     def of(cls, function: Callable[..., Any]) -> Self:
-        """A typed function, async or not. Its docstring is what the model is told."""
+        """Wrap a typed function, async or not. Its docstring is what the model is told."""
         name = getattr(function, "__name__", "")
         if not (inspect.isroutine(inspect.unwrap(function)) and name.isidentifier()):
             raise ConfigError(f"The tool {function!r} is no named function. Write it with `def`.")

@@ -37,7 +37,7 @@ class Toolbox:
     async def use(
         self, ctx: Scope, name: str, arguments: dict[str, Any], code: CodeTools | None
     ) -> Observation:
-        """A tool's error is an observation like any other."""
+        """Call a tool. Its error is returned as an observation."""
 
         async def perform() -> Observation:
             tools = await self._tools(ctx, code)
@@ -58,7 +58,7 @@ class Toolbox:
         return await ctx.call(name, [code and code.tree, arguments], perform, Observation)
 
     async def _tools(self, ctx: Scope, code: CodeTools | None) -> dict[str, Tool]:
-        """By name. The caller's own come first, and take the place of any namesake."""
+        """Return the tools by name. The caller's own replace any other of the same name."""
         functions = [
             *(code.functions if code else ()),
             self.python.tool(code.tree if code else None),

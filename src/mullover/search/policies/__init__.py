@@ -1,4 +1,4 @@
-"""Policies decide where to look next. They are pure: no model, no clock, no shared generator."""
+"""Policies choose the nodes to expand. They are pure: no model, no clock, no shared generator."""
 
 from mullover.search.policies.base import Policy
 from mullover.search.policies.beam import Beam

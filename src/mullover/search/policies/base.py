@@ -1,4 +1,4 @@
-"""What the driver and a policy say to each other, and what all policies have in common."""
+"""The ask/tell protocol between the driver and a policy, and the base of all policies."""
 
 import random
 from abc import ABC, abstractmethod
@@ -62,13 +62,13 @@ class SearchConfig:
     sampled: bool = False
     """Choose in proportion to score, and not the best."""
     threshold: float = 0.25
-    """The score under which a depth-first search turns back."""
+    """The score under which a depth-first search backtracks."""
     samples: int = 3
     """The most judge samples for one node."""
     doubt: float = 0.15
     """How far off a judge's single sample is taken to be, at most."""
     max_backtracks: int = 3
-    """How often the search may go back, after all its lines have come to nothing."""
+    """How often the search may backtrack, after all its paths have failed."""
 
 
 class Policy(ABC):
@@ -78,8 +78,8 @@ class Policy(ABC):
     `choose`, which looks at the nodes and picks the next trials.
     """
 
-    def __init__(self, root: Node, shape: SearchConfig, rng: random.Random) -> None:
-        self.root, self.shape, self.rng = root, shape, rng
+    def __init__(self, root: Node, config: SearchConfig, rng: random.Random) -> None:
+        self.root, self.config, self.rng = root, config, rng
         self.in_flight: list[Trial] = []
         self.frontier = {root.id: root}
         """The open nodes that have not been expanded."""
@@ -87,18 +87,20 @@ class Policy(ABC):
         self.expansions: Counter[str] = Counter()
         self._open = dict(self.frontier)
         self._states = {root.state}
-        self._setbacks = 0
+        self._backtracks = 0
 
     @abstractmethod
     def choose(self) -> Sequence[Trial]: ...
 
-    def born(self, trial: Expand, children: Sequence[Node]) -> None:  # noqa: B027
-        """Called with an expansion's living children whose states are new, best first."""
+    def on_children(self, trial: Expand, children: Sequence[Node]) -> None:  # noqa: B027
+        """Take note of an expansion's living children whose states are new, best first."""
 
     def ask(self) -> Sequence[Trial]:
         trials = self.choose()
         if not trials and not self.in_flight:
-            trials = self.review(ranked(self.answers.values()), 1) if self.best else self._go_back()
+            trials = (
+                self.review(ranked(self.answers.values()), 1) if self.best else self._backtrack()
+            )
         for trial in trials:
             if isinstance(trial, Expand):
                 self.expansions[trial.node.id] += 1
@@ -107,38 +109,38 @@ class Policy(ABC):
         return trials
 
     def tell(self, trial: Trial, nodes: Sequence[Node]) -> None:
-        """The children of an `Expand`, or the nodes of a `Review` with their new scores."""
+        """Take the children of an `Expand`, or the nodes of a `Review` with their new scores."""
         self.in_flight.remove(trial)
         if isinstance(trial, Review):
             for node in nodes:
-                self._file(node)
+                self._track(node)
             return
         children = []
         for node in ranked(nodes):
             if node.status is not Status.DEAD and node.state not in self._states:
                 self._states.add(node.state)
-                self._file(node)
+                self._track(node)
                 children.append(node)
-        self.born(trial, children)
+        self.on_children(trial, children)
 
     def prune(self, node: Node) -> None:
-        """A child has refuted it, so it is not to be taken up again."""
-        self._file(replace(node, status=Status.DEAD))
+        """Drop a node that a child has refuted."""
+        self._track(replace(node, status=Status.DEAD))
 
     @property
     def best(self) -> Node | None:
         return min(self.answers.values(), key=rank, default=None)
 
     def pick(self, nodes: Iterable[Node], count: int = 1) -> list[Node]:
-        """The best so many or, in a sampled search, so many drawn in proportion to score."""
+        """Return the best so many or, in a sampled search, so many drawn in proportion to score."""
         pool = ranked(nodes)
-        if self.shape.sampled:
+        if self.config.sampled:
             # Sorting by these keys draws without replacement (Efraimidis and Spirakis, 2006).
             pool.sort(key=lambda node: self.rng.expovariate(node.score or 1e-6))
         return pool[:count]
 
     def review(self, nodes: Iterable[Node], keep: int) -> list[Review]:
-        """A review of the nodes that one more sample could move into or out of the best `keep`."""
+        """Ask to review the nodes that one more sample could move into or out of the top `keep`."""
         scored = [(node, node.score) for node in ranked(nodes) if node.score is not None]
         if len(scored) <= keep:
             return []
@@ -146,30 +148,30 @@ class Policy(ABC):
         contested = tuple(
             node
             for node, score in scored
-            if 0 < node.samples < self.shape.samples
-            and abs(score - cut) < self.shape.doubt / node.samples
+            if 0 < node.samples < self.config.samples
+            and abs(score - cut) < self.config.doubt / node.samples
         )
         return [Review(contested)] if contested else []
 
-    def _file(self, node: Node) -> None:
-        for shelf in (self.frontier, self.answers, self._open):
-            shelf.pop(node.id, None)
+    def _track(self, node: Node) -> None:
+        for nodes in (self.frontier, self.answers, self._open):
+            nodes.pop(node.id, None)
         if node.status is Status.OPEN:
             self._open[node.id] = self.frontier[node.id] = node
         elif node.status is not Status.DEAD:
             self.answers[node.id] = node
 
-    def _go_back(self) -> list[Trial]:
-        """With no answer to show, take up what was passed over, and then what was tried least."""
-        if self._setbacks >= self.shape.max_backtracks:
+    def _backtrack(self) -> list[Trial]:
+        """With no answer yet, expand the nodes that were passed over, then those tried least."""
+        if self._backtracks >= self.config.max_backtracks:
             return []
-        self._setbacks += 1
+        self._backtracks += 1
         least_tried = sorted(ranked(self._open.values()), key=lambda n: self.expansions[n.id])
-        return [Expand(node) for node in least_tried[: self.shape.keep]]
+        return [Expand(node) for node in least_tried[: self.config.keep]]
 
 
 def ranked(nodes: Iterable[Node]) -> list[Node]:
-    """Best first. The unscored come last, and ties break by id."""
+    """Sort nodes, best first. The unscored come last, and ties break by id."""
     return sorted(nodes, key=rank)
 
 

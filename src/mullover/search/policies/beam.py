@@ -7,11 +7,11 @@ from mullover.search.policies.base import Expand, Node, Policy, SearchConfig, Tr
 
 
 class Beam(Policy):
-    def __init__(self, root: Node, shape: SearchConfig, rng: random.Random) -> None:
-        super().__init__(root, shape, rng)
+    def __init__(self, root: Node, config: SearchConfig, rng: random.Random) -> None:
+        super().__init__(root, config, rng)
         self._level = {root.id}
 
-    def born(self, trial: Expand, children: Sequence[Node]) -> None:
+    def on_children(self, trial: Expand, children: Sequence[Node]) -> None:
         self._level |= {child.id for child in children}
 
     def choose(self) -> Sequence[Trial]:
@@ -20,7 +20,7 @@ class Beam(Policy):
         level = [self.frontier[key] for key in self._level & self.frontier.keys()]
         if self.best:  # Where paths differ in length, one goes on only if it may end better.
             level = [node for node in level if (node.score or 0) > (self.best.score or 0)]
-        if doubts := self.review(level, self.shape.keep):
+        if doubts := self.review(level, self.config.keep):
             return doubts
         self._level = set()
-        return [Expand(node) for node in self.pick(level, self.shape.keep)]
+        return [Expand(node) for node in self.pick(level, self.config.keep)]

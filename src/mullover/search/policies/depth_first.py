@@ -1,4 +1,4 @@
-"""Depth-first search: follow the best child, and turn back where none is good enough."""
+"""Depth-first search: follow the best child, and backtrack where none is good enough."""
 
 import random
 from collections.abc import Sequence
@@ -7,11 +7,11 @@ from mullover.search.policies.base import Expand, Node, Policy, SearchConfig, Tr
 
 
 class DepthFirst(Policy):
-    def __init__(self, root: Node, shape: SearchConfig, rng: random.Random) -> None:
-        super().__init__(root, shape, rng)
+    def __init__(self, root: Node, config: SearchConfig, rng: random.Random) -> None:
+        super().__init__(root, config, rng)
         self._stack = [[root.id]]  # of siblings
 
-    def born(self, trial: Expand, children: Sequence[Node]) -> None:
+    def on_children(self, trial: Expand, children: Sequence[Node]) -> None:
         self._stack.append([child.id for child in children])
 
     def choose(self) -> Sequence[Trial]:
@@ -25,4 +25,4 @@ class DepthFirst(Policy):
         return []
 
     def _good_enough(self, node: Node) -> bool:
-        return node.score is None or node.score >= self.shape.threshold
+        return node.score is None or node.score >= self.config.threshold

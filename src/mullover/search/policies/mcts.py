@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from mullover.search.policies.base import Expand, Node, Policy, SearchConfig, Status, Trial
 
-_BARREN = 2
+_MAX_STALLS = 2
 """Expansions in a row that bring nothing new, after which a node is not widened again."""
 
 
@@ -37,73 +37,77 @@ class _Vertex:
     parent: "_Vertex | None" = None
     children: list["_Vertex"] = field(default_factory=list)
     deeper: _Arm = field(default_factory=_Arm)
-    worth: _Arm = field(default_factory=_Arm)
-    """Of all that lies under it, as its parent sees it."""
-    barren: int = 0
+    value: _Arm = field(default_factory=_Arm)
+    """The value of its subtree, for its parent's choice."""
+    stalls: int = 0
 
     def free_models(self) -> list[int]:
         idle = [model for model, arm in enumerate(self.wider) if not arm.in_flight]
-        return idle if self.barren < _BARREN else []
+        return idle if self.stalls < _MAX_STALLS else []
 
-    def has_room(self) -> bool:
-        return bool(self.free_models()) or any(child.has_room() for child in self.children)
+    def can_expand(self) -> bool:
+        return bool(self.free_models()) or any(child.can_expand() for child in self.children)
 
-    def way_in(self) -> list[_Arm]:
-        """The arms that lead from the root to here."""
-        return [*self.parent.way_in(), self.parent.deeper, self.worth] if self.parent else []
+    def arms_from_root(self) -> list[_Arm]:
+        """Return the arms that lead from the root to here."""
+        return (
+            [*self.parent.arms_from_root(), self.parent.deeper, self.value] if self.parent else []
+        )
 
 
 class Mcts(Policy):
-    def __init__(self, root: Node, shape: SearchConfig, rng: random.Random) -> None:
-        super().__init__(root, shape, rng)
+    def __init__(self, root: Node, config: SearchConfig, rng: random.Random) -> None:
+        super().__init__(root, config, rng)
         self._vertices = {root.id: self._vertex(root, None)}
-        self._planned = shape.keep * shape.depth  # as many expansions as a beam would make
+        self._planned = config.keep * config.depth  # as many expansions as a beam would make
         self._made = 0
 
     def choose(self) -> Sequence[Trial]:
         root, trials = self._vertices[self.root.id], list[Trial]()
-        limit = self._planned * (1 if self.best else 1 + self.shape.max_backtracks)
-        while len(self.in_flight) + len(trials) < self.shape.keep:
-            if self._made >= limit or not root.has_room():
+        limit = self._planned * (1 if self.best else 1 + self.config.max_backtracks)
+        while len(self.in_flight) + len(trials) < self.config.keep:
+            if self._made >= limit or not root.can_expand():
                 break
             vertex, model = self._descend(root)
-            for arm in (*vertex.way_in(), vertex.wider[model]):
+            for arm in (*vertex.arms_from_root(), vertex.wider[model]):
                 arm.in_flight += 1
             self._made += 1
             trials.append(Expand(vertex.node, model))
         return trials
 
     def _descend(self, vertex: _Vertex) -> tuple[_Vertex, int]:
-        children = [child for child in vertex.children if child.has_room()]
+        children = [child for child in vertex.children if child.can_expand()]
         draws = {model: vertex.wider[model].draw(self.rng) for model in vertex.free_models()}
-        # A task of many steps has no answer until a path is complete, so half-way it presses on.
-        pressed = not self.best and self._made >= self._planned / 2
-        if children and (pressed or vertex.deeper.draw(self.rng) > max(draws.values(), default=-1)):
-            return self._descend(max(children, key=lambda child: child.worth.draw(self.rng)))
+        # A task of many steps has no answer until a path is complete, so half-way it goes deeper.
+        must_deepen = not self.best and self._made >= self._planned / 2
+        if children and (
+            must_deepen or vertex.deeper.draw(self.rng) > max(draws.values(), default=-1)
+        ):
+            return self._descend(max(children, key=lambda child: child.value.draw(self.rng)))
         return vertex, max(draws, key=draws.__getitem__)
 
-    def born(self, trial: Expand, children: Sequence[Node]) -> None:
+    def on_children(self, trial: Expand, children: Sequence[Node]) -> None:
         vertex = self._vertices[trial.node.id]
-        vertex.barren = 0 if children else vertex.barren + 1
+        vertex.stalls = 0 if children else vertex.stalls + 1
         for child in children:
             if child.status is Status.OPEN:
                 self._vertices[child.id] = self._vertex(child, vertex)
                 vertex.children.append(self._vertices[child.id])
         if trial.model is not None:
             reward = max(map(_score, children), default=0)
-            for arm in (*vertex.way_in(), vertex.wider[trial.model]):
+            for arm in (*vertex.arms_from_root(), vertex.wider[trial.model]):
                 arm.in_flight -= 1
                 arm.learn(reward)
             vertex.deeper.learn(reward)
 
     def prune(self, node: Node) -> None:
         super().prune(node)
-        self._vertices[node.id].barren, self._vertices[node.id].children = _BARREN, []
+        self._vertices[node.id].stalls, self._vertices[node.id].children = _MAX_STALLS, []
 
     def _vertex(self, node: Node, parent: _Vertex | None) -> _Vertex:
-        vertex = _Vertex(node, [_Arm() for _ in range(self.shape.models)], parent)
+        vertex = _Vertex(node, [_Arm() for _ in range(self.config.models)], parent)
         for _ in range(3):  # a judge's score says more than one trial does
-            vertex.worth.learn(_score(node))
+            vertex.value.learn(_score(node))
         return vertex
 
 

@@ -1,1 +1,1 @@
-"""Proposers write thoughts, and have code check whatever it can."""
+"""Proposers ask models for a node's children."""

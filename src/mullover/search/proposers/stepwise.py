@@ -1,60 +1,71 @@
-"""A task's own steps: which kind of question each model gets, and how many."""
+"""Proposing a task's own steps: which calls each model gets."""
 
 from dataclasses import dataclass
 from functools import partial
 
 from mullover.context import Context, Technique
+from mullover.context.context import continued
+from mullover.context.job import Job
 from mullover.context.selection import is_answer
 from mullover.core.thought import Link, Thought
-from mullover.search import candidates
-from mullover.search.proposers import narrow, open_ended
-from mullover.search.proposers.order import ExpansionRequest, Proposer, by_seat
+from mullover.runtime.pool import ModelRef
+from mullover.search.proposers.request import ExpansionRequest, Proposer, by_author
+from mullover.search.proposers.writer import WriterFactory
 from mullover.tasks.definition import Step
 
 
 @dataclass(frozen=True)
 class Stepwise:
+    writer: WriterFactory
     generate: int
     method: str | None = None
-    """`propose` or `sample`. By default the first, and for a small model the second."""
-    by: Technique | None = None
-    """Writes each step that is not a patch, in place of a plain call."""
+    """`propose` or `sample`. By default the first, or the second where prompts are guided."""
+    technique: Technique | None = None
+    """Writes each step, in place of a plain call."""
 
-    async def __call__(self, ctx: Context, order: ExpansionRequest, step: Step) -> list[Proposer]:
-        job, proof = ctx.job, ctx.job.proof(step)
-        # A small model's patches are cheap and mostly wrong, so it gets the full number of tries.
-        tries = proof == "patch" and all(map(job.narrowly, job.workers))
-        count = self.generate if tries else min(step.generate or self.generate, self.generate)
+    async def __call__(self, ctx: Context, request: ExpansionRequest, step: Step) -> list[Proposer]:
+        count = self.count(ctx.job, step)
         proposers: list[Proposer] = []
-        for seat, slots in by_seat(order.seats(job, step, count)).items():
-            method = self.method or ("sample" if seat.abilities.small else "propose")
-            write = partial(open_ended.propose, order=order, step=step, seat=seat)
-            turns = [order.serial * count + slot for slot in slots]
-            if self.by and proof != "patch":
-                handed = partial(_handed_over, order=order, step=step, technique=self.by)
-                proposers += [partial(handed, workers=(seat,), variant=turn) for turn in turns]
-            elif job.narrowly(seat) and proof == "citation":
-                proposers.append(partial(narrow.suspects, order=order, step=step, n=len(slots)))
-            elif job.narrowly(seat) and proof == "patch":
-                mend = partial(narrow.mend, parent=order.parent, step=step, seat=seat)
-                proposers += [partial(mend, attempt=len(order.tried) + n + 1) for n in slots]
-            elif proof in ("probe", "patch") or method == "sample":
-                proposers += [partial(write, slots=[turn]) for turn in turns]
-            else:
-                proposers.append(partial(write, slots=turns))
-        return proposers if order.model is None else proposers[:1]
+        for model, slots in by_author(request.authors(ctx.job, step, count)).items():
+            proposers += self.proposers(ctx.job, request, step, model, slots)
+        return proposers if request.model is None else proposers[:1]
+
+    def count(self, job: Job, step: Step) -> int:
+        return min(step.generate or self.generate, self.generate)
+
+    def proposers(
+        self, job: Job, request: ExpansionRequest, step: Step, model: ModelRef, slots: list[int]
+    ) -> list[Proposer]:
+        """Return the calls in which one model writes the children at these positions."""
+
+        async def write(ctx: Context, turns: list[int]) -> list[Thought]:
+            return await self.writer(ctx, request, step, model, turns).write()
+
+        turns = [request.serial * self.count(job, step) + slot for slot in slots]
+        if technique := self.technique_for(step):
+            nested = partial(_write_by, technique, parent=request.parent, step=step)
+            return [partial(nested, workers=(model,), variant=turn) for turn in turns]
+        if self.samples(step, model):
+            return [partial(write, turns=[turn]) for turn in turns]
+        return [partial(write, turns=turns)]
+
+    def technique_for(self, step: Step) -> Technique | None:
+        return self.technique
+
+    def samples(self, step: Step, model: ModelRef) -> bool:
+        """Whether each thought takes a call of its own."""
+        return self.method == "sample" if self.method else model.profile.prompt_style == "guided"
 
 
-async def _handed_over(
-    ctx: Context, order: ExpansionRequest, step: Step, technique: Technique, **job: object
+async def _write_by(
+    technique: Technique, ctx: Context, parent: Thought, step: Step, **job: object
 ) -> list[Thought]:
-    problem, path = ctx.trajectory(order.parent)
-    instruction = ctx.job.task.propose_prompt(problem, path, step.name, 1)
-    text = ctx.prompt("so_far", problem=problem, work="", instruction=instruction)
-    found = await candidates.aside(ctx.about(**job), order.parent, text, technique)
+    problem, path = ctx.trajectory(parent)
+    text = continued(problem, instruction=ctx.job.task.propose_prompt(problem, path, step.name, 1))
+    found = await ctx.with_job(**job).solve_part(parent, text, technique)
     if not is_answer(found):
         return []
     evidence = tuple(item for thought in ctx.trajectory(found).path for item in thought.evidence)
     fields = {"model": found.model, "evidence": evidence, "calls": ()}
     links = (Link(relation="revises", target=found.id),)
-    return [ctx.add(order.parent, step.name, ctx.answer(found).text, links=links, **fields)]
+    return [ctx.add(parent, step.name, ctx.answer(found).text, links=links, **fields)]

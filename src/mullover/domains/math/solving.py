@@ -1,0 +1,20 @@
+"""Word problems for a model that does better when shown than when told."""
+
+from mullover.context import Context
+from mullover.core.thought import Thought
+from mullover.domains.math import word_problems
+
+MAX_TOKENS = 320
+"""A model that needs more for one is going round in circles."""
+_DOUBTFUL = 0.4
+
+
+def needs_guidance(ctx: Context, problem: Thought) -> bool:
+    guided = ctx.job.lead.profile.prompt_style == "guided" and not ctx.job.wants_patch
+    return guided and word_problems.is_word_problem(ctx.trajectory(problem).problem)
+
+
+def vetted(ctx: Context, answer: Thought, working: str) -> Thought:
+    """Return the answer, marked down if code sees reason to doubt it."""
+    doubts = word_problems.doubts(ctx.trajectory(answer).problem, working, ctx.answer(answer).short)
+    return ctx.assess(answer, _DOUBTFUL, "check", "; ".join(doubts)) if doubts else answer

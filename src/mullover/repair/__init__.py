@@ -1,0 +1,1 @@
+"""The main job: from a symptom to a verified patch. Start with `workflow.py`."""

@@ -1,0 +1,60 @@
+"""From edits to a thought with a verdict, whoever wrote them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from mullover.context import Context
+from mullover.context.job import Job
+from mullover.core.text import shorten
+from mullover.core.thought import Link, Thought, verdict_data, verdict_of
+from mullover.repair.citations import cite_changes
+from mullover.tasks.definition import Step
+from mullover.verification.verifier import Candidate
+from mullover.workspace.edits import Edit, EditError, apply_edits
+
+_FAILED = 0.1  # above 0, so that it can be revised, and below any cause not yet tried
+
+
+def step_of(job: Job) -> Step:
+    assert job.definition.patch_step, "a task is given one whenever there is a check"
+    return job.definition.patch_step
+
+
+def base_tree(ctx: Context, parent: Thought) -> str:
+    """Return the tree to work on. A failed patch stays only if it fixed something."""
+    for thought in reversed(ctx.lineage(parent)):
+        verdict = verdict_of(thought)
+        if thought.snapshot and (thought.kind == "problem" or (verdict and verdict.progress)):
+            return thought.snapshot
+    return ctx.job.code.snapshot.tree
+
+
+def edited(job: Job, tree: str, edits: Iterable[Edit]) -> str:
+    changed = apply_edits(job.code.store, job.code.snapshot, tree, edits)
+    if changed in (tree, job.failure.tree):
+        raise EditError("That changes nothing.")
+    return changed
+
+
+async def submit(
+    ctx: Context, parent: Thought, step: Step, text: str, tree: str, **fields: Any
+) -> Thought:
+    """Verify a patch, and record it with its verdict."""
+    evidence = cite_changes(ctx.job.code, ctx.job.failure.tree or tree, tree)
+    links = (Link(relation="revises", target=parent.id),) if verdict_of(parent) else ()
+    fields |= {"snapshot": tree, "evidence": evidence, "links": links}
+    text = text or "A change to " + ", ".join(citation.source for citation in evidence)
+    if not (verdict := await ctx.verify(Candidate(tree=tree))):
+        return ctx.add(parent, step.name, text, **fields)
+
+    thought = ctx.add(parent, step.name, text, data=verdict_data(verdict), **fields)
+    score = 1 if verdict.verified else _FAILED + (0.9 - _FAILED) * verdict.progress
+    return ctx.assess(thought, score, "check", verdict.reason)
+
+
+def diff(job: Job, thought: Thought) -> str:
+    """Return a thought's change to the code, for a prompt."""
+    base = job.failure.tree or job.code.snapshot.tree
+    lines = job.code.store.diff(base, thought.snapshot or base).split("\n")
+    kept = (line for line in lines if not line.startswith(("diff --git ", "index ", "--- a/")))
+    return shorten("\n".join(kept), max(profile.diff_size for profile in job.profiles))

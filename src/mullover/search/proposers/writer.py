@@ -1,0 +1,124 @@
+"""One call that asks a model for a step's thoughts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from mullover.context import Context, user
+from mullover.context.context import AskOptions
+from mullover.context.output import Reply
+from mullover.core.model import Message
+from mullover.core.text import headline
+from mullover.core.thought import Evidence, Thought
+from mullover.runtime.pool import ModelRef, ParsedReply
+from mullover.runtime.replies import ParseError
+from mullover.search.proposers.output import Item, OutputSchema
+from mullover.search.proposers.request import ExpansionRequest, dead_end
+from mullover.tasks.definition import Step
+from mullover.tasks.task import Task
+from mullover.tasks.templates import prompts_beside
+
+_prompt = prompts_beside(__file__)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """One thought of a reply, before it is recorded."""
+
+    text: str
+    fault: str = ""
+    """Why code rejects it."""
+    evidence: tuple[Evidence, ...] = ()
+    payload: str = ""
+    """What a subclass made of its proof."""
+
+
+class StepWriter:
+    """Its thoughts are opinions, for a judge. A subclass requires a proof, which code checks."""
+
+    proof: ClassVar[type[Reply]] = Reply
+    instruction: ClassVar[str] = ""
+
+    def __init__(
+        self,
+        ctx: Context,
+        request: ExpansionRequest,
+        step: Step,
+        model: ModelRef,
+        turns: Sequence[int],
+        *,
+        numeric: bool = False,
+    ) -> None:
+        """`turns` has a number for each thought, which picks its point of view."""
+        self.ctx, self.job, self.request, self.parent = ctx, ctx.job, request, request.parent
+        self.step, self.model, self.turns = step, model, turns
+        steps = self.job.definition.steps
+        # Hooks may count on a step's exact form, so only a plain task's prose is put into points.
+        plain = type(self.job.task) is Task and len(steps) > 1
+        self.output = OutputSchema(
+            step,
+            self.proof,
+            len(turns),
+            ctx.trajectory(self.parent).problem,
+            bounded_prose=plain and model.profile.bounded_replies,
+            numeric=numeric and step == steps[-1],
+        )
+
+    async def write(self) -> list[Thought]:
+        """Return a thought for each turn, or fewer."""
+        options = AskOptions(model=self.model, varied=self.request.depth > 0)
+        if self.request.depth:
+            options["free_retries"] = 0  # a search has other branches
+        try:
+            reply = await self.ask(options)
+        except ParseError as error:
+            return [dead_end(self.ctx, self.parent, self.step, self.model, error)]
+        return [await self.record(draft, reply.model) for draft in reply.value]
+
+    async def ask(self, options: AskOptions) -> ParsedReply[list[Draft]]:
+        def parse(reply: str) -> list[Draft]:
+            return self.drafts(self.output.parse(reply))
+
+        options["schema"] = self.output.schema({})
+        return await self.ctx.ask(self.parent, [self.question()], parse, **options)
+
+    def question(self, notes: Sequence[str] = (), footer: str = "") -> Message:
+        step, count = self.step, len(self.turns)
+        form = _prompt(
+            "reply",
+            tried=[headline(t.text, 300) for t in self.request.tried if t.kind == step.name],
+            views=self._views() if step.branch and self.request.depth else [],
+            instruction=self.instruction,
+            fields=self.output.fields,
+            proof=self.proof.model_fields,
+            count=count,
+            footer=footer,
+        )
+        asked = self.job.task.propose_prompt(*self.ctx.trajectory(self.parent), step.name, count)
+        return user(asked, *notes, form)
+
+    def drafts(self, parsed: Item) -> list[Draft]:
+        examined = (self.examine(text, item) for text, item in self.output.thoughts(parsed))
+        if not (drafts := list(filter(None, examined))):
+            raise ParseError(f"Fill in the keys {', '.join(self.output.fields)}.")
+        if all(draft.fault for draft in drafts):
+            raise ParseError(drafts[0].fault)
+        return drafts
+
+    def examine(self, text: str, item: Item) -> Draft | None:
+        """Make the checks that run nothing. None means that the thought is empty."""
+        return Draft(text) if text else None
+
+    async def record(self, draft: Draft, model: str) -> Thought:
+        thought = self.ctx.add(
+            self.parent, self.step.name, draft.text, model=model, evidence=draft.evidence
+        )
+        return self.ctx.assess(thought, 0, "check", draft.fault) if draft.fault else thought
+
+    def _views(self) -> list[str]:
+        views, workers = self.job.definition.views, self.job.workers
+        turns = self.turns if len(workers) == 1 else [workers.index(self.model)]
+        return list(dict.fromkeys(views[turn % len(views)] for turn in turns)) if views else []
+
+
+WriterFactory = Callable[[Context, ExpansionRequest, Step, ModelRef, Sequence[int]], StepWriter]
