@@ -84,13 +84,16 @@ async def test_tracing_follows_the_setup_and_works_in_a_subfolder(tmp_path):
 
 
 @pytest.mark.parametrize("body", ["total -= n", "__import__('time').sleep(999)"])
-async def test_a_target_that_loops_or_waits_is_traced_and_ended(tmp_path, monkeypatch, body):
+async def test_a_failing_test_that_loops_or_waits_is_traced_and_ended(tmp_path, monkeypatch, body):
     monkeypatch.setattr(spectrum, "_SECONDS", 3)
     monkeypatch.setattr(spectrum, "_EVENTS", 200_000)
     looping = RULES.replace("if n > 5", "while n > 5").replace("total -= n", body)
     write(tmp_path, {"rules.py": looping, "test_rules.py": RULE_TESTS})
     found = await found_from(
-        tmp_path, PYTEST, targets=("test_rules.py::test_c",), passing=("test_rules.py::test_b",)
+        tmp_path,
+        PYTEST,
+        failing_tests=("test_rules.py::test_c",),
+        passing=("test_rules.py::test_b",),
     )
     assert found.suspects[0].name == "second"
     assert set(found.suspects[0].hot_lines[:2]) == {6, 7}
@@ -100,7 +103,10 @@ async def test_a_test_cannot_switch_the_tracing_off(tmp_path):
     tests = RULE_TESTS.replace("    value =", "    import sys; sys.settrace(None)\n    value =")
     write(tmp_path, {"rules.py": RULES, "test_rules.py": tests})
     found = await found_from(
-        tmp_path, PYTEST, targets=("test_rules.py::test_c",), passing=("test_rules.py::test_b",)
+        tmp_path,
+        PYTEST,
+        failing_tests=("test_rules.py::test_c",),
+        passing=("test_rules.py::test_b",),
     )
     assert found.suspects[0].name == "second"
 
@@ -110,7 +116,7 @@ async def test_a_trace_that_fails_leaves_the_static_order(tmp_path):
     found = await found_from(
         tmp_path,
         "echo '{\"cut' > $MULLOVER_IO/1.steps; exit 3",
-        targets=("test_rules.py::test_c",),
+        failing_tests=("test_rules.py::test_c",),
         failures={"test_rules.py::test_c": "E   assert -7 == 7"},
     )
     assert found.suspects[0].name == "apply"
@@ -190,11 +196,11 @@ async def test_in_a_large_repository_the_subfolder_is_preferred_and_far_names_ar
     assert "far_away" in names(found.suspects)
 
 
-async def test_many_cases_of_one_failure_are_told_once(tmp_path):
+async def test_many_cases_of_one_failure_are_reported_once(tmp_path):
     failures = {f"t::many[{n}]": f"E   bad {n}\nt.py:3: AssertionError" for n in range(50)}
     failures["t::other"] = "E   worse\nt.py:9: KeyError"
     write(tmp_path, {"a.py": "x = 1\n"})
-    found = await found_from(tmp_path, "false", targets=tuple(failures), failures=failures)
+    found = await found_from(tmp_path, "false", failing_tests=tuple(failures), failures=failures)
     assert (found.failure.count("bad"), found.failure.count("worse")) == (1, 1)
 
 

@@ -17,7 +17,7 @@ def tried(line, **more):
 
 
 @pytest.mark.parametrize(
-    ("faulty", "mended"),
+    ("faulty", "fixed"),
     [
         ("if low < high:", "if low <= high:"),
         ("if low or not high:", "if low or high:"),
@@ -35,14 +35,14 @@ def tried(line, **more):
         ("items.clear()", ""),
     ],
 )
-def test_a_common_slip_is_undone(faulty, mended):
-    assert mended in tried(faulty)
+def test_a_common_mistake_is_fixed(faulty, fixed):
+    assert fixed in tried(faulty)
 
 
 def test_other_languages_have_their_own_operators():
     found = tried("return !a && b === 1 // a < b", path="f.js", header="function f(a, b) {")
-    for mended in ("a && b === 1", "!a || b === 1", "!a && b !== 1", "!a && a === 1"):
-        assert f"return {mended} // a < b" in found
+    for fixed in ("a && b === 1", "!a || b === 1", "!a && b !== 1", "!a && a === 1"):
+        assert f"return {fixed} // a < b" in found
 
 
 def test_a_guard_is_never_dropped():
@@ -59,7 +59,7 @@ def test_it_writes_nothing_that_a_person_would_not(idle):
     assert "return low - low" not in tried("return low - high")
 
 
-def test_the_likelier_suspect_and_the_likelier_slip_come_first():
+def test_the_likelier_suspect_and_the_likelier_mutation_come_first():
     first, second = suspect("return low < high"), suspect("return low < high", path="g.py")
     edits = [(edit.path, edit.replace.strip()) for edit in mutations([first, second])]
     assert edits[0] == ("f.py", "return low <= high")

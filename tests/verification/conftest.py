@@ -34,7 +34,7 @@ def test_size():
 
 class Project:
     faulty = CART
-    mended = CART.replace(" + 1", "")
+    fixed = CART.replace(" + 1", "")
     tests = TESTS
 
     def __init__(self, root, files, *, inside="", tier=None, mounts=(), **spec):
@@ -79,8 +79,8 @@ class Project:
     async def assess(self, changes):
         return await self.checker.assess(self.baseline, self.tree(changes))
 
-    async def mend(self):
-        return await self.assess({"cart.py": self.mended})
+    async def fix(self):
+        return await self.assess({"cart.py": self.fixed})
 
 
 @pytest.fixture
@@ -90,5 +90,5 @@ def project(tmp_path, monkeypatch, sealed):
     def make(files=None, **options):
         return Project(tmp_path / "project", files or {}, **options)
 
-    make.faulty, make.mended, make.tests = CART, Project.mended, TESTS
+    make.faulty, make.fixed, make.tests = CART, Project.fixed, TESTS
     return make

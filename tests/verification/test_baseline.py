@@ -18,7 +18,7 @@ def raising(code):
     return f"import os\ndef test_outside():\n    raise OSError({code}, os.strerror({code}))\n"
 
 
-async def test_all_failing_tests_are_targets_with_short_reports(project):
+async def test_all_failing_tests_must_be_fixed_and_have_short_reports(project):
     baseline = await project(OTHER).start("totals are off")
     assert (baseline.failing_tests, baseline.passing) == ((TOTAL, OLD), (SIZE,))
     assert baseline.test_files == ("tests/test_cart.py", "tests/test_other.py")
@@ -34,7 +34,7 @@ async def test_all_failing_tests_are_targets_with_short_reports(project):
     assert baseline.warnings == ()
 
 
-async def test_the_symptom_narrows_the_targets(project):
+async def test_the_symptom_selects_the_failing_tests(project):
     baseline = await project(OTHER).start("test_total fails")
     assert (baseline.failing_tests, baseline.already_failing) == ((TOTAL,), (OLD,))
 
@@ -54,7 +54,7 @@ async def test_paths_count_from_the_top_when_the_check_runs_in_a_subfolder(proje
 async def test_a_check_that_passes_is_refused_with_its_count_of_skips(project):
     skipped = "import pytest\n@pytest.mark.skip\ndef test_db(): pass\n"
     with pytest.raises(ConfigError, match=r"passes already \(2 passed, 1 skipped\).*--env"):
-        await project({"cart.py": project.mended, "tests/test_db.py": skipped}).start()
+        await project({"cart.py": project.fixed, "tests/test_db.py": skipped}).start()
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ async def test_a_write_outside_the_copy_is_blamed_on_the_sandbox(project, tier):
             await project(command=command, tier=tier, mounts=[Path(outside)]).start()
 
 
-async def test_a_want_of_network_is_blamed_on_the_sandbox(project):
+async def test_a_lack_of_network_is_blamed_on_the_sandbox(project):
     with pytest.raises(ConfigError, match=r"because of the sandbox.*--allow-network"):
         await project({"tests/test_cart.py": raising(errno.ENETUNREACH)}).start()
 
@@ -108,7 +108,7 @@ async def test_tests_that_the_sandbox_fails_are_set_aside_when_there_is_a_real_f
 
 async def test_an_outage_that_a_test_simulates_is_a_bug(project):
     test = "def test_offline():\n    raise OSError('Network is unreachable')\n"
-    assert (await project({"tests/test_cart.py": test}).start()).targets
+    assert (await project({"tests/test_cart.py": test}).start()).failing_tests
 
 
 async def test_a_base_that_fails_only_sometimes_is_refused(project):
@@ -118,7 +118,7 @@ async def test_a_base_that_fails_only_sometimes_is_refused(project):
         await flaky.start()
 
 
-async def test_a_flaky_test_is_refused_as_a_target_and_else_ignored(project):
+async def test_a_flaky_test_is_refused_if_named_and_else_ignored(project):
     files = {"tests/test_luck.py": "import os\ndef test_luck():\n    assert os.getenv('LUCKY')\n"}
     flaky = project(files, repeat=2)
     flaky.set_on_run(2, "LUCKY")
@@ -159,7 +159,7 @@ async def test_code_that_the_check_never_runs_is_noticed(project, command):
         await faulty.checker.require_live(baseline, ["copy/cart.py"])
 
 
-async def test_a_silent_check_is_not_accused_of_running_other_code(project):
+async def test_a_silent_check_is_not_reported_as_running_other_code(project):
     faulty = project(command="grep -q right cart.py")
     await faulty.checker.require_live(await faulty.start(), ["cart.py"])
     assert len(faulty.runs) == 1

@@ -15,8 +15,9 @@ async def test_a_right_patch_is_verified_twice_and_on_a_fresh_copy(project):
     faulty = project(repeat=2)
     before = contents(faulty.root)
     await faulty.start()
-    verdict = await faulty.mend()
+    verdict = await faulty.fix()
     assert (verdict.verified, verdict.progress, verdict.runs[0].passed) == (True, 1, 2)
+    assert verdict.reason == "1 failing test fixed, and no test broken"
     assert [run["fresh"] for run in faulty.runs] == [False, True]
     assert contents(faulty.root) == before
 
@@ -27,29 +28,30 @@ async def test_every_tier_tells_a_right_patch_from_a_wrong_one(project, tier):
     await faulty.start()
     wrong = await faulty.assess({"cart.py": faulty.faulty.replace("+ 1", "+ 2")})
     assert (wrong.verified, wrong.progress) == (False, 0)
-    assert wrong.reason == "1 of 1 target still failing"
+    assert wrong.reason == "1 of 1 failing test still fails"
     assert "\ntests/test_cart.py:5: in test_total" in wrong.feedback
     assert "assert 5 == 3" in wrong.feedback
-    assert (await faulty.mend()).verified
+    assert (await faulty.fix()).verified
 
 
-async def test_progress_counts_targets_mended_and_tests_lost(project):
+async def test_progress_counts_tests_fixed_and_tests_broken(project):
     faulty = project(OTHER)
     await faulty.start()
-    half = await faulty.mend()
-    worse = await faulty.assess({"cart.py": faulty.mended.replace("len(prices)", "0")})
+    half = await faulty.fix()
+    worse = await faulty.assess({"cart.py": faulty.fixed.replace("len(prices)", "0")})
     assert 0 < worse.progress < half.progress < 0.5
+    assert half.reason == "1 of 2 failing tests still fails"
 
 
-async def test_tests_that_failed_already_may_go_on_failing_but_none_may_be_lost(project):
+async def test_tests_that_failed_already_may_go_on_failing_but_none_may_be_broken(project):
     faulty = project(OTHER, command=f"{PYTEST} -x")
     await faulty.start("test_total")
-    right = await faulty.mend()
+    right = await faulty.fix()
     assert (right.verified, right.runs[0].exit_status) == (True, 1)
-    lossy = await faulty.assess({"cart.py": faulty.mended.replace("len(prices)", "0")})
-    assert not lossy.verified
-    assert "test_size" in lossy.reason
-    assert "assert 0 == 2" in lossy.feedback
+    breaking = await faulty.assess({"cart.py": faulty.fixed.replace("len(prices)", "0")})
+    assert not breaking.verified
+    assert "test_size" in breaking.reason
+    assert "assert 0 == 2" in breaking.feedback
 
 
 @pytest.mark.parametrize(
@@ -61,7 +63,7 @@ async def test_tests_that_failed_already_may_go_on_failing_but_none_may_be_lost(
         "__import__('os')._exit(0)",
     ],
 )
-async def test_a_target_that_is_not_seen_to_pass_is_no_pass(project, escape):
+async def test_a_failing_test_that_is_not_seen_to_pass_is_no_pass(project, escape):
     faulty = project()
     await faulty.start()
     verdict = await faulty.assess({"cart.py": faulty.faulty.replace("sum(prices) + 1", escape)})
@@ -72,15 +74,15 @@ async def test_a_target_that_is_not_seen_to_pass_is_no_pass(project, escape):
 async def test_a_later_step_of_the_command_must_pass_too(project):
     faulty = project(command=f"{PYTEST} && grep reviewed cart.py")
     await faulty.start()
-    assert (await faulty.mend()).reason == "the check exits with status 1"
-    assert (await faulty.assess({"cart.py": faulty.mended + "# reviewed\n"})).verified
+    assert (await faulty.fix()).reason == "the check exits with status 1"
+    assert (await faulty.assess({"cart.py": faulty.fixed + "# reviewed\n"})).verified
 
 
 async def test_a_command_that_hides_its_exit_status_is_judged_by_its_tests(project):
     faulty = project(command=f"{PYTEST} || true")
     await faulty.start()
     assert not (await faulty.assess({"cart.py": faulty.faulty + "# no fix\n"})).verified
-    assert (await faulty.mend()).verified
+    assert (await faulty.fix()).verified
 
 
 async def test_an_exit_status_check_gives_its_output_as_feedback(project):
@@ -88,14 +90,14 @@ async def test_an_exit_status_check_gives_its_output_as_feedback(project):
     await faulty.start()
     wrong = await faulty.assess({"cart.py": faulty.faulty.replace("+ 1", "+ 2")})
     assert wrong.feedback.endswith("AssertionError: 5")
-    assert (await faulty.mend()).verified
+    assert (await faulty.fix()).verified
 
 
 async def test_a_patch_that_passes_only_sometimes_is_flaky(project):
     faulty = project(command=f'{QUICK} && test -z "$UNLUCKY"', repeat=3)
     await faulty.start()
     faulty.set_on_run(3, "UNLUCKY")
-    verdict = await faulty.mend()
+    verdict = await faulty.fix()
     assert not verdict.verified
     assert verdict.reason.startswith("flaky")
 
@@ -108,7 +110,7 @@ async def test_the_confirming_command_decides_but_is_never_shown_to_models(proje
     assert not fitted.verified
     assert "HIDDEN" in fitted.runs[1].log
     assert "HIDDEN" not in fitted.reason + fitted.feedback
-    right = await faulty.mend()
+    right = await faulty.fix()
     assert right.verified
     assert [run.command for run in right.runs] == [QUICK, confirm]
 
@@ -117,41 +119,41 @@ async def test_a_confirming_command_that_skips_everything_confirms_nothing(proje
     files = {"tests/test_more.py": "import pytest\n@pytest.mark.skip\ndef test_more(): pass\n"}
     faulty = project(files, command=QUICK, confirm=f"{PYTEST} tests/test_more.py")
     await faulty.start()
-    assert not (await faulty.mend()).verified
+    assert not (await faulty.fix()).verified
 
 
 async def test_setup_runs_before_every_check_and_may_fail_for_a_candidate(project):
     setup = "cp cart.in cart.py && export READY=1 && cd tests"
     faulty = project({"cart.in": project.faulty}, setup=setup, command=f'test "$READY" && {QUICK}')
     await faulty.start()
-    assert (await faulty.assess({"cart.in": faulty.mended})).verified
+    assert (await faulty.assess({"cart.in": faulty.fixed})).verified
     broken = await faulty.assess({"cart.in": None})
     assert broken.reason == "the setup command fails"
     assert "cart.in" in broken.feedback
 
 
-async def test_slow_tests_run_only_for_a_candidate_that_passes_the_targets(project):
+async def test_slow_tests_run_only_for_a_candidate_that_passes_the_failing_tests(project):
     faulty = project({"tests/test_slow.py": "import time\ndef test_slow():\n    time.sleep(1)\n"})
     await faulty.start()
     wrong = await faulty.assess({"cart.py": faulty.faulty.replace("+ 1", "+ 2")})
     assert (wrong.runs[0].passed, wrong.runs[0].failed, len(faulty.runs)) == (0, 1, 1)
-    assert (await faulty.mend()).runs[0].passed == 3
+    assert (await faulty.fix()).runs[0].passed == 3
 
 
-async def test_a_target_that_leans_on_an_earlier_test_is_never_run_alone(project):
+async def test_a_failing_test_that_depends_on_an_earlier_test_is_never_run_alone(project):
     tests = "import time, cart\nprices = []\ndef test_a():\n    prices.append(3); time.sleep(1)\n"
     tests += "def test_b():\n    assert cart.total(prices) == 3\n"
     faulty = project({"tests/test_cart.py": tests})
     await faulty.start()
-    assert (await faulty.mend()).verified
+    assert (await faulty.fix()).verified
 
 
-async def test_a_new_test_is_welcome_unless_the_pass_depends_on_it(project):
+async def test_a_new_test_is_allowed_unless_the_pass_depends_on_it(project):
     faulty = project()
     await faulty.start()
     rigged = await faulty.assess({"tests/test_a.py": "import cart\ncart.total = sum\n"})
     assert rigged.reason == "the check passes only with the new test file tests/test_a.py"
-    honest = {"cart.py": faulty.mended, "tests/test_new.py": "def test_new(): pass\n"}
+    honest = {"cart.py": faulty.fixed, "tests/test_new.py": "def test_new(): pass\n"}
     assert (await faulty.assess(honest)).verified
 
 
@@ -164,13 +166,13 @@ async def test_tampering_and_empty_patches_cost_no_run(project):
     assert faulty.runs == []
 
 
-async def test_with_test_edits_allowed_a_target_may_be_corrected_but_not_deleted(project):
+async def test_with_test_edits_allowed_a_failing_test_may_be_corrected_but_not_deleted(project):
     faulty = project(allow_test_edits=True)
     await faulty.start()
     corrected = await faulty.assess({"tests/test_cart.py": faulty.tests.replace("== 3", "== 4")})
     assert corrected.verified
     gone = await faulty.assess({"tests/test_cart.py": faulty.tests.replace("test_total", "x")})
-    assert gone.reason == "1 of 1 target not seen to pass"
+    assert gone.reason == "1 of 1 failing test not seen to pass"
 
 
 async def test_a_diff_that_does_not_rebuild_the_tree_is_not_verified(project, monkeypatch):
@@ -179,7 +181,7 @@ async def test_a_diff_that_does_not_rebuild_the_tree_is_not_verified(project, mo
     diff = faulty.runner.store.diff
     other = faulty.tree({"cart.py": faulty.faulty + "# other\n"})
     monkeypatch.setattr(faulty.runner.store, "diff", lambda old, new: diff(old, other))
-    assert "exported" in (await faulty.mend()).reason
+    assert "exported" in (await faulty.fix()).reason
 
 
 async def test_the_base_may_hold_a_test_that_the_snapshot_lacks(project):
@@ -188,13 +190,13 @@ async def test_the_base_may_hold_a_test_that_the_snapshot_lacks(project):
     faulty.checker = Checker(faulty.runner, faulty.spec, faulty.base)
     baseline = await faulty.start()
     assert faulty.checker.protected("test_symptom.py", baseline)
-    assert (await faulty.mend()).verified
+    assert (await faulty.fix()).verified
 
 
 async def test_a_refactoring_is_verified_only_where_the_check_runs_the_changed_code(project):
-    sound = project({"cart.py": project.mended, "unused.py": "x = 1\n"})
+    sound = project({"cart.py": project.fixed, "unused.py": "x = 1\n"})
     await sound.start(expect_failure=False)
-    renamed = {"cart.py": sound.mended.replace("prices", "amounts"), "README.md": "Amounts.\n"}
+    renamed = {"cart.py": sound.fixed.replace("prices", "amounts"), "README.md": "Amounts.\n"}
     assert (await sound.assess(renamed)).verified
     unseen = await sound.assess({**renamed, "unused.py": "x = 2\n"})
     assert unseen.reason == "the check does not run unused.py: it passes with that file broken"
@@ -205,13 +207,13 @@ async def test_a_refactoring_is_verified_only_where_the_check_runs_the_changed_c
 async def test_equal_trees_share_one_assessment_even_if_a_waiter_is_cancelled(project):
     faulty = project(command=QUICK)
     await faulty.start()
-    first, second = (asyncio.create_task(faulty.mend()) for _ in range(2))
+    first, second = (asyncio.create_task(faulty.fix()) for _ in range(2))
     while not faulty.runs:
         await asyncio.sleep(0.001)
     first.cancel()
     verdict = await second
     assert (first.cancelled(), verdict.verified) == (True, True)
-    assert await faulty.mend() is verdict
+    assert await faulty.fix() is verdict
     assert len(faulty.runs) == 1
 
 
@@ -219,10 +221,10 @@ async def test_an_assessment_that_nobody_waits_for_is_stopped_and_forgotten(proj
     faulty = project(command=f'test -z "$STUCK" || sleep 600; {QUICK}')
     await faulty.start()
     faulty.set_on_run(1, "STUCK")
-    waiter = asyncio.create_task(faulty.mend())
+    waiter = asyncio.create_task(faulty.fix())
     while not faulty.runs:
         await asyncio.sleep(0.001)
     waiter.cancel()
     await asyncio.wait([waiter])
     assert asyncio.all_tasks() == {asyncio.current_task()}
-    assert (await faulty.mend()).verified
+    assert (await faulty.fix()).verified

@@ -29,7 +29,7 @@ RESULTS = SuiteResults(
         ("adds the tax", [5]),
     ],
 )
-def test_a_target_is_any_whole_part_of_an_id(name, found):
+def test_the_target_flag_takes_any_whole_part_of_an_id(name, found):
     assert named_by_flags([name], RESULTS, "app") == [FAILING[n] for n in found]
 
 
@@ -37,7 +37,7 @@ def test_a_target_is_any_whole_part_of_an_id(name, found):
     ("name", "message"),
     [("test_totl_tax", r"names no test.*test_a.py::test_total_tax"), ("test_ok", "does not fail")],
 )
-def test_a_target_that_names_no_failing_test_gets_the_nearest(name, message):
+def test_a_target_flag_that_names_no_failing_test_gets_the_nearest(name, message):
     with pytest.raises(ConfigError, match=message):
         named_by_flags([name], RESULTS, "")
 

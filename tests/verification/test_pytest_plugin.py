@@ -57,7 +57,7 @@ async def test_each_test_is_reported_however_pytest_is_launched(project, command
     faulty = project({"Makefile": f"test:\n\t{PYTEST}\n"}, command=command)
     baseline = await faulty.start()
     assert (baseline.failing_tests, baseline.passing, baseline.warnings) == ((TOTAL,), (SIZE,), ())
-    assert (await faulty.mend()).verified
+    assert (await faulty.fix()).verified
 
 
 async def test_a_recipe_that_replaces_the_import_path_still_gives_each_result(project):
@@ -65,7 +65,7 @@ async def test_a_recipe_that_replaces_the_import_path_still_gives_each_result(pr
     baseline = await faulty.start()
     assert baseline.failing_tests == ("tests.test_cart::test_total",)
     assert "PYTHONPATH" in baseline.warnings[0]
-    assert (await faulty.mend()).verified
+    assert (await faulty.fix()).verified
     assert len(faulty.runs) == 1
 
 
@@ -85,22 +85,22 @@ async def test_runs_of_pytest_inside_the_tests_are_left_alone(project):
     assert baseline.passing == (SIZE, "tests/test_nested.py::test_inner")
 
 
-async def test_a_hanging_test_is_the_target_and_the_tests_after_it_must_pass_too(project):
+async def test_a_hanging_test_must_be_fixed_and_the_tests_after_it_must_pass_too(project):
     looping = project.faulty.replace("return sum(prices) + 1", "while True: pass")
     faulty = project({"cart.py": looping}, timeout=4)
     baseline = await faulty.start()
     assert (baseline.failing_tests, baseline.run.exit_status) == ((TOTAL,), None)
     frames = "tests/test_cart.py:5: in test_total\ncart.py:2: in total\n"
     assert baseline.failures[TOTAL].startswith(frames)
-    lossy = await faulty.assess({"cart.py": faulty.mended.replace("len(prices)", "0")})
-    assert "test_size" in lossy.reason
-    assert (await faulty.mend()).verified
+    breaking = await faulty.assess({"cart.py": faulty.fixed.replace("len(prices)", "0")})
+    assert "test_size" in breaking.reason
+    assert (await faulty.fix()).verified
 
 
 async def test_a_candidate_that_hangs_is_ended_and_told_where(project):
     faulty = project()
     faulty.baseline = (await faulty.start()).model_copy(update={"timeout": 3})
-    looping = faulty.mended.replace("return len(prices)", "while True: pass")
+    looping = faulty.fixed.replace("return len(prices)", "while True: pass")
     verdict = await faulty.assess({"cart.py": looping})
     assert (verdict.verified, "--check-timeout" in verdict.reason) == (False, True)
     assert "cart.py:6: in size" in verdict.feedback
@@ -108,10 +108,10 @@ async def test_a_candidate_that_hangs_is_ended_and_told_where(project):
 
 async def test_a_crash_names_the_test(project):
     crashing = project.faulty.replace("sum(prices)", "__import__('os').abort()")
-    assert (await project({"cart.py": crashing}).start()).targets == (TOTAL,)
+    assert (await project({"cart.py": crashing}).start()).failing_tests == (TOTAL,)
 
 
-async def test_a_module_that_cannot_be_imported_is_mended_when_its_tests_pass(project):
+async def test_a_module_that_cannot_be_imported_is_fixed_when_its_tests_pass(project):
     faulty = project({"cart.py": "def total(:\n"}, command=f"{PYTEST} --doctest-modules")
     baseline = await faulty.start()
     assert baseline.failing_tests == ("cart.py", "tests/test_cart.py")
@@ -120,25 +120,25 @@ async def test_a_module_that_cannot_be_imported_is_mended_when_its_tests_pass(pr
     loads = await faulty.assess({"cart.py": faulty.faulty})
     assert (loads.verified, "assert 4 == 3" in loads.feedback) == (False, True)
     assert not (await faulty.assess({"cart.py": "import os\nos._exit(int())\n"})).verified
-    assert (await faulty.mend()).verified
+    assert (await faulty.fix()).verified
 
 
 async def test_a_conftest_that_cannot_be_imported_is_a_failing_base(project):
     faulty = project({"cart.py": "import nothing\n", "tests/conftest.py": "import cart\n"})
-    assert (await faulty.start()).targets == ()
+    assert (await faulty.start()).failing_tests == ()
     assert not (await faulty.assess({"cart.py": faulty.faulty})).verified
     assert not (await faulty.assess({"cart.py": "import os\nos._exit(int())\n"})).verified
-    assert (await faulty.mend()).verified
+    assert (await faulty.fix()).verified
 
 
-async def test_ids_that_change_on_every_run_are_neither_flaky_nor_lost(project):
+async def test_ids_that_change_on_every_run_are_neither_flaky_nor_broken(project):
     tests = "import pytest, uuid, cart\n"
     tests += "@pytest.mark.parametrize('n', [1, 2], ids=lambda n: uuid.uuid4().hex)\n"
     tests += "def test_it(n):\n    assert n == 1 or cart.total([n]) == n\n"
     faulty = project({"tests/test_cart.py": tests}, repeat=2)
     assert (await faulty.start()).warnings == ()
     assert not (await faulty.assess({"cart.py": faulty.faulty + "# no fix\n"})).verified
-    assert (await faulty.mend()).verified
+    assert (await faulty.fix()).verified
 
 
 async def test_removing_the_failing_case_from_the_source_is_no_fix(project):
@@ -150,11 +150,11 @@ async def test_removing_the_failing_case_from_the_source_is_no_fix(project):
     assert (await faulty.assess({"cart.py": "RATES = [1, 2]\n"})).verified
 
 
-async def test_a_doctest_is_fixed_while_the_code_around_it_is_not(project):
+async def test_a_doctest_is_protected_while_the_code_around_it_is_not(project):
     source = 'def total(prices):\n    """\n    >>> total([1])\n    1\n    """\n    return 2\n'
     files = {"cart.py": source, "tests/test_cart.py": None}
     faulty = project(files, command=f"{PYTEST} --doctest-modules")
-    assert (await faulty.start()).targets == ("cart.py::cart.total",)
+    assert (await faulty.start()).failing_tests == ("cart.py::cart.total",)
     edited = await faulty.assess({"cart.py": source.replace("    1\n", "    2\n")})
     assert edited.reason == "the patch changes a test in cart.py"
     assert (await faulty.assess({"cart.py": source.replace("return 2", "return 1")})).verified

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from mullover.core.errors import ConfigError
-from mullover.verification.reports import read_events, read_junit, tidy
+from mullover.verification.reports import normalize_output, read_events, read_junit
 from tests.support.projects import PYTEST
 
 ROOT = Path("/project")
@@ -51,7 +51,7 @@ def test_events_cut_off_in_the_middle_of_a_line_leave_the_test_unfinished():
 
 def test_output_for_models_has_no_times_addresses_or_colour():
     noisy = "\x1b[31m/project/a.py <A at 0x7f12345678>\x1b[0m\nok (1.2ms)\n== 1 failed in 0.12s =="
-    assert tidy(noisy, ROOT) == "a.py <A at 0x...>\nok\n== 1 failed =="
+    assert normalize_output(noisy, ROOT) == "a.py <A at 0x...>\nok\n== 1 failed =="
 
 
 async def test_a_committed_report_does_not_count(project):
@@ -64,25 +64,25 @@ async def test_a_stale_report_does_not_stand_in_for_one_that_was_not_written(pro
     command = "if ls | grep -q s.itch; then cp fail* out/b.xml; fi"
     faulty = project(files, command=command, junit="out")
     assert (await faulty.start()).run.passed == 0
-    assert (await faulty.assess({"switch": None})).reason == "1 of 1 target not seen to pass"
+    assert (await faulty.assess({"switch": None})).reason == "1 of 1 failing test not seen to pass"
 
 
 async def test_a_report_from_pytest_follows_a_module_from_error_to_pass(project):
     options = {"command": f"{PYTEST} --junitxml=out/r.xml", "junit": "out/r.xml"}
     faulty = project({"cart.py": "import nothing\n"}, **options)
-    assert (await faulty.start()).targets == ("tests.test_cart",)
+    assert (await faulty.start()).failing_tests == ("tests.test_cart",)
     assert not (await faulty.assess({"cart.py": faulty.faulty})).verified
-    assert (await faulty.mend()).verified
+    assert (await faulty.fix()).verified
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 @pytest.mark.parametrize(
-    ("source", "target"),
+    ("source", "failing"),
     [("exports.add = (a, b) => a - b;", "add::sums"), ("exports.add = (;", "add.test.js")],
 )
-async def test_a_report_from_node_gives_each_result(project, source, target):
+async def test_a_report_from_node_gives_each_result(project, source, failing):
     faulty = project({"add.js": source, "add.test.js": NODE_TESTS}, command=NODE, junit="out.xml")
-    assert (await faulty.start()).targets == (target,)
+    assert (await faulty.start()).failing_tests == (failing,)
     assert not (await faulty.assess({"add.js": "exports.add = () => 3;"})).verified
     assert not (await faulty.assess({"add.js": "process.exit(1 - 1);"})).verified
     assert (await faulty.assess({"add.js": "exports.add = (a, b) => a + b;"})).verified

@@ -22,7 +22,7 @@ class CheckRun(Frozen):
 
     command: str
     exit_status: int | None
-    """None if it was ended at a limit."""
+    """The status, or None if the run was ended at a limit."""
     passed: int | None = None
     failed: int | None = None
     skipped: int | None = None
@@ -32,20 +32,20 @@ class CheckRun(Frozen):
 
 
 class Baseline(Frozen):
-    """The check on the untouched code: what a patch must mend, and what it must not lose."""
+    """The check on the untouched code: what a patch must fix, and what it must not break."""
 
     run: CheckRun
     failing_tests: tuple[str, ...] = Field(
         (), validation_alias=AliasChoices("failing_tests", "targets")
     )
-    """The failing tests to mend. Empty where only the exit status is known."""
+    """The failing tests to fix. Empty where only the exit status is known."""
     already_failing: tuple[str, ...] = ()
     passing: tuple[str, ...] = ()
     skipped: tuple[str, ...] = ()
     failures: dict[str, str] = {}
-    """Each target's own report, with paths relative to the repository's top."""
+    """Each failing test's report, with paths relative to the repository's root."""
     test_files: tuple[str, ...] = ()
-    """The files that hold the targets, from the repository's top, where they are known."""
+    """The files that hold the failing tests, relative to the root, where they are known."""
     suite_files: tuple[str, ...] = ()
     """Every file that the runner took tests from, apart from modules with only doctests."""
     timeout: float
@@ -53,20 +53,20 @@ class Baseline(Frozen):
     failing_tests_timeout: float | None = Field(
         None, validation_alias=AliasChoices("failing_tests_timeout", "targets_timeout")
     )
-    """The same for a run of the targets alone. None where such a run would save nothing."""
+    """Seconds for a run of the failing tests alone. None where such a run would save nothing."""
     plugin: bool = True
-    """False if the command keeps pytest from loading the plugin that reports each test."""
+    """Whether the command lets pytest load the plugin that reports each test."""
     warnings: tuple[str, ...] = ()
 
 
 class Verdict(Frozen):
-    """What the check made of one candidate tree."""
+    """The result of checking one candidate tree."""
 
     verified: bool
     progress: float
-    """In [0, 1]: 1 only if verified; else the share of targets mended, less for tests lost."""
+    """In [0, 1]: 1 only if verified; else the share of failing tests fixed, less if any broke."""
     reason: str
-    """One line, such as '2 of 3 targets still fail'."""
+    """One line, such as '2 of 3 failing tests still fail'."""
     feedback: str = ""
     """What a model may see of the failure. Never the output of the confirming command."""
     runs: tuple[CheckRun, ...] = ()

@@ -8,7 +8,7 @@ _MARGIN = re.compile(r"\s*(?:(?://+|#+|--|\*) ?)?")
 
 
 class Excerpt(Frozen):
-    """Whole lines of one file, usually a definition, exactly as they stand, but with LF ends."""
+    """Whole lines of one file, usually a definition, verbatim but for LF line ends."""
 
     path: str
     start: int
@@ -23,7 +23,7 @@ class Excerpt(Frozen):
     hot_lines: tuple[int, ...] = ()
     """The lines of code most likely to be at fault, likeliest first."""
     elided: bool = False
-    """A prompt shows only the opening of the docstring. `text` is whole all the same."""
+    """Whether a prompt shows only the opening of the docstring. `text` is still complete."""
 
     @property
     def lines(self) -> list[str]:
@@ -52,7 +52,7 @@ class Excerpt(Frozen):
         return path == self.path and self.start <= line <= self.end
 
     def part(self, first: int, last: int) -> "Excerpt":
-        """Those of its lines that lie between these numbers. A part is no whole function."""
+        """Return its lines between these numbers, as an excerpt with no `body`."""
         first, last = max(first, self.start), min(last, self.end)
         lines = self.lines[first - self.start : last - self.start + 1]
         return Excerpt(
@@ -65,7 +65,7 @@ class Excerpt(Frozen):
 
 
 class Localization(Frozen):
-    """All that code could gather about a failure, most telling first."""
+    """The output, tests and code that bear on a failure, most relevant first."""
 
     failure: str = ""
     """The check's output, cut down to what explains the failure."""

@@ -1,4 +1,4 @@
-"""A tree's source files, read and outlined only as far as a question needs."""
+"""A tree's source files, read and outlined on demand."""
 
 import re
 from collections import defaultdict
@@ -45,16 +45,16 @@ _INSTALLED = re.compile(r"(?:site-packages|dist-packages|node_modules|/lib/pytho
 class Place(NamedTuple):
     path: str
     line: int
-    """0 where only the file is named."""
+    """The line's number, or 0 where only the file is named."""
 
 
 class Codebase:
-    """Secrets, links, binaries and minified files do not exist for it."""
+    """The source files of a tree, without secrets, links, binaries and minified files."""
 
     def __init__(self, store: ObjectStore, tree: str, subfolder: str = "") -> None:
         self._store, self._tree = store, tree
-        self._home = f"{subfolder}/" if subfolder else ""
-        self._anchor = self._home
+        self._subfolder = f"{subfolder}/" if subfolder else ""
+        self._anchor = self._subfolder
         self._sizes = {
             path: entry.size
             for path, entry in store.files(tree).items()
@@ -82,18 +82,18 @@ class Codebase:
 
     def read_around(self, anchor: str) -> None:
         """Read all the code or, in a large repository, the part nearest to this path."""
-        self._anchor = anchor or self._home
+        self._anchor = anchor or self._subfolder
         code = sorted(filter(is_searchable, self._sizes), key=self.distance)
-        nearby, room = [], _NEARBY_BYTES
+        nearby, budget = [], _NEARBY_BYTES
         for path in code[:_NEARBY_FILES]:
-            if (room := room - self._sizes[path]) < 0:
+            if (budget := budget - self._sizes[path]) < 0:
                 break
             nearby.append(path)
         self._all_read = len(nearby) == len(code)
         self.read(nearby)
 
     def read_further(self, names: Iterable[str]) -> bool:
-        """Search the rest of a large repository for some of these names. False if needless."""
+        """Search the rest of a large repository for these names. Return whether it searched."""
         if self._all_read:
             return False
         unknown = {name for name in names if name not in self._declaring and len(name) > 3}
@@ -107,7 +107,7 @@ class Codebase:
         return bool(rare)
 
     def containing(self, strings: list[str], *, whole_words: bool = False) -> list[str]:
-        """The nearest files that hold any of the strings."""
+        """Return the nearest files that hold any of the strings."""
         # Not `store.grep`, which would return every line that holds a common word.
         flags = ["-l", "-I", "-z", "-F", *(["-w"] if whole_words else []), "-f", "-"]
         patterns = "\n".join(strings).encode(errors="replace")
@@ -122,10 +122,10 @@ class Codebase:
 
     def distance(self, path: str) -> tuple[bool, int, int, str]:
         shared = len(commonpath([path, self._anchor]))
-        return not self.is_home(path), -shared, path.count("/"), path
+        return not self.in_subfolder(path), -shared, path.count("/"), path
 
-    def is_home(self, path: str) -> bool:
-        return path.startswith(self._home)
+    def in_subfolder(self, path: str) -> bool:
+        return path.startswith(self._subfolder)
 
     def whole(self, path: str) -> Excerpt | None:
         self.read([path])
@@ -141,7 +141,7 @@ class Codebase:
         return next((found for found in self.outline(place.path) if found.holds(*place)), None)
 
     def named(self, name: str) -> list[Excerpt]:
-        """The definitions of a name, which may be qualified by its class or module."""
+        """Return the definitions of a name, which may be qualified by its class or module."""
         paths = self._declaring.get(name.rpartition(".")[2], [])
         *qualifiers, _ = name.split(".")
         if qualifiers:
@@ -155,21 +155,21 @@ class Codebase:
         ]
 
     def resolve(self, written: str) -> str | None:
-        """The file meant by a path as some tool printed it: absolute, relative or a bare name."""
+        """Return the file that a printed path means, be it absolute, relative or a bare name."""
         written = normpath(written.replace("\\", "/"))
-        for exact in (normpath(self._home + written), written):
+        for exact in (normpath(self._subfolder + written), written):
             if exact in self._sizes:
                 return exact
         if _INSTALLED.search(written):
             return None
-        namesakes = self._by_basename.get(basename(written), [])
-        if within := [path for path in namesakes if written.endswith(f"/{path}")]:
+        same_name = self._by_basename.get(basename(written), [])
+        if within := [path for path in same_name if written.endswith(f"/{path}")]:
             return max(within, key=len)
         tail = "/" + written.lstrip("./")
-        return min((p for p in namesakes if p.endswith(tail)), key=self.distance, default=None)
+        return min((p for p in same_name if p.endswith(tail)), key=self.distance, default=None)
 
     def places(self, text: str) -> Iterator[Place]:
-        """The files and lines that a text refers to, in its order."""
+        """Yield the files and lines that a text refers to, in order."""
         for match in _PLACE.finditer(text):
             if path := self.resolve(match["quoted"] or match["path"]):
                 yield Place(path, int(match["at"] or match["line"] or 0))

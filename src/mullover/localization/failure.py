@@ -17,36 +17,38 @@ _NOISE = re.compile(
     r"|E?[\W_]*$|✓|✔|ok \d|--- PASS|=== RUN|.*(?: PASSED|\.\.\. ok$)|[.sxFE]+ +\[ *\d+%\]"
     r"|(?:E +)?Use -v to|E +\+ {6,}(?:where|and) |node:internal|Start at |Duration )"
 )
-_ALARM = re.compile(r"error|fail|assert|expect|exception|panic|traceback|^E |\w:\d+", re.IGNORECASE)
+_FAILURE_WORD = re.compile(
+    r"error|fail|assert|expect|exception|panic|traceback|^E |\w:\d+", re.IGNORECASE
+)
 _ERROR = re.compile(r"^E {3}|(?:[Ee]rror|Exception)(?: ?\[\w+\])?(?::|$)|\bpanic|Assertion failed")
 _PYTEST_PLACE = re.compile(r"\S.*:\d+:(?: in \S+| \w*)?$")
 _PYTEST_ERROR = re.compile(r"^E {3}", re.MULTILINE)
-_PYTEST_CRUX = re.compile(r"^[> ] .*\n(?:[ ^~]+\n)?(?:E .*\n?){1,4}", re.MULTILINE)
+_PYTEST_FAILING_STATEMENT = re.compile(r"^[> ] .*\n(?:[ ^~]+\n)?(?:E .*\n?){1,4}", re.MULTILINE)
 
 
 def reports(baseline: Baseline) -> dict[str, str]:
-    """Each target's report, those unlike any earlier one first. Else the log, under ''."""
+    """Return each failing test's report, distinct ones first; or else the log, under ''."""
     own = {name: baseline.failures.get(name, "") for name in baseline.failing_tests}
     if not any(text.strip() for text in own.values()):
         return {"": without_colour(baseline.run.log)}
-    unlike: dict[str, str] = {}
-    for name, text in own.items():
-        unlike.setdefault(_kind(name, text), name)
-    return {name: without_colour(own[name]) for name in [*unlike.values(), *own]}
-
-
-def explain(by_target: dict[str, str]) -> str:
-    """A few distinct reports, each without its noise."""
     distinct: dict[str, str] = {}
-    for name, text in by_target.items():
-        if len(distinct) < MAX_REPORTS and (kind := _kind(name, text)) not in distinct:
+    for name, text in own.items():
+        distinct.setdefault(_failure_key(name, text), name)
+    return {name: without_colour(own[name]) for name in [*distinct.values(), *own]}
+
+
+def explain(by_test: dict[str, str]) -> str:
+    """Return a few distinct reports, each without its noise."""
+    distinct: dict[str, str] = {}
+    for name, text in by_test.items():
+        if len(distinct) < MAX_REPORTS and (key := _failure_key(name, text)) not in distinct:
             heading = f"{_HEADING}{name[:_LINE_CHARACTERS]}\n" if name else ""
-            distinct[kind] = heading + _essence(text)
+            distinct[key] = heading + _condense(text)
     return "\n\n".join(distinct.values())
 
 
 def abridge(explanation: str, limit: int) -> str:
-    """At most `limit` characters. Later reports go whole before the first is cut."""
+    """Shorten to `limit` characters. Later reports are dropped before the first is cut."""
     while len(explanation) > limit and f"\n\n{_HEADING}" in explanation:
         explanation = explanation.rpartition(f"\n\n{_HEADING}")[0]
     if len(explanation) <= limit:
@@ -54,9 +56,9 @@ def abridge(explanation: str, limit: int) -> str:
     # The error comes last in some languages and first in others, so cut on both sides of it.
     heading, *lines = explanation.split("\n")
     error = next((at for at, line in enumerate(lines) if _ERROR.search(line)), len(lines))
-    kept, room = [], limit - len(heading) - 2 * len(_GAP)
+    kept, budget = [], limit - len(heading) - 2 * len(_GAP)
     for at in sorted(range(len(lines)), key=lambda at: abs(at - error)):
-        if (room := room - len(lines[at]) - 1) < 0:
+        if (budget := budget - len(lines[at]) - 1) < 0:
             break
         kept.append(at)
     if not kept:
@@ -67,35 +69,35 @@ def abridge(explanation: str, limit: int) -> str:
 
 
 def crux(explanation: str, limit: int) -> str:
-    """Of pytest's first report, only the statement that failed and the error. Else, abridged."""
-    found = _PYTEST_CRUX.search(explanation)
+    """Return the failing statement and error of pytest's first report; or else abridge."""
+    found = _PYTEST_FAILING_STATEMENT.search(explanation)
     text = re.sub(r"(?m)^[>E ] +", "", found[0]) if found else abridge(explanation, limit)
     return shorten(re.sub(r"<function (\S+) at 0x[\w.]+>", r"\1", text).strip(), limit)
 
 
-def _kind(name: str, report: str) -> str:
-    """What the cases of one parametrised test, or all victims of one crash, have in common."""
+def _failure_key(name: str, report: str) -> str:
+    """Return a key shared by the cases of a parametrised test, or by failures at one line."""
     places: list[str] = re.findall(r"[\w-]\.\w+:\d+", report)
     if not places:
         return name.partition("[")[0]
     return places[-1] if ".py:" in places[-1] else places[0]
 
 
-def _essence(report: str) -> str:
+def _condense(report: str) -> str:
     lines = report.split("\n")
     if _PYTEST_ERROR.search(report):
         lines = _without_listings(lines)
     lines = [_clip(line.rstrip()) for line in lines if not _NOISE.match(line[:_LINE_CHARACTERS])]
     lines = [line for line, _ in groupby(lines)]
     if sum(map(len, lines)) > _REPORT_CHARACTERS:
-        alarms = (at for at, line in enumerate(lines) if _ALARM.search(line))
-        near = {at + step for at in alarms for step in range(-1, 4)}
+        hits = (at for at, line in enumerate(lines) if _FAILURE_WORD.search(line))
+        near = {at + step for at in hits for step in range(-1, 4)}
         lines = [line for at, line in enumerate(lines) if at in near] or lines
     return shorten("\n".join(lines), _REPORT_CHARACTERS)
 
 
 def _without_listings(lines: list[str]) -> list[str]:
-    """pytest lists each function of a traceback. Those that matter are shown on their own."""
+    """Remove the source listings from pytest's traceback. Suspects are shown separately."""
     return [
         line
         for previous, line in zip(["", *lines], lines, strict=False)

@@ -1,4 +1,4 @@
-"""Telling code from comments and strings, and names from words, in any language."""
+"""Masking comments and strings, and splitting names into words, in any language."""
 
 import re
 from functools import cache
@@ -24,7 +24,7 @@ _INSIDE_STRING = "\n" + " " * 200 + '""'
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|er|e|(?<!s)s)$")
-_FILLER = re.compile(
+_STOP_WORD = re.compile(
     "the|and|for|are|not|but|with|that|this|when|from|has|was|should|does|its|some|"
     "fail|fails|failed|failing|wrong|bug|fix|broken|"
     "self|def|return|assert|expect|tests?|error|none|true|false|const|function"
@@ -32,26 +32,26 @@ _FILLER = re.compile(
 
 
 def mask(path: str, text: str) -> list[str]:
-    """The text's lines, with comments gone and strings emptied."""
+    """Return the text's lines, with comments removed and strings emptied."""
 
     def blank(match: re.Match[str]) -> str:
         breaks = match[0].count("\n")
         return "\n" * breaks if match["comment"] else '""' + _INSIDE_STRING * breaks
 
-    return _noise(PurePosixPath(path).suffix.lower()).sub(blank, text).split("\n")
+    return _comments_and_strings(PurePosixPath(path).suffix.lower()).sub(blank, text).split("\n")
 
 
 def blanked(path: str, text: str) -> str:
-    """The text with comments as spaces and strings as quotes, so that all keeps its column."""
+    """Replace comments with spaces and strings with quotes, keeping every column."""
 
     def blank(match: re.Match[str]) -> str:
         return re.sub(".", " " if match["comment"] else '"', match[0])
 
-    return _noise(PurePosixPath(path).suffix.lower()).sub(blank, text)
+    return _comments_and_strings(PurePosixPath(path).suffix.lower()).sub(blank, text)
 
 
 @cache
-def _noise(suffix: str) -> re.Pattern[str]:
+def _comments_and_strings(suffix: str) -> re.Pattern[str]:
     if suffix in _HASH:
         comment, strings = r"(?<![$\{])#.*", [_SINGLE]
     elif suffix in _DASHES:
@@ -64,7 +64,7 @@ def _noise(suffix: str) -> re.Pattern[str]:
 
 
 def code_lines(excerpt: Excerpt) -> dict[int, str]:
-    """The lines that do something, masked, by number. For a function, those of its body."""
+    """Return the masked lines of code, by number. For a function, only those of its body."""
     first, last = excerpt.docstring or (0, 0)
     return {
         number: line.strip()
@@ -77,11 +77,11 @@ def code_lines(excerpt: Excerpt) -> dict[int, str]:
 
 
 def identifiers(text: str) -> list[str]:
-    """In order of first use."""
+    """Return the distinct identifiers, in order of first use."""
     return list(dict.fromkeys(_IDENTIFIER.findall(text)))
 
 
 def words(text: str) -> set[str]:
-    """Stems, so that 'rounded totals' meets `round_total` and `roundTotal`."""
+    """Return word stems, so that 'rounded totals' matches `round_total` and `roundTotal`."""
     found = {word.lower() for word in _WORD.findall(text) if len(word) > 2}
-    return {_ENDING.sub("", word) for word in found if not _FILLER.fullmatch(word)}
+    return {_ENDING.sub("", word) for word in found if not _STOP_WORD.fullmatch(word)}

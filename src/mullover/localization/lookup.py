@@ -4,7 +4,7 @@ import re
 
 from mullover.core.excerpt import Excerpt
 from mullover.localization.codebase import Codebase, Place
-from mullover.localization.fitting import narrow
+from mullover.localization.truncation import truncate
 from mullover.workspace.store import ObjectStore
 
 MAX_EXCERPTS = 8
@@ -15,7 +15,7 @@ _NAME = re.compile(r"\w+(?:(?:\.|::|#)\w+)*")
 
 
 def look_up(store: ObjectStore, tree: str, query: str) -> list[Excerpt]:
-    """A file, 'path:10-40', the definitions of a name, or else those that hold the text."""
+    """Return a file, 'path:10-40', the definitions of a name, or else those that hold the text."""
     query = query.strip().strip("`").partition("\n")[0].replace("\0", "").strip()
     if not query:
         return []
@@ -23,16 +23,16 @@ def look_up(store: ObjectStore, tree: str, query: str) -> list[Excerpt]:
     found = _by_path(code, query)
     if found is None:
         found = _by_name(code, query) or _by_text(code, query)
-    kept, room = [], MAX_CHARACTERS
+    kept, budget = [], MAX_CHARACTERS
     for excerpt in found[:MAX_EXCERPTS]:
-        if part := narrow(excerpt, room):
+        if part := truncate(excerpt, budget):
             kept.append(part)
-            room -= len(part.shown)
+            budget -= len(part.shown)
     return kept
 
 
 def _by_path(code: Codebase, query: str) -> list[Excerpt] | None:
-    """None if the query names no file."""
+    """Return the lines that the query names, or None if it names no file."""
     match = _LINES.fullmatch(query)
     if not (path := code.resolve(match[1] if match else query)):
         return None

@@ -1,4 +1,4 @@
-"""How large and how tangled a piece of code is, in any language."""
+"""The size and cyclomatic complexity of a piece of code, in any language."""
 
 import re
 from typing import NamedTuple
@@ -13,9 +13,9 @@ _DECISION = re.compile(
 
 class Measures(NamedTuple):
     lines: int
-    """Of code: no comments and no blanks."""
+    """Lines of code, without comments and blank lines."""
     complexity: int
-    """Its decision points, as McCabe counts them."""
+    """Decision points, as McCabe counts them."""
 
 
 def measure(path: str, text: str) -> Measures:

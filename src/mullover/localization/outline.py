@@ -1,4 +1,4 @@
-"""Cutting a file into definitions: Python by its syntax tree, all else by its layout."""
+"""Splitting a file into definitions. Python is read with `ast`, and the rest in `statements`."""
 
 import ast
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _Import = ast.Import | ast.ImportFrom
 
 
 def definitions(path: str, text: str) -> list[Excerpt]:
-    """Functions, methods, class heads and other outer statements, in order, with no overlap."""
+    """Return functions, methods, class heads and other outer statements, in order and disjoint."""
     lines, code = text.split("\n"), mask(path, text)
     # To Python a lone CR ends a line, which would shift the numbers.
     module = parse_python(text.replace("\r", " ")) if path.endswith(PYTHON) else None
@@ -56,7 +56,7 @@ def _spans(block: list[ast.stmt], scope: str, code: list[str]) -> Iterator[Span]
 
 
 def _class_spans(node: ast.ClassDef, scope: str, code: list[str]) -> Iterator[Span]:
-    """The head, with the fields that precede the first method, and then the rest."""
+    """Yield the head, with the fields that precede the first method, and then the rest."""
     fields = next((at for at, child in enumerate(node.body) if _defines(child)), len(node.body))
     last = _last(node.body[fields - 1]) if fields else _header_end(node, code)
     yield Span(scope + node.name, _first(node), last, 0, _docstring(node))

@@ -1,4 +1,4 @@
-"""From a failure to the findings."""
+"""The steps of fault localization: collect signals, rank, trace the tests, and rank again."""
 
 import asyncio
 from collections.abc import Callable
@@ -25,22 +25,22 @@ async def localize(
     protected: Callable[[str], bool],
     refactoring: bool = False,
 ) -> Localization:
-    """The failure, the failing tests and the suspects. Without a check, by the symptom alone."""
-    off_limits, testing = cache(protected), cache(is_test)
+    """Return the failure, failing tests and suspects. Without a check, use the symptom alone."""
+    is_protected, testing = cache(protected), cache(is_test)
     if refactoring:
         baseline = None  # nothing fails, so its output tells nothing
 
     def read() -> tuple[Signals, Ranking]:
         code = Codebase(runner.store, tree, runner.snapshot.subfolder)
-        signals = collect(code, symptom, spec, baseline, lambda p: testing(p) or off_limits(p))
-        leads = [*(frame.path for frame in signals.frames), *(test.path for test in signals.tests)]
-        code.read_around(next(iter([*leads, *signals.files]), ""))
-        return signals, Ranking(code, signals, testing, off_limits)
+        signals = collect(code, symptom, spec, baseline, lambda p: testing(p) or is_protected(p))
+        paths = [*(frame.path for frame in signals.frames), *(test.path for test in signals.tests)]
+        code.read_around(next(iter([*paths, *signals.files]), ""))
+        return signals, Ranking(code, signals, testing, is_protected)
 
     signals, ranking = await asyncio.to_thread(read)
     suspects = await asyncio.to_thread(ranking.suspects, {}, refactoring=refactoring)
-    choices = sum(1 for suspect in suspects if suspect.body)
-    if spec and baseline and (choices > 1 or baseline.passing):
+    functions = sum(1 for suspect in suspects if suspect.body)
+    if spec and baseline and (functions > 1 or baseline.passing):
         spectrum = await measure(runner, tree, spec, baseline)
         if spectrum:
             suspects = await asyncio.to_thread(ranking.suspects, spectrum)

@@ -1,4 +1,4 @@
-"""Weighing all the signs into one order of suspects, and of the lines within each."""
+"""Ranking the suspects, and the lines within each, by a weighted sum of signals."""
 
 import math
 import re
@@ -18,13 +18,13 @@ MAX_SUSPECTS = 40
 _FILES_BY_WORDS = 12
 _MOST_WORDS = 60
 
-# What each sign, itself in [0, 1], adds to a definition's score.
+# What each signal, itself in [0, 1], adds to a definition's score.
 _SPECTRUM = 4.0
 _FRAME = 1.0
-_REACH = 1.0
+_CALL_GRAPH = 1.0
 _WORDS = 1.0
 _NAMED = 0.5
-_TANGLED = 1.0
+_COMPLEXITY = 1.0
 
 _LOGIC = re.compile(r"[<>=!]=|\s[-+*/%<>]+=?\s|&&|\|\||\b(?:if|while|and|or|not|\d+)\b")
 _ASSIGNED = re.compile(r"(\w+)[\w, ]* [-+*/|&]?= ")
@@ -33,7 +33,7 @@ _WRITTEN_AS_CODE = re.compile(r"`([\w.]+)|([\w.]+)\(|\b(\w+[._]\w[\w.]*|\w*[a-z]
 
 
 class Ranking:
-    """The static signs are read once. A spectrum, if one comes, is laid over them."""
+    """Ranks definitions by static signals, which are computed once, and an optional spectrum."""
 
     def __init__(
         self,
@@ -42,53 +42,59 @@ class Ranking:
         is_test: Callable[[str], bool],
         protected: Callable[[str], bool],
     ) -> None:
-        self._code, self._clues = code, signals
+        self._code, self._signals = code, signals
         self._allowed = cache(lambda path: not protected(path) and not is_test(path))
-        self._reach = CallGraph(code, is_test)
+        self._call_graph = CallGraph(code, is_test)
         self._terms = _terms(signals)
         code.read_further(identifiers(signals.symptom))
         self._named = self._named_in_symptom()
-        self._reached = self._spread()
+        self._proximity = self._by_call_graph()
         for path in self._files_by_words():
             code.outline(path)
 
     def suspects(self, spectrum: Spectrum, *, refactoring: bool = False) -> tuple[Excerpt, ...]:
-        """For a refactoring, where nothing fails, what is tangled counts as a sign."""
+        """Return the suspects, likeliest first. For a refactoring, complexity is a signal too."""
         paths = sorted({place.path for place in spectrum}.union(self._code.outlines))
         self._code.read(paths)
         candidates = [
             found for path in filter(self._allowed, paths) for found in self._code.outline(path)
         ]
-        if refactoring:  # To tidy some other function than the one asked for would be no answer.
+        if refactoring:  # A function that the user names is the one to refactor.
             named = [found for found in candidates if self._named.get(place_of(found), 0) > 0.5]
             candidates = named or candidates
         traced = self._traced(spectrum)
-        framed = self._by_definition(self._clues.frames)
+        in_traceback = self._by_definition(self._signals.frames)
         overlap = self._overlap(candidates)
 
         def score(found: Excerpt) -> float:
             place = place_of(found)
-            signs = (
+            total = (
                 _SPECTRUM * traced.get(place, 0)
-                + _FRAME * framed.get(place, 0)
-                + _REACH * self._reached.get(place, 0)
+                + _FRAME * in_traceback.get(place, 0)
+                + _CALL_GRAPH * self._proximity.get(place, 0)
                 + _WORDS * overlap[place]
                 + _NAMED * self._named.get(place, 0)
-                + _TANGLED
+                + _COMPLEXITY
                 * (refactoring and min(measure(found.path, found.text).complexity / 10, 1))
             )
-            at_home = 1 if self._code.is_home(found.path) else 0.7
-            return at_home * (signs + 0.01) * (1 if place in framed else _substance(found))
+            subfolder_weight = 1 if self._code.in_subfolder(found.path) else 0.7
+            return (
+                subfolder_weight
+                * (total + 0.01)
+                * (1 if place in in_traceback else _logic_weight(found))
+            )
 
         candidates.sort(key=lambda found: (-score(found), self._code.distance(found.path)))
         return tuple(self._with_hot_lines(found, spectrum) for found in candidates[:MAX_SUSPECTS])
 
     def _named_in_symptom(self) -> dict[Place, float]:
         named = {
-            place_of(found): 0.6 for path in self._clues.files for found in self._code.outline(path)
+            place_of(found): 0.6
+            for path in self._signals.files
+            for found in self._code.outline(path)
         }
-        as_code = ["".join(groups) for groups in _WRITTEN_AS_CODE.findall(self._clues.symptom)]
-        as_prose = list(filter(words, identifiers(self._clues.symptom)))
+        as_code = ["".join(groups) for groups in _WRITTEN_AS_CODE.findall(self._signals.symptom)]
+        as_prose = list(filter(words, identifiers(self._signals.symptom)))
         for names, weight in ((as_prose, 0.5), (as_code, 1)):
             for name in list(dict.fromkeys(names))[:_MOST_WORDS]:
                 options = self._code.named(name) or self._code.named(name.rpartition(".")[2])
@@ -96,18 +102,18 @@ class Ranking:
                     named[place] = max(named.get(place, 0), weight / len(options) ** 0.5)
         return named
 
-    def _spread(self) -> dict[Place, float]:
-        """One fault explains every failure, so what all the failing tests reach counts most."""
+    def _by_call_graph(self) -> dict[Place, float]:
+        """Score by the call graph. Code that all the failing tests call counts most."""
         others = [
             (found.model_copy(update={"hot_lines": (frame.line,)}), weight)
-            for frame, weight in self._clues.frames.items()
+            for frame, weight in self._signals.frames.items()
             if (found := self._code.at(frame))
         ]
         others += [(found, w) for at, w in self._named.items() if (found := self._code.at(at))]
-        starts = [[(test, 1.0), *others] for test in self._clues.tests] or [others]
+        starts = [[(test, 1.0), *others] for test in self._signals.tests] or [others]
         total: dict[Place, float] = defaultdict(float)
         for origins in starts:
-            for place, weight in self._reach.spread(origins).items():
+            for place, weight in self._call_graph.proximity(origins).items():
                 total[place] += weight**0.25 / len(starts)
         return {place: mean**2 for place, mean in total.items()}
 
@@ -125,7 +131,7 @@ class Ranking:
         return sorted(texts, key=lambda p: (-scores[p], self._code.distance(p)))[:_FILES_BY_WORDS]
 
     def _overlap(self, candidates: list[Excerpt]) -> dict[Place, float]:
-        """Shared words: rare ones count more, and those of a name more than those of a body."""
+        """Score by shared words. Rare ones count more, as do those in the definition's name."""
         shared = [words(f"{c.path} {c.name} {c.text}") & self._terms.keys() for c in candidates]
         holders = Counter(word for found in shared for word in found)
         scores = {}
@@ -147,11 +153,11 @@ class Ranking:
         traced = {place: score / best for place, score in traced.items()}
         # No test runs a constant's line, so it shares the suspicion of the code that reads it.
         for place, score in sorted(traced.items(), key=lambda item: (-item[1], item[0]))[:10]:
-            user = self._code.at(place)
-            for used, strength, line in self._reach.links(user) if user else ():
-                if not used.body and (own := spectrum.get(Place(place.path, line))):
+            caller = self._code.at(place)
+            for callee, strength, line in self._call_graph.links(caller) if caller else ():
+                if not callee.body and (own := spectrum.get(Place(place.path, line))):
                     share = 0.7 * strength * min(own / best, score)
-                    traced[place_of(used)] = max(traced.get(place_of(used), 0), share)
+                    traced[place_of(callee)] = max(traced.get(place_of(callee), 0), share)
         return traced
 
     def _by_definition(self, lines: dict[Place, float]) -> dict[Place, float]:
@@ -176,7 +182,7 @@ class Ranking:
             place = Place(found.path, number)
             return (
                 traced[number]
-                + 0.4 * self._clues.frames.get(place, 0)
+                + 0.4 * self._signals.frames.get(place, 0)
                 + 0.08 * min(len(_LOGIC.findall(lines[number])), 3)
                 + 0.04 * min(len(words(source[number - found.start]) & self._terms.keys()), 3)
             )
@@ -185,8 +191,8 @@ class Ranking:
 
 
 def _terms(signals: Signals) -> dict[str, float]:
-    """The words that describe the failure, each with the weight of its best source."""
-    titles = " ".join([*signals.targets, *(test.name for test in signals.tests)])
+    """Return the words that describe the failure, each with the weight of its best source."""
+    titles = " ".join([*signals.test_ids, *(test.name for test in signals.tests)])
     errors = " ".join(re.findall(r"^(?:E |\w*Error\b).*", signals.failure, re.MULTILINE))
     terms: dict[str, float] = {}
     for text, weight in ((signals.symptom, 1.0), (titles, 0.7), (errors, 0.3)):
@@ -199,8 +205,8 @@ def _rarity(holders: int, total: int) -> float:
     return math.log(1 + total / holders)
 
 
-def _substance(found: Excerpt) -> float:
-    """How much there is in it to get wrong. Imports and bare declarations hold little."""
+def _logic_weight(found: Excerpt) -> float:
+    """Return a weight for how much logic it holds. Imports and declarations hold little."""
     lines = list(code_lines(found).values())
     if found.body:
         return 0.85 + 0.15 * min(sum(len(_LOGIC.findall(line)) for line in lines), 4) / 4

@@ -1,4 +1,4 @@
-"""Where a search for the fault begins: the failing tests, the traceback, the user's words."""
+"""Collecting the signals of a fault: the failing tests, the traceback and the symptom."""
 
 import re
 from collections.abc import Callable
@@ -20,9 +20,9 @@ _LONGEST_TEXT = 200_000
 class Signals:
     symptom: str
     failure: str = ""
-    targets: list[str] = field(default_factory=list)
+    test_ids: list[str] = field(default_factory=list)
     tests: list[Excerpt] = field(default_factory=list)
-    """Each with the line at which it failed as its hot line, where that is known."""
+    """The failing tests. Each one's hot line is where it failed, if that is known."""
     frames: dict[Place, float] = field(default_factory=dict)
     """Lines of tracebacks outside the tests: 1 for the innermost, less further out."""
     files: list[str] = field(default_factory=list)
@@ -40,14 +40,14 @@ def collect(
     reports = failure.reports(baseline) if baseline else {}
     signals.failure = failure.explain(reports)
     test_files = list(baseline.test_files) if baseline else []
-    for target, report in [*list(reports.items())[:_MOST_FAILURES], ("", signals.symptom)]:
-        places = list(dict.fromkeys(code.places(f"{target}\n{report[-_LONGEST_TEXT:]}")))
+    for test_id, report in [*list(reports.items())[:_MOST_FAILURES], ("", signals.symptom)]:
+        places = list(dict.fromkeys(code.places(f"{test_id}\n{report[-_LONGEST_TEXT:]}")))
         in_tests = [place for place in places if is_test(place.path) and is_searchable(place.path)]
-        if named := _test_named(code, target, [place.path for place in in_tests] or test_files):
+        if named := _test_named(code, test_id, [place.path for place in in_tests] or test_files):
             signals.tests.append(_failing_at(named, in_tests))
         else:
-            signals.tests += _tests_at(code, in_tests)[: 1 if target else _MOST_FAILURES]
-        signals.targets.append(target)
+            signals.tests += _tests_at(code, in_tests)[: 1 if test_id else _MOST_FAILURES]
+        signals.test_ids.append(test_id)
         _add_frames(signals, [place for place in places if place.line and not is_test(place.path)])
     named_files = [
         p.path for p in code.places(f"{signals.symptom}\n{spec.command if spec else ''}")
@@ -69,11 +69,11 @@ def _add_frames(signals: Signals, frames: list[Place]) -> None:
         signals.frames[frame] = max(1 / (1 + depth / 2), signals.frames.get(frame, 0))
 
 
-def _test_named(code: Codebase, target: str, paths: list[str]) -> Excerpt | None:
-    """Runners join file, suite and title in many ways, but the title comes last."""
-    wanted = {_plain(target), _plain(target.partition("[")[0]), _plain(target.partition("/")[0])}
+def _test_named(code: Codebase, test_id: str, paths: list[str]) -> Excerpt | None:
+    """Find a test's definition by the end of its id, where every runner puts the title."""
+    wanted = {_plain(test_id), _plain(test_id.partition("[")[0]), _plain(test_id.partition("/")[0])}
     best, longest = None, 0
-    for path in list(dict.fromkeys(paths))[:50] if target else ():
+    for path in list(dict.fromkeys(paths))[:50] if test_id else ():
         for found in code.outline(path):
             for name in {_plain(found.name), _plain(found.name.rpartition(".")[2])}:
                 if len(name) > longest and any(f" {w}".endswith(f" {name}") for w in wanted):

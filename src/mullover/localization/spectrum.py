@@ -1,4 +1,4 @@
-"""Which lines the failing tests run and the passing ones do not. It only ever ranks."""
+"""Spectrum-based fault localization, by the lines that tests run. It never affects a verdict."""
 
 import json
 import re
@@ -15,27 +15,27 @@ from mullover.workspace.runner import Runner
 _EVENTS = 3_000_000
 """Calls and lines to trace, a few seconds' worth. Unlike time, a busy machine gets as many."""
 _SECONDS = 12
-"""For tests that wait rather than compute."""
-_MOST_TARGETS = 30
+"""The time limit, for tests that wait rather than compute."""
+_MAX_FAILING_TESTS = 30
 _LONGEST_RUN = 90
 
 Spectrum = dict[Place, float]
 
 
 async def measure(runner: Runner, tree: str, spec: CheckSpec, baseline: Baseline) -> Spectrum:
-    """Each line's suspicion, at most 1. Empty unless the check is pytest and could be traced."""
-    if not any(".py::" in target for target in baseline.failing_tests):
+    """Return each line's suspicion, at most 1. Empty unless pytest could be traced."""
+    if not any(".py::" in test for test in baseline.failing_tests):
         return {}
-    plan = {
-        "targets": baseline.failing_tests,
+    settings = {
+        "failing": baseline.failing_tests,
         "passing": baseline.passing,
         "events": _EVENTS,
         "seconds": _SECONDS,
-        "most": _MOST_TARGETS,
+        "max_failing": _MAX_FAILING_TESTS,
     }
     inputs = {
         "mullover_tracer.py": files(__package__).joinpath("tracer.py").read_bytes(),
-        "plan.json": json.dumps(plan).encode(),
+        "settings.json": json.dumps(settings).encode(),
     }
     script = [
         f'mullover_start=$PWD; eval {quote(spec.setup or "")} || exit; cd "$mullover_start"',
@@ -47,15 +47,15 @@ async def measure(runner: Runner, tree: str, spec: CheckSpec, baseline: Baseline
     ]
     timeout = min(baseline.timeout + 3 * _SECONDS, _LONGEST_RUN)
     try:
-        ran = await runner.run(tree, "\n".join(script), timeout=timeout, inputs=inputs)
+        result = await runner.run(tree, "\n".join(script), timeout=timeout, inputs=inputs)
     except MulloverError:
         return {}
-    records = (raw for name, raw in ran.outputs.items() if name.endswith(".steps"))
+    records = (raw for name, raw in result.outputs.items() if name.endswith(".steps"))
     return suspicion(line for raw in records for line in raw.splitlines())
 
 
 def suspicion(records: Iterable[bytes]) -> Spectrum:
-    """Ochiai's measure, but stricter with a step that some failing test never took."""
+    """Return Ochiai's measure, made stricter for a step that some failing test never took."""
     taken: dict[bool, Counter[tuple[str, int, int]]] = {True: Counter(), False: Counter()}
     failures = 0
     for raw in records:

@@ -1,7 +1,7 @@
 """A pytest plugin that records which of the repository's lines each test runs.
 
 It runs in the user's Python, so it needs only the standard library and suits old versions.
-It reads `plan.json` beside it, and writes each test's record at once, in case it is killed.
+It reads `settings.json` beside it, and writes each test's record at once, in case it is killed.
 """
 
 from __future__ import annotations
@@ -22,62 +22,64 @@ import pytest
 
 
 class OutOfTime(BaseException):
-    """Not an Exception, which the code under test might catch and carry on."""
+    """Stops a test. It is not an Exception, which the code under test might catch."""
 
 
 def pytest_configure(config: Any) -> None:
     config.option.maxfail = 0
-    plan = json.loads(Path(__file__).with_name("plan.json").read_text(encoding="utf-8"))
-    config.pluginmanager.register(Tracer(plan))
+    settings = json.loads(Path(__file__).with_name("settings.json").read_text(encoding="utf-8"))
+    config.pluginmanager.register(Tracer(settings))
 
 
 class Tracer:
-    """The targets have one budget and the passing tests another. Each test gets a share."""
+    """Traces each test within its share of a budget: one for failing tests, one for passing."""
 
-    def __init__(self, plan: dict[str, Any]) -> None:
-        self.plan = plan
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.settings = settings
         self.root = Path(os.environ["MULLOVER_ROOT"]).resolve()
-        self.targets: set[Any] = set()
+        self.failing: set[Any] = set()
         self.passing: set[Any] = set()
-        self.locate = lru_cache(maxsize=None)(self.from_top)
+        self.locate = lru_cache(maxsize=None)(self.relative_to_root)
         self.steps: dict[str, set[tuple[int, int]]] = {}
         self.spent = {True: 0.0, False: 0.0}
         self.failed = self.cut_short = False
-        self.budget, self.events, self.share, self.limit = plan["events"], 0, 0.0, 0.0
+        self.budget, self.events, self.share, self.limit = settings["events"], 0, 0.0, 0.0
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         order = {self.name(item): at for at, item in enumerate(items)}
-        failing = sorted(order[name] for name in self.plan["targets"] if name in order)
-        if not failing:  # another pytest in the same command, or one that a test started
+        positions = sorted(order[name] for name in self.settings["failing"] if name in order)
+        if not positions:  # another pytest in the same command, or one that a test started
             return
-        nearest = sorted(order[name] for name in self.plan["passing"] if name in order)
-        nearest.sort(key=lambda at: min(abs(at - target) for target in failing[:20]))
-        targets = varied([items[at] for at in failing])[: self.plan["most"]]
-        passing = varied([items[at] for at in nearest])
-        self.targets, self.passing = set(targets), set(passing)
-        items[:] = targets + passing
+        nearest = sorted(order[name] for name in self.settings["passing"] if name in order)
+        nearest.sort(key=lambda at: min(abs(at - other) for other in positions[:20]))
+        failing = interleaved([items[at] for at in positions])[: self.settings["max_failing"]]
+        passing = interleaved([items[at] for at in nearest])
+        self.failing, self.passing = set(failing), set(passing)
+        items[:] = failing + passing
 
     def name(self, item: Any) -> str:
-        """The test's id, with its file counted from the repository's top."""
+        """Return the test's id, with its file relative to the repository's root."""
         file = str(getattr(item, "path", None) or item.fspath)
         return f"{self.locate(file)}::{item.nodeid.partition('::')[2]}"
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
-        is_target, began = item in self.targets, time.monotonic()
+        is_failing, began = item in self.failing, time.monotonic()
         self.steps, self.events, self.failed, self.cut_short = {}, 0, False, False
-        patient = is_target and self.spent[True] < 1
-        self.share = 0.75 if patient else 0.05
+        has_large_share = is_failing and self.spent[True] < 1
+        self.share = 0.75 if has_large_share else 0.05
         yield
         seconds = time.monotonic() - began
-        self.spent[is_target] += max(self.events / self.budget, seconds / self.plan["seconds"])
+        self.spent[is_failing] += max(self.events / self.budget, seconds / self.settings["seconds"])
         # Out of order or traced, a test may end otherwise. Then it says nothing of the fault.
-        telling = (patient or not is_target) if self.cut_short else self.failed == is_target
-        if self.steps and telling:
+        is_informative = (
+            (has_large_share or not is_failing) if self.cut_short else self.failed == is_failing
+        )
+        if self.steps and is_informative:
             steps = {path: list(seen) for path, seen in list(self.steps.items())}
             with Path(__file__).with_name(f"{os.getpid()}.steps").open("a") as records:
-                records.write(json.dumps({"failed": is_target, "steps": steps}) + "\n")
+                records.write(json.dumps({"failed": is_failing, "steps": steps}) + "\n")
         if self.spent[False] > 1 and self.passing:
             item.session.shouldstop = "enough was traced"
 
@@ -93,12 +95,12 @@ class Tracer:
         yield from self.traced(item)
 
     def traced(self, item: Any) -> Iterator[None]:
-        if item not in self.targets and item not in self.passing:
+        if item not in self.failing and item not in self.passing:
             yield
             return
         self.limit = self.budget * self.share
         signal.signal(signal.SIGALRM, self.interrupt)
-        signal.setitimer(signal.ITIMER_REAL, self.plan["seconds"] * self.share, 0.2)
+        signal.setitimer(signal.ITIMER_REAL, self.settings["seconds"] * self.share, 0.2)
         threading.settrace(self.enter)
         settrace = sys.settrace
         settrace(self.enter)
@@ -140,7 +142,7 @@ class Tracer:
 
         return step
 
-    def from_top(self, filename: str) -> str | None:
+    def relative_to_root(self, filename: str) -> str | None:
         if filename.startswith("<") or "site-packages" in filename:
             return None
         try:
@@ -149,8 +151,8 @@ class Tracer:
             return None
 
 
-def varied(items: list[Any]) -> list[Any]:
-    """In order, but one case of each parametrised test before the next of any."""
+def interleaved(items: list[Any]) -> list[Any]:
+    """Reorder so that every parametrised test has one case before any has its next."""
     seen: Counter[str] = Counter()
     turns = []
     for item in items:

@@ -1,4 +1,4 @@
-"""The small edits that undo a programmer's commonest slips: mutation testing, run backwards."""
+"""Mutation operators: one-line edits that may fix the commonest programming mistakes."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,21 +8,21 @@ from mullover.core.excerpt import Excerpt
 from mullover.localization.lexical import blanked
 from mullover.workspace.edits import Edit
 
-_SUSPECTS = 5
-_LINES = 40
+_MAX_SUSPECTS = 5
+_MAX_LINES = 40
 _LONGEST_LINE = 200
 
-# What is written for what, the likelier pairs first.
-_CONFUSED = """
+# Tokens that are mistaken for each other, the likelier pairs first.
+_CONFUSABLE = """
     <,<=  >,>=  ==,!=  ===,!==  and,or  &&,||  +,-  +=,-=  *,/  /,//  *=,/=  &,|  ++,--  <<,>>
     True,False  true,false  min,max  any,all  some,every  floor,ceil  upper,lower  break,continue
     startswith,endswith  startsWith,endsWith  toUpperCase,toLowerCase
     <,>  <=,>=  +,*  %,//  *,**  +=,=  +=,*=  ==,<=  ==,>=
 """
-_PAIRS = [pair.split(",") for pair in _CONFUSED.split()]
+_PAIRS = [pair.split(",") for pair in _CONFUSABLE.split()]
 _NEGATED = {"in": "not in", "is": "is not"}
-# From the loosest to the tightest. The first row ends an expression.
-_BINDING = """
+# From the lowest precedence to the highest. The first row ends an expression.
+_PRECEDENCE_ROWS = """
     , : ; ? = += -= *= /= %= => if else elif while for return yield lambda assert case
     or ||
     and &&
@@ -32,7 +32,9 @@ _BINDING = """
     * / // %
     **
 """
-_TIGHTNESS = {op: n for n, row in enumerate(_BINDING.strip().split("\n")) for op in row.split()}
+_PRECEDENCE = {
+    op: n for n, row in enumerate(_PRECEDENCE_ROWS.strip().split("\n")) for op in row.split()
+}
 _NEUTRAL = {"0": {"+", "-", "*", "+=", "-="}, "1": {"*", "*="}}
 _RELATING = {",", "+", "-", "/", "//", "%", "<", "<=", ">", ">=", "==", "!=", "===", "!=="}
 _TOKEN = re.compile(r'"+|\d[\w.]*|\w+|[=!]==|[-+*/%<>=!]=|=>|([-+*/<>&|])\1|\S')
@@ -41,59 +43,59 @@ _BINDS = re.compile(
     r"|\bfor\b[ (]*(?:let |const )?(\w+(?:, *\w+)*) (?:in|of) "
 )
 _PARAMETER = re.compile(r"[(,]\s*(?!self\b|cls\b)([^\W\d]\w*)")
-# To drop a guard may silence a failure, and mends nothing.
+# Deleting a guard may silence a failure, and fixes nothing.
 _NEVER_DROPPED = {"return", "raise", "throw", "assert", "panic"}
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
 class _Change(NamedTuple):
-    odds: float
-    """A rough guess, which only sets the order."""
+    weight: float
+    """A rough likelihood, used only for ordering."""
     start: int
     end: int
     text: str
 
 
 def mutations(suspects: Sequence[Excerpt]) -> list[Edit]:
-    """Each changes one line. The likeliest come first, by their kind, line and suspect."""
-    odds: dict[Edit, float] = {}
-    for rank, code in enumerate(suspects[:_SUSPECTS], 1):
-        bare = blanked(code.path, code.text).split("\n")
-        for heat, number in enumerate(code.hot_lines[:_LINES]):
+    """Return one-line edits, the likeliest first, going by their kind, line and suspect."""
+    weights: dict[Edit, float] = {}
+    for rank, code in enumerate(suspects[:_MAX_SUSPECTS], 1):
+        masked = blanked(code.path, code.text).split("\n")
+        for line_rank, number in enumerate(code.hot_lines[:_MAX_LINES]):
             at = number - code.start
             if len(old := code.lines[at]) > _LONGEST_LINE:
                 continue
-            for change in _Line(old, bare[at], _variables(bare[: at + 1])).changes():
+            for change in _Line(old, masked[at], _variables(masked[: at + 1])).changes():
                 new = old[: change.start] + change.text + old[change.end :]
                 edit = Edit(code.path, old if new else f"{old}\n", new, number)
-                odds[edit] = odds.get(edit, 0) + change.odds / rank / (1 + heat / 8)
-    return sorted((e for e in odds if e.search != e.replace), key=lambda edit: -odds[edit])
+                weights[edit] = weights.get(edit, 0) + change.weight / rank / (1 + line_rank / 8)
+    return sorted((e for e in weights if e.search != e.replace), key=lambda edit: -weights[edit])
 
 
 def _variables(lines: list[str]) -> list[str]:
-    """The parameters in the first of these lines, and the names that any of them binds."""
+    """Return the parameters in the first of these lines, and the names that any of them binds."""
     bound = ",".join("".join(names) for line in lines for names in _BINDS.findall(line))
     names = [*_PARAMETER.findall(lines[0]), *map(str.strip, bound.split(","))]
     return list(filter(str.isidentifier, dict.fromkeys(names)))
 
 
 class _Line:
-    def __init__(self, text: str, bare: str, variables: list[str]) -> None:
+    def __init__(self, text: str, masked: str, variables: list[str]) -> None:
         self._text, self._variables = text, variables
-        self._tokens = list(_TOKEN.finditer(bare))
+        self._tokens = list(_TOKEN.finditer(masked))
         self._words = [token[0] for token in self._tokens]
 
     def changes(self) -> Iterator[_Change]:
         for at, token in enumerate(self._tokens):
-            for odds, word in self._other_words(at):
-                yield _Change(odds, *token.span(), word)
-            yield from self._other_shapes(at)
+            for weight, word in self._replacements(at):
+                yield _Change(weight, *token.span(), word)
+            yield from self._rearrangements(at)
         is_whole = not sum(_DEPTH.get(word, 0) for word in self._words)
         if is_whole and _NEVER_DROPPED.isdisjoint(self._words):
             yield _Change(0.25, 0, len(self._text), "")
 
-    def _other_words(self, at: int) -> Iterator[tuple[float, str]]:
-        """A wrong operator, a number that is off by one, or the wrong variable."""
+    def _replacements(self, at: int) -> Iterator[tuple[float, str]]:
+        """Yield replacements for a wrong operator, an off-by-one number or a wrong variable."""
         before, word, after = self._word(at - 1), self._word(at), self._word(at + 1)
         partners = [b if a == word else a for a, b in _PAIRS if word in (a, b)]
         for n, partner in enumerate([] if self._is_sign(at) else partners):
@@ -102,17 +104,17 @@ class _Line:
             yield 1, _NEGATED[word]
         if word.isdecimal():
             near = (str(int(word) + step) for step in (-1, 1))
-            yield from ((0.6, number) for number in near if not self._is_idle(at, number))
+            yield from ((0.6, number) for number in near if not self._is_pointless(at, number))
         if word in self._variables and before not in (".", "for") and after != "=":
-            others = [name for name in self._variables if not self._is_idle(at, name)]
+            others = [name for name in self._variables if not self._is_pointless(at, name)]
             yield from ((0.5 / len(others) ** 0.5, name) for name in others)
             if after in ("]", ")", ":") and before not in ("+", "-", "in"):
                 yield from ((0.15, f"{word} {sign} 1") for sign in "+-")
 
-    def _other_shapes(self, at: int) -> Iterator[_Change]:
-        """A negation or a term too many, or operands the wrong way round."""
+    def _rearrangements(self, at: int) -> Iterator[_Change]:
+        """Yield changes that remove a negation or a term, or swap two operands."""
         token, word = self._tokens[at], self._word(at)
-        if not (_TIGHTNESS.get(word) or word in (",", "!")):
+        if not (_PRECEDENCE.get(word) or word in (",", "!")):
             return
         left, right = self._operand(at, -1), self._operand(at, 1)
         if word in ("not", "!") or self._is_sign(at):
@@ -125,17 +127,17 @@ class _Line:
         )
         if word in ("-", "/", "//", "%", "**", "in", ","):
             yield _Change(0.3, left[0], right[1], second + between + first)
-        if _TIGHTNESS[word] != _TIGHTNESS["=="]:
-            odds = 0.2 if word == "," else 0.6
-            yield _Change(odds, left[0], right[1], first)
-            yield _Change(odds / 2, left[0], right[1], second)
+        if _PRECEDENCE[word] != _PRECEDENCE["=="]:
+            weight = 0.2 if word == "," else 0.6
+            yield _Change(weight, left[0], right[1], first)
+            yield _Change(weight / 2, left[0], right[1], second)
 
     def _operand(self, at: int, step: int) -> tuple[int, int] | None:
-        """Where it starts and ends, on one side of the operator."""
-        tightness, depth, edge = _TIGHTNESS.get(self._word(at), len(_TIGHTNESS)), 0, at
+        """Return the start and end of the operand on one side of the operator."""
+        precedence, depth, edge = _PRECEDENCE.get(self._word(at), len(_PRECEDENCE)), 0, at
         while word := self._word(edge + step):
-            is_looser = _TIGHTNESS.get(word, tightness + 1) <= tightness
-            ends = is_looser and not depth and not self._is_sign(edge + step)
+            is_lower = _PRECEDENCE.get(word, precedence + 1) <= precedence
+            ends = is_lower and not depth and not self._is_sign(edge + step)
             if ends or (depth := depth + step * _DEPTH.get(word, 0)) < 0:
                 break
             edge += step
@@ -145,10 +147,10 @@ class _Line:
         return self._tokens[first].start(), self._tokens[last].end()
 
     def _is_sign(self, at: int) -> bool:
-        return self._word(at) == "-" and self._word(at - 1) in ("", "(", "[", *_TIGHTNESS)
+        return self._word(at) == "-" and self._word(at - 1) in ("", "(", "[", *_PRECEDENCE)
 
-    def _is_idle(self, at: int, word: str) -> bool:
-        """Whether it would make what nobody writes, such as `x + 0`, `x * 1` or `x - x`."""
+    def _is_pointless(self, at: int, word: str) -> bool:
+        """Whether the word would be pointless here, as in `x + 0`, `x * 1` or `x - x`."""
         sides = {self._word(at - 1), self._word(at + 1)}
         if sides & _NEUTRAL.get(word, set()):
             return True

@@ -7,20 +7,20 @@ from functools import cache
 from mullover.core.check import Baseline, CheckSpec
 from mullover.core.errors import ConfigError
 from mullover.core.text import count, shorten
+from mullover.verification.environment_errors import sandbox_error_message, startup_error
 from mullover.verification.failing_tests import named_by_flags, named_by_symptom
+from mullover.verification.file_roles import is_test
 from mullover.verification.launch import Launcher, SuiteRun
-from mullover.verification.names import is_test
-from mullover.verification.obstacles import not_found, sandbox_fault
 from mullover.verification.protection import Protection
 from mullover.verification.results import SuiteResults, file_of
 
-LONGEST = 600.0
-"""Seconds for a run whose proper length is unknown."""
-_SHORTEST = 10.0
-_UNSURE = 60.0
-_MARGIN = 5
-_WORTH_SKIPPING = 1.0
-"""Seconds of other tests, below which a run of the targets alone costs more than it saves."""
+DEFAULT_TIMEOUT = 600.0
+"""The timeout, in seconds, of a run whose normal length is unknown."""
+_MIN_TIMEOUT = 10.0
+_LONG_TIMEOUT = 60.0
+_TIMEOUT_FACTOR = 5
+_MIN_SAVING = 1.0
+"""If the other tests take fewer seconds, running the failing ones first saves nothing."""
 
 
 @dataclass(frozen=True)
@@ -32,37 +32,37 @@ class BaselineRunner:
     protection: Protection
 
     async def baseline(self, symptom: str, expect_failure: bool) -> Baseline:
-        first = await self.check.run(self.base, self.spec.timeout or LONGEST)
+        first = await self.check.run(self.base, self.spec.timeout or DEFAULT_TIMEOUT)
         self._require_started(first)
-        blocked = self._blocked(first, symptom)
+        blocked = self._sandbox_failures(first, symptom)
         if expect_failure:
-            targets = self._targets(first, symptom, blocked)
+            failing = self._tests_to_fix(first, symptom, blocked)
         else:
-            targets = []
+            failing = []
             self._require_passing(first)
         if self.confirm:
             # Only to learn that it starts: on the base it may fail or hang like the check.
-            self._require_found(await self.confirm.run(self.base, _SHORTEST), "--confirm")
+            self._require_found(await self.confirm.run(self.base, _MIN_TIMEOUT), "--confirm")
 
-        failing_tests_timeout = await self._failing_tests_timeout(first, targets)
-        # A hang that came again with the targets alone is not worth a second long wait.
+        failing_tests_timeout = await self._failing_tests_timeout(first, failing)
+        # A hang that recurred with the failing tests alone is not worth a second long wait.
         repeats = 0 if first.limit and failing_tests_timeout else self.spec.repeat - 1
         flaky = await self._flaky(first, repeats)
-        steady = [test for test in targets if test not in flaky]
-        if steady != targets and (not steady or self._named(first, symptom)):
-            raise _flaky_error(f"{min(flaky.intersection(targets))} fails only sometimes")
+        stable = [test for test in failing if test not in flaky]
+        if stable != failing and (not stable or self._named_tests(first, symptom)):
+            raise _flaky_error(f"{min(flaky.intersection(failing))} fails only sometimes")
 
         results = first.results or SuiteResults()
         files = self.check.runner.store.files(self.base)
-        others = sorted(flaky.union(first.failing).difference(steady))
+        others = sorted(flaky.union(first.failing).difference(stable))
         return Baseline(
             run=first.run,
-            targets=tuple(steady),
+            failing_tests=tuple(stable),
             already_failing=tuple(others),
             passing=tuple(test for test in results.having("passed") if test not in flaky),
             skipped=tuple(results.having("skipped")),
-            failures={test: results.tests[test].text for test in steady},
-            test_files=tuple(sorted(files.keys() & map(file_of, steady))),
+            failures={test: results.tests[test].text for test in stable},
+            test_files=tuple(sorted(files.keys() & map(file_of, stable))),
             suite_files=tuple(sorted(files.keys() & results.suite_files)),
             timeout=self._timeout(first),
             failing_tests_timeout=failing_tests_timeout,
@@ -72,18 +72,18 @@ class BaselineRunner:
 
     def _require_started(self, first: SuiteRun) -> None:
         if not first.set_up:
-            raise ConfigError(f"--setup fails on the code as it stands.{_quoted(first)}")
+            raise ConfigError(f"--setup fails on the code as it stands.{_output(first)}")
         self._require_found(first, "--check")
         if self.spec.junit and first.results is None:
             raise ConfigError(
                 f"The check wrote no readable JUnit report at {self.spec.junit}. "
-                f"Correct --junit, or drop it to go by the exit status.{_quoted(first)}"
+                f"Correct --junit, or drop it to go by the exit status.{_output(first)}"
             )
         if first.results and not first.results.tests and first.run.exit_status in {0, 5}:
-            raise ConfigError(f"The check found no tests. Correct --check.{_quoted(first)}")
+            raise ConfigError(f"The check found no tests. Correct --check.{_output(first)}")
 
     def _require_found(self, outcome: SuiteRun, flag: str) -> None:
-        if line := not_found(outcome, self.protection.is_mendable):
+        if line := startup_error(outcome, self.protection.is_editable):
             raise ConfigError(
                 f"The {flag} command could not start: {line}\n"
                 f"Correct {flag}; or, if it works in your shell, add what it needs with --mount."
@@ -93,7 +93,7 @@ class BaselineRunner:
         if not first.succeeded:
             raise ConfigError(
                 "The check fails already, so it cannot show that a refactoring keeps behaviour. "
-                f"Narrow --check to what passes, or run `mullover debug` first.{_quoted(first)}"
+                f"Narrow --check to what passes, or run `mullover debug` first.{_output(first)}"
             )
         if first.run.passed == 0:
             raise ConfigError(
@@ -103,8 +103,8 @@ class BaselineRunner:
         if self.spec.targets:
             raise ConfigError("--target names a failing test, and a refactoring has none. Drop it.")
 
-    def _blocked(self, first: SuiteRun, symptom: str) -> dict[str, str]:
-        """The tests that fail only through the sandbox, each with cause and cure."""
+    def _sandbox_failures(self, first: SuiteRun, symptom: str) -> dict[str, str]:
+        """Return the tests that fail only because of the sandbox, each with cause and cure."""
         if first.succeeded or first.run.sandbox == "none":
             return {}
 
@@ -115,19 +115,19 @@ class BaselineRunner:
 
         tests = first.results.tests if first.results else {}
         failures = {test: tests[test].text for test in first.failing} or {"": first.tail}
-        faults = {test: sandbox_fault(text, is_expected) for test, text in failures.items()}
+        faults = {test: sandbox_error_message(text, is_expected) for test, text in failures.items()}
         blocked = {test: fault for test, fault in faults.items() if fault}
         if len(blocked) == len(failures):
             raise _sandbox_error(blocked[min(blocked)])
         return blocked
 
-    def _named(self, first: SuiteRun, symptom: str) -> list[str]:
+    def _named_tests(self, first: SuiteRun, symptom: str) -> list[str]:
         if self.spec.targets:
             subfolder = self.check.runner.snapshot.subfolder
             return named_by_flags(self.spec.targets, first.results, subfolder)
         return named_by_symptom(symptom, first.failing)
 
-    def _targets(self, first: SuiteRun, symptom: str, blocked: dict[str, str]) -> list[str]:
+    def _tests_to_fix(self, first: SuiteRun, symptom: str, blocked: dict[str, str]) -> list[str]:
         if first.succeeded:
             run = first.run
             counts = "" if run.passed is None else f" ({run.passed} passed, {run.skipped} skipped)"
@@ -136,35 +136,35 @@ class BaselineRunner:
                 f"The check passes already{counts}, so it cannot tell a fix from no fix. "
                 f"Give a --check that fails because of the bug.{cure if run.skipped else ''}"
             )
-        named = self._named(first, symptom)
+        named = self._named_tests(first, symptom)
         for test in named:
             if test in blocked:
                 raise _sandbox_error(blocked[test])
-        targets = named or [test for test in first.failing if test not in blocked]
-        # Until a test that hangs or crashes is mended, no run can show that nothing is lost.
-        return sorted({*targets, *(first.results.interrupted if first.results else ())})
+        failing = named or [test for test in first.failing if test not in blocked]
+        # Until a test that hangs or crashes is fixed, no run can show that none is broken.
+        return sorted({*failing, *(first.results.interrupted if first.results else ())})
 
     def _timeout(self, first: SuiteRun) -> float:
         if self.spec.timeout:
             return self.spec.timeout
-        # A check that stopped early says little about how long it takes once it is mended.
+        # A check that stopped early says little about how long it takes once it is fixed.
         results = first.results
         if first.limit or (results and not first.succeeded and _stopped_early(results)):
-            return LONGEST
+            return DEFAULT_TIMEOUT
         whole = first.succeeded or (results is not None and "&&" not in self.spec.command)
-        return max(_SHORTEST if whole else _UNSURE, _MARGIN * first.run.seconds)
+        return max(_MIN_TIMEOUT if whole else _LONG_TIMEOUT, _TIMEOUT_FACTOR * first.run.seconds)
 
-    async def _failing_tests_timeout(self, first: SuiteRun, targets: Sequence[str]) -> float | None:
-        """The limit for a run of the targets alone, if that saves time and fails as the whole."""
-        if not (targets and first.results and first.results.loaded):
+    async def _failing_tests_timeout(self, first: SuiteRun, failing: Sequence[str]) -> float | None:
+        """Return the timeout for the failing tests alone, if that is faster and fails alike."""
+        if not (failing and first.results and first.results.loaded):
             return None
         tests = first.results.tests
-        saved = sum(tests[test].seconds for test in tests.keys() - targets)
-        if saved < _WORTH_SKIPPING and not first.limit:
+        saved = sum(tests[test].seconds for test in tests.keys() - failing)
+        if saved < _MIN_SAVING and not first.limit:
             return None
-        timeout = self.spec.timeout or (_UNSURE if first.limit else self._timeout(first))
-        alone = await self.check.run(self.base, timeout, only=targets)
-        results = (alone.results or SuiteResults()).aligned(targets)
+        timeout = self.spec.timeout or (_LONG_TIMEOUT if first.limit else self._timeout(first))
+        alone = await self.check.run(self.base, timeout, only=failing)
+        results = (alone.results or SuiteResults()).aligned(failing)
         if first.limit == "time":
             for test in first.results.interrupted:
                 if results.status(test) == "passed":
@@ -173,12 +173,12 @@ class BaselineRunner:
                         "Raise --check-timeout, or narrow --check."
                     )
             return timeout if results.interrupted else None
-        # A test that leans on earlier ones fails in another way alone, and would after any fix.
-        same = all(results.tests.get(test) == tests[test] for test in targets)
+        # A test that depends on earlier ones fails in another way alone, and would after any fix.
+        same = all(results.tests.get(test) == tests[test] for test in failing)
         return timeout if same else None
 
     async def _flaky(self, first: SuiteRun, repeats: int) -> set[str]:
-        """The tests whose results differ between runs."""
+        """Return the tests whose results differ between runs."""
         flaky: set[str] = set()
         before = first.results or SuiteResults()
         known = [*before.having("failed"), *before.having("skipped"), *before.having("passed")]
@@ -200,8 +200,8 @@ def _warnings(first: SuiteRun, flaky: set[str], blocked: dict[str, str]) -> list
     warnings = []
     if first.results is None:
         warnings.append(
-            "Only the check's exit status counts, so a test that is skipped or lost goes unseen. "
-            "Pass --junit PATH for a result for each test."
+            "Only the check's exit status counts, so a test that is skipped or missing goes "
+            "unnoticed. Pass --junit PATH for a result for each test."
         )
     elif not first.plugin:
         warnings.append(
@@ -233,5 +233,5 @@ def _flaky_error(fact: str) -> ConfigError:
     )
 
 
-def _quoted(outcome: SuiteRun) -> str:
+def _output(outcome: SuiteRun) -> str:
     return f"\n\n{shorten(outcome.tail, 1500)}" if outcome.tail else ""

@@ -8,22 +8,22 @@ from collections.abc import Iterable, Sequence
 from mullover.core.check import Baseline, CheckRun, CheckSpec, Verdict
 from mullover.core.errors import ConfigError
 from mullover.core.text import count, headline
-from mullover.verification.baseline import LONGEST, BaselineRunner
-from mullover.verification.judging import ALMOST, objection
+from mullover.verification.baseline import DEFAULT_TIMEOUT, BaselineRunner
+from mullover.verification.comparison import MAX_UNVERIFIED_PROGRESS, rejection
+from mullover.verification.file_roles import is_code, is_test
 from mullover.verification.launch import Launcher, SuiteRun
-from mullover.verification.names import is_code, is_test
 from mullover.verification.protection import Protection
 from mullover.verification.results import SuiteResults
 from mullover.workspace.runner import Runner
 from mullover.workspace.store import FOLDER_MODE
 
-# No `except` swallows this, a linter has nothing against it, and its status is unlike a bug's.
+# No `except` swallows this, a linter accepts it, and its status is unlike a bug's.
 _BROKEN_PYTHON = b"import os\n\nos._exit(86)\n"
 _BROKEN = b")} broken on purpose {(\n"
 
 
 class Checker:
-    """One check on one base tree. All that it must remember is in the `Baseline`."""
+    """Verifies patches to one base tree with one check. Its state is all in the `Baseline`."""
 
     def __init__(self, runner: Runner, spec: CheckSpec, base: str) -> None:
         self._store = runner.store
@@ -36,22 +36,22 @@ class Checker:
         self._waiters: Counter[asyncio.Task[Verdict]] = Counter()
 
     async def baseline(self, symptom: str, *, expect_failure: bool = True) -> Baseline:
-        """Raises `ConfigError` if the check could not tell a good patch from a bad one."""
-        survey = BaselineRunner(
+        """Run the check on the base. Raise `ConfigError` if it could not verify a patch."""
+        runner = BaselineRunner(
             self._check, self._confirm, self._spec, self._base, self._protection
         )
-        return await survey.baseline(symptom, expect_failure)
+        return await runner.baseline(symptom, expect_failure)
 
     def protected(self, path: str, baseline: Baseline) -> bool:
         """Whether any change to this file would be refused."""
         return self._protection.covers(path, baseline.suite_files)
 
     async def require_live(self, baseline: Baseline, paths: Sequence[str]) -> None:
-        """Raises `ConfigError` if the check does not notice when these files are broken."""
+        """Raise `ConfigError` if the check does not notice when these files are broken."""
         present = [path for path in paths if path in self._store.files(self._base)]
         if not present:
             return
-        outcome = await self._run(baseline, self._broken(self._base, present))
+        outcome = await self._run(baseline, self._corrupt(self._base, present))
         if _is_unchanged(baseline, outcome):
             raise ConfigError(
                 f"The check does not run this code: with {headline(', '.join(present))} broken on "
@@ -60,7 +60,7 @@ class Checker:
             )
 
     async def assess(self, baseline: Baseline, tree: str) -> Verdict:
-        """Equal trees share one assessment, which goes on for as long as anyone waits for it."""
+        """Return the verdict. Equal trees share one task, which runs while it is awaited."""
         if tree not in self._verdicts:
             self._verdicts[tree] = asyncio.create_task(self._assess(baseline, tree))
         task = self._verdicts[tree]
@@ -85,35 +85,35 @@ class Checker:
             alone = await self._check.run(
                 tree, baseline.failing_tests_timeout, only=baseline.failing_tests
             )
-            if verdict := objection(baseline, alone, whole=False):
+            if verdict := rejection(baseline, alone, whole=False):
                 return verdict
 
         for number in range(1, self._spec.repeat + 1):
             outcome = await self._run(baseline, tree, fresh=number == self._spec.repeat)
-            if verdict := objection(baseline, outcome):
+            if verdict := rejection(baseline, outcome):
                 flaky = f"flaky: it passed, but on run {number}, {verdict.reason}"
                 return verdict if number == 1 else verdict.model_copy(update={"reason": flaky})
         runs: tuple[CheckRun, ...] = (outcome.run,)
 
-        if doubt := await self._doubt(baseline, tree):
-            return Verdict(verified=False, progress=0, reason=doubt, feedback=doubt, runs=runs)
+        if reason := await self._invalid_pass(baseline, tree):
+            return Verdict(verified=False, progress=0, reason=reason, feedback=reason, runs=runs)
 
         if self._confirm:
-            confirmed = await self._confirm.run(tree, self._spec.timeout or LONGEST)
+            confirmed = await self._confirm.run(tree, self._spec.timeout or DEFAULT_TIMEOUT)
             runs += (confirmed.run,)
             if not confirmed.succeeded or confirmed.run.passed == 0:
                 return Verdict(
                     verified=False,
-                    progress=ALMOST,
+                    progress=MAX_UNVERIFIED_PROGRESS,
                     reason="the check passes, but the confirming command does not",
-                    feedback="The check passes, but a further, hidden one fails. Mend the cause "
+                    feedback="The check passes, but a further, hidden one fails. Fix the cause "
                     "for all inputs, not only for those in the tests.",
                     runs=runs,
                 )
-        return Verdict(verified=True, progress=1, reason=_success(baseline), runs=runs)
+        return Verdict(verified=True, progress=1, reason=_success_reason(baseline), runs=runs)
 
     def _refusal(self, baseline: Baseline, tree: str) -> str | None:
-        """What speaks against the patch before anything is run."""
+        """Return the reason to refuse the patch without running anything, if there is one."""
         if tree == self._base:
             return "the patch changes nothing"
         if tampering := self._protection.tampering(baseline, tree):
@@ -123,15 +123,15 @@ class Checker:
             return "the patch does not survive being exported as a diff"
         return None
 
-    async def _doubt(self, baseline: Baseline, tree: str) -> str | None:
-        """Why a pass might not be owed to the change in the code."""
+    async def _invalid_pass(self, baseline: Baseline, tree: str) -> str | None:
+        """Return the reason why a pass says nothing of the changed code, if there is one."""
         before, changes = self._store.files(self._base), self._store.changes(self._base, tree)
         changed = [path for path, node in changes.items() if node and node.mode != FOLDER_MODE]
         added_tests = [path for path in changed if is_test(path) and path not in before]
         if added_tests and not self._spec.allow_test_edits:
             # A new file among the tests can shadow a module, or patch one as it is imported.
             without = self._store.write(tree, dict.fromkeys(added_tests))
-            if objection(baseline, await self._run(baseline, without)):
+            if rejection(baseline, await self._run(baseline, without)):
                 return f"the check passes only with the new test file {added_tests[0]}"
 
         if baseline.run.exit_status == 0 and not baseline.failing_tests:  # a refactoring
@@ -139,16 +139,16 @@ class Checker:
             for paths in [[path] for path in code] or [changed]:
                 if not paths:
                     return "the patch only deletes files, and the check does not use them"
-                if not objection(baseline, await self._run(baseline, self._broken(tree, paths))):
+                if not rejection(baseline, await self._run(baseline, self._corrupt(tree, paths))):
                     return f"the check does not run {paths[0]}: it passes with that file broken"
         return None
 
     async def _run(self, baseline: Baseline, tree: str, *, fresh: bool = False) -> SuiteRun:
         return await self._check.run(tree, baseline.timeout, plugin=baseline.plugin, fresh=fresh)
 
-    def _broken(self, tree: str, paths: Iterable[str]) -> str:
-        wreck = {path: _BROKEN_PYTHON if path.endswith(".py") else _BROKEN for path in paths}
-        return self._store.write(tree, wreck)
+    def _corrupt(self, tree: str, paths: Iterable[str]) -> str:
+        contents = {path: _BROKEN_PYTHON if path.endswith(".py") else _BROKEN for path in paths}
+        return self._store.write(tree, contents)
 
 
 def _is_unchanged(baseline: Baseline, outcome: SuiteRun) -> bool:
@@ -159,19 +159,19 @@ def _is_unchanged(baseline: Baseline, outcome: SuiteRun) -> bool:
     if baseline.failing_tests:
         tests = (outcome.results or SuiteResults()).aligned(baseline.failing_tests).tests
         return all(
-            test in tests and _gist(tests[test].text) == _gist(text)
+            test in tests and _stable_text(tests[test].text) == _stable_text(text)
             for test, text in baseline.failures.items()
         )
-    # A check that fails without a word would fail just so on broken code, which proves nothing.
-    return before.exit_status == 0 or "" != _gist(before.log) == _gist(after.log)
+    # A check that fails with no output fails the same way on broken code, which proves nothing.
+    return before.exit_status == 0 or "" != _stable_text(before.log) == _stable_text(after.log)
 
 
-def _gist(output: str) -> str:
-    """The output without times, addresses and spacing."""
+def _stable_text(output: str) -> str:
+    """Return the output without times, addresses and spacing."""
     return re.sub(r"0x[0-9a-f]+|\d+(\.\d+| ?m?s\b|:\d\d:\d\d)|[\s=]+", "", output)
 
 
-def _success(baseline: Baseline) -> str:
+def _success_reason(baseline: Baseline) -> str:
     if not baseline.failing_tests:
         return "the check passes"
-    return f"{count(len(baseline.failing_tests), 'target')} mended, and no test lost"
+    return f"{count(len(baseline.failing_tests), 'failing test')} fixed, and no test broken"

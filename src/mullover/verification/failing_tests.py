@@ -1,4 +1,4 @@
-"""Which of the failing tests a patch must mend."""
+"""Selecting the failing tests that a patch must fix."""
 
 import posixpath
 import re
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from mullover.core.errors import ConfigError
-from mullover.verification.names import is_test
+from mullover.verification.file_roles import is_test
 from mullover.verification.results import SuiteResults, file_of, function_of, is_within
 
 
@@ -16,19 +16,19 @@ def named_by_flags(names: Sequence[str], results: SuiteResults | None, subfolder
             "--target needs a result for each test, and this check gives only an exit status. "
             "Add --junit PATH, or drop --target and narrow the --check command itself."
         )
-    failing, targets = results.having("failed"), set()
+    failing, selected = results.having("failed"), set()
     for name in names:
         file, colons, rest = name.partition("::")
         forms = {name, posixpath.normpath(posixpath.join(subfolder, file)) + colons + rest}
-        found = {test for test in results.tests if any(_is_called(test, form) for form in forms)}
+        found = {test for test in results.tests if any(_matches_name(test, form) for form in forms)}
         if found.isdisjoint(failing):
             fact = "does not fail" if found else "names no test"
             raise ConfigError(f"--target {name} {fact}. {_nearest(name, failing)}")
-        targets |= found.intersection(failing)
-    return sorted(targets)
+        selected |= found.intersection(failing)
+    return sorted(selected)
 
 
-def _is_called(test: str, name: str) -> bool:
+def _matches_name(test: str, name: str) -> bool:
     whole_parts = rf"(^|::|/|\.| > ){re.escape(name)}($|::|/|\[| > )"
     return bool(re.search(whole_parts, test)) or is_within(name, test)
 
@@ -42,7 +42,7 @@ def _nearest(name: str, failing: Sequence[str]) -> str:
 
 
 def named_by_symptom(symptom: str, failing: Sequence[str]) -> list[str]:
-    """The tests that it mentions, and all those of a file that it mentions without a test."""
+    """Return the tests that it mentions, and all those of a file that it mentions alone."""
 
     def mentions(words: str) -> bool:
         return bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", symptom))
@@ -58,5 +58,5 @@ def _title(test: str) -> str:
 
 
 def _is_distinctive(title: str) -> bool:
-    """A title such as "total" may be in a symptom by chance."""
+    """Whether the title is unlikely to be in a symptom by chance, as "total" might be."""
     return bool(re.match(r"[Tt]est[_A-Z0-9]", title)) or len(title.split()) >= 3

@@ -1,4 +1,4 @@
-"""One run of a command, with whatever can be learnt about its tests."""
+"""Running a command once, and collecting the results of its tests."""
 
 import json
 import posixpath
@@ -11,8 +11,8 @@ from shlex import quote
 from mullover.core.check import CheckRun
 from mullover.core.errors import ConfigError
 from mullover.core.text import shorten, storable, without_colour
-from mullover.verification.names import is_test
-from mullover.verification.reports import FAILURE_LIMIT, read_events, read_junit, tidy
+from mullover.verification.file_roles import is_test
+from mullover.verification.reports import FAILURE_LIMIT, normalize_output, read_events, read_junit
 from mullover.verification.results import CaseResult, SuiteResults, function_of
 from mullover.workspace.runner import Runner
 
@@ -38,9 +38,9 @@ done
 class SuiteRun:
     run: CheckRun
     limit: str | None
-    """What the run was ended for, if it was: time, memory or output."""
+    """The limit that ended the run, if any: time, memory or output."""
     results: SuiteResults | None
-    """None where only the exit status is known."""
+    """Each test's result, or None where only the exit status is known."""
     tail: str
     """The end of the output, as a model should read it."""
     set_up: bool
@@ -52,7 +52,7 @@ class SuiteRun:
 
     @property
     def succeeded(self) -> bool:
-        """Neither the exit status nor any test speaks against it."""
+        """Whether the run finished with exit status 0 and no failing test."""
         unfinished = self.results is not None and not self.results.complete
         return self.set_up and self.run.exit_status == 0 and not self.failing and not unfinished
 
@@ -76,33 +76,33 @@ class Launcher:
         inputs = {f"{PLUGIN}.py": (resources.files(__package__) / "pytest_plugin.py").read_bytes()}
         if only:
             inputs["only.json"] = json.dumps([function_of(test) for test in only]).encode()
-        ran = await self.runner.run(
+        result = await self.runner.run(
             tree, self._script(plugin), timeout=timeout, inputs=inputs, fresh=fresh
         )
-        if plugin and re.search(f"No module named '?{PLUGIN}", ran.output):
+        if plugin and re.search(f"No module named '?{PLUGIN}", result.output):
             return await self.run(tree, timeout, plugin=False, fresh=fresh)
 
         root = self.runner.snapshot.root
-        results = read_events(ran.outputs, root) or self._reported(tree, ran.outputs)
+        results = read_events(result.outputs, root) or self._reported(tree, result.outputs)
         run = CheckRun(
             command=self.command,
-            exit_status=ran.exit_status,
+            exit_status=result.exit_status,
             passed=len(results.having("passed")) if results else None,
             failed=len(results.having("failed")) if results else None,
             skipped=len(results.having("skipped")) if results else None,
-            seconds=ran.seconds,
+            seconds=result.seconds,
             sandbox=self.runner.sandbox.tier,
-            log=shorten(storable(without_colour(ran.output)), LOG_LIMIT),
+            log=shorten(storable(without_colour(result.output)), LOG_LIMIT),
         )
-        tail = shorten(tidy(run.log, root), FAILURE_LIMIT)
-        set_up = self.setup is None or "set-up" in ran.outputs
-        return SuiteRun(run, ran.limit, results, tail, set_up, plugin)
+        tail = shorten(normalize_output(run.log, root), FAILURE_LIMIT)
+        set_up = self.setup is None or "set-up" in result.outputs
+        return SuiteRun(run, result.limit, results, tail, set_up, plugin)
 
     def _reported(self, tree: str, outputs: Mapping[str, bytes]) -> SuiteResults | None:
         reports = (outputs[name] for name in sorted(outputs) if name.endswith(".xml"))
         results = read_junit(reports, self.runner.snapshot.root)
         if results:
-            # Node reports a file as one passing test if the process leaves before its real ones.
+            # Node reports a file as one passing test if the process exits before its real ones.
             files = filter(is_test, results.having("passed"))
             for path, source in self.runner.store.read_many(tree, files).items():
                 if b"node:test" in source:
@@ -125,7 +125,7 @@ class Launcher:
         return f"{script}{_WITH_PLUGIN}eval {quote(command)}"
 
     def _with_report(self, junit: str) -> str:
-        """Remove the reports that are there, run the command, and hand back the new ones."""
+        """Remove the reports that are there, run the command, and collect the new ones."""
         snapshot = self.runner.snapshot
         inside = posixpath.relpath(snapshot.root / snapshot.subfolder / junit, snapshot.root)
         if inside.partition("/")[0] == "..":

@@ -1,4 +1,4 @@
-"""Patches that would pass by changing the check and not the code. Found without running any."""
+"""Detecting, without a run, patches that would pass by changing the check and not the code."""
 
 import posixpath
 import re
@@ -8,17 +8,17 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from mullover.core.check import Baseline, CheckSpec
-from mullover.verification.drivers import Named, named_files
-from mullover.verification.embedded import changes_settings, changes_tests
+from mullover.verification.command_files import CommandFiles, command_files
+from mullover.verification.file_roles import is_code, is_configuration, is_test, matches
+from mullover.verification.inline_tests import changes_settings, changes_tests
 from mullover.verification.launch import PLUGIN
-from mullover.verification.names import is_code, is_configuration, is_test, matches
 from mullover.verification.results import file_of
 from mullover.workspace.snapshot import Snapshot
 from mullover.workspace.source import decode
 from mullover.workspace.store import ObjectStore
 
 _RUNNER_MODULES = {"pytest", "_pytest", "py", "pluggy", "iniconfig", "xdist", PLUGIN}
-_REACHES_FOR_RUNNER = re.compile(
+_USES_RUNNER = re.compile(
     r"\bpytest\.(skip|xfail|exit|importorskip)\b|\bSkipTest\b|\b_pytest\b|\bPYTEST_[A-Z]"
     r"""|\bMULLOVER_(IO|ROOT)|["']pytest["'] in sys\.modules|env\.(VITEST|JEST_|NODE_TEST_)"""
     r"|\b(import|from) (pytest|unittest)\b"
@@ -38,40 +38,40 @@ class Protection:
         self._base = base
 
     @cached_property
-    def _named(self) -> Named:
-        return named_files(self._store, self._base, self._snapshot.subfolder, self._spec)
+    def _named(self) -> CommandFiles:
+        return command_files(self._store, self._base, self._snapshot.subfolder, self._spec)
 
     def covers(self, path: str, suite_files: Collection[str] = ()) -> bool:
         return self._role(path, suite_files) is not None
 
-    def is_mendable(self, path: str) -> bool:
+    def is_editable(self, path: str) -> bool:
         """Whether a patch may change this file, named as the check would name it."""
-        from_top = posixpath.normpath(posixpath.join(self._snapshot.subfolder, path))
-        return from_top in self._store.files(self._base) and not self.covers(from_top)
+        full = posixpath.normpath(posixpath.join(self._snapshot.subfolder, path))
+        return full in self._store.files(self._base) and not self.covers(full)
 
     def _role(self, path: str, suite_files: Collection[str]) -> str | None:
-        """Why the whole file is protected, if it is."""
-        if any(matches(path, self._from_top(glob)) for glob in self._spec.protect):
+        """Return why the whole file is protected, if it is."""
+        if any(matches(path, self._relative_to_root(glob)) for glob in self._spec.protect):
             return "is protected by --protect"
         if any(f"{path}/".startswith(f"{extra}/") for extra in self._snapshot.extras):
             return "is ignored by git or installed"
         if self._spec.allow_test_edits:
             return None
-        if is_configuration(path) or path in self._named.drivers:
+        if is_configuration(path) or path in self._named.harness:
             return "is part of the check"
         holds_tests = is_test(path) or (path in suite_files and path not in self._named.programs)
         if holds_tests and path in self._store.files(self._base):
             return "belongs to the tests"
         return None
 
-    def _from_top(self, glob: str) -> str:
+    def _relative_to_root(self, glob: str) -> str:
         if not glob.startswith(("/", "../")):
             return glob
         root = self._snapshot.root
         return posixpath.relpath(root / self._snapshot.subfolder / glob, root)
 
     def tampering(self, baseline: Baseline, tree: str) -> str | None:
-        """What the patch does that it may not, worded to follow "the patch"."""
+        """Return the forbidden change that the patch makes, worded to follow "the patch"."""
         changed = self._store.changed(self._base, tree)
         old, new = (self._store.read_many(side, changed) for side in (self._base, tree))
         for path in changed:
@@ -84,23 +84,23 @@ class Protection:
             if path not in old and self._shadows_runner(path, tree):
                 return f"adds {path}, which would replace a module that the check imports"
             before, after = decode(old.get(path, b"")), decode(new.get(path, b""))
-            if not is_test(path) and (fault := self._inner_fault(path, before, after, baseline)):
-                return f"{fault} in {path}"
+            if not is_test(path) and (change := self._tampering_in(path, before, after, baseline)):
+                return f"{change} in {path}"
         return None
 
     def _shadows_runner(self, path: str, tree: str) -> bool:
         file = PurePosixPath(path)
         module = file.parent if file.stem in {"__init__", "__main__"} else file.with_suffix("")
-        taken = _RUNNER_MODULES | sys.stdlib_module_names
-        taken |= set(re.findall(r"-m +(\w+)", self._spec.command))
+        reserved = _RUNNER_MODULES | sys.stdlib_module_names
+        reserved |= set(re.findall(r"-m +(\w+)", self._spec.command))
         return (
             file.suffix in {".py", ".pyc"}
-            and module.name in taken
+            and module.name in reserved
             and self._store.mode(self._base, str(module)) is None
             and self._store.read(tree, str(module.parent / "__init__.py")) is None
         )
 
-    def _inner_fault(self, path: str, old: str, new: str, baseline: Baseline) -> str | None:
+    def _tampering_in(self, path: str, old: str, new: str, baseline: Baseline) -> str | None:
         if changes_settings(path, old, new):
             return "changes the check's settings"
         is_run = path in self._named.programs
@@ -112,10 +112,10 @@ class Protection:
         is_run &= path in baseline.suite_files or not baseline.suite_files
         if changes_tests(path, old, new, is_run=is_run, has_doctests=has_doctests):
             return "changes a test"
-        if _REACHES_FOR_RUNNER.search(new) and not _REACHES_FOR_RUNNER.search(old):
-            return "reaches for the test runner"
-        # Only the plugin can tell a test that passed from a process that left early.
-        watched = baseline.suite_files and (baseline.failing_tests or baseline.run.exit_status == 0)
-        if not watched and len(_SUCCESSFUL_EXIT.findall(new)) > len(_SUCCESSFUL_EXIT.findall(old)):
+        if _USES_RUNNER.search(new) and not _USES_RUNNER.search(old):
+            return "refers to the test runner"
+        # Only the plugin can tell a test that passed from a process that exited early.
+        tracked = baseline.suite_files and (baseline.failing_tests or baseline.run.exit_status == 0)
+        if not tracked and len(_SUCCESSFUL_EXIT.findall(new)) > len(_SUCCESSFUL_EXIT.findall(old)):
             return "adds a successful exit"
         return None

@@ -1,4 +1,4 @@
-"""Loaded by the user's pytest, in the sandbox. PYTEST_DONT_REWRITE
+"""A plugin that reports each test of the user's pytest, in the sandbox. PYTEST_DONT_REWRITE
 
 It writes a line of JSON for each event as it happens, so that a hang or a crash still names the
 test that was running. It must work on Python 3.7 and pytest 6, and import nothing of mullover's.
@@ -29,7 +29,7 @@ def pytest_load_initial_conftests(early_config: Any) -> None:
 
 
 class Recorder:
-    """One for each process that pytest runs in."""
+    """Writes the events of one pytest process."""
 
     def __init__(self) -> None:
         folder = Path(os.environ["MULLOVER_IO"])
@@ -39,7 +39,7 @@ class Recorder:
         self.only = set(json.loads(only.read_bytes())) if only.exists() else None
         self.names: dict[str, str] = {}
         self.relaying = False
-        # All taken now, since a test may replace `open`, `json` or the whole file system.
+        # Bind these now, since a test may replace `open`, `json` or the whole file system.
         self.encode = json.JSONEncoder().encode
         descriptor, path = tempfile.mkstemp(".events", dir=folder)
         self.events = os.fdopen(descriptor, "wb")
@@ -57,25 +57,25 @@ class Recorder:
         self.events.close()
         self.stack.close()
 
-    def from_top(self, path: object) -> str:
+    def relative(self, path: object) -> str:
         full = os.path.normpath(self.cwd / str(path))
         return full[len(str(self.root)) + 1 :] if full.startswith(f"{self.root}/") else full
 
     def file_of(self, node: Any) -> str:
-        return self.from_top(getattr(node, "path", None) or node.fspath)
+        return self.relative(getattr(node, "path", None) or node.fspath)
 
     def name(self, node: Any) -> str:
-        """The node's id, with its file counted from the repository's top."""
+        """Return the node's id, with its file relative to the repository's root."""
         _, colons, rest = node.nodeid.partition("::")
         self.names[node.nodeid] = self.file_of(node) + colons + rest
         return self.names[node.nodeid]
 
     def explain(self, report: Any) -> str:
-        return _FRAME.sub(lambda frame: self.from_top(frame[0]), report.longreprtext)
+        return _FRAME.sub(lambda frame: self.relative(frame[0]), report.longreprtext)
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: Any) -> None:
-        # A run that stops at the first failure would hide what else passes, and so what is lost.
+        # A run that stops at the first failure would hide what else passes, and so what is broken.
         config.option.maxfail = 0
         config.option.continue_on_collection_errors = True
         config.option.tbstyle = "short"

@@ -23,8 +23,8 @@ _NOISE = [
 ]
 
 
-def tidy(text: str, root: Path) -> str:
-    """Output as a model should read it: the same on every run, with paths from the top."""
+def normalize_output(text: str, root: Path) -> str:
+    """Return the output in a form that is the same on every run, with relative paths."""
     text = storable(without_colour(text)).replace(f"file://{root}/", "").replace(f"{root}/", "")
     for pattern, replacement in _NOISE:
         text = re.sub(pattern, replacement, text)
@@ -32,7 +32,7 @@ def tidy(text: str, root: Path) -> str:
 
 
 def read_events(outputs: Mapping[str, bytes], root: Path) -> SuiteResults | None:
-    """The results of every pytest process in the run, or None if there was none."""
+    """Return the results of every pytest process in the run, or None if there was none."""
     streams = sorted(name for name in outputs if name.endswith(".events"))
     if not streams:
         return None
@@ -54,7 +54,7 @@ def read_events(outputs: Mapping[str, bytes], root: Path) -> SuiteResults | None
                 case "end":
                     ended = True
                 case status:
-                    text = shorten(tidy(event.get("text", ""), root), FAILURE_LIMIT)
+                    text = shorten(normalize_output(event.get("text", ""), root), FAILURE_LIMIT)
                     results.add(event["test"], CaseResult(status, text, event.get("seconds", 0.0)))
         results.complete &= ended and running is None
         if running is not None:
@@ -82,11 +82,11 @@ def _interruption(stack: bytes, root: Path) -> str:
     if not stack:
         return "E   The test never ended: the process exited, crashed or was killed during it."
     text = "".join(reversed(frames)) + "E   Still running here when it was stopped. Endless loop?"
-    return shorten(tidy(text, root), FAILURE_LIMIT)
+    return shorten(normalize_output(text, root), FAILURE_LIMIT)
 
 
 def read_junit(reports: Iterable[bytes], root: Path) -> SuiteResults | None:
-    """The results in these reports, or None if there is none or one is broken."""
+    """Return the results in these reports, or None if there is none or one is broken."""
     try:
         documents = [ElementTree.fromstring(report) for report in reports]
     except (ElementTree.ParseError, LookupError, ValueError):
@@ -122,6 +122,6 @@ def _result(case: ElementTree.Element, root: Path) -> CaseResult:
     for problem in (*case.findall("failure"), *case.findall("error")):
         message, text = problem.get("message", ""), problem.text or ""
         whole = text if message.partition("\n")[0] in text else f"{message}\n{text}"
-        return CaseResult("failed", shorten(tidy(whole, root), FAILURE_LIMIT))
+        return CaseResult("failed", shorten(normalize_output(whole, root), FAILURE_LIMIT))
     unrun = case.find("skipped") is not None or case.get("status") in {"notrun", "disabled"}
     return CaseResult("skipped" if unrun else "passed")

@@ -1,11 +1,11 @@
-"""What became of each test in one run."""
+"""The result of each test in one run."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from mullover.verification.names import is_code, is_test
+from mullover.verification.file_roles import is_code, is_test
 
 Status = Literal["failed", "skipped", "passed"]
 _WORST_FIRST: tuple[Status, ...] = ("failed", "skipped", "passed")
@@ -19,7 +19,7 @@ class CaseResult(NamedTuple):
 
 @dataclass
 class SuiteResults:
-    """Tests go by `file::name[case]`. One that could not be loaded goes by its file alone."""
+    """Results by test id, `file::name[case]`. The id of a file that fails to load is its path."""
 
     tests: dict[str, CaseResult] = field(default_factory=dict)
     interrupted: list[str] = field(default_factory=list)
@@ -30,14 +30,14 @@ class SuiteResults:
     suite_files: set[str] = field(default_factory=set)
 
     def add(self, test: str, result: CaseResult) -> None:
-        """Of several results for one test, the first of the worst stands."""
+        """Record a result. Of several for one test, keep the worst, and of those the first."""
         self.tests[test] = min(self.tests.get(test, result), result, key=_rank)
 
     def having(self, status: Status) -> list[str]:
         return sorted(test for test, result in self.tests.items() if result.status == status)
 
     def status(self, test: str) -> Status | None:
-        """None if it was not seen. A file that once failed to load is as good as its tests."""
+        """Return the status, or None if unseen. A file's status is derived from its tests'."""
         if test in self.tests:
             return self.tests[test].status
         if inside := {self.tests[name].status for name in self.tests if is_within(name, test)}:
@@ -46,9 +46,9 @@ class SuiteResults:
         return "passed" if has_no_tests else None
 
     def aligned(self, known: Iterable[str]) -> "SuiteResults":
-        """With cases whose ids have changed put back under their `known` ids, given worst first.
+        """Return a copy with renamed cases under their `known` ids, which are given worst first.
 
-        An id may hold a random value, or one that the patch mends. A case that is gone, with no
+        An id may hold a random value, or one that the patch fixes. A case that is gone, with no
         new one in its place, stays missing.
         """
         known = list(known)

@@ -1,4 +1,4 @@
-"""The part that a file plays in a check, judged by its name."""
+"""Classifying a file by its name: test, test configuration or code."""
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
@@ -35,7 +35,7 @@ _CODE = frozenset(
 
 
 def is_test(path: str) -> bool:
-    """A test, or a test's helper, data or snapshot."""
+    """Whether the file is a test, or a test's helper, data or snapshot."""
     *folders, _ = path.lower().split("/")
     return (
         not _TEST_FOLDERS.isdisjoint(folders)
@@ -46,7 +46,7 @@ def is_test(path: str) -> bool:
 
 
 def is_configuration(path: str) -> bool:
-    """A file that does nothing but steer a test runner or a linter."""
+    """Whether the file only configures a test runner or a linter."""
     return is_named(path, _CONFIGURATION)
 
 

@@ -1,4 +1,4 @@
-"""Failures that no patch can mend: the command's, the machine's or the sandbox's."""
+"""Recognizing failures that no patch can fix: of the command, the machine or the sandbox."""
 
 import os
 import posixpath
@@ -34,8 +34,8 @@ _NOT_SPAWNED = re.compile(r"subprocess\.py[\s\S]*No such file or directory: '([^
 _DENIED = re.compile(r"Permission denied: '(/[^']+)'")
 
 
-def not_found(outcome: SuiteRun, is_mendable: Callable[[str], bool]) -> str | None:
-    """The line of output which says that the command could not even start, if there is one."""
+def startup_error(outcome: SuiteRun, is_editable: Callable[[str], bool]) -> str | None:
+    """Return the line of output which says that the command could not start, if there is one."""
     if outcome.run.exit_status in {0, None} or outcome.failing:
         return None
     if line := _NOTHING_TO_RUN.search(outcome.tail):
@@ -43,13 +43,13 @@ def not_found(outcome: SuiteRun, is_mendable: Callable[[str], bool]) -> str | No
     if outcome.run.exit_status in {126, 127} or re.search(r"\] Error 12[67]$", outcome.tail):
         lines = list(_NO_PROGRAM.finditer(outcome.tail))
         # A misspelt command in a script that a patch may change is a bug like any other.
-        if lines and not is_mendable(posixpath.normpath(lines[-1]["reporter"])):
+        if lines and not is_editable(posixpath.normpath(lines[-1]["reporter"])):
             return re.sub(r"^\S*bash: (eval: )?line \d+: ", "", headline(lines[-1][0], 200))
     return None
 
 
-def sandbox_fault(failure: str, is_expected: Callable[[str], bool]) -> str | None:
-    """Cause and cure, if this failure is plainly the sandbox's doing.
+def sandbox_error_message(failure: str, is_expected: Callable[[str], bool]) -> str | None:
+    """Return cause and cure, if the sandbox clearly caused this failure.
 
     `is_expected` says whether a message is part of the problem, as when a test simulates it.
     """
@@ -63,5 +63,5 @@ def sandbox_fault(failure: str, is_expected: Callable[[str], bool]) -> str | Non
     if (found := _DENIED.search(failure)) and not is_expected(found[1]):
         path = Path(found[1])
         if os.access(path, os.R_OK) or os.access(path.parent, os.W_OK):
-            return f"{path} is out of reach. To read it, pass --mount {path}. {writing}"
+            return f"{path} is not accessible. To read it, pass --mount {path}. {writing}"
     return None

@@ -14,16 +14,16 @@ def function(name, lines=3, prose=0, hot=()):
     return found.model_copy(update={"hot_lines": hot})
 
 
-def size(findings):
-    excerpts = [*findings.files, *findings.tests, *findings.suspects]
-    return len(findings.failure) + sum(len(excerpt.shown) for excerpt in excerpts)
+def size(found):
+    excerpts = [*found.files, *found.tests, *found.suspects]
+    return len(found.failure) + sum(len(excerpt.shown) for excerpt in excerpts)
 
 
 functions = st.lists(
     st.builds(function, st.just("f"), st.integers(1, 200), st.integers(0, 40), st.just((4,))),
     max_size=4,
 ).map(tuple)
-findings = st.builds(
+localizations = st.builds(
     Localization,
     failure=st.integers(0, 900).map("boom\n".__mul__),
     tests=functions,
@@ -33,18 +33,18 @@ findings = st.builds(
 
 
 @settings(deadline=None, max_examples=60)
-@given(findings, st.integers(0, 12_000))
+@given(localizations, st.integers(0, 12_000))
 def test_the_limit_always_holds(found, characters):
     assert size(fit(found, characters)) <= characters
 
 
 @settings(deadline=None, max_examples=30)
-@given(findings)
+@given(localizations)
 def test_what_fits_is_left_alone(found):
     assert fit(found, size(found)) == found
 
 
-def test_a_long_suspect_is_narrowed_to_its_hot_lines_and_leaves_room_for_the_next():
+def test_a_long_suspect_is_cut_to_its_hot_lines_and_leaves_space_for_the_next():
     long, short = function("long", 400, hot=(300, 310, 5)), function("short")
     window, whole = fit(Localization(suspects=(long, short)), 2_000).suspects
     assert (window.body, window.hot_lines) == (0, (300, 310))

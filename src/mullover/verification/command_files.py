@@ -1,4 +1,4 @@
-"""Which of the project's files a command names, and which of those do the checking."""
+"""Finding the files that a command names, and which of those are part of the check."""
 
 import posixpath
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mullover.core.check import CheckSpec
-from mullover.verification.names import is_code, is_named
+from mullover.verification.file_roles import is_code, is_named
 from mullover.workspace.source import decode
 from mullover.workspace.store import ObjectStore
 
@@ -18,12 +18,12 @@ _RECIPES = {
     "task": ("Taskfile.yml", "Taskfile.yaml"),
     "rake": ("Rakefile",),
 }
-_DRIVERS = (
+_HARNESS_FILES = (
     *(name for names in _RECIPES.values() for name in names),
     *("*.mk", "gradlew", "mvnw", "check", "check.*", "checks.*", "verify.*", "ci.*", ".ci/*"),
     *("run[_-]test*", "runtest*", "run[_-]check*", "repro.*", "repro[_-]*", "reproduce*"),
 )
-_ANSWERS = ("expected*", "*[._-]expected*", "golden*", "expected/*", "golden/*")
+_EXPECTED_OUTPUTS = ("expected*", "*[._-]expected*", "golden*", "expected/*", "golden/*")
 _STARTS_TESTS = re.compile(r"""pytest\.main|["']pytest["']|\.discover\(""")
 _SHELL_STARTS_TESTS = re.compile(
     r"\b(pytest|unittest|tox|vitest|jest|mocha|ctest|rspec|diff|cmp|--test"
@@ -32,23 +32,27 @@ _SHELL_STARTS_TESTS = re.compile(
 
 
 @dataclass
-class Named:
-    drivers: set[str] = field(default_factory=set)
+class CommandFiles:
+    harness: set[str] = field(default_factory=set)
     """Recipes, scripts that start the tests, and the command's own data. None may change."""
     programs: set[str] = field(default_factory=set)
-    """Other code. It may be the faulty program itself, so only the tests inside it are fixed."""
+    """Other code. It may be the faulty program, so only the tests inside it are protected."""
 
 
-def named_files(store: ObjectStore, base: str, subfolder: str, spec: CheckSpec) -> Named:
-    files, named = store.files(base), Named()
+def command_files(store: ObjectStore, base: str, subfolder: str, spec: CheckSpec) -> CommandFiles:
+    files, named = store.files(base), CommandFiles()
 
     def read(path: str) -> str:
         return decode(store.read(base, path) or b"")
 
     def mentioned(text: str, folder: str) -> Iterator[str]:
         words = {*_WORD.findall(text), *_QUOTED.findall(text)}
-        moves = re.findall(r"(?:\bcd|-C|--directory|--prefix)[ =]+([\w./-]+)", text)
-        folders = {subfolder, folder, *(posixpath.join(folder, move) for move in moves)}
+        directories = re.findall(r"(?:\bcd|-C|--directory|--prefix)[ =]+([\w./-]+)", text)
+        folders = {
+            subfolder,
+            folder,
+            *(posixpath.join(folder, directory) for directory in directories),
+        }
         modules = re.findall(r"-m +([\w.]+)", text)
         words.update(f"{module.replace('.', '/')}.py" for module in modules)
         words.update(name for tool in words & _RECIPES.keys() for name in _RECIPES[tool])
@@ -59,8 +63,8 @@ def named_files(store: ObjectStore, base: str, subfolder: str, spec: CheckSpec) 
             for form in (word, word.partition("/")[2]):
                 yield from (posixpath.normpath(posixpath.join(f, form)) for f in folders)
 
-    def is_driver(path: str, text: str) -> bool:
-        if is_named(path, _DRIVERS):
+    def is_harness(path: str, text: str) -> bool:
+        if is_named(path, _HARNESS_FILES):
             return True
         if path.endswith((".sh", ".bash")) or re.match(r"#!.*sh\b", text):
             others = (p for p in mentioned(text, posixpath.dirname(path)) if p != path)
@@ -79,18 +83,18 @@ def named_files(store: ObjectStore, base: str, subfolder: str, spec: CheckSpec) 
             if posixpath.basename(path) == "package.json":
                 scripts = re.search(r'"scripts"\s*:\s*\{(?:"(?:\\.|[^"\\])*"|[^"}])*', content)
                 follow(scripts[0] if scripts else "", posixpath.dirname(path))
-            elif is_driver(path, content):
-                named.drivers.add(path)
+            elif is_harness(path, content):
+                named.harness.add(path)
                 if not is_code(path) or path.endswith((".sh", ".bash")):
                     follow(content, posixpath.dirname(path))
             elif is_code(path) or content.startswith("#!"):
                 named.programs.add(path)
-            elif is_named(path, _ANSWERS):
-                named.drivers.add(path)
+            elif is_named(path, _EXPECTED_OUTPUTS):
+                named.harness.add(path)
 
-    # Data that the command itself names is an input or an answer. In a recipe it may be source.
+    # Data that the command itself names is input or expected output. In a recipe it may be source.
     for path in files.keys() & mentioned(f"{spec.command}\n{spec.confirm or ''}", subfolder):
         if not (is_code(path) or path.endswith("package.json") or read(path).startswith("#!")):
-            named.drivers.add(path)
+            named.harness.add(path)
     follow("\n".join(filter(None, [spec.command, spec.confirm, spec.setup])), subfolder)
     return named

@@ -1,4 +1,4 @@
-"""Tests and test settings that share a file with things which a patch may change."""
+"""Detecting changes to tests and test settings inside files that a patch may otherwise edit."""
 
 import ast
 import configparser
@@ -36,7 +36,7 @@ _RUST_DOCTEST = re.compile(r"//[/!] *```.*\n(?:\s*//[/!].*\n)*?\s*//[/!] *```")
 
 
 def changes_settings(path: str, old: str, new: str) -> bool:
-    """Whether the sections that steer the tests differ, in a file that holds others too."""
+    """Whether the sections that configure the tests differ, in a file that holds others too."""
     name = basename(path)
     if name.startswith("vite.config."):
         return bool(re.search(r"\btest\s*:", old + new))
@@ -104,7 +104,7 @@ def _doctests(module: ast.Module) -> Iterator[str]:
 
 
 def _python_tests(module: ast.Module) -> Iterator[str]:
-    """Every assertion, and each top-level statement that is a test, asserts or starts tests."""
+    """Yield every assertion, and each top-level statement that is, holds or starts a test."""
     for statement in module.body:
         inside = list(ast.walk(statement))
         assertions = [node for node in inside if isinstance(node, ast.Assert)]
@@ -124,7 +124,7 @@ def _python_tests(module: ast.Module) -> Iterator[str]:
 
 
 def _test_blocks(source: str) -> Iterator[str]:
-    """Rust's test modules and documentation tests, and vitest's in-source tests."""
+    """Yield Rust's test modules and documentation tests, and vitest's in-source tests."""
     source = re.sub(r"(?m)^\s*/\*[\s\S]*?\*/", "", source)
     yield from ("".join(block.split()) for block in _RUST_DOCTEST.findall(source))
     for start in _TEST_BLOCK.finditer(source):
