@@ -72,6 +72,8 @@ def read_lines(path: Path, *, max_bytes: int) -> Iterator[str]:
 
 
 def _encoding(file: BinaryIO, name: str) -> str:
+    # Not charset_normalizer, which reads the UTF-8 `{"q":"€5"}` as Windows-1252, and refuses some
+    # Windows-1252 tables in French or Spanish.
     head = file.read(2)
     if head in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         encodings = ["utf-16"]
