@@ -70,7 +70,7 @@ def test_doctor_shows_the_machine_or_what_a_check_sees(project, monkeypatch):
     machine = run("doctor").out
     assert "OPENAI_API_KEY is set" in machine
     assert "3141592653" not in machine
-    assert "Target: test_prices.py::test_total" in run("doctor", "--check", PYTEST).out
+    assert "To fix: test_prices.py::test_total" in run("doctor", "--check", PYTEST).out
     assert run("doctor", "--check", "true").status == 2
 
 

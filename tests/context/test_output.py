@@ -18,7 +18,7 @@ class Item(Reply):
 
 
 class Basket(Reply):
-    complaint = "Give the weight as a number."
+    feedback = "Give the weight as a number."
 
     weight: float
     items: Items[Item] = []
@@ -60,4 +60,4 @@ async def test_a_reply_that_does_not_validate_is_asked_for_again():
     result = await mullover.solve("A basket", technique=weigh, models=model)
     assert result.answer == "3"
     assert model.requests[0].json_schema["required"] == ["weight", "items", "paid"]
-    assert model.requests[1].messages[-1].content == Basket.complaint
+    assert model.requests[1].messages[-1].content == Basket.feedback

@@ -109,7 +109,7 @@ class Output:
         lines = [f"{'ok' if f.ok else '--'}  {f.name:<21} {f.detail}" for f in report.setup]
         if report.check:
             lines += [report.check.log.rstrip(), "", plain.check_run(report.check)]
-            lines += [f"Target: {test}" for test in report.targets]
+            lines += [f"To fix: {test}" for test in report.targets]
             lines += [f"Already failing: {test}" for test in report.already_failing]
         text = printable("\n".join(lines))
         print(json.dumps(report.model_dump(mode="json"), indent=2) if self.json else text)

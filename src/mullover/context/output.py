@@ -72,7 +72,7 @@ class Reply(BaseModel):
 
     model_config = ConfigDict(defer_build=True)
 
-    complaint: ClassVar[str] = "Reply in the form asked for."
+    feedback: ClassVar[str] = "Reply in the form asked for."
     """What the model is told if its reply does not validate."""
 
     @classmethod
@@ -85,7 +85,7 @@ class Reply(BaseModel):
         try:
             return cls.model_validate(fields)
         except ValidationError:
-            raise ParseError(cls.complaint) from None
+            raise ParseError(cls.feedback) from None
 
     @classmethod
     def shape(cls, extra: dict[str, Schema] | None = None, /, **hints: Schema | None) -> Schema:

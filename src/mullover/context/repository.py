@@ -3,8 +3,6 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from pydantic import AliasChoices, Field
-
 from mullover.core.check import Baseline, CheckSpec
 from mullover.core.excerpt import Excerpt, Localization
 from mullover.core.frozen import Frozen
@@ -22,9 +20,7 @@ class FailureContext(Frozen):
     tree: str | None = None
     check: CheckSpec | None = None
     baseline: Baseline | None = None
-    localization: Localization = Field(
-        Localization(), validation_alias=AliasChoices("localization", "findings")
-    )
+    localization: Localization = Localization()
 
     def with_files(self, files: tuple[Excerpt, ...]) -> "FailureContext":
         """Add the files that the user named."""

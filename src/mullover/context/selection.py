@@ -47,9 +47,9 @@ def best_so_far(
 
     def merit(path: list[Thought]) -> tuple[float, ...]:
         verdict, last = last_verdict(path), path[-1]
-        reach = math.inf if last.kind == "answer" else len(path)
+        depth = math.inf if last.kind == "answer" else len(path)
         failing = sum(run.failed or 0 for run in verdict.runs) if verdict else 0
-        return verdict.progress if verdict else -1, -failing, reach, last.score or 0
+        return verdict.progress if verdict else -1, -failing, depth, last.score or 0
 
     paths = list(filter(counts, map(lineage, filter(is_alive, ordered))))
     return max(paths, key=merit)[-1] if paths else None

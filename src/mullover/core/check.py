@@ -1,6 +1,6 @@
 """The user's check: what to run, and what running it showed."""
 
-from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 
 from mullover.core.frozen import Frozen
 
@@ -35,9 +35,7 @@ class Baseline(Frozen):
     """The check on the untouched code: what a patch must fix, and what it must not break."""
 
     run: CheckRun
-    failing_tests: tuple[str, ...] = Field(
-        (), validation_alias=AliasChoices("failing_tests", "targets")
-    )
+    failing_tests: tuple[str, ...] = ()
     """The failing tests to fix. Empty where only the exit status is known."""
     already_failing: tuple[str, ...] = ()
     passing: tuple[str, ...] = ()
@@ -50,9 +48,7 @@ class Baseline(Frozen):
     """Every file that the runner took tests from, apart from modules with only doctests."""
     timeout: float
     """Seconds that each later run may take."""
-    failing_tests_timeout: float | None = Field(
-        None, validation_alias=AliasChoices("failing_tests_timeout", "targets_timeout")
-    )
+    failing_tests_timeout: float | None = None
     """Seconds for a run of the failing tests alone. None where such a run would save nothing."""
     plugin: bool = True
     """Whether the command lets pytest load the plugin that reports each test."""

@@ -38,7 +38,7 @@ class ModelRequest(Frozen):
     """For a model that `explores`: the path of a copy of the code, which it may read."""
 
 
-class Errand(Frozen):
+class SubagentCall(Frozen):
     """A task that an agent delegated to a subagent, and its result."""
 
     task: str
@@ -55,7 +55,7 @@ class ModelReply(Frozen):
     cached_tokens: int = 0
     cost_usd: float | None = None
     """The exact cost, where the adapter knows better than the model's `price`."""
-    errands: tuple[Errand, ...] = ()
+    errands: tuple[SubagentCall, ...] = ()
 
 
 class Abilities(Frozen):

@@ -37,7 +37,7 @@ class Citation(Reply):
 
 
 class Probe(Reply):
-    complaint = 'Give the experiment as a shell command, under "command".'
+    feedback = 'Give the experiment as a shell command, under "command".'
 
     command: StrictStr = Field(
         description="the experiment as a shell command, which may use a here-document"
@@ -51,7 +51,7 @@ class Replacement(Reply, title="edit"):
 
 
 class Patch(Reply):
-    complaint = 'Give "edits": a list of objects with "path", "search" and "replace".'
+    feedback = 'Give "edits": a list of objects with "path", "search" and "replace".'
 
     edits: list[Replacement] = Field(
         description='a list of objects with "path", "search" and "replace"'
@@ -88,12 +88,12 @@ class ProbeWriter(ProofWriter):
     instruction = (
         "The experiment really runs, without a network, in a throw-away copy of the project. It "
         "must use the project's real code, print what it observes, and then print CONFIRMED if "
-        "that bears the cause out or REFUTED if it does not."
+        "that confirms the cause or REFUTED if it does not."
     )
 
     def prove(self, text: str, item: Item) -> Draft:
         if not (command := Probe.of(item).command).strip() or "\0" in command:
-            raise ParseError(Probe.complaint)
+            raise ParseError(Probe.feedback)
         return Draft(text, payload=command)
 
     async def record(self, draft: Draft, model: str) -> Thought:
@@ -140,7 +140,7 @@ class PatchWriter(ProofWriter):
 
     def prove(self, text: str, item: Item) -> Draft:
         if not (edits := [Edit(e.path, e.search, e.replace) for e in Patch.of(item).edits]):
-            raise ParseError(Patch.complaint)
+            raise ParseError(Patch.feedback)
         return Draft(text, payload=patches.edited(self.job, self.tree, edits))
 
     async def record(self, draft: Draft, model: str) -> Thought:

@@ -26,7 +26,7 @@ _Required = Annotated[StrictStr, AfterValidator(_filled_in)]
 
 
 class ReproductionReply(Reply, title="test"):
-    complaint = "Fill in all of the keys path, content, command."
+    feedback = "Fill in all of the keys path, content, command."
 
     path: _Required
     content: _Required
@@ -41,12 +41,12 @@ class Reproduction(NamedTuple):
     model: str
 
 
-async def write_test(ctx: Context, problem: Thought, complaint: str) -> Reproduction:
-    """Ask for the test. `complaint` says what was wrong with the last one."""
+async def write_test(ctx: Context, problem: Thought, feedback: str) -> Reproduction:
+    """Ask for the test. `feedback` says what was wrong with the last one."""
     store, snapshot = ctx.job.code.store, ctx.job.code.snapshot
     base = problem.snapshot or snapshot.tree
     tests = [path for path in store.files(base) if is_test(path)][:5]
-    question = _prompt("reproduce", tests=tests, subfolder=snapshot.subfolder, complaint=complaint)
+    question = _prompt("reproduce", tests=tests, subfolder=snapshot.subfolder, feedback=feedback)
     reply = await ctx.ask(problem, question, ReproductionReply)
     test = reply.value
     return Reproduction(

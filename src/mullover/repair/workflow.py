@@ -57,7 +57,8 @@ async def collect_context(ctx: Context, tree: str, symptom: str, check: CheckSpe
             await checker.require_live(baseline, paths)
         return FailureContext(tree=tree, check=check, baseline=baseline, localization=ranked)
 
-    failure = await ctx.call("survey", [tree, check and check.command], perform, FailureContext)
+    arguments = [tree, check and check.command]
+    failure = await ctx.call("collect_context", arguments, perform, FailureContext)
     _announce(ctx, failure)
     failure = failure.with_files(ctx.job.failure.localization.files)
     verifier = code.verifier(failure)
@@ -95,13 +96,13 @@ async def repair(
 
 async def _reproduce(ctx: Context, problem: Thought) -> tuple[Context, Thought]:
     """Make a model's failing test the check. If none fails, nothing changes."""
-    complaint = ""
+    feedback = ""
     for _ in range(_REPRODUCTION_TRIES):
         try:
-            test = await reproduction.write_test(ctx, problem, complaint)
+            test = await reproduction.write_test(ctx, problem, feedback)
             job = await collect_context(ctx, test.tree, problem.text, test.check)
         except (ParseError, EditError, ConfigError) as error:
-            complaint = str(error)
+            feedback = str(error)
             continue
         ctx.warn("A model wrote the test, so passing it proves little. Give --check to verify.")
         ctx = ctx.scope()

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from mullover.core.errors import PromptTooLong, ProviderError
 from mullover.core.frozen import Frozen
-from mullover.core.model import Abilities, Errand, ModelReply, ModelRequest
+from mullover.core.model import Abilities, ModelReply, ModelRequest, SubagentCall
 from mullover.models.profile import ModelProfile, profile_for
 from mullover.runtime.client import ModelClient
 from mullover.runtime.ledger import Account
@@ -41,7 +41,7 @@ class ParsedReply(Generic[T]):
 
     value: T
     model: str
-    subagent_calls: tuple[Errand, ...] = ()
+    subagent_calls: tuple[SubagentCall, ...] = ()
     calls: tuple[str, ...] = ()
     """Their keys in the journal, for a thought that is added in another scope."""
 

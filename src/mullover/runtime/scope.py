@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal, Self, TypeVar
 
 from mullover.core.budget import Budget, Exhausted
-from mullover.core.model import Errand, Message, ModelRequest
+from mullover.core.model import Message, ModelRequest, SubagentCall
 from mullover.core.thought import Assessment, Thought, combine
 from mullover.runtime import replies
 from mullover.runtime.branches import Branches, Fork
@@ -59,7 +59,7 @@ class Scope:
         `free_retries` replies that are empty, or break off early, do not count as a try.
         A model that explores is given a copy of `tree`.
         """
-        model, subagent_calls = model or self._pool.models[0], tuple[Errand, ...]()
+        model, subagent_calls = model or self._pool.models[0], tuple[SubagentCall, ...]()
         while True:
             recorded = await self._send(model, request, tree)
             text, subagent_calls = (
@@ -84,7 +84,7 @@ class Scope:
     ) -> RecordedReply:
         if request.seed is None:
             request = request.model_copy(update={"seed": self.random().getrandbits(31)})
-        asked = {"seat": model.number, **request.model_dump(exclude_defaults=True)}
+        asked = {"model": model.number, **request.model_dump(exclude_defaults=True)}
         effect = self._effect("model", asked | ({"tree": tree} if tree else {}), RecordedReply)
         self._calls = (*(() if self._calls_taken else self._calls), effect.key)
         self._calls_taken = False

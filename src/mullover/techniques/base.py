@@ -26,7 +26,7 @@ Nested = Annotated[
 class Builtin(Frozen):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
     """Raise it with any change to what the technique asks, or when. Older runs then still open,
     but say that they cannot be resumed or replayed."""
 

@@ -5,7 +5,7 @@ from mullover.core.thought import Thought
 from mullover.domains.math import word_problems
 
 MAX_TOKENS = 320
-"""A model that needs more for one is going round in circles."""
+"""A model that needs more for one is repeating itself."""
 _DOUBTFUL = 0.4
 
 

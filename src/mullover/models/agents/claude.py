@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from mullover.core.model import Errand, ModelReply, ModelRequest
+from mullover.core.model import ModelReply, ModelRequest, SubagentCall
 from mullover.core.text import storable
 from mullover.models.agents.agent import Agent
 from mullover.models.agents.process import Transcript
@@ -80,11 +80,11 @@ class ClaudeCode(Agent):
             output_tokens=total("outputTokens") if by_model else None,
             cached_tokens=total("cacheReadInputTokens"),
             cost_usd=result.get("total_cost_usd"),
-            errands=_errands(transcript),
+            errands=_subagent_calls(transcript),
         )
 
 
-def _errands(transcript: Transcript) -> tuple[Errand, ...]:
+def _subagent_calls(transcript: Transcript) -> tuple[SubagentCall, ...]:
     # `tool_use_result` has the subagent's reply, without the notice around it.
     results = {
         block.get("tool_use_id"): _text(event.get("tool_use_result")) or _text(block)
@@ -92,7 +92,9 @@ def _errands(transcript: Transcript) -> tuple[Errand, ...]:
         for block in _blocks(event["message"])
     }
     return tuple(
-        Errand(task=storable(str(call["input"].get("prompt"))), result=results.get(call["id"], ""))
+        SubagentCall(
+            task=storable(str(call["input"].get("prompt"))), result=results.get(call["id"], "")
+        )
         for event in transcript.of_type("assistant")
         for call in _blocks(event["message"])
         if call.get("type") == "tool_use" and call["name"] in _SUBAGENT_TOOLS

@@ -31,7 +31,7 @@ class PartReply(Reply, title="part"):
 
 
 class SplitReply(Reply, title="parts"):
-    complaint = 'Give "parts" as a list.'
+    feedback = 'Give "parts" as a list.'
 
     parts: list[Annotated[PartReply, bare_as("task")]]
 

@@ -45,7 +45,7 @@ class Refine(Builtin):
                 if critique.passes or revision > self.rounds:
                     break
                 text = ctx.answer(draft).text
-                question = _prompt("rewrite", draft=text, findings=critique.text)
+                question = _prompt("rewrite", draft=text, critique=critique.text)
                 again = (
                     ctx.with_job(variant=ctx.job.variant + revision) if ctx.job.verifier else ctx
                 )

@@ -33,7 +33,7 @@ class Flaw(Reply, title="finding"):
 
 
 class CritiqueReply(Reply, title="critique"):
-    complaint = 'Give "findings" as a list, which may be empty.'
+    feedback = 'Give "findings" as a list, which may be empty.'
 
     findings: Annotated[
         list[Annotated[Flaw, bare_as("problem")]], Hint(maxItems=6), bounded(maxItems=2)

@@ -17,7 +17,7 @@ from mullover.tools.tool import Observation, ToolSpec
 
 SPLIT = ToolSpec(
     name="split",
-    description="Have a self-contained part of the problem answered apart.",
+    description="Have a self-contained part of the problem answered separately.",
     parameters=object_of("split", {"question": STRING}),
 )
 _AT_ONCE = 3
