@@ -1,7 +1,10 @@
 """Judging a patch by the bug's own tests and the package's whole suite."""
 
+import functools
 import shutil
 import subprocess
+from collections import Counter
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from bugs.building import built, git, upstream_fix
@@ -20,10 +23,13 @@ def rejection(bug: Bug, setting: Setting, patch: str, cache: Cache) -> str | Non
         _restore_tests(bug, cache, root)
         if failing := set(bug.failing_tests) - run_tests(bug.check, root, cache).passed:
             return f"still fails {_some(failing)}"
-        broken = _passing_upstream(bug, cache) - run_tests(bug.suite, root, cache).passed
-        if broken:  # a flaky test gets a second chance
-            broken -= run_tests(bug.suite, root, cache).passed
-        return f"breaks {_some(broken)}" if broken else None
+        broken = _passing_upstream(bug, cache)
+        for _ in range(2):  # a flaky test gets a second chance
+            passed = _by_function(run_tests(bug.suite, root, cache).passed)
+            broken = Counter({test: n for test, n in broken.items() if passed[test] < n})
+            if not broken:
+                return None
+        return f"breaks {_some(broken)}"
 
 
 def _restore_tests(bug: Bug, cache: Cache, root: Path) -> None:
@@ -34,14 +40,20 @@ def _restore_tests(bug: Bug, cache: Cache, root: Path) -> None:
     shutil.copytree(release / bug.test_folder, root / bug.test_folder, dirs_exist_ok=True)
 
 
-def _passing_upstream(bug: Bug, cache: Cache) -> set[str]:
+@functools.cache
+def _passing_upstream(bug: Bug, cache: Cache) -> Counter[str]:
     with built(bug, "test", cache) as root:
         git(root, "apply", stdin=upstream_fix(bug, cache))
         passed = run_tests(bug.suite, root, cache).passed
     if failing := set(bug.failing_tests) - passed:
         raise RuntimeError(f"{bug.id} cannot be judged here: its own fix fails {_some(failing)}.")
-    return set(passed)
+    return _by_function(passed)
 
 
-def _some(tests: set[str]) -> str:
+def _by_function(tests: Iterable[str]) -> Counter[str]:
+    """Count each test function's passes, since a parameter's id may hold the time of day."""
+    return Counter(test.partition("[")[0] for test in tests)
+
+
+def _some(tests: Collection[str]) -> str:
     return min(tests) + (f" and {len(tests) - 1} more" if len(tests) > 1 else "")

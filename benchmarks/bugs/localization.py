@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -44,16 +44,16 @@ class Measurement:
 def measure(bug: Bug, setting: Setting, cache: Cache) -> Measurement:
     with built(bug, setting, cache) as root:  # a tree of its own, since the check leaves files
         check_seconds = round(run_tests(bug.check, root, cache).seconds, 2)
-    known = {"bug": bug.id, "setting": setting, "check_seconds": check_seconds}
+    blank = Measurement(bug=bug.id, setting=setting, check_seconds=check_seconds)
     with built(bug, setting, cache) as root:
         keywords = {"problem": bug.problem(setting), "repo": str(root)}
         done = _first_request(keywords | ({"check": bug.check} if setting == "test" else {}), cache)
         if done.returncode:
             last_line = done.stderr.strip().rpartition("\n")[2]
-            return Measurement(**known, crash=last_line or f"exit {done.returncode}")
+            return replace(blank, crash=last_line or f"exit {done.returncode}")
         seen = json.loads(done.stdout)
-        return Measurement(
-            **known,
+        return replace(
+            blank,
             rank=rank(bug, root, seen["suspects"]),
             suspects=[f"{suspect['path']}:{suspect['name']}" for suspect in seen["suspects"]],
             characters=seen["characters"],
@@ -77,7 +77,7 @@ def _first_request(keywords: Mapping[str, str], cache: Cache) -> subprocess.Comp
         env = {"PATH": cache.search_path, "HOME": home, "LANG": "C.UTF-8"}
         env["MULLOVER_HOME"] = str(Path(home, "mullover"))
         env["PYTHONPATH"] = str(Path(mullover.__file__).parent.parent)
-        command = [sys.executable, "-P", _PROGRAM]
+        command = [sys.executable, "-P", str(_PROGRAM)]
         return subprocess.run(
             command, input=json.dumps(keywords), env=env, cwd=home, capture_output=True, text=True
         )

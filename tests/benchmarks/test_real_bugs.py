@@ -23,9 +23,19 @@ OLD_MEAN = MEAN.replace("/", "//")
 TOTAL = "\n\ndef total(values):\n    return sum(values)\n"
 IMPORT = "from stats import *\n\n\n"
 TEST_MEAN = IMPORT + "def test_half():\n    assert mean([1, 2]) == 1.5\n"
-TEST_OTHERS = IMPORT + (
-    "def test_whole():\n    assert mean([2, 4]) == 3\n\n\ndef test_never():\n    assert False\n"
-)
+TEST_OTHERS = f"""\
+import time, pytest
+{IMPORT}
+def test_whole():
+    assert mean([2, 4]) == 3
+
+def test_never():
+    assert False
+
+@pytest.mark.parametrize("now", [time.time_ns()])
+def test_with_a_new_id_each_run(now):
+    assert total([now]) == now
+"""
 BUG = Bug(
     id="stats-mean",
     package="stats",
@@ -72,7 +82,7 @@ def test_a_bug_is_the_new_release_with_the_old_function(cache, setting, tests):
 
 
 @confined
-def test_the_upstream_fix_is_accepted_though_the_suite_has_a_failure(cache):
+def test_the_upstream_fix_is_accepted_despite_a_failure_and_a_changing_id(cache):
     assert rejection(BUG, "symptom", upstream_fix(BUG, cache), cache) is None
 
 
