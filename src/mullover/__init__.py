@@ -17,7 +17,16 @@ if TYPE_CHECKING:
         StoreError,
     )
     from mullover.core.event import Event
-    from mullover.core.model import Abilities, Message, Model, ModelReply, ModelRequest, Price
+    from mullover.core.model import (
+        Abilities,
+        Message,
+        Model,
+        ModelReply,
+        ModelRequest,
+        Price,
+        ToolCall,
+        ToolSpec,
+    )
     from mullover.core.result import Result
     from mullover.core.thought import Assessment, Thought
     from mullover.tasks.task import Task
@@ -25,7 +34,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Abilities", "Assessment", "Budget", "ConfigError", "Event", "Message", "Model", "ModelReply",
     "ModelRequest", "MulloverError", "Price", "ProviderError", "Result", "SandboxError",
-    "StoreError", "Task", "Thought", "load", "replay", "resume", "solve", "solve_sync",
+    "StoreError", "Task", "Thought", "ToolCall", "ToolSpec", "load", "replay", "resume", "solve",
+    "solve_sync",
 ]  # fmt: skip
 
 _LIGHTEST_FIRST = (

@@ -2,11 +2,12 @@
 
 from mullover.agent.calls import ToolCall
 from mullover.context import Context
+from mullover.core.model import ToolSpec
 from mullover.core.text import headline, shorten
 from mullover.core.thought import Thought
 from mullover.tasks.templates import prompts_beside
 from mullover.tools.code import CodeTools
-from mullover.tools.tool import Observation, ToolSpec
+from mullover.tools.tool import Observation
 
 _KIND = "action"
 _prompt = prompts_beside(__file__)

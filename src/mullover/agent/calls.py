@@ -9,10 +9,10 @@ from typing import Any, Self
 
 from mullover.context import output
 from mullover.context.output import STRING, Schema, any_of, bounded, object_of, objects, one_of
+from mullover.core.model import ToolSpec
 from mullover.models.profile import ModelProfile
 from mullover.runtime import replies
 from mullover.runtime.replies import ParseError
-from mullover.tools.tool import ToolSpec
 
 _PLAIN_TYPES = ("string", "integer", "number", "boolean")
 _KEYS = ("action", "tool")

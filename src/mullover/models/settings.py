@@ -1,9 +1,11 @@
 """The settings of one model in the user's configuration."""
 
-from pydantic import PositiveInt, SecretStr
+from typing import Any
+
+from pydantic import NonNegativeFloat, PositiveInt, SecretStr
 
 from mullover.core.frozen import Frozen
-from mullover.core.model import Price
+from mullover.core.model import Price, Reasoning
 
 
 class ModelSettings(Frozen):
@@ -14,3 +16,10 @@ class ModelSettings(Frozen):
     context: PositiveInt | None = None
     small: bool | None = None
     price: Price | None = None
+    reasoning: Reasoning | None = None
+    max_output: PositiveInt | None = None
+    temperature: NonNegativeFloat | None = None
+    """Sent with every request, in place of any that a technique asks for."""
+    extra: dict[str, Any] = {}
+    """Further fields for the body of each request."""
+    headers: dict[str, SecretStr] = {}

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import SecretStr, model_validator
 
 from mullover.core.frozen import Frozen
+from mullover.core.model import ToolSpec
 from mullover.core.text import headline
-from mullover.tools.tool import Observation, Tool, ToolSpec
+from mullover.tools.tool import Observation, Tool
 
 if TYPE_CHECKING:
     from mcp import Client

@@ -12,15 +12,9 @@ from pydantic_core import to_jsonable_python
 
 from mullover.core.errors import ConfigError
 from mullover.core.frozen import Frozen
+from mullover.core.model import ToolSpec
 from mullover.core.thought import Evidence
 from mullover.core.threads import in_background
-
-
-class ToolSpec(Frozen):
-    name: str
-    description: str
-    parameters: dict[str, Any]
-    """A JSON schema for an object."""
 
 
 class Observation(Frozen):

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from mullover.core.errors import SandboxError
+from mullover.core.model import ToolSpec
 from mullover.core.text import shorten, storable, without_colour
 from mullover.runtime.scope import Scope
 from mullover.tools.code import CodeTools
 from mullover.tools.python import Python
 from mullover.tools.servers import Servers
 from mullover.tools.think import think
-from mullover.tools.tool import Observation, Tool, ToolSpec
+from mullover.tools.tool import Observation, Tool
 from mullover.workspace.edits import EditError
 
 _LONGEST_OBSERVATION = 12_000

@@ -10,7 +10,7 @@ from mullover.agent import actions
 from mullover.agent.calls import ToolCall, call_schema, describe, parse_call
 from mullover.context import Context, user
 from mullover.context.output import STRING, Schema, object_of, sentence
-from mullover.core.model import Message
+from mullover.core.model import Message, ToolSpec
 from mullover.core.thought import Thought
 from mullover.runtime import replies
 from mullover.runtime.pool import ParsedReply
@@ -18,7 +18,6 @@ from mullover.runtime.replies import ParseError
 from mullover.tasks.templates import prompts_beside
 from mullover.techniques.answering import answer_once, closing
 from mullover.techniques.base import Builtin
-from mullover.tools.tool import ToolSpec
 
 FINISH = ToolSpec(
     name="finish",

@@ -9,11 +9,12 @@ from mullover.agent.calls import ToolCall, call_schema, describe
 from mullover.context import Context
 from mullover.context.output import STRING, Flag, Hint, Items, Reply, Text, bounded, object_of
 from mullover.context.selection import is_answer
+from mullover.core.model import ToolSpec
 from mullover.core.thought import Thought
 from mullover.runtime import replies
 from mullover.tasks.templates import prompts_beside
 from mullover.tools.think import examine
-from mullover.tools.tool import Observation, ToolSpec
+from mullover.tools.tool import Observation
 
 SPLIT = ToolSpec(
     name="split",
