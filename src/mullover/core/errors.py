@@ -54,6 +54,10 @@ class PromptTooLong(ProviderError):
     """The request does not fit the model's context. A shorter one may."""
 
 
+class ToolsUnsupported(ProviderError):
+    """The server rejects `ModelRequest.tools`. The tools can be described in text instead."""
+
+
 class SandboxError(MulloverError):
     """No sandbox could be started, or the one in use broke."""
 
