@@ -10,7 +10,13 @@ from typing import Any, Generic, TypeVar
 from pydantic import TypeAdapter
 
 from mullover.core.budget import Exhausted
-from mullover.core.errors import ConfigError, PromptTooLong, ProviderError, SandboxError
+from mullover.core.errors import (
+    ConfigError,
+    PromptTooLong,
+    ProviderError,
+    SandboxError,
+    ToolsUnsupported,
+)
 from mullover.core.text import storable
 from mullover.runtime.journal import EffectKind, Record
 from mullover.runtime.run import Run
@@ -25,6 +31,7 @@ _RAISE: dict[str, Callable[[str], Exception]] = {
     "deadline": partial(Exhausted, "deadline"),
     "cancelled": partial(Exhausted, "cancelled"),
     "too long": PromptTooLong,
+    "no tools": ToolsUnsupported,
     "provider": ProviderError,
     "sandbox": SandboxError,
     "config": ConfigError,
@@ -91,4 +98,6 @@ class Effect(Generic[T]):
 def _name_of(error: Exhausted | ProviderError | SandboxError | ConfigError) -> str:
     if isinstance(error, Exhausted):
         return error.reason
+    if isinstance(error, ToolsUnsupported):
+        return "no tools"
     return "too long" if isinstance(error, PromptTooLong) else error.kind

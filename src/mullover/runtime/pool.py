@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from mullover.core.errors import PromptTooLong, ProviderError
+from mullover.core.errors import PromptTooLong, ProviderError, ToolsUnsupported
 from mullover.core.frozen import Frozen
-from mullover.core.model import Abilities, ModelReply, ModelRequest, SubagentCall
+from mullover.core.model import Abilities, Message, ModelReply, ModelRequest, SubagentCall
 from mullover.models.profile import ModelProfile, profile_for
 from mullover.runtime.client import ModelClient
 from mullover.runtime.ledger import Account
@@ -44,6 +44,13 @@ class ParsedReply(Generic[T]):
     subagent_calls: tuple[SubagentCall, ...] = ()
     calls: tuple[str, ...] = ()
     """Their keys in the journal, for a thought that is added in another scope."""
+    turns: tuple[Message, ...] = ()
+    """What the call added to the conversation: rejected replies with feedback, then `message`."""
+
+    @property
+    def message(self) -> Message:
+        """The assistant's accepted turn."""
+        return self.turns[-1]
 
 
 def apportion(ratio: Sequence[int], slots: int, *, start: int = 0) -> list[int]:
@@ -95,9 +102,11 @@ class ModelPool:
                 continue
             if client is not own:
                 self._run.warn(f"{client.model.name} stands in for {model.name}. {own.failure}")
+                if request.tools and not client.model.abilities.tools:
+                    raise ToolsUnsupported(f"{client.model.name} does not take tools.")
             try:
                 return await self._send(client, request, key, account, record)
-            except PromptTooLong:
+            except (PromptTooLong, ToolsUnsupported):
                 raise
             except ProviderError as error:
                 client.failure = error

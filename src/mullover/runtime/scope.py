@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal, Self, TypeVar
 
 from mullover.core.budget import Budget, Exhausted
-from mullover.core.model import Message, ModelRequest, SubagentCall
+from mullover.core.model import Message, ModelReply, ModelRequest, SubagentCall
 from mullover.core.thought import Assessment, Thought, combine
 from mullover.runtime import replies
 from mullover.runtime.branches import Branches, Fork
@@ -52,32 +52,56 @@ class Scope:
         free_retries: int = 4,
         tree: str | None = None,
     ) -> ParsedReply[T]:
-        """Send the request, and return what `parse` makes of the reply.
+        """Like `converse`, for a `parse` that reads only the text after any prefill."""
+        return await self.converse(
+            request,
+            lambda message: parse(message.content.removeprefix(request.prefill)),
+            model=model,
+            tries=tries,
+            free_retries=free_retries,
+            tree=tree,
+        )
+
+    async def converse(
+        self,
+        request: ModelRequest,
+        parse: Callable[[Message], T],
+        *,
+        model: ModelRef | None = None,
+        tries: int = 2,
+        free_retries: int = 4,
+        tree: str | None = None,
+    ) -> ParsedReply[T]:
+        """Send the request, and return what `parse` makes of the assistant's message.
 
         A reply that is cut off is asked for again with more tokens, and one that does not parse
         with the error's message. After `tries` of those, `ParseError` is raised. Up to
         `free_retries` replies that are empty, or break off early, do not count as a try.
-        A model that explores is given a copy of `tree`.
+        A refusal raises `ParseError` at once. A model that explores is given a copy of `tree`.
         """
         model, subagent_calls = model or self._pool.models[0], tuple[SubagentCall, ...]()
+        given = len(request.messages)
         while True:
             recorded = await self._send(model, request, tree)
-            text, subagent_calls = (
-                replies.visible(recorded.reply.text),
-                subagent_calls + recorded.reply.errands,
-            )
+            reply = recorded.reply
+            subagent_calls += reply.errands
+            if reply.refusal:
+                self.warn(refusal := f"{recorded.model} refused a request: {reply.refusal}")
+                raise replies.ParseError(refusal)
+            message = _as_message(reply, request.prefill)
             try:
-                if recorded.reply.cut_off:
+                if reply.cut_off:
                     raise replies.ParseError("The reply was cut off.")
-                if not text.strip() and not request.prefill:
+                if _is_empty(reply) and not request.prefill:
                     raise replies.ParseError("The reply was empty.")
-                return ParsedReply(parse(text), recorded.model, subagent_calls, self._calls)
+                value, turns = parse(message), (*request.messages[given:], message)
+                return ParsedReply(value, recorded.model, subagent_calls, self._calls, turns)
             except replies.ParseError as error:
-                if free_retries and _is_transient(request, recorded, text):
+                if free_retries and _is_transient(request, reply):
                     free_retries -= 1
                 elif (tries := tries - 1) <= 0:
                     raise
-                request = _amended(request, model, recorded, text, error)
+                request = _amended(request, model, reply, error)
 
     async def _send(
         self, model: ModelRef, request: ModelRequest, tree: str | None
@@ -240,22 +264,38 @@ class Scope:
         return Effect(self._run, self._key(), kind, request, of, abandoned=self._abandoned)
 
 
-def _is_transient(request: ModelRequest, recorded: RecordedReply, text: str) -> bool:
-    if recorded.reply.cut_off:
-        return (recorded.reply.output_tokens or request.max_tokens) < request.max_tokens // 2
-    return not text.strip()
+def _as_message(reply: ModelReply, prefill: str) -> Message:
+    return Message(
+        role="assistant",
+        content=prefill + replies.visible(reply.text),
+        tool_calls=reply.tool_calls,
+        thinking=reply.thinking,
+        provider_state=reply.provider_state,
+    )
+
+
+def _is_empty(reply: ModelReply) -> bool:
+    return not (reply.tool_calls or replies.visible(reply.text).strip())
+
+
+def _is_transient(request: ModelRequest, reply: ModelReply) -> bool:
+    if reply.cut_off:
+        return (reply.output_tokens or request.max_tokens) < request.max_tokens // 2
+    return _is_empty(reply)
 
 
 def _amended(
-    request: ModelRequest, model: ModelRef, recorded: RecordedReply, text: str, error: Exception
+    request: ModelRequest, model: ModelRef, reply: ModelReply, error: Exception
 ) -> ModelRequest:
-    if recorded.reply.cut_off:
+    if reply.cut_off:
         max_tokens = min(request.max_tokens * 3, model.abilities.context // 2)
         return request.model_copy(update={"max_tokens": max(max_tokens, request.max_tokens)})
-    if not text.strip():
+    if _is_empty(reply):
         return request
-    exchange = (
-        Message(role="assistant", content=request.prefill + text),
-        Message(role="user", content=str(error)),
-    )
-    return request.model_copy(update={"messages": request.messages + exchange})
+    # Providers reject a tool call that has no result.
+    results = [
+        Message(role="tool", content=str(error), tool_call_id=c.id) for c in reply.tool_calls
+    ]
+    feedback = results or [Message(role="user", content=str(error))]
+    messages = (*request.messages, _as_message(reply, request.prefill), *feedback)
+    return request.model_copy(update={"messages": messages})
