@@ -5,14 +5,21 @@
     assert len(stub.requests) == 1
 
 `reply` gets a request's JSON and gives a text, a `Reply` or a `Fault`. It runs in the request's own
-thread, so it may block, and a subprocess can use the stub too.
+thread, so it may block, and a subprocess can use the stub too. A `Reply` is streamed when
+the request asks for that, unless the stub was made with `streams=False`.
+
+    Reply(None, reasoning="Look first.", tool_calls=[("read", {"path": "a.py"})])
 """
 
 import json
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+SIGNATURE = "c2lnbmVk"
+"""Of the thinking in a reply, where the protocol has one."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,12 @@ class Reply:
     input_tokens: int | None = None
     output_tokens: int | None = None
     cached_tokens: int = 0
+    tool_calls: Sequence[tuple[str, dict | str]] = ()
+    """Names and arguments. A string is sent as the model's own text."""
+    reasoning_tokens: int = 0
+    """The part of `output_tokens` that was thinking."""
+    finish: str | None = None
+    """The protocol's own word for why the reply ended, in place of the usual one."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +55,13 @@ class Fault:
 
 
 class Stream(list):
-    """Server-sent events."""
+    """Server-sent events. A string is sent as it is, and a function is called at its turn."""
 
 
 class Stub:
-    def __init__(self, reply=lambda body: "ok"):
+    def __init__(self, reply=lambda body: "ok", *, streams=True):
         self.reply = reply
+        self.streams = streams
         self.requests = []
         """The JSON body of each request, in order of arrival. `paths` and `headers` match it."""
         self.paths = []
@@ -80,9 +94,17 @@ class Stub:
             return self._fail(reply)
         reply = reply if isinstance(reply, Reply) else Reply(reply)
         read = reply.input_tokens or len(json.dumps(body[self.prompt_field])) // 4
-        written = reply.output_tokens or max(len(reply.text or "") // 4, 1)
+        written = reply.output_tokens or max(len(reply.text or "") // 4, 1) + reply.reasoning_tokens
         payload, usage = self.success(reply, body, read, written)
-        return 200, {}, payload | usage if reply.usage else payload
+        payload |= usage if reply.usage else {}
+        if self.streams and (body.get("stream") or path.endswith("alt=sse")):
+            return 200, {}, Stream(self.streamed(payload, body))
+        return 200, {}, payload
+
+    def calls(self, reply, body):
+        """Each tool call's id, name and arguments. The same request gets the same ids."""
+        turn = len(body[self.prompt_field])
+        return [(f"call_{turn}_{n}", *call) for n, call in enumerate(reply.tool_calls)]
 
     def _fail(self, fault):
         if fault.hang:
@@ -111,7 +133,12 @@ class ChatStub(Stub):
         message = {"role": "assistant", "content": reply.text}
         if reply.reasoning:
             message["reasoning_content"] = reply.reasoning
-        finish = "length" if reply.cut_off else "stop"
+        if reply.tool_calls:
+            message["tool_calls"] = [
+                {"id": id, "type": "function", "function": {"name": name, "arguments": _text(args)}}
+                for id, name, args in self.calls(reply, body)
+            ]
+        finish = _finish(reply, "length", "tool_calls", "stop")
         payload = {
             "id": "stub",
             "object": "chat.completion",
@@ -125,8 +152,85 @@ class ChatStub(Stub):
             "completion_tokens": written,
             "total_tokens": read + written,
             "prompt_tokens_details": {"cached_tokens": reply.cached_tokens},
+            "completion_tokens_details": {"reasoning_tokens": reply.reasoning_tokens},
         }
         return payload, {"usage": usage}
+
+    def streamed(self, payload, body):
+        [choice], usage = payload.pop("choices"), payload.pop("usage", None)
+        message, chunk = choice["message"], payload | {"object": "chat.completion.chunk"}
+        deltas = [{"role": "assistant"}]
+        for key in ("reasoning_content", "content"):
+            deltas += [{key: piece} for piece in _halves(message.get(key))]
+        for index, call in enumerate(message.get("tool_calls", ())):
+            opening = call | {"function": call["function"] | {"arguments": ""}}
+            rest = [{"function": {"arguments": a}} for a in _halves(call["function"]["arguments"])]
+            deltas += [{"tool_calls": [part | {"index": index}]} for part in (opening, *rest)]
+        for delta in deltas:
+            yield chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+        ending = {"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}
+        yield chunk | {"choices": [ending]}
+        if usage and body.get("stream_options", {}).get("include_usage"):
+            yield chunk | {"choices": [], "usage": usage}
+        yield "data: [DONE]\n\n"
+
+
+class OpenAIStub(Stub):
+    """OpenAI's Responses API."""
+
+    endpoint = "/v1/responses"
+    prompt_field = "input"
+
+    def success(self, reply, body, read, written):
+        output = []
+        if reply.reasoning:
+            summary = [{"type": "summary_text", "text": reply.reasoning}]
+            item = {"type": "reasoning", "id": "rs_1", "summary": summary}
+            output.append(item | {"encrypted_content": SIGNATURE})
+        if reply.text:
+            content = [{"type": "output_text", "text": reply.text, "annotations": []}]
+            item = {"type": "message", "id": "msg_1", "role": "assistant", "content": content}
+            output.append(item | {"status": "completed"})
+        for id, name, args in self.calls(reply, body):
+            item = {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": name}
+            output.append(item | {"arguments": _text(args)})
+        reason = _finish(reply, "max_output_tokens", None, None)
+        payload = {
+            "id": "resp_1",
+            "object": "response",
+            "created_at": 1,
+            "model": body["model"],
+            "output": output,
+            "status": "incomplete" if reason else "completed",
+            "incomplete_details": reason and {"reason": reason},
+        }
+        usage = {
+            "input_tokens": read,
+            "output_tokens": written,
+            "total_tokens": read + written,
+            "input_tokens_details": {"cached_tokens": reply.cached_tokens},
+            "output_tokens_details": {"reasoning_tokens": reply.reasoning_tokens},
+        }
+        return payload, {"usage": usage}
+
+    def streamed(self, payload, body):
+        begun = {"output": [], "status": "in_progress", "incomplete_details": None, "usage": None}
+        yield {"type": "response.created", "response": payload | begun}
+        for index, item in enumerate(payload["output"]):
+            at = {"output_index": index, "item_id": item["id"]}
+            if item["type"] == "reasoning":
+                empty, kind, text = {"summary": []}, "reasoning_summary_text", item["summary"][0]
+            elif item["type"] == "message":
+                empty, kind, text = {"content": []}, "output_text", item["content"][0]
+            else:
+                empty, kind = {"arguments": ""}, "function_call_arguments"
+                text = {"text": item["arguments"]}
+            yield at | {"type": "response.output_item.added", "item": item | empty}
+            for piece in _halves(text["text"]):
+                delta = {"delta": piece, "content_index": 0, "summary_index": 0}
+                yield at | delta | {"type": f"response.{kind}.delta"}
+            yield at | {"type": "response.output_item.done", "item": item}
+        yield {"type": f"response.{payload['status']}", "response": payload}
 
 
 class AnthropicStub(Stub):
@@ -134,42 +238,90 @@ class AnthropicStub(Stub):
     prompt_field = "messages"
 
     def success(self, reply, body, read, written):
-        thinking = {"type": "thinking", "thinking": reply.reasoning, "signature": "stub"}
+        thinking = {"type": "thinking", "thinking": reply.reasoning, "signature": SIGNATURE}
         content = [thinking] if reply.reasoning else []
+        content += [{"type": "text", "text": reply.text}] if reply.text else []
+        for id, name, args in self.calls(reply, body):
+            content.append({"type": "tool_use", "id": id, "name": name, "input": args})
         payload = {
             "id": "stub",
             "type": "message",
             "role": "assistant",
             "model": body["model"],
-            "content": content + ([{"type": "text", "text": reply.text}] if reply.text else []),
-            "stop_reason": "max_tokens" if reply.cut_off else "end_turn",
+            "content": content,
+            "stop_reason": _finish(reply, "max_tokens", "tool_use", "end_turn"),
         }
         usage = {
             "input_tokens": read - reply.cached_tokens,
             "cache_read_input_tokens": reply.cached_tokens,
             "output_tokens": written,
+            "output_tokens_details": {"thinking_tokens": reply.reasoning_tokens},
         }
         return payload, {"usage": usage}
+
+    def streamed(self, payload, body):
+        yield {"type": "message_start", "message": payload | {"content": [], "stop_reason": None}}
+        for index, block in enumerate(payload["content"]):
+            if (kind := block["type"]) == "tool_use":
+                empty, pieces = {"input": {}}, _halves(_text(block["input"]))
+                deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
+            else:
+                empty = {kind: ""}
+                deltas = [{"type": f"{kind}_delta", kind: piece} for piece in _halves(block[kind])]
+            if kind == "thinking":
+                empty["signature"] = ""
+                deltas.append({"type": "signature_delta", "signature": block["signature"]})
+            yield {"type": "content_block_start", "index": index, "content_block": block | empty}
+            for delta in deltas:
+                yield {"type": "content_block_delta", "index": index, "delta": delta}
+            yield {"type": "content_block_stop", "index": index}
+        ending = {"stop_reason": payload["stop_reason"]}
+        yield {"type": "message_delta", "delta": ending, "usage": payload.get("usage")}
+        yield {"type": "message_stop"}
 
     def failure(self, fault):
         return {"type": "error", "error": {"type": "error", "message": fault.message}}
 
 
 class GoogleStub(Stub):
-    endpoint = ":generateContent"
+    endpoint = (":generateContent", ":streamGenerateContent?alt=sse")
     prompt_field = "contents"
 
     def success(self, reply, body, read, written):
         parts = [{"text": reply.reasoning, "thought": True}] if reply.reasoning else []
         parts += [{"text": reply.text}] if reply.text else []
-        finish = "MAX_TOKENS" if reply.cut_off else "STOP"
+        parts += [{"functionCall": {"name": name, "args": args}} for name, args in reply.tool_calls]
+        if reply.reasoning and len(parts) > 1:
+            parts[1]["thoughtSignature"] = SIGNATURE
+        finish = _finish(reply, "MAX_TOKENS", "STOP", "STOP")
         candidate = {"content": {"role": "model", "parts": parts}, "finishReason": finish}
         usage = {
             "promptTokenCount": read,
-            "candidatesTokenCount": written,
+            "candidatesTokenCount": written - reply.reasoning_tokens,
+            "thoughtsTokenCount": reply.reasoning_tokens,
             "cachedContentTokenCount": reply.cached_tokens,
         }
         return {"candidates": [candidate]}, {"usageMetadata": usage}
+
+    def streamed(self, payload, body):
+        [candidate] = payload["candidates"]
+        for part in candidate["content"]["parts"]:
+            yield {"candidates": [{"content": {"role": "model", "parts": [part]}}]}
+        yield payload | {"candidates": [{"finishReason": candidate["finishReason"]}]}
+
+
+def _finish(reply, cut_off, called, stopped):
+    return reply.finish or (cut_off if reply.cut_off else called if reply.tool_calls else stopped)
+
+
+def _text(arguments):
+    return arguments if isinstance(arguments, str) else json.dumps(arguments)
+
+
+def _halves(text):
+    return (
+        [half for half in (text[: len(text) // 2], text[len(text) // 2 :]) if half] if text else []
+    )
 
 
 class _Server(ThreadingHTTPServer):
@@ -187,22 +339,28 @@ class _Handler(BaseHTTPRequestHandler):
             return
         status, headers, body = answer
         if isinstance(body, Stream):
-            events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in body)
-            kind, content = "text/event-stream", "".join(events).encode()
-        elif isinstance(body, str):
-            kind, content = "text/html", body.encode()
+            pieces, usual = map(_event, body), {"Content-Type": "text/event-stream"}
         else:
-            kind, content = "application/json", json.dumps(body).encode()
+            pieces = [_text(body).encode()]
+            kind = "text/html" if isinstance(body, str) else "application/json"
+            usual = {"Content-Type": kind, "Content-Length": len(pieces[0])}
         self.send_response(status)
-        for name, value in {
-            "Content-Type": kind,
-            "Content-Length": len(content),
-            **headers,
-        }.items():
+        for name, value in (usual | headers).items():
             self.send_header(name, value)
         with suppress(ConnectionError):
             self.end_headers()
-            self.wfile.write(content)
+            for piece in pieces:
+                self.wfile.write(piece)
 
     def log_message(self, *_):
         pass
+
+
+def _event(event):
+    if callable(event):
+        event()
+        return b""
+    if isinstance(event, str):
+        return event.encode()
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n".encode()
