@@ -7,6 +7,7 @@ from mullover.core.errors import ConfigError, SandboxError
 from mullover.sandbox import choice, choose_sandbox, probe_tiers
 from mullover.sandbox.base import Unconfined
 from mullover.sandbox.bubblewrap import Bubblewrap
+from mullover.sandbox.landlock import Landlock
 from mullover.sandbox.probe import probe
 from tests.support.projects import write
 from tests.support.sandboxes import SANDBOXES, TIERS, make_runner, run
@@ -70,3 +71,10 @@ async def test_a_sandbox_that_breaks_later_is_not_taken_for_a_failing_check(tmp_
     broken = Bubblewrap(program=program, can_mount=True)
     with pytest.raises(SandboxError, match="did not start: no space left"):
         await run(make_runner(write(tmp_path / "project", {"a": ""}), broken), "true")
+
+
+@pytest.mark.parametrize("can_mount", [True, False])
+@pytest.mark.parametrize("abi", [1, 2])
+def test_landlock_abi_1_warns_that_renames_across_folders_fail(abi, can_mount):
+    warnings = Landlock(abi=abi, can_mount=can_mount).warnings
+    assert any("rename" in warning for warning in warnings) == (abi == 1)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from mullover.sandbox import toolchains
 from tests.support.projects import write
 from tests.support.sandboxes import MAIN_TIERS, make_runner, run
 
@@ -59,3 +60,23 @@ async def test_the_machines_own_interpreters_start_with_a_fresh_home(tier, tmp_p
         make_runner(write(tmp_path / "project", {"a": ""}), tier), ";".join(commands)
     )
     assert result.output.split() == ["42"] * len(commands)
+
+
+@pytest.mark.parametrize("chosen_by", ["xcode-select", "DEVELOPER_DIR"])
+async def test_the_xcode_bundle_is_readable_and_other_applications_are_not(
+    tier, chosen_by, tmp_path, monkeypatch
+):
+    files = ["X.app/Contents/Developer/git", "X.app/Contents/SharedFrameworks/dvt", "Mail.app/mail"]
+    applications = write(Path.home() / "Applications", {name: f"{name}\n" for name in files})
+    developer = applications / "X.app/Contents/Developer"
+    if chosen_by == "DEVELOPER_DIR":
+        monkeypatch.setenv("DEVELOPER_DIR", str(developer))
+        start = "$DEVELOPER_DIR"
+    else:
+        (start := Path.home() / "xcode_select_link").symlink_to(developer)
+        monkeypatch.setattr(toolchains, "_XCODE", (str(start),))
+
+    runner = make_runner(write(tmp_path / "project", {"a": ""}), tier)
+    others = " ".join(str(applications / name) for name in files[1:])
+    result = await run(runner, f"cat {start}/git {others} 2>/dev/null")
+    assert result.output.split() == files[:2]

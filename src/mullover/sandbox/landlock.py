@@ -7,6 +7,11 @@ from dataclasses import dataclass
 from mullover.core.errors import SandboxError
 from mullover.sandbox.base import Command, Launch, Sandbox
 
+_NO_RENAMES = (
+    "Before Linux 5.19, landlock lets no check rename or link a file from one folder to another: "
+    "that fails with 'Invalid cross-device link'. Install bubblewrap if yours needs to."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Landlock(Sandbox):
@@ -29,10 +34,11 @@ class Landlock(Sandbox):
             gaps += ["use UDP, Unix sockets and /dev/shm", "change the modes and times of files"]
             if self.abi < 3:
                 gaps.append("truncate files")
-        return (
+        partial = (
             f"The landlock sandbox is partial: a check can still {'; '.join(gaps)}. "
-            "bubblewrap blocks that too.",
+            "bubblewrap blocks that too."
         )
+        return (partial,) if self.abi >= 2 else (partial, _NO_RENAMES)
 
     def launch(self, command: Command) -> Launch:
         return {

@@ -15,7 +15,10 @@ _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/etc/resolv.conf"),
     *("/sys/devices/system/cpu", "/sys/fs/cgroup", "/nix/store"),
     *("/System/Library", "/Library/Developer", "/Library/Frameworks", "/opt/homebrew"),
+    "/Library/Preferences/com.apple.dt.Xcode.plist",  # says that its licence was accepted
 )
+# What `xcode-select` sets, and the bundle that macOS takes if that is not set.
+_XCODE = ("/var/db/xcode_select_link", "/var/select/developer_dir", "/Applications/Xcode.app")
 _SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH")
 _INSTALLATIONS = (
     *("VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME", "GOROOT", "GOMODCACHE", "RUSTUP_HOME"),
@@ -41,6 +44,7 @@ class Toolchains:
             self._homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir).resolve())
         for path in _SYSTEM:
             self.add(Path(path))
+        self._add_xcode()
 
     def add(self, path: Path) -> None:
         """Make a path readable, with every link on the way to it."""
@@ -113,6 +117,17 @@ class Toolchains:
             if base := re.search(r"^home *= *(/.*?)\s*$", settings, re.MULTILINE):
                 self._add_folder_of_programs(Path(base[1]))
             self.add_program(venv / "bin/python")
+
+    def _add_xcode(self) -> None:
+        """Add the bundle from which macOS's git, make and python3 load."""
+        if chosen := _absolute(os.environ.get("DEVELOPER_DIR", "")):
+            self.env["DEVELOPER_DIR"] = str(chosen[0])
+        for developer in (*chosen, *map(Path, _XCODE)):
+            self._add_unless_personal(developer)
+            real = Path(os.path.realpath(developer))
+            # The tools use frameworks that lie beside Contents/Developer.
+            if real.parts[-2:] == ("Contents", "Developer"):
+                self._add_unless_personal(real.parents[1])
 
     def _add_rust(self, cargo: Path) -> None:
         # Not all of .cargo, which holds the token for publishing.
