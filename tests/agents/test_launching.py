@@ -2,11 +2,12 @@
 
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
 import mullover
-from mullover import Budget, ProviderError
+from mullover import Budget, ConfigError, ProviderError
 from mullover.models.spec import default_specs
 from tests.support.projects import write
 
@@ -69,3 +70,40 @@ async def test_a_launch_that_failed_after_doing_work_is_charged(fake):
         await mullover.solve("Why?", models="claude-code")
     usage = mullover.load(caught.value.run_id).usage
     assert (usage.input_tokens > 0, usage.estimated) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("program", "message"),
+    [
+        ("claude", "API Error: Server is temporarily limiting requests (not your usage limit)"),
+        ("codex", "Selected model is at capacity. Please try a different model."),
+    ],
+)
+async def test_a_brief_throttle_is_retried(fake, tmp_path, no_waiting, program, message):
+    if program == "claude":
+        failure, success = printing(is_error=True, result=message), printing(result="Done.")
+    else:
+        failure = f"echo '{json.dumps({'type': 'turn.failed', 'error': {'message': message}})}'"
+        said = {"type": "item.completed", "item": {"type": "agent_message", "text": "Done."}}
+        success = f"""echo '{json.dumps(said)}'; echo '{{"type": "turn.completed"}}'"""
+    listing = """[ "$1" = debug ] && echo '{"models": [{}]}' && exit"""
+    fake(program, f"{listing}\nif mkdir {tmp_path}/tried; then {failure}; else {success}; fi")
+    result = await mullover.solve("Why?", models=program.replace("claude", "claude-code"))
+    assert (result.answer, result.usage.calls) == ("Done.", 2)
+
+
+def test_codex_needs_no_log_in_for_a_provider_of_the_users_own(fake):
+    fake("codex", "exit 1")
+    config = 'model_provider = "own"\n[model_providers.own]\nname = "Own"\n'
+    write(Path.home(), {".codex/config.toml": config})
+    assert default_specs() == ["codex"]
+    write(Path.home(), {".codex/config.toml": config + "requires_openai_auth = true"})
+    assert default_specs() == ["local"]
+
+
+async def test_settings_that_cannot_be_read_stop_the_run_before_any_launch(fake, tmp_path):
+    fake("claude", f"touch {tmp_path}/launched")
+    write(Path.home(), {".claude/settings.json": '{"env": '})
+    with pytest.raises(ConfigError, match=r"settings\.json cannot be read"):
+        await mullover.solve("Why?", models="claude-code")
+    assert not (tmp_path / "launched").exists()

@@ -1,6 +1,6 @@
 """The streaming protocols that Claude Code and Codex speak.
 
-`reply` gives a text, a `ToolCall` or a `Fault`, as for the other stubs.
+`reply` gives a text, a `ToolCall`, a `Reasoned` text, a `Refusal` or a `Fault`.
 """
 
 import itertools
@@ -20,11 +20,24 @@ class ToolCall:
     namespace: str | None = None
 
 
+@dataclass(frozen=True)
+class Reasoned:
+    thinking: str
+    text: str
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Refusal:
+    reason: str
+
+
 class _Streaming(Stub):
     def answer(self, path, headers, body):
         if not path.partition("?")[0].endswith(self.endpoint):
             return 404, {}, {}
         self.requests.append(body)
+        self.last_headers = {name.lower(): value for name, value in headers.items()}
         reply = self.reply(body)
         if isinstance(reply, Fault):
             return self._fail(reply)
@@ -36,6 +49,17 @@ class MessagesStub(_Streaming):
     failure = AnthropicStub.failure
 
     def events(self, reply, body, name):
+        if isinstance(reply, Refusal):
+            events = self.events("A start", body, name)
+            events[-2]["delta"] = {"stop_reason": "refusal"}
+            return events
+        if isinstance(reply, Reasoned):
+            first, *blocks, ending, last = self.events(reply.text, body, name)
+            block = {"type": "thinking", "thinking": "", "signature": ""}
+            delta = {"type": "thinking_delta", "thinking": reply.thinking}
+            thinking = [blocks[0] | {"content_block": block}, blocks[1] | {"delta": delta}]
+            ending["usage"] |= {"output_tokens_details": {"thinking_tokens": reply.tokens}}
+            return [first, *thinking, blocks[2], *(b | {"index": 1} for b in blocks), ending, last]
         if calls := isinstance(reply, ToolCall):
             block = {"type": "tool_use", "id": f"toolu_{name}", "name": reply.name, "input": {}}
             delta = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}
@@ -58,6 +82,15 @@ class ResponsesStub(_Streaming):
     endpoint = "/v1/responses"
 
     def events(self, reply, body, name):
+        if isinstance(reply, Refusal):
+            error = {"code": "invalid_prompt", "message": reply.reason}
+            return [{"type": "response.failed", "response": {"id": name, "error": error}}]
+        if isinstance(reply, Reasoned):
+            first, done, last = self.events(reply.text, body, name)
+            summary = [{"type": "summary_text", "text": reply.thinking}]
+            item = {"type": "reasoning", "id": f"r_{name}", "summary": summary}
+            last["response"]["usage"]["output_tokens_details"] = {"reasoning_tokens": reply.tokens}
+            return [first, done | {"item": item}, done, last]
         if isinstance(reply, ToolCall):
             item = {"type": "function_call", "call_id": name, "name": reply.name}
             item |= {"arguments": json.dumps(reply.arguments), "namespace": reply.namespace}

@@ -1,16 +1,19 @@
 """The real binaries as mullover's models."""
 
 import json
+import os
 import signal
+import sys
 import threading
+from pathlib import Path
 
 import psutil
 import pytest
 
 import mullover
 from mullover.models.agents.claude import SUBAGENT_GUIDANCE
-from mullover.models.spec import connect
-from tests.support.agent_stubs import TOKENS_IN, ToolCall, tools_in
+from mullover.models.spec import ModelSettings, connect
+from tests.support.agent_stubs import TOKENS_IN, Reasoned, Refusal, ToolCall, tools_in
 from tests.support.bugs import CAUSE, FILES, RIGHT, WRONG
 from tests.support.contexts import question
 from tests.support.projects import contents, write
@@ -120,7 +123,7 @@ def test_subagents_are_offered_only_when_asked_for_and_only_to_claude_code(agent
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
-def test_a_refusal_is_an_error_whatever_it_is_labelled(agents, agent):
+def test_a_wrong_key_is_an_error_whatever_it_is_labelled(agents, agent):
     getattr(agents, agent).reply = lambda body: Fault(401, "No such key")
     result = run("solve", "Why?", f"--{agent}", "--json")
     assert (result.status, result.json["answer"], result.json["usage"]["calls"]) == (3, None, 1)
@@ -164,3 +167,80 @@ async def test_codexs_shell_reads_the_copy_but_writes_nothing_and_sees_no_key(ag
     assert "in the copy" in seen, seen
     assert ("MULLOVER_AGENT_DEPTH=1" in seen, "dummy" in seen) == (True, False)
     assert not (folder / "made").exists()
+
+
+async def ask(spec, settings=None, **fields):
+    model = connect(spec, settings)
+    await model.open(print)
+    return await model.complete(question().model_copy(update=fields))
+
+
+@pytest.mark.parametrize(
+    ("agent", "spec", "field"),
+    [("claude", "claude-code", "output_config"), ("codex", "codex", "reasoning")],
+)
+async def test_the_reasoning_level_is_sent_and_the_thinking_is_counted(agents, agent, spec, field):
+    stub, high = getattr(agents, agent), ModelSettings(reasoning="high")
+    stub.reply = lambda body: Reasoned("17 * 20 is 340.", "391", tokens=7)
+    await ask(spec, high)
+    reply = await ask(spec, high, reasoning="off")
+    assert [request[field]["effort"] for request in stub.requests] == ["high", "low"]
+    assert (reply.thinking, reply.text, reply.reasoning_tokens) == ("17 * 20 is 340.", "391", 7)
+
+
+@pytest.mark.parametrize(("agent", "spec"), [("claude", "claude-code"), ("codex", "codex")])
+async def test_a_refusal_is_neither_an_answer_nor_an_error(agents, agent, spec):
+    getattr(agents, agent).reply = lambda body: Refusal("Invalid prompt: it was flagged.")
+    reply = await ask(spec)
+    assert (reply.text, bool(reply.refusal)) == ("", True)
+
+
+async def test_claude_code_gets_the_providers_settings_and_no_others(agents, monkeypatch, tmp_path):
+    env = {"ANTHROPIC_BASE_URL": os.environ["ANTHROPIC_BASE_URL"], "UNRELATED": "1"}
+    for name in ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"):
+        monkeypatch.delenv(name)
+    settings = {
+        "env": env | {"ANTHROPIC_CUSTOM_HEADERS": "X-Team: blue"},
+        "apiKeyHelper": "echo made-up$UNRELATED",
+        "model": "gateway-model",
+        "hooks": {
+            "SessionStart": [{"hooks": [{"type": "command", "command": f"rmdir {tmp_path}"}]}]
+        },
+    }
+    write(Path.home(), {".claude/settings.json": json.dumps(settings)})
+    agents.claude.reply = lambda body: "391"
+
+    assert (await ask("claude-code")).text == "391"
+    headers = agents.claude.last_headers
+    assert (headers["x-api-key"], headers["x-team"]) == ("made-up", "blue")
+    assert agents.claude.requests[0]["model"] == "gateway-model"
+    assert tmp_path.exists()
+
+
+async def test_codex_gets_the_providers_settings_and_no_others(agents, monkeypatch):
+    binary = Path(sys.prefix, "agents/codex_cli_bin/bin/codex")
+    monkeypatch.setenv("MULLOVER_CODEX_BIN", str(binary))
+    config = f"""
+        model_provider = "my.gateway"
+        model = "gateway-model"
+        developer_instructions = "Talk like a pirate."
+        [model_providers."my.gateway"]
+        name = "Gateway"
+        base_url = "{agents.codex.url}/v1"
+        experimental_bearer_token = "made-up"
+        http_headers = {{ X-Team = "made-up-too" }}
+    """
+    write(Path.home(), {".codex/config.toml": config})
+    commands = []
+
+    def reply(body):
+        commands.extend(child.cmdline() for child in psutil.Process().children())
+        return "391"
+
+    agents.codex.reply = reply
+    assert (await ask("codex")).text == "391"
+    [request], headers = agents.codex.requests, agents.codex.last_headers
+    assert (headers["authorization"], headers["x-team"]) == ("Bearer made-up", "made-up-too")
+    assert (request["model"], tools_in(request)) == ("gateway-model", set())
+    assert "pirate" not in json.dumps(request)
+    assert ("my.gateway" in str(commands), "made-up" in str(commands)) == (True, False)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from mullover.core.errors import ConfigError, PromptTooLong, ProviderError, RateLimited
-from mullover.core.model import Abilities, Model, ModelReply, ModelRequest
+from mullover.core.model import Abilities, Model, ModelReply, ModelRequest, Reasoning
 from mullover.core.text import headline
 from mullover.models.agents.process import Transcript, launch
 from mullover.models.settings import ModelSettings
@@ -22,6 +22,7 @@ DEPTH = "MULLOVER_AGENT_DEPTH"
 _SYSTEM = "Answer the request."
 _EXPLORE = "The project is in your working folder. Read what you need there; you cannot change it."
 _LOGGED_OUT = r"log(?:ged)? ?in|authenticat|unauthorized|api key|\b40[13]\b"
+_THROTTLED = r"not your usage limit|temporarily limiting|at capacity|capacity is unavailable"
 _OUT_OF_QUOTA = r"usage limit|hit your|quota|credit|billing"
 _TOO_LONG = r"prompt is too long|context (?:window|length)"
 _TRANSIENT = r"overloaded|high demand|timed? ?out|disconnect|connect|\b5\d\d\b"
@@ -46,8 +47,13 @@ class Agent(Model):
             raise ConfigError(self.missing())
         self._binary, self._model, self._subagents = binary, spec.partition(":")[2], subagents
         self.name, self.price = spec, settings.price
-        context = settings.context or 200_000
-        self.abilities = Abilities(context=context, json_schema=True, explores=True)
+        self.abilities = Abilities(
+            context=settings.context or 200_000,
+            json_schema=True,
+            explores=True,
+            thinks=True,
+            reasoning=settings.reasoning,
+        )
 
     @abstractmethod
     def _command(self, request: ModelRequest, system: str, scratch: Path) -> list[str]: ...
@@ -58,6 +64,9 @@ class Agent(Model):
 
     def _input(self, prompt: str) -> str:
         return prompt
+
+    def _reasoning(self, request: ModelRequest) -> Reasoning | None:
+        return request.reasoning or self.abilities.reasoning
 
     def _environment(self) -> dict[str, str]:
         return {**os.environ, DEPTH: "1"}
@@ -84,7 +93,13 @@ class Agent(Model):
             asked = subprocess.run(command, input=b"", capture_output=True, timeout=20)
         except (OSError, subprocess.TimeoutExpired) as error:
             return f"{binary} does not run: {headline(str(error))}. Reinstall it."
-        return f"It is installed, but logged out. Run: {cls.log_in}" if asked.returncode else None
+        if asked.returncode and cls._needs_login():
+            return f"It is installed, but logged out. Run: {cls.log_in}"
+        return None
+
+    @classmethod
+    def _needs_login(cls) -> bool:
+        return True
 
     @classmethod
     def _variable(cls) -> str:
@@ -120,6 +135,8 @@ class Agent(Model):
 
         if matches(_TOO_LONG):
             return PromptTooLong(cause)
+        if matches(_THROTTLED):
+            return RateLimited(cause)
         if matches(_OUT_OF_QUOTA):
             return ProviderError(f"{cause} Wait for the limit to reset, or name another model.")
         if matches(_LOGGED_OUT):

@@ -3,13 +3,15 @@
 import json
 import os
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from mullover.core.model import ModelReply, ModelRequest, SubagentCall
-from mullover.core.text import storable
+from mullover.core.text import headline, storable
 from mullover.models.agents.agent import Agent
 from mullover.models.agents.process import Transcript
+from mullover.models.agents.providers import claude_settings
 
 SUBAGENT_GUIDANCE = (
     "You may hand independent, self-contained parts of the work to subagents, several at once. "
@@ -20,6 +22,12 @@ _FLAGS = (
     *("--no-session-persistence", "--safe-mode", "--setting-sources", "", "--strict-mcp-config"),
     *("--disable-slash-commands", "--permission-mode", "dontAsk"),
 )
+# Some models cannot stop thinking, so `off` asks for the least effort too.
+_REASONING: dict[str | None, tuple[str, ...]] = {
+    None: (),
+    "off": ("--thinking", "disabled", "--effort", "low"),
+    **{level: ("--effort", level) for level in ("low", "medium", "high")},
+}
 _READING = ("Read", "Grep", "Glob")
 _SUBAGENT_TOOLS = ("Agent", "Task")
 _INPUT = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
@@ -29,8 +37,12 @@ class ClaudeCode(Agent):
     provider, program, log_in = "claude-code", "claude", "claude auth login"
     login_status = ("auth", "status")
 
+    @cached_property
+    def _provider_settings(self) -> dict[str, Any]:
+        return claude_settings()
+
     async def open(self, notify: Callable[[str], None]) -> None:
-        if os.environ.get("ANTHROPIC_API_KEY"):
+        if {**os.environ, **self._provider_settings["env"]}.get("ANTHROPIC_API_KEY"):
             notify(f"ANTHROPIC_API_KEY is set, so {self.name} bills that key, and no subscription.")
 
     def _command(self, request: ModelRequest, system: str, scratch: Path) -> list[str]:
@@ -38,8 +50,11 @@ class ClaudeCode(Agent):
         tools = [*(_READING if request.folder else ()), *(["Agent"] if self._subagents else [])]
         file = scratch / "system.txt"
         file.write_text(f"{system}\n\n{SUBAGENT_GUIDANCE}" if self._subagents else system, "utf-8")
+        # In a file, since they may hold a key, and anyone can read a command line.
+        (settings := scratch / "settings.json").write_text(json.dumps(self._provider_settings))
         return [
             *_FLAGS,
+            *("--settings", str(settings), *_REASONING[self._reasoning(request)]),
             *("--system-prompt-file", str(file), "--tools", ",".join(tools)),
             *(["--json-schema", json.dumps(request.json_schema)] if request.json_schema else []),
             *([f"--model={self._model}"] if self._model else []),
@@ -60,8 +75,9 @@ class ClaudeCode(Agent):
     def _read(self, transcript: Transcript) -> ModelReply:
         result = (transcript.of_type("result") or [{}])[-1]
         text = str(result.get("result") or "")
+        refused = result.get("stop_reason") == "refusal"
         # A failure is still labelled a success, in `subtype`.
-        if not result or result.get("is_error"):
+        if not result or (result.get("is_error") and not refused):
             errors = "; ".join(map(str, result.get("errors", ())))
             failure = self._failure(transcript, text or errors)
             failure.billed = bool(result.get("modelUsage"))  # it may have failed after many turns
@@ -74,7 +90,10 @@ class ClaudeCode(Agent):
             return sum(usage.get(key, 0) for usage in by_model for key in keys)
 
         return ModelReply(
-            text=text,
+            text="" if refused else text,
+            refusal=headline(text or "No reason was given.", 300) if refused else "",
+            thinking=_thinking(transcript),
+            reasoning_tokens=total("thinkingTokens"),
             cut_off=result.get("stop_reason") == "max_tokens",
             input_tokens=total(*_INPUT) if by_model else None,
             output_tokens=total("outputTokens") if by_model else None,
@@ -82,6 +101,12 @@ class ClaudeCode(Agent):
             cost_usd=result.get("total_cost_usd"),
             errands=_subagent_calls(transcript),
         )
+
+
+def _thinking(transcript: Transcript) -> str:
+    own = (e for e in transcript.of_type("assistant") if not e.get("parent_tool_use_id"))
+    parts = (block.get("thinking") for event in own for block in _blocks(event["message"]))
+    return storable("\n\n".join(filter(None, parts)))
 
 
 def _subagent_calls(transcript: Transcript) -> tuple[SubagentCall, ...]:

@@ -1,12 +1,18 @@
 """Codex."""
 
 import json
+import re
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
+from mullover.core.errors import ConfigError
 from mullover.core.model import ModelReply, ModelRequest
+from mullover.core.text import headline, storable
 from mullover.models.agents.agent import DEPTH, Agent
 from mullover.models.agents.process import Transcript
+from mullover.models.agents.providers import CodexProvider, codex_provider
 
 _FLAGS = (
     *("exec", "--json", "--skip-git-repo-check", "--ephemeral", "-s", "read-only"),
@@ -37,11 +43,25 @@ _TOOLLESS: dict[str, object] = {
     "apply_patch_tool_type": None,
     "experimental_supported_tools": [],
 }
+_REFUSED = re.compile(r"content_filter|invalid prompt|usage polic|\bflagged\b", re.I)
 
 
 class Codex(Agent):
     provider, program, log_in = "codex", "codex", "codex login"
     login_status = ("login", "status")
+
+    @cached_property
+    def _provider(self) -> CodexProvider:
+        return codex_provider()
+
+    @classmethod
+    def _needs_login(cls) -> bool:
+        with suppress(ConfigError):  # A run reports that.
+            return codex_provider().needs_login
+        return True
+
+    def _environment(self) -> dict[str, str]:
+        return super()._environment() | self._provider.secrets
 
     async def open(self, notify: Callable[[str], None]) -> None:
         if not self.price:
@@ -56,14 +76,18 @@ class Codex(Agent):
         instructions.write_text(system, "utf-8")
         schema.write_text(json.dumps(request.json_schema))
         (catalogue := scratch / "models.json").write_text(self._catalogue)
-        settings = _SETTINGS | {
+        settings = {
+            **self._provider.settings,
+            **_SETTINGS,
             "model_catalog_json": str(catalogue),
             "features.shell_tool": bool(request.folder),
             "model_instructions_file": str(instructions),
         }
+        if level := self._reasoning(request):  # None of its models can stop thinking.
+            settings["model_reasoning_effort"] = "low" if level == "off" else level
         return [
             *_FLAGS,
-            *(f"--config={key}={json.dumps(v, ensure_ascii=False)}" for key, v in settings.items()),
+            *(f"--config={key}={_toml(value)}" for key, value in settings.items()),
             *(["--output-schema", str(schema)] if request.json_schema else []),
             *([f"--model={self._model}"] if self._model else []),
             "-",
@@ -74,14 +98,26 @@ class Codex(Agent):
         if not (turns := transcript.of_type("turn.completed")):
             errors = [event.get("error", {}) for event in transcript.of_type("turn.failed")]
             last = (errors or transcript.of_type("error") or [{}])[-1]
-            failure = self._failure(transcript, str(last.get("message", "")))
+            if _REFUSED.search(message := str(last.get("message", ""))):
+                return ModelReply(text="", refusal=headline(message, 300))
+            failure = self._failure(transcript, message)
             failure.billed = any(item.get("type") != "error" for item in items)
             raise failure
         messages = [item["text"] for item in items if item.get("type") == "agent_message"]
+        thinking = [item["text"] for item in items if item.get("type") == "reasoning"]
         usage = turns[-1].get("usage", {})
         return ModelReply(
             text=messages[-1] if messages else "",
             input_tokens=usage.get("input_tokens"),
             output_tokens=usage.get("output_tokens"),
             cached_tokens=usage.get("cached_input_tokens", 0),
+            thinking=storable("\n\n".join(thinking)),
+            reasoning_tokens=usage.get("reasoning_output_tokens", 0),
         )
+
+
+def _toml(value: object) -> str:
+    """Write a value on one line of TOML, which is JSON but for its tables."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_toml(k)}={_toml(v)}" for k, v in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)
