@@ -232,7 +232,8 @@ def _normalise(table: dict[str, Any], *, verbatim: bool = False) -> dict[str, An
     for key, value in table.items():
         name = key if verbatim else plain_key(key)
         names_follow = not verbatim and name in ("models", "mcp_servers", "env", "headers")
-        plain[name] = _normalise(value, verbatim=names_follow) if isinstance(value, dict) else value
+        nested = isinstance(value, dict) and (verbatim or name != "extra")
+        plain[name] = _normalise(value, verbatim=names_follow) if nested else value
     return plain
 
 

@@ -15,7 +15,7 @@ KEY_VARIABLES = {name: p.key_variables for name, p in PROVIDERS.items() if p.nee
 
 
 def connect(spec: str, settings: ModelSettings | None = None, *, subagents: bool = False) -> Model:
-    """Create the model, with its name, abilities and price. Nothing is sent or started yet."""
+    """Create the model, with its name, abilities and price. Nothing is spent or started yet."""
     settings = settings or ModelSettings()
     provider = spec.partition(":")[0]
     if provider == "local":
@@ -28,13 +28,9 @@ def connect(spec: str, settings: ModelSettings | None = None, *, subagents: bool
         cure = suggest(provider, [*PROVIDERS, *AGENTS, "local"])
         raise ConfigError(f"Unknown model provider {provider!r}. {cure} Write it PROVIDER:NAME.")
     endpoint = locate(spec, settings)
-    if provider == "compat":
-        from mullover.models.remote.compat import CompatModel
+    from mullover.models.remote.model import RemoteModel
 
-        return CompatModel(endpoint, settings)
-    from mullover.models.remote.provider import ProviderModel
-
-    return ProviderModel(endpoint, settings)
+    return RemoteModel(endpoint, settings)
 
 
 def default_specs() -> list[str]:

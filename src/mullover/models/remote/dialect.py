@@ -1,28 +1,64 @@
 """The request options that a server accepts, learnt from the requests that it rejects."""
 
 import re
-from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from typing import Literal
 
 from mullover.core.model import ModelRequest
 
-Option = Literal["temperature", "seed", "stop", "json_schema", "prefill", "cap_name"]
-"""`cap_name` is the usual name for the output cap, of the two that Chat Completions has."""
+Option = Literal[
+    "temperature",
+    "seed",
+    "stop",
+    "json_schema",
+    "prefill",
+    "cap_name",  # the usual name for the output cap, of the two that Chat Completions has
+    "cache_marks",
+    "past_thinking",
+    "summary",
+    "stream_options",
+    "stream",
+    "tools",
+    "reasoning",
+    "reasoning_off",  # A model that cannot stop thinking may still take a level.
+]
 
-_NAMES: dict[Option, str] = {
-    "temperature": r"temperature",
-    "seed": r"\bseed\b",
-    "stop": r"\bstop(_?sequences)?\b",
-    "json_schema": r"response.?format|schema|output_(config\.)?format|structured output|json mode",
-    "prefill": r"prefill|must end with a user",
-}
-_CAP = r"max_?(completion_?|output_?)?tokens"
+_CAP = r"max_?(completion_?|output_?|new_)?tokens"
 _UNKNOWN = r"unsupported|not (supported|permitted|allowed)|unknown|unrecognized|unexpected|instead"
+_REASONING = r"reasoning[._ ]?effort|\b(reasoning|effort|think)\b|thinking"
+# A message may name two options that do not go together, so the one least missed comes first.
+_NAMES: tuple[dict[Option, str], ...] = (
+    {
+        "temperature": r"temperature",
+        "seed": r"\bseed\b",
+        "stop": r"\bstop(_?sequences)?\b",
+        "json_schema": r"response.?format|schema|output_(config\.)?format|text\.format"
+        r"|structured output|json mode",
+        "prefill": r"prefill|must end with a user",
+        "cap_name": rf"(?s)\A(?=.*{_CAP})(?=.*({_UNKNOWN}))",
+        "cache_marks": r"cache_control|prompt_cache",
+        "past_thinking": r"reasoning_(content|details)|signature|encrypted.content"
+        r"|thinking\W{1,3}block|type 'reasoning'|messages\b.{0,80}reasoning",
+        "summary": r"summar(y|ies)",
+        "stream_options": r"stream_options|include_usage",
+    },
+    {"stream": r"\bstream(ing)?\b"},
+    {"tools": r"\btools?\b|tool_(choice|call|use)|function.?(call|declaration)|for function"},
+    {"reasoning": _REASONING, "reasoning_off": _REASONING},
+)
+_LACKS = re.compile(r"support|requires|not (implemented|enabled)", re.IGNORECASE)
+_CONTEXT = re.compile(
+    r"(?:maximum context length (?:is|of)|max_model_len=(?:\w+=)?|must be <=|\+ \d+ >) ?(\d+)"
+)
+_PROMPT = re.compile(
+    r"(?<!least )(?<!for )\b(\d+) (?:tokens )?"
+    r"(?:in (?:the|your) (?:messages|prompt)|`?inputs?`? tokens|from the input|\+ \d+ >)"
+)
 _SMALLEST_CAP = 512
-
-
-def schema_name(schema: dict[str, Any]) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]", "_", schema.get("title", "reply"))[:64]
+_SMALLEST_REPLY = 64
+_BYTES_PER_TOKEN = 3
+_TEMPLATE_TOKENS = 64
 
 
 @dataclass(frozen=True)
@@ -30,39 +66,73 @@ class Dialect:
     refused: frozenset[Option] = frozenset()
     max_tokens: int | None = None
     """The longest reply that may be asked for."""
-
-    def options(self, request: ModelRequest) -> set[Option]:
-        """Which of the request's options go to the server."""
-        wanted: dict[Option, bool] = {
-            "temperature": request.temperature is not None,
-            "seed": request.seed is not None,
-            # A schema cannot continue a prefill, and a stop string might match inside it.
-            "stop": bool(request.stop) and not request.prefill,
-            "json_schema": bool(request.json_schema) and not request.prefill,
-            "prefill": bool(request.prefill.strip()),
-            "cap_name": True,
-        }
-        return {option for option, used in wanted.items() if used} - self.refused
+    context: int | None = None
+    """Of a server that rejects a cap which does not fit beside the prompt."""
+    caps: Mapping[int, int] = field(default_factory=dict)
+    """By the size of a prompt that was rejected so, the cap that fits beside it."""
 
     def cap(self, request: ModelRequest) -> int:
-        return min(request.max_tokens, self.max_tokens or request.max_tokens)
+        cap = min(request.max_tokens, self.max_tokens or request.max_tokens)
+        if not self.context:
+            return cap
+        size = _size(request)
+        # The estimate is on the safe side, so a long prompt has more room than it shows.
+        room = max(self.context - size // _BYTES_PER_TOKEN - _TEMPLATE_TOKENS, self.context // 4)
+        return min(cap, self.caps.get(size, room))
 
-    def restrictions(self, request: ModelRequest, message: str) -> "Dialect | None":
+    def restrictions(
+        self, request: ModelRequest, sent: Set[Option], message: str
+    ) -> "Dialect | None":
         """Return the restrictions that a rejection's message reveals, or None."""
         message = message.lower()
-        named = {option for option, name in _NAMES.items() if re.search(name, message)}
-        most = None
-        if re.search(_CAP, message):
-            # The other name may be ignored, so it is no cure for a cap that is merely too high.
-            if re.search(_UNKNOWN, message):
-                named.add("cap_name")
-            else:
-                numbers = map(int, re.findall(r"\b\d{1,9}\b", message))
-                cap = self.cap(request)
-                most = min((n for n in numbers if _SMALLEST_CAP <= n < cap), default=None)
-        named &= self.options(request)
-        return Dialect(frozenset(named), most) if named or most else None
+        # The other name may be ignored, so it is no cure for a cap that is merely too high.
+        too_high = re.search(_CAP, message) and not re.search(_UNKNOWN, message)
+        if too_high and (most := _limit_in(message, self.cap(request))):
+            return Dialect(max_tokens=most)
+        for names in _NAMES:
+            if named := {o for o, name in names.items() if o in sent and re.search(name, message)}:
+                return Dialect(frozenset(named))
+        return None
 
-    def after(self, restrictions: "Dialect") -> Self:
-        most = min(filter(None, (self.max_tokens, restrictions.max_tokens)), default=None)
-        return replace(self, refused=self.refused | restrictions.refused, max_tokens=most)
+    def missing_feature(
+        self, request: ModelRequest, sent: Set[Option], message: str
+    ) -> "Dialect | None":
+        """Like `restrictions`, for a status that does not blame the request."""
+        features: set[Option] = {"tools", "stream"}
+        lacks = _LACKS.search(message)
+        return self.restrictions(request, sent & features, message) if lacks else None
+
+    def overflow(self, request: ModelRequest, message: str) -> "Dialect | None":
+        """Return a lower cap, if it is the cap that does not fit the context and not the prompt."""
+        cap, context = self.cap(request), _CONTEXT.search(message)
+        if not (context and re.search(rf"\b{cap}\b", message)):
+            return None
+        most, size = int(context[1]), _size(request)
+        if prompt := _PROMPT.search(message):
+            lower = most - int(prompt[1])
+        else:
+            lower = Dialect(context=most).cap(request)
+            lower = lower if lower < cap else cap // 2
+        return Dialect(context=most, caps={size: lower}) if _SMALLEST_REPLY <= lower < cap else None
+
+    def after(self, learnt: "Dialect") -> "Dialect":
+        return Dialect(
+            self.refused | learnt.refused,
+            min(filter(None, (self.max_tokens, learnt.max_tokens)), default=None),
+            learnt.context or self.context,
+            {**self.caps, **learnt.caps},
+        )
+
+
+def _limit_in(message: str, cap: int) -> int | None:
+    """Find the limit that a message names. The date in a model's name is none."""
+    found = re.findall(r"(?<![\w-])(\d{1,9})\b( \(exclusive\))?", message)
+    numbers = (int(number) - bool(exclusive) for number, exclusive in found)
+    return min((n for n in numbers if _SMALLEST_CAP <= n < cap), default=None)
+
+
+def _size(request: ModelRequest) -> int:
+    parts = [request.prefill, *(repr(tool.model_dump()) for tool in request.tools)]
+    for message in request.messages:
+        parts += [message.content, *(repr(call.arguments) for call in message.tool_calls)]
+    return sum(len(part.encode(errors="replace")) for part in parts)

@@ -3,11 +3,14 @@
 import os
 import re
 from dataclasses import dataclass, field
+from typing import Literal
 from urllib.parse import urlsplit
 
 from mullover.core.errors import ConfigError
 from mullover.models.remote.route import is_http
 from mullover.models.settings import ModelSettings
+
+Api = Literal["anthropic", "google", "responses", "chat"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Provider:
     """Assumed for a model that the price list does not know."""
     truncates: bool = False
     """It cuts a prompt that is too long, and does not say so."""
+    concurrency: int = 8
+    api: Api = "chat"
 
 
 PROVIDERS = {
@@ -29,18 +34,21 @@ PROVIDERS = {
         "ANTHROPIC_BASE_URL",
         ("ANTHROPIC_API_KEY",),
         default_model="claude-sonnet-5-5",
+        api="anthropic",
     ),
     "openai": Provider(
         "https://api.openai.com/v1",
         "OPENAI_BASE_URL",
         ("OPENAI_API_KEY",),
         default_model="gpt-6.2-sol",
+        api="responses",
     ),
     "google": Provider(
         "https://generativelanguage.googleapis.com",
         "GOOGLE_GEMINI_BASE_URL",
         ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
         default_model="gemini-3.8-flash",
+        api="google",
     ),
     "openrouter": Provider(
         "https://openrouter.ai/api/v1",
@@ -56,6 +64,7 @@ PROVIDERS = {
         needs_key=False,
         context=4096,  # its smallest default
         truncates=True,
+        concurrency=1,  # It serves one at a time, and a request in its queue is silent.
     ),
     "compat": Provider(needs_key=False, context=32_768),
 }
@@ -70,6 +79,20 @@ class Endpoint:
     key: str | None = field(repr=False)
     key_source: str
     """Where the user puts the key, for messages."""
+    headers: dict[str, str] = field(repr=False)
+    """The user's own. Their values are secrets."""
+
+    @property
+    def api(self) -> Api:
+        provider = PROVIDERS[self.provider]
+        # A gateway in OpenAI's place may have only Chat Completions.
+        return "chat" if provider.api == "responses" and self.url != provider.url else provider.api
+
+    @property
+    def own_headers(self) -> dict[str, str]:
+        """For a server that has no SDK of its own."""
+        key = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        return {"User-Agent": "mullover"} | key
 
 
 def locate(spec: str, settings: ModelSettings) -> Endpoint:
@@ -86,7 +109,19 @@ def locate(spec: str, settings: ModelSettings) -> Endpoint:
     url = _checked(urls[0] if urls else url, name)
     if name == "ollama" and not urlsplit(url).path:
         url += "/v1"
-    return Endpoint(spec, name, model, url, *_key(spec, provider, settings))
+    return Endpoint(
+        spec, name, model, url, *_key(spec, provider, settings), _headers(spec, settings)
+    )
+
+
+def _headers(spec: str, settings: ModelSettings) -> dict[str, str]:
+    headers = {name: value.get_secret_value().strip() for name, value in settings.headers.items()}
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+            raise ConfigError(f"A name under `headers` for {spec} is not valid. Write it X-Name.")
+        if not (value.isascii() and value.isprintable()):
+            raise ConfigError(f"The header {name} for {spec} must be one line of ASCII.")
+    return headers
 
 
 def _checked(url: str, provider: str) -> str:

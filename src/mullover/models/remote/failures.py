@@ -8,13 +8,21 @@ from mullover.core.errors import PromptTooLong, ProviderError, RateLimited
 from mullover.core.text import headline, printable
 from mullover.models.remote.endpoint import Endpoint
 
-Kind = Literal["quota", "rate", "key", "missing", "too long", "rejected", "unsent", "unanswered"]
+Kind = Literal[
+    "quota", "rate", "key", "missing", "too long", "rejected", "unsent", "unanswered", "broken off"
+]
 
 # Each server has its own words for these, under a status that means other things too.
 _TOO_LONG = re.compile(
     r"context (length|size|window)|prompt is too long|input.{0,40}(too long|exceeds)", re.IGNORECASE
 )
 _NO_QUOTA = re.compile(r"insufficient.(quota|credits?|balance)|credit balance", re.IGNORECASE)
+_REFUSED = re.compile(
+    r"invalid_prompt|content.?(filter|policy|management|exists risk)|(cyber|usage).polic"
+    r"|data_inspection_failed|(input|prompt) was flagged",
+    re.IGNORECASE,
+)
+_SHORTEST_SECRET = 4
 
 
 @dataclass
@@ -25,22 +33,50 @@ class ApiFailure(Exception):
     retry_after: float | None = None
     nearest: str | None = None
     """For a model that is missing, a listed name like it."""
+    code: str = ""
+    in_stream: bool = False
+    """It came after the reply had begun."""
 
 
 def message_of(body: object) -> str:
     """Extract the server's error message from the JSON around it."""
-    while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
+    if isinstance(body, list) and len(body) == 1:  # as Gemini's Chat Completions has it
+        body = body[0]
+    while isinstance(body, dict) and (inner := _first(body, "error", "message", "detail")):
         if isinstance(inner, str) and body.get("param"):
             return f"{inner} ({body['param']})"
         body = inner
+    if isinstance(body, list) and body and all(isinstance(e, dict) and "msg" in e for e in body):
+        # pydantic's errors, less the `input` that quotes the whole request.
+        return "; ".join(f"{error.get('loc')}: {error['msg']}" for error in body)
     return str(body)
+
+
+def _first(body: dict[str, object], *keys: str) -> object:
+    return next(filter(None, map(body.get, keys)), None)
+
+
+def refusal_in(error: ApiFailure, endpoint: Endpoint) -> str:
+    """Return the reason, if the provider declined this prompt and would take another."""
+    declined = error.status in (400, 403, None) and _REFUSED.search(f"{error.code} {error.text}")
+    return shown(error.text, endpoint) if declined else ""
+
+
+def shown(text: str, endpoint: Endpoint) -> str:
+    """Return a server's words on one line, without the secrets that it may echo."""
+    values = endpoint.headers.values()
+    secrets = [*values, *(value.rpartition(" ")[2] for value in values)]  # as after "Bearer"
+    secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+    for secret in sorted(filter(None, [endpoint.key, *secrets]), key=len, reverse=True):
+        text = text.replace(secret, "[key]")
+    return printable(headline(re.sub(r"[\w-]{1,40}\*{4,}[\w-]*", "[key]", text), 240))
 
 
 def translate(error: ApiFailure, endpoint: Endpoint) -> ProviderError:
     text, status, wait = error.text, error.status, error.retry_after
 
     def message(problem: str, cure: str = "") -> str:
-        cause = printable(headline(_without_key(text, endpoint.key), 240))
+        cause = shown(text, endpoint)
         cause = f"HTTP {status}: {cause}" if status else cause
         return f"{endpoint.spec} {problem} ({cause}). {cure}".strip()
 
@@ -61,6 +97,9 @@ def translate(error: ApiFailure, endpoint: Endpoint) -> ProviderError:
             return PromptTooLong(message("cannot take so long a prompt", cure))
         case "rejected":
             return ProviderError(message("refused the request", "Choose another model."))
+        case "broken off":
+            problem = "did not finish its reply"
+            return ProviderError(message(problem, "Try again later."), retryable=True, billed=True)
         case "unsent" | "unanswered" as kind:
             problem = "could not be reached" if kind == "unsent" else "did not answer"
             cure = f"Check the network, and the server at {endpoint.url}."
@@ -72,20 +111,19 @@ def translate(error: ApiFailure, endpoint: Endpoint) -> ProviderError:
             message("failed", cure),
             retryable=retryable,
             retry_after=wait,
-            billed=status in (504, 524),  # A gateway gave up, but the model may not have.
+            # A gateway gave up, but the model may not have.
+            billed=error.in_stream or status in (504, 524),
         )
     cure = f"Check that the API is at {endpoint.url}, and any proxy on the way."
     return ProviderError(message("sent an unreadable reply", cure), retryable=True, billed=True)
 
 
 def _kind_of(error: ApiFailure) -> Kind | None:
-    if _NO_QUOTA.search(error.text):
+    if error.status == 402 or _NO_QUOTA.search(f"{error.code} {error.text}"):
         return "quota"
+    if error.code in ("tool_use_failed", "json_validate_failed"):  # the model's mistake, at Groq
+        return "broken off"
+    if error.in_stream and not (error.status or error.kind):
+        return "broken off"
     too_long = error.status == 413 or _TOO_LONG.search(error.text)
     return "too long" if error.kind == "rejected" and too_long else error.kind
-
-
-def _without_key(text: str, key: str | None) -> str:
-    """Redact the key, which servers echo whole or starred out but for its ends."""
-    text = text.replace(key, "[key]") if key else text
-    return re.sub(r"[\w-]{1,40}\*{4,}[\w-]*", "[key]", text)

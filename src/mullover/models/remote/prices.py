@@ -1,6 +1,7 @@
 """What a model costs, from the list that comes with genai-prices."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
 
@@ -14,12 +15,21 @@ from mullover.models.remote.endpoint import Endpoint
 
 
 def listing(endpoint: Endpoint) -> ModelInfo | None:
-    if endpoint.provider == "ollama":
+    if endpoint.provider in ("ollama", "compat"):
         return None  # A familiar name on somebody's server says nothing of its price.
     try:
         return calc_price(Usage(), endpoint.model, provider_id=endpoint.provider).model
     except LookupError:
         return None
+
+
+def makers_context(endpoint: Endpoint) -> int | None:
+    """The context of an OpenRouter model that is listed only under its maker."""
+    maker, _, name = endpoint.model.partition("/")
+    if endpoint.provider != "openrouter":
+        return None
+    model = listing(replace(endpoint, provider=maker, model=name))
+    return model.context_window if model else None
 
 
 def nearest_name(endpoint: Endpoint) -> str | None:
@@ -42,8 +52,11 @@ def highest_price(model: ModelInfo) -> Price | None:
     return Price(input=read, output=written)
 
 
-def exact_cost(endpoint: Endpoint, usage: RequestUsage) -> float:
-    return float(calc_price(usage, endpoint.model, provider_id=endpoint.provider).total_price)
+def exact_cost(endpoint: Endpoint, usage: RequestUsage) -> float | None:
+    try:
+        return float(calc_price(usage, endpoint.model, provider_id=endpoint.provider).total_price)
+    except ValueError:  # The counts contradict each other.
+        return None
 
 
 def _highest(prices: Iterable[ModelPrice], *names: str) -> float | None:

@@ -1,7 +1,9 @@
-"""A request in pydantic-ai's terms, and the text of its response in ours."""
+"""A request in pydantic-ai's terms."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Any, cast
 
@@ -10,85 +12,199 @@ from pydantic_ai.models import Model as SdkModel
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings as SdkSettings
+from pydantic_ai.tools import ToolDefinition
 
-from mullover.core.model import Message, ModelRequest
+from mullover.core.model import Message, ModelRequest, ToolCall
 from mullover.core.text import storable
-from mullover.models.prefill import continuation, instruction
-from mullover.models.remote.dialect import Dialect, schema_name
+from mullover.models.prefill import instruction
+from mullover.models.remote import caching
+from mullover.models.remote.clients import Profile
+from mullover.models.remote.dialect import Dialect, Option
+from mullover.models.remote.endpoint import Endpoint
+from mullover.models.remote.provider_state import is_owned, parts_of
+from mullover.models.remote.transport import Json
 from mullover.models.turns import turns
+
+_FEWEST_TOKENS = 16  # that the Responses API takes
+_OTHER_CAP_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 
 
 @dataclass(frozen=True)
 class RequestBuilder:
     request: ModelRequest
     dialect: Dialect
+    endpoint: Endpoint
     sdk: SdkModel
+    profile: Profile
+    extra: Json
+    """The user's own fields for the body."""
+    streamed: bool
+
+    @property
+    def owner(self) -> str:
+        """Who can read the `provider_state` of this request's reply."""
+        return f"{self.endpoint.api} {self.endpoint.spec}"
+
+    @cached_property
+    def options(self) -> set[Option]:
+        """The options that go to the server."""
+        request, api = self.request, self.endpoint.api
+        thinks = request.reasoning not in (None, "off") and "reasoning" not in self.dialect.refused
+        streamed = self.streamed and "stream" not in self.dialect.refused
+        takes_both = self.endpoint.provider in ("anthropic", "openai") or (
+            api == "google" and self.profile.get("google_supports_tool_combination", False)
+        )
+        wanted: dict[Option, object] = {
+            "temperature": request.temperature is not None,
+            "seed": request.seed is not None and api in ("chat", "google"),
+            # A server would also match a stop string in a repeated prefill, or in thinking.
+            "stop": request.stop and not (request.prefill or thinks or api == "responses"),
+            "json_schema": request.json_schema
+            and self.profile["supports_json_schema_output"]
+            and not request.prefill
+            and (takes_both or not request.tools),
+            "prefill": request.prefill.strip() and api == "anthropic" and not thinks,
+            "cap_name": True,
+            "cache_marks": caching.style_for(self.endpoint, self.profile),
+            "past_thinking": any(is_owned(message, self.owner) for message in request.messages),
+            # Without summaries, OpenAI and Google are silent for as long as the model thinks.
+            "summary": streamed and api in ("responses", "google") and request.reasoning != "off",
+            "stream_options": streamed and api == "chat",
+            "stream": streamed,
+            "tools": request.tools,
+            "reasoning": thinks,
+            "reasoning_off": request.reasoning == "off",
+        }
+        return {option for option, used in wanted.items() if used} - self.dialect.refused
 
     def messages(self) -> list[ai.ModelMessage]:
-        messages, prefill = list(self.request.messages), self.request.prefill
-        if self._sends("prefill"):
+        numbered, prefill = list(enumerate(self.request.messages)), self.request.prefill
+        if "prefill" in self.options:
             # Anthropic refuses one that ends in whitespace.
-            messages.append(Message(role="assistant", content=prefill.rstrip()))
+            numbered.append((-1, Message(role="assistant", content=prefill.rstrip())))
         elif prefill.strip():
-            messages.append(instruction(prefill))
-        return [self._turn(list(parts)) for _, parts in groupby(messages, lambda m: m.role)]
+            numbered.append((-1, instruction(prefill)))
+        messages: list[ai.ModelMessage] = []
+        calls: list[ToolCall] = []
+        for role, group in groupby(numbered, lambda pair: pair[1].role):
+            parts = list(group)
+            [turn] = turns(message for _, message in parts)
+            if role == "assistant":
+                calls = [call for part in parts for call in self._calls(*part)]
+                messages.append(self._response(turn.content, calls, parts[-1][1]))
+            elif role == "tool":
+                messages.append(ai.ModelRequest(list(self._results(parts, calls))))
+            elif role == "system":
+                messages.append(ai.ModelRequest([ai.SystemPromptPart(turn.content)]))
+            else:
+                content = self._blocks(parts) if self._cache else turn.content
+                messages.append(ai.ModelRequest([ai.UserPromptPart(content or turn.content)]))
+        return messages
 
     def settings(self) -> SdkSettings:
         request, cap = self.request, self.dialect.cap(self.request)
-        settings: dict[str, Any] = {}
-        if self._sends("cap_name") or self.sdk.system in ("anthropic", "google"):
-            settings["max_tokens"] = cap
-        elif self.sdk.profile.get("openai_chat_supports_max_completion_tokens", True):
-            settings["extra_body"] = {"max_tokens": cap}
-        else:
-            settings["extra_body"] = {"max_completion_tokens": cap}
-        if self._sends("temperature"):
-            settings["temperature"] = request.temperature
-        if self._sends("seed") and request.seed is not None:
-            settings["seed"] = request.seed % 2**31  # Google takes no more.
-        if self._sends("stop"):
-            settings["stop_sequences"] = list(request.stop)
-        if self._marks_cache and any(m.shared and m.role == "system" for m in request.messages):
-            settings["anthropic_cache_instructions"] = True
+        values: dict[Option, Json] = {
+            "temperature": {"temperature": request.temperature},
+            "seed": {"seed": (request.seed or 0) % 2**31},  # Google takes no more.
+            "stop": {"stop_sequences": list(request.stop)},
+            "summary": {"thinking_summary": True},
+            "reasoning": {"thinking": request.reasoning},
+            "reasoning_off": {"thinking": False},
+        }
+        settings: Json = {"max_tokens": cap}
+        for option in self.options & values.keys():
+            settings |= values[option]
+        if self.endpoint.api == "responses":
+            # Like Chat Completions, leave no copy of the user's code in their OpenAI account.
+            settings |= {"max_tokens": max(cap, _FEWEST_TOKENS), "openai_store": False}
+        if self._cache and self._marked:
+            settings |= self._cache.settings
+            if any(request.messages[number].role == "system" for number in self._marked):
+                settings[self._cache.system_setting] = True
         return cast(SdkSettings, settings)
 
     def parameters(self) -> ModelRequestParameters:
+        # A strict tool loses its bounds and optional arguments, and Anthropic takes only a few.
+        tools = [
+            ToolDefinition(
+                name=tool.name,
+                description=storable(tool.description),
+                parameters_json_schema=tool.parameters,
+                strict=False,
+            )
+            for tool in self.request.tools
+        ]
         schema = self.request.json_schema
-        if not (schema and self._sends("json_schema")):
-            return ModelRequestParameters()
+        if not (schema and "json_schema" in self.options):
+            return ModelRequestParameters(function_tools=tools)
+        name = _identifier(schema.get("title", "reply"))
         # Given `strict`, pydantic-ai strips the keywords that this provider would refuse.
-        shape = OutputObjectDefinition(schema, name=schema_name(schema), strict=True)
-        return ModelRequestParameters(output_mode="native", output_object=shape)
+        shape = OutputObjectDefinition(schema, name=name, strict=True)
+        return ModelRequestParameters(
+            function_tools=tools, output_mode="native", output_object=shape
+        )
 
-    def text(self, response: ai.ModelResponse) -> tuple[str, bool]:
-        """The reply without its prefill, up to a stop string; and whether it was cut off."""
-        text = "".join(part.content for part in response.parts if isinstance(part, ai.TextPart))
-        text, stopped = continuation(text, self.request, echoed=not self._sends("prefill"))
-        return text, response.finish_reason == "length" and not stopped
+    def edit(self, body: Json) -> Json:
+        """Make the changes to the SDK's body that pydantic-ai has no setting for."""
+        if self.endpoint.api == "chat":
+            if "cap_name" not in self.options:
+                body = {_OTHER_CAP_NAME.get(key, key): value for key, value in body.items()}
+            if "stream_options" not in self.options:
+                body.pop("stream_options", None)
+        if self._cache and self._cache.tool_mark:
+            results = (n for n, m in enumerate(self.request.messages) if m.role == "tool")
+            places = {place for place, number in enumerate(results) if number in self._marked}
+            caching.mark_tool_results(body, self._cache.tool_mark, places)
+        return dict(_merged(body, self.extra))
 
-    @property
-    def _marks_cache(self) -> bool:
-        """Whether cache points must be marked. Other providers detect shared prefixes."""
-        return self.sdk.system == "anthropic"
+    @cached_property
+    def _cache(self) -> caching.CacheStyle | None:
+        marks = "cache_marks" in self.options
+        return caching.style_for(self.endpoint, self.profile) if marks else None
 
-    def _sends(self, option: str) -> bool:
-        return option in self.dialect.options(self.request)
+    @cached_property
+    def _marked(self) -> set[int]:
+        return caching.marked(self.request.messages)
 
-    def _turn(self, parts: list[Message]) -> ai.ModelMessage:
-        [turn] = turns(parts)
-        if turn.role == "assistant":
-            return ai.ModelResponse([ai.TextPart(turn.content)])
-        if turn.role == "system":
-            return ai.ModelRequest([ai.SystemPromptPart(turn.content)])
-        content = _with_cache_points(parts) if self._marks_cache else turn.content
-        return ai.ModelRequest([ai.UserPromptPart(content)])
+    def _calls(self, number: int, message: Message) -> Iterator[ToolCall]:
+        """Give each call an id that this provider takes, and the same one on every turn."""
+        for place, call in enumerate(message.tool_calls):
+            id = _identifier(call.id) if self.endpoint.api == "anthropic" else call.id
+            yield call.model_copy(update={"id": id or f"call_{number}_{place}"})
+
+    def _response(self, text: str, calls: list[ToolCall], last: Message) -> ai.ModelResponse:
+        owned = "past_thinking" in self.options and is_owned(last, self.owner)
+        parts = parts_of(text, calls, last.provider_state if owned else None)
+        return ai.ModelResponse(
+            parts or [ai.TextPart(text)],
+            provider_name=self.sdk.system,
+            provider_url=self.sdk.base_url,
+        )
+
+    def _results(
+        self, parts: list[tuple[int, Message]], calls: list[ToolCall]
+    ) -> Iterator[ai.ModelRequestPart]:
+        for (number, message), call in zip(parts, calls, strict=True):
+            yield ai.ToolReturnPart(call.name, storable(message.content), call.id)
+            if self._cache and not self._cache.tool_mark and number in self._marked:
+                yield ai.UserPromptPart([ai.CachePoint()])
+
+    def _blocks(self, parts: list[tuple[int, Message]]) -> list[ai.UserContent]:
+        blocks: list[ai.UserContent] = []
+        for number, part in parts:
+            if part.content.strip():  # Anthropic refuses a blank block.
+                blocks.append(("\n\n" if blocks else "") + storable(part.content))
+                if number in self._marked:
+                    blocks.append(ai.CachePoint())
+        return blocks
 
 
-def _with_cache_points(parts: Iterable[Message]) -> list[ai.UserContent]:
-    blocks: list[ai.UserContent] = []
-    for part in parts:
-        if part.content.strip():  # Anthropic refuses a blank block.
-            blocks.append(("\n\n" if blocks else "") + storable(part.content))
-            if part.shared:
-                blocks.append(ai.CachePoint())
-    return blocks
+def _identifier(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
+
+
+def _merged(base: Any, extra: Any) -> Any:
+    """Merge tables at every depth. Any other value of `extra` replaces that of `base`."""
+    if not (isinstance(base, dict) and isinstance(extra, dict)):
+        return extra
+    return base | {key: _merged(base.get(key), value) for key, value in extra.items()}

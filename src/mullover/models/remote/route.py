@@ -1,12 +1,31 @@
 """How requests get to an endpoint: by which proxy, and trusting whose certificates."""
 
+import re
 import ssl
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from mullover.core.errors import ConfigError
 
 CONNECT_SECONDS = 15
+NO_SOCKS = "A SOCKS proxy is set. To use it, pip install 'httpx2[socks]'."
+
+
+def client_options(url: str) -> dict[str, Any]:
+    """Return the options that make an httpx client reach this URL."""
+    from httpx2 import InvalidURL, Proxy
+
+    address = proxy_for(url)
+    trusted = certificates(url, address)
+    secure = trusted if address and address.startswith("https:") else None
+    try:
+        proxy = Proxy(address, ssl_context=secure) if address else None
+    except (ValueError, InvalidURL):
+        raise ConfigError(
+            "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not valid. Write it as http://HOST:PORT."
+        ) from None
+    return {"proxy": proxy, "verify": trusted, "trust_env": False}
 
 
 def is_loopback(url: str) -> bool:
@@ -21,10 +40,10 @@ def proxy_for(url: str) -> str | None:
     if kind not in proxies or is_loopback(url) or proxy_bypass(target.netloc):
         return None
     proxy = proxies[kind] if "://" in proxies[kind] else f"http://{proxies[kind]}"
-    if not is_http(proxy):
+    if not is_http(re.sub(r"^socks5h?:", "http:", proxy)):
         variable = f"{kind.upper()}_PROXY"
         raise ConfigError(
-            f"{variable} is not an HTTP proxy. Write it as http://HOST:PORT, "
+            f"{variable} is not an HTTP or SOCKS5 proxy. Write it as http://HOST:PORT, "
             f"or add {target.hostname} to NO_PROXY."
         )
     return proxy

@@ -1,0 +1,106 @@
+"""pydantic-ai's responses and errors, in our terms."""
+
+from pydantic_ai import exceptions as errors
+from pydantic_ai import messages as ai
+
+from mullover.core.model import ModelReply, ToolCall
+from mullover.core.text import storable
+from mullover.models.prefill import continuation
+from mullover.models.remote import prices
+from mullover.models.remote.endpoint import Endpoint
+from mullover.models.remote.failures import ApiFailure, Kind, message_of, shown
+from mullover.models.remote.provider_state import state_of
+from mullover.models.remote.request_builder import RequestBuilder
+from mullover.models.remote.transport import Exchange
+
+_KINDS: dict[type, Kind] = {
+    errors.ModelQuotaExceededError: "quota",
+    errors.ModelRateLimitError: "rate",
+    errors.ModelAuthenticationError: "key",
+    errors.ModelNotFoundError: "missing",
+    errors.ModelContextWindowExceededError: "too long",
+    errors.ModelRequestRejectedError: "rejected",
+}
+_REASONS = ("refusal", "block_reason_message", "refusal_category", "block_reason", "finish_reason")
+
+
+def progress_in(event: ai.ModelResponseStreamEvent) -> str:
+    """Return the text or thinking that an event adds."""
+    match event:
+        case ai.PartStartEvent(part=ai.TextPart() | ai.ThinkingPart() as part):
+            return part.content
+        case ai.PartDeltaEvent(delta=ai.TextPartDelta() | ai.ThinkingPartDelta() as delta):
+            return delta.content_delta or ""
+    return ""
+
+
+def reply_of(response: ai.ModelResponse, sent: RequestBuilder, *, streamed: bool) -> ModelReply:
+    """Read a response, all but its cost. Raise `ApiFailure` if it was not finished."""
+    details, finish = response.provider_details or {}, response.finish_reason
+    stated = details.get("finish_reason")
+    if finish == "content_filter":
+        reason = next(filter(None, map(details.get, _REASONS)), "content_filter")
+        reply = ModelReply(text="", refusal=shown(str(reason), sent.endpoint))
+    elif finish == "error" or (not finish and (stated or streamed)):
+        cause = f"finish reason {stated}" if stated else "the stream ended early"
+        raise ApiFailure(cause, "broken off")
+    else:
+        reply = _content(response, sent)
+    usage = response.usage
+    if not usage.input_tokens:  # No prompt is empty, so the server did not say.
+        return reply
+    wrote = reply.text or reply.thinking or reply.tool_calls
+    thought = usage.output_reasoning_tokens or usage.details.get("reasoning_tokens", 0)
+    counts = {
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens or (None if wrote else 0),
+        "cached_tokens": usage.cache_read_tokens,
+        "reasoning_tokens": min(thought, usage.output_tokens),
+    }
+    return reply.model_copy(update=counts)
+
+
+def _content(response: ai.ModelResponse, sent: RequestBuilder) -> ModelReply:
+    text = "".join(part.content for part in response.parts if isinstance(part, ai.TextPart))
+    thoughts = [part for part in response.parts if isinstance(part, ai.ThinkingPart)]
+    if any(part.id == "content" for part in thoughts):  # It stood in tags before the text.
+        text = text.lstrip("\n")
+    text, stopped = continuation(text, sent.request, echoed="prefill" not in sent.options)
+    return ModelReply(
+        text=storable(text),
+        cut_off=response.finish_reason == "length" and not stopped,
+        thinking=storable("\n\n".join(filter(None, map(_thinking, thoughts)))),
+        tool_calls=tuple(map(_tool_call, response.tool_calls)),
+        provider_state=state_of(response, sent.owner),
+    )
+
+
+def _thinking(part: ai.ThinkingPart) -> str:
+    """An open model behind the Responses API shows its thinking itself, in place of a summary."""
+    return part.content or "".join((part.provider_details or {}).get("raw_content", ()))
+
+
+def _tool_call(part: ai.ToolCallPart) -> ToolCall:
+    text = storable(part.args) if isinstance(part.args, str) else ""
+    try:
+        arguments = {} if text.isspace() else part.args_as_dict(raise_if_invalid=True)
+    except (ValueError, AssertionError):
+        return ToolCall(name=storable(part.tool_name), arguments=text, id=part.tool_call_id)
+    return ToolCall(name=storable(part.tool_name), arguments=arguments, id=part.tool_call_id)
+
+
+def failure_of(error: Exception, exchange: Exchange, endpoint: Endpoint) -> ApiFailure:
+    if exchange.failure:
+        return exchange.failure
+    text = getattr(error, "body", None) or getattr(error, "message", None) or repr(error)
+    kind = next((kind for of, kind in _KINDS.items() if isinstance(error, of)), None)
+    redirect = exchange.status if (exchange.status or 0) >= 300 else None
+    return ApiFailure(
+        message_of(text),
+        kind,
+        getattr(error, "status_code", None) or redirect,
+        getattr(error, "retry_after", None),
+        prices.nearest_name(endpoint) if kind == "missing" else None,
+        str(getattr(error, "provider_error_code", None) or ""),
+        getattr(error, "in_stream", False),
+    )
