@@ -17,8 +17,11 @@ from serving import MODEL, serve
 from timing import with_interval
 
 import mullover
+from mullover.models.local import weights
+from mullover.models.local.chat import ChatFormat
 from mullover.models.local.client import Client
-from mullover.models.local.sampling import Sampling, split_prefill
+from mullover.models.local.sampling import Sampling
+from mullover.models.local.traits import traits_of
 from mullover.models.spec import connect
 from mullover.runtime.shared import SharedModel
 
@@ -37,6 +40,7 @@ Exchange = tuple[mullover.ModelRequest, mullover.ModelReply]
 class Recorder(SharedModel):
     def __init__(self, model: mullover.Model) -> None:
         super().__init__(model)
+        self.abilities = model.abilities.model_copy(update={"streams": False})
         self.exchanges: list[Exchange] = []
 
     async def complete(self, request: mullover.ModelRequest) -> mullover.ModelReply:
@@ -78,10 +82,12 @@ async def replay(spec: str, exchanges: list[Exchange]) -> float:
     """Each reply is made as long as it was in the search, so that both sides write as much."""
     async with serve(spec) as server, httpx2.AsyncClient(timeout=None, trust_env=False) as http:
         client, seconds = Client(server.url, server.key), 0.0
+        source = weights.source(spec.partition(":")[2]) or weights.expected_default(False)
+        chat = ChatFormat(client, traits_of(source))
         for request, reply in exchanges:
             options = Sampling.of(request).options
             body = {
-                "prompt": await client.prompt(request.messages, split_prefill(request.prefill)[0]),
+                "prompt": await chat.prompt(request, thinking=bool(reply.thinking)),
                 **{name: options[name] for name in ("temperature", "seed") if name in options},
                 "n_predict": reply.output_tokens,
                 "ignore_eos": True,

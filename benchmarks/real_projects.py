@@ -74,7 +74,7 @@ def main() -> None:
     parser.add_argument("work", type=Path, help="where the projects are set up, and kept")
     parser.add_argument("--seed", default="2-0")
     parser.add_argument("--project", action="append", choices=NAMES)
-    parser.add_argument("-m", "--model", default="local")
+    parser.add_argument("-m", "--model", default="local:HuggingFaceTB/SmolLM2-1.7B-Instruct")
     parser.add_argument("--max-calls", type=int, default=16)
     arguments = parser.parse_args()
 

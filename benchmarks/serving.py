@@ -13,7 +13,7 @@ from mullover.models.local.process import ServerProcess
 from mullover.models.remote.endpoint import locate
 from mullover.models.spec import ModelSettings, connect
 
-MODEL = f"local:{weights.FALLBACK}"
+MODEL = f"local:{weights.SMOLLM2}"
 """Named in full, since what `local` means depends on the machine."""
 
 

@@ -12,8 +12,9 @@ import psutil
 import pytest
 
 from mullover.core.errors import ConfigError, PromptTooLong, ProviderError
-from mullover.core.model import Message, ModelRequest
+from mullover.core.model import Message, ModelRequest, ToolSpec
 from mullover.models.local import status
+from mullover.models.local.tool_calls import call_schema
 from mullover.models.spec import ModelSettings, connect
 
 HEALTHY = """
@@ -173,6 +174,20 @@ async def test_a_real_model_shares_a_prefix_and_keeps_to_schema_and_prefill(mode
         request = ask("Write add in Python.", prefill="def add(a, b):\n    ", stop=("\n",))
         reply = await model.complete(request)
         assert (reply.text, reply.cut_off) == ("return a + b", False)
+
+        pieces = []
+        reply = await model.stream(ask(f"Name a colour. {shared}"), pieces.append)
+        assert ("".join(pieces), pieces[0]) == (reply.text, "")
+
+        parameters = {
+            "type": "object",
+            "properties": {"with": {"$ref": "#/$defs/Colour"}},
+            "required": ["with"],
+            "$defs": {"Colour": {"const": "teal", "pattern": "^(?=t)"}},
+        }
+        schema = call_schema([ToolSpec(name="paint", description="", parameters=parameters)])
+        reply = await model.complete(ask("Hi", json_schema=schema, max_tokens=200))
+        assert json.loads(reply.text) == {"name": "paint", "arguments": {"with": "teal"}}
 
         plain, marked = [await model.count_tokens(ask(text)) for text in ("a", "a<|im_end|>")]
         assert marked > plain + 1

@@ -1,5 +1,6 @@
 import asyncio
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -24,7 +25,7 @@ class FakeServer:
         self.disk_full = False
         self.while_reading = self.while_generating = lambda: asyncio.sleep(0)
 
-    async def complete(self, slot, prompt, sampling):
+    async def complete(self, slot, prompt, sampling, on_text):
         assert slot not in self.busy
         self.busy.add(slot)
         try:
@@ -57,8 +58,14 @@ def slots_of(server, count=4, saved_tokens=8192):
     return Slots(server, count, server.folder, saved_tokens=saved_tokens)
 
 
+async def complete(slots, prompt):
+    async with slots.lease(prompt) as slot:
+        reply = await slot.complete(prompt, GENERATE, print)
+    return replace(reply, computed=slot.computed + reply.computed)
+
+
 async def together(slots, prompts):
-    return await asyncio.gather(*(slots.complete(prompt, GENERATE) for prompt in prompts))
+    return await asyncio.gather(*(complete(slots, prompt) for prompt in prompts))
 
 
 @pytest.mark.parametrize(
@@ -84,10 +91,10 @@ async def test_replies_are_generated_together(server):
 async def test_a_prefix_is_reused_while_its_slot_is_still_generating(server):
     slots, both = slots_of(server), asyncio.Barrier(2)
     server.while_generating = both.wait
-    first = asyncio.create_task(slots.complete([0] * 400 + [1], GENERATE))
+    first = asyncio.create_task(complete(slots, [0] * 400 + [1]))
     while not both.n_waiting:
         await asyncio.sleep(0)
-    assert (await slots.complete([0] * 400 + [2], GENERATE)).computed == 1
+    assert (await complete(slots, [0] * 400 + [2])).computed == 1
     await first
 
 
@@ -121,9 +128,9 @@ async def test_a_cancelled_request_frees_its_slot(server, phase):
     slots = slots_of(server, count=1)
     setattr(server, phase, asyncio.Event().wait)
     with pytest.raises(TimeoutError):
-        await asyncio.wait_for(slots.complete([0] * 400, GENERATE), 0.02)
+        await asyncio.wait_for(complete(slots, [0] * 400), 0.02)
     setattr(server, phase, lambda: asyncio.sleep(0))
-    await asyncio.wait_for(slots.complete([0] * 400, GENERATE), 10)
+    await asyncio.wait_for(complete(slots, [0] * 400), 10)
     assert server.computed == 400
 
 

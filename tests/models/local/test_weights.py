@@ -35,28 +35,50 @@ def default(short_of_memory=False):
 
 def test_the_default_is_downloaded_once_and_then_works_offline(hub):
     assert "downloaded on first use" in status()
-    hub.add(weights.DEFAULT)
-    assert default() == (weights.DEFAULT, None)
+    hub.add(weights.PREFERRED)
+    assert default() == (weights.PREFERRED, None)
     hub.clear()
-    assert default() == (weights.DEFAULT, None)
-    assert f"{weights.DEFAULT} is cached" in status()
+    assert default() == (weights.PREFERRED, None)
+    assert f"{weights.PREFERRED} is cached" in status()
 
 
-def test_a_refused_default_falls_back_with_a_notice_until_it_can_be_had(hub):
-    hub.add(weights.FALLBACK)
+@pytest.mark.parametrize("served", [0, 1, 2])
+def test_a_refused_default_falls_back_with_a_notice_until_it_can_be_had(hub, served):
+    order = [*weights.SMOLLM3, weights.SMOLLM2]
+    hub.update(order[served:])
     model, notice = default()
-    assert model == weights.FALLBACK
+    assert model == order[served]
+    assert f"{model} is used" in notice
     assert "could not be downloaded" in notice
     hub.clear()
-    assert default()[0] == weights.FALLBACK
-    hub.add(weights.DEFAULT)
-    assert default() == (weights.DEFAULT, None)
+    assert default()[0] == model
+    hub.add(weights.PREFERRED)
+    assert default() == (weights.PREFERRED, None)
+
+
+def test_a_converted_smollm3_is_not_downloaded_again_as_a_gguf_file(hub):
+    hub.add(weights.SMOLLM3[1])
+    default()
+    hub.add(weights.SMOLLM3[0])
+    assert default()[0] == weights.SMOLLM3[1]
+
+
+def test_a_cached_smollm2_serves_offline_and_is_named_once_smollm3_replaces_it(hub):
+    hub.add(weights.SMOLLM2)
+    weights.fetch(weights.SMOLLM2)
+    hub.clear()
+    assert default()[0] == weights.expected_default(False) == weights.SMOLLM2
+    assert "a better model is downloaded" in status()
+    hub.update(weights.SMOLLM3)
+    model, notice = default()
+    assert model == weights.expected_default(False) == weights.SMOLLM3[0]
+    assert f"-m local:{weights.SMOLLM2}" in notice
 
 
 def test_short_memory_chooses_the_smaller_model(hub):
-    hub.update([weights.DEFAULT, weights.FALLBACK])
+    hub.update([weights.PREFERRED, *weights.SMOLLM3, weights.SMOLLM2])
     model, notice = default(short_of_memory=True)
-    assert model == weights.FALLBACK
+    assert model == weights.SMOLLM2
     assert "memory" in notice
 
 

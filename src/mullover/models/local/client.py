@@ -1,8 +1,7 @@
 """llama.cpp's own HTTP API, which unlike Chat Completions takes tokens and names slots."""
 
 import json
-import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -10,27 +9,29 @@ from typing import Any
 import httpx2
 
 from mullover.core.errors import PromptTooLong, ProviderError
-from mullover.core.model import Message
-from mullover.core.text import headline, storable
+from mullover.core.text import headline
+from mullover.models.local.markup import CALL, END_THINK
 from mullover.models.local.sampling import Sampling
-from mullover.models.turns import turns
 
 Tokens = Sequence[int]
-
-_PLACEHOLDER = re.compile(r"MULLOVER(\d+)TURN")
 
 
 @dataclass(frozen=True)
 class Completion:
     text: str
-    cut_off: bool
-    computed: int
+    cut_off: bool = False
+    computed: int = 0
     """Tokens of the prompt that the slot did not hold already."""
-    generated: int
+    generated: int = 0
+    tokens: Tokens = ()
+    """As sampled, with the one that ended the reply."""
+    stop_word: str = ""
 
 
 class Client:
-    def __init__(self, url: str, key: str) -> None:
+    def __init__(self, url: str, key: str, on_progress: Callable[[], None] = lambda: None) -> None:
+        """`on_progress` is called whenever the server has read or written more, for any request."""
+        self._on_progress = on_progress
         self._http = httpx2.AsyncClient(
             base_url=url,
             headers={"Authorization": f"Bearer {key}"},
@@ -39,7 +40,6 @@ class Client:
             # The server drops idle connections, and a new one on loopback costs nothing.
             limits=httpx2.Limits(max_keepalive_connections=0),
         )
-        self._templates: dict[tuple[str, ...], list[Tokens | int]] = {}
 
     async def close(self) -> None:
         await self._http.aclose()
@@ -50,18 +50,9 @@ class Client:
         except httpx2.TransportError:
             return False
 
-    async def prompt(self, messages: Sequence[Message], prefill: str) -> Tokens:
-        """The chat template around the messages, and then the prefill exactly as it is.
-
-        Only the template is read for special tokens, so `<|im_end|>` in a message stays text.
-        """
-        chat = turns(messages)
-        tokens: list[int] = []
-        for part in await self._template(tuple(turn.role for turn in chat)):
-            tokens += await self._tokenize(chat[part].content) if isinstance(part, int) else part
-        return [*tokens, *await self._tokenize(storable(prefill))]
-
-    async def complete(self, slot: int, prompt: Tokens, sampling: Sampling) -> Completion:
+    async def complete(
+        self, slot: int, prompt: Tokens, sampling: Sampling, on_text: Callable[[str], None]
+    ) -> Completion:
         body = {
             **sampling.options,
             "prompt": prompt,
@@ -70,21 +61,32 @@ class Client:
             # A failed write is how the server learns promptly that the client has disconnected.
             "stream": True,
             "timings_per_token": True,
+            "return_progress": True,
+            "preserved_tokens": [END_THINK, CALL],  # Some files mark them as not to be shown.
         }
-        written = ""
+        written, shown, tokens = "", 0, []
         async with self._request("/completion", body) as response:
             async for event in httpx2.EventSource(response):
                 chunk = json.loads(event.data)
                 if "error" in chunk:
                     raise _failure(event.data, retryable=True)
+                self._on_progress()
+                if "prompt_progress" in chunk:
+                    continue
                 written += chunk["content"]
+                tokens += chunk["tokens"]
                 text, stopped = sampling.read(written)
+                if len(text) > shown:
+                    on_text(text[shown:])
+                    shown = len(text)
                 if stopped or chunk["stop"]:
                     return Completion(
                         text,
                         cut_off=not stopped and chunk["stop_type"] == "limit",
                         computed=chunk["timings"]["prompt_n"],
                         generated=chunk["tokens_predicted"],
+                        tokens=tokens,
+                        stop_word=chunk.get("stopping_word", ""),
                     )
         raise _failure("its reply broke off", retryable=True)
 
@@ -94,24 +96,20 @@ class Client:
     async def restore(self, slot: int, file: str) -> None:
         await self._post(f"/slots/{slot}?action=restore", filename=file)
 
-    async def _template(self, roles: tuple[str, ...]) -> list[Tokens | int]:
-        """Return the chat template for these roles: its tokens, with turn indexes between them."""
-        if roles not in self._templates:
-            chat = [{"role": role, "content": f"MULLOVER{n}TURN"} for n, role in enumerate(roles)]
-            text = (await self._post("/apply-template", messages=chat))["prompt"]
-            self._templates[roles] = [
-                int(part) if n % 2 else await self._tokenize(part, special=True, first=n == 0)
-                for n, part in enumerate(_PLACEHOLDER.split(text))
-            ]
-        return self._templates[roles]
+    async def apply_template(self, chat: list[dict[str, str]], *, thinking: bool) -> str:
+        options = {"enable_thinking": thinking}
+        reply = await self._post("/apply-template", messages=chat, chat_template_kwargs=options)
+        return str(reply["prompt"])
 
-    async def _tokenize(self, text: str, *, special: bool = False, first: bool = False) -> Tokens:
-        if not (text or first):
-            return []
-        reply = await self._post(
-            "/tokenize", content=text, parse_special=special, add_special=first
-        )
-        return list(reply["tokens"])
+    async def tokenize(
+        self, content: str | list[str | int], *, special: bool = False, first: bool = False
+    ) -> Tokens:
+        """Tokenise a text, or a list of texts and tokens, each by itself."""
+        options = {"parse_special": special, "add_special": first}
+        return list((await self._post("/tokenize", content=content, **options))["tokens"])
+
+    async def detokenize(self, tokens: Tokens) -> str:
+        return str((await self._post("/detokenize", tokens=tokens))["content"])
 
     async def _post(self, path: str, **body: object) -> Any:
         async with self._request(path, body) as response:

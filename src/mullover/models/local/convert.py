@@ -1,4 +1,4 @@
-"""Converting a model of the SmolLM2 kind from safetensors to four-bit GGUF, without torch."""
+"""Converting SmolLM2, SmolLM3 and their kin from safetensors to four-bit GGUF, without torch."""
 
 import json
 from pathlib import Path
@@ -15,15 +15,22 @@ from rich.progress import track
 from mullover.core.errors import ConfigError
 
 _TYPES = gguf.GGMLQuantizationType
+# By the model's type and its pre-tokenizer's steps: llama.cpp's name for that pre-tokenizer.
+_PRE_TOKENIZERS = {
+    ("llama", "Digits", "ByteLevel"): "smollm",
+    ("smollm3", "Split", "ByteLevel"): "smaug-bpe",
+}
+_NO_ROPE_INTERVAL = 4  # fixed in llama.cpp
 _CURE = "Name a GGUF file or repository of this model instead."
 
 
 def convert(folder: Path, target: Path) -> None:
-    writer = gguf.GGUFWriter(target, "llama")
     try:
         config = json.loads((folder / "config.json").read_bytes())
         tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
-        _require_supported(config, tokenizer)
+        pre_tokenizer = _pre_tokenizer(config, tokenizer)
+        writer = gguf.GGUFWriter(target, config["model_type"])
+        writer.add_tokenizer_pre(pre_tokenizer)
         _add_shape(writer, config)
         _add_vocabulary(writer, tokenizer, config["vocab_size"])
         gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer, quiet=True)
@@ -38,17 +45,20 @@ def convert(folder: Path, target: Path) -> None:
         writer.close()
 
 
-def _require_supported(config: dict[str, Any], tokenizer: dict[str, Any]) -> None:
-    """Reject other architectures, which would convert without error and then output nonsense."""
+def _pre_tokenizer(config: dict[str, Any], tokenizer: dict[str, Any]) -> str:
+    """Name it, or reject a model that would convert without error and then output nonsense."""
     steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
+    kind = (config.get("model_type", ""), *(step["type"] for step in steps))
     if (
-        config.get("model_type") != "llama"
+        kind not in _PRE_TOKENIZERS
         or config.get("rope_scaling")
-        or [step["type"] for step in steps] != ["Digits", "ByteLevel"]
+        or config.get("no_rope_layer_interval", _NO_ROPE_INTERVAL) != _NO_ROPE_INTERVAL
     ):
         raise ConfigError(
-            f"Only Llama models with SmolLM2's tokenizer are converted from safetensors. {_CURE}"
+            "Only Llama models with SmolLM2's tokenizer, and SmolLM3, are converted from "
+            f"safetensors. {_CURE}"
         )
+    return _PRE_TOKENIZERS[kind]
 
 
 def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
@@ -68,10 +78,11 @@ def _add_vocabulary(writer: gguf.GGUFWriter, tokenizer: dict[str, Any], size: in
     kind = gguf.TokenType
     known = {id: (text, kind.NORMAL) for text, id in tokenizer["model"]["vocab"].items()}
     for added in tokenizer["added_tokens"]:
-        known[added["id"]] = added["content"], kind.CONTROL if added["special"] else kind.NORMAL
+        # As a normal token, `<think>` would be read in pieces, and the model would not think.
+        added_kind = kind.CONTROL if added["special"] else kind.USER_DEFINED
+        known[added["id"]] = added["content"], added_kind
     tokens = [known.get(id, (f"[PAD{id}]", kind.UNUSED)) for id in range(size)]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
     writer.add_token_list([text for text, _ in tokens])
     writer.add_token_types([type for _, type in tokens])
 

@@ -7,9 +7,10 @@ for those that follow. Replies are then generated together.
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from mullover.core.errors import ProviderError
@@ -28,6 +29,16 @@ class _Slot:
     busy: bool = False
 
 
+@dataclass(frozen=True)
+class Lease:
+    """A slot that has read most of a prompt, and serves no other request."""
+
+    prompt: Tokens
+    computed: int
+    """Tokens of the prompt that were computed so far."""
+    complete: Callable[[Tokens, Sampling, Callable[[str], None]], Awaitable[Completion]]
+
+
 class Slots:
     def __init__(self, client: Client, count: int, folder: Path, *, saved_tokens: int) -> None:
         """Manage `count` slots. The server saves them in `folder`, up to `saved_tokens` in all."""
@@ -41,22 +52,22 @@ class Slots:
         self._in_flight: list[Tokens] = []
         self._files = (f"{number}.slot" for number in itertools.count())
 
-    async def complete(self, prompt: Tokens, sampling: Sampling) -> Completion:
+    @asynccontextmanager
+    async def lease(self, prompt: Tokens) -> AsyncIterator[Lease]:
         head = prompt[:-1]  # The reply is sampled from computing the last token.
         self._in_flight.append(head)
         try:
-            async with self._lease(prompt) as slot:
+            async with self._take(prompt) as slot:
                 async with self._reading:
                     await self._restore(slot, head)
                     computed = await self._read(slot, head)
-                reply = await self._run(slot, prompt, sampling)
+                yield Lease(prompt, computed, partial(self._run, slot))
         finally:
             self._in_flight.remove(head)
-        return replace(reply, computed=computed + reply.computed)
 
     @asynccontextmanager
-    async def _lease(self, prompt: Tokens) -> AsyncIterator[_Slot]:
-        """Lease the idle slot with the longest matching prefix; on a tie, the emptiest."""
+    async def _take(self, prompt: Tokens) -> AsyncIterator[_Slot]:
+        """Take the idle slot with the longest matching prefix; on a tie, the emptiest."""
         async with self._free:
             idle = (slot for slot in self._slots if not slot.busy)
             slot = max(idle, key=lambda s: (common_prefix(s.tokens, prompt), -len(s.tokens)))
@@ -82,7 +93,7 @@ class Slots:
         saved = self._best_saved(prompt)[1]
         if len(prompt) - saved < WORTH_COPYING:
             return 0
-        reply = await self._run(slot, prompt, Sampling({"n_predict": 0}))
+        reply = await self._run(slot, prompt, Sampling({"n_predict": 0}), lambda _: None)
         # A file holds the whole prompt, so a short tail is worth one only if another wants it.
         wanting = sum(common_prefix(p, prompt) - saved >= WORTH_COPYING for p in self._in_flight)
         if wanting > 1 or saved < (1 - _SHORT_TAIL) * len(prompt):
@@ -97,10 +108,12 @@ class Slots:
             await self._client.save(slot.id, file)
             self._saved[file] = prompt
 
-    async def _run(self, slot: _Slot, prompt: Tokens, sampling: Sampling) -> Completion:
+    async def _run(
+        self, slot: _Slot, prompt: Tokens, sampling: Sampling, on_text: Callable[[str], None]
+    ) -> Completion:
         # If this is cancelled, the slot is sure to hold only what it had of the prompt before.
         slot.tokens = prompt[: common_prefix(slot.tokens, prompt)]
-        reply = await self._client.complete(slot.id, prompt, sampling)
+        reply = await self._client.complete(slot.id, prompt, sampling, on_text)
         slot.tokens = prompt
         return reply
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -12,8 +12,10 @@ import platformdirs
 from mullover.core.errors import ConfigError, ProviderError
 from mullover.core.text import headline
 
-DEFAULT = "unsloth/Qwen3-4B-Instruct-2507-GGUF"
-FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+PREFERRED = "unsloth/Qwen3-4B-Instruct-2507-GGUF"
+SMOLLM3 = ("ggml-org/SmolLM3-3B-GGUF", "HuggingFaceTB/SmolLM3-3B")
+"""As a GGUF file, and as safetensors to convert."""
+SMOLLM2 = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 _REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _QUANTISATIONS = ("q4_k_m", "q4_0", "q5_k_m", "q8_0", "")
@@ -43,16 +45,34 @@ def cached(name: str) -> Path:
     return platformdirs.user_cache_path("mullover") / "models" / f"{name.replace('/', '--')}.gguf"
 
 
-def fetch_default(short_of_memory: bool) -> tuple[Path, str | None]:
-    """The best default model that can be had, with a notice if that is the weaker one."""
+def expected_default(short_of_memory: bool) -> str:
+    """The default model whose abilities to declare, before the hub has been asked.
+
+    A cached one is sure to be had. If a better one comes, it takes the same requests.
+    """
     if short_of_memory:
-        reason = f"Too little memory is free for {DEFAULT}"
-    else:
+        return SMOLLM2
+    at_hand = (repo for repo in (PREFERRED, *SMOLLM3, SMOLLM2) if cached(repo).exists())
+    return next(at_hand, SMOLLM3[0])
+
+
+def fetch_default(short_of_memory: bool) -> tuple[Path, str | None]:
+    """The best default model that can be had, with a notice unless that is the preferred one."""
+    if short_of_memory:
+        return fetch(SMOLLM2), f"Little memory is free, so the weaker {SMOLLM2} is used."
+    with suppress(ProviderError):
+        return fetch(PREFERRED), None
+    has_smollm2 = cached(SMOLLM2).exists()
+    for repo in sorted(SMOLLM3, key=lambda repo: not cached(repo).exists()):
         try:
-            return fetch(DEFAULT), None
-        except ProviderError:
-            reason = f"{DEFAULT} could not be downloaded"
-    return fetch(FALLBACK), f"{reason}, so the weaker {FALLBACK} is used."
+            file = fetch(repo)
+        except ProviderError as error:
+            failure = error
+            continue
+        notice = f"{PREFERRED} could not be downloaded, so {repo} is used."
+        return file, notice + f" The faster, weaker model is -m local:{SMOLLM2}." * has_smollm2
+    # It also needs less of the disk, which may be what was lacking.
+    return fetch(SMOLLM2), f"The weaker {SMOLLM2} is used. {failure}"
 
 
 def fetch(model: Path | str) -> Path:
