@@ -28,6 +28,7 @@ PRODUCT = "What is 17 * 23?"
 STORY = "A crate holds 17 jars. How many jars are in 23 crates?"
 CHECK = "python3 -m pytest -q --disable-plugin-autoload"
 FIXED = FILES | {"prices.py": FILES["prices.py"].replace("// 4", "// 5")}
+READ = {"tool": "read", "arguments": {"path": "tax"}}
 TEST = {
     "path": "test_tax.py",
     "content": "from prices import tax\n\nassert tax(100) == 20\n",
@@ -40,7 +41,7 @@ def small(script):
 
 
 def looks_first(request):
-    return RIGHT if len(request.messages) > 3 else {"look_up": ["tax"]}
+    return RIGHT if "Observation" in prompt(request) else {"actions": [READ]}
 
 
 def reproduces(request):
@@ -84,6 +85,9 @@ def scenarios():
     for method in ("templates", "actions"):
         yield method, STORY, None, tree(models=Scripted(helpful), method_generate=method)
         yield f"{method}, small", STORY, None, tree(models=small(obliging), method_generate=method)
+    for name in ("react", "think"):
+        native = Scripted(helpful, tools=True, thinks=True)
+        yield f"{name}, native tools", PRODUCT, None, {"technique": name, "models": native}
     pair = [Scripted(helpful, "one"), Scripted(helpful, "two")]
     yield "design", "A notes app", None, tree(task="design", models=pair, method_evaluate="vote")
     yield "game24", "4 5 6 10", None, {"task": "game24", "models": Scripted(helpful)}

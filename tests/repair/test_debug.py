@@ -125,7 +125,8 @@ async def test_an_edit_that_does_not_apply_is_sent_back_with_the_reason(root):
 async def test_a_model_may_look_up_code_but_no_secret(tmp_path):
     hidden = {"rates.txt": "the rate is a fifth\n", "prod.env": "rate=hunter2\n"}
     root = repository(tmp_path, FILES | hidden)
-    blind = WRONG | {"look_up": ["rates.txt", "prod.env", "hunter"]}
+    reads = [{"tool": "read", "arguments": {"path": path}} for path in hidden]
+    blind = WRONG | {"actions": [*reads, {"tool": "grep", "arguments": {"text": "hunter"}}]}
     result, model = await debug(root, engineer(in_turn(blind, RIGHT)), technique="direct")
     assert "the rate is a fifth" in prompt(model.requests[1])
     assert "hunter2" not in prompt(model.requests[1])

@@ -96,8 +96,8 @@ def test_half_a_surrogate_pair_does_not_get_through():
 
 
 def test_of_an_action_and_an_invented_sequel_only_the_action_is_read():
-    reply = '{"look_up": ["tax"]}\nObservation: fine\n{"look_up": [], "edits": []}'
-    assert replies.json_object(reply, ["look_up", "edits"]) == {"look_up": ["tax"]}
+    reply = '{"actions": ["tax"]}\nObservation: fine\n{"actions": [], "edits": []}'
+    assert replies.json_object(reply, ["actions", "edits"]) == {"actions": ["tax"]}
 
 
 def test_reasoning_that_never_ends_leaves_no_reply():

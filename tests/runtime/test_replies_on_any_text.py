@@ -10,7 +10,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from mullover.agent.calls import ToolCall, parse_call
+from mullover import ToolCall
+from mullover.agent.text import parse_calls
 from mullover.core import text
 from mullover.domains.math import arithmetic
 from mullover.report import prose
@@ -29,7 +30,7 @@ READERS = {
     "items": (replies.list_items, lambda read: all(item == item.strip() for item in read)),
     "code": (replies.code_blocks, lambda read: all(isinstance(block, str) for block in read)),
     "final": (replies.final_answer, lambda read: read is None or 0 < len(read) <= 80),
-    "call": (parse_call, lambda read: isinstance(read[1].arguments, dict)),
+    "call": (parse_calls, lambda read: isinstance(read[1][0].arguments, dict)),
     "judge": (lambda t: read_score(t, loading.load("debug")), lambda read: 0 <= read <= 1),
     "sums": (arithmetic.mistakes, lambda read: all(wrong.correction for wrong in read)),
     "value": (arithmetic.evaluate, lambda read: read is None or isinstance(read, Fraction)),
@@ -158,10 +159,13 @@ def test_the_final_answer_is_found(before, after, number):
 
 @given(surroundings("action", "observation", "answer", '{"'), surroundings("action"), noise)
 def test_the_call_is_found_and_what_is_made_up_after_it_is_not(before, after, item):
-    call = ToolCall("price", {"item": item})
+    call = ToolCall(name="price", arguments={"item": item})
     written_out = f"Action: price\nAction Input: {json.dumps(call.arguments)}"
-    for form in (written_out, json.dumps({"action": vars(call)})):
-        assert parse_call(f"{before}\n{form}\nIt says 9.\nFinal Answer: 9{after}")[1] == call
+    for form in (
+        written_out,
+        json.dumps({"actions": [{"tool": "price", "arguments": call.arguments}]}),
+    ):
+        assert parse_calls(f"{before}\n{form}\nIt says 9.\nFinal Answer: 9{after}")[1] == [call]
 
 
 @given(noise, noise, st.integers(1, 10**9), st.integers(1, 10**9), st.integers(0, 2))

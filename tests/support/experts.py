@@ -5,7 +5,7 @@ import json
 import re
 from fractions import Fraction
 
-from tests.support.scripted import asked_for, obliging, prompt
+from tests.support.scripted import asked_for, calls, obliging, prompt
 
 
 def moves(request):
@@ -18,6 +18,8 @@ def moves(request):
 
 def helpful(request):
     keys, text = asked_for(request), prompt(request)
+    if request.tools and not keys and not any(m.role == "tool" for m in request.messages):
+        return calls(("python", {"code": "print(17 * 23)"}))
     if "Numbers left" in text and keys == {"text"}:
         return {"thoughts": [{"text": move} for move in moves(request)]}
     if "Numbers left" in text and "verdict" in keys:
@@ -28,11 +30,11 @@ def helpful(request):
         return {"steps": steps, "criteria": ["thrift"], "guidance": "Mind the limit."}
     if keys == {"steps"}:
         return re.sub(r'(?<="expression": ")thought', "1 +", json.dumps(obliging(request)))
-    if "action" in keys:
+    if keys == {"thought", "actions"}:
         call = (
             ("finish", {"answer": "391"}) if "Observation" in text else ("think", {"thoughts": ""})
         )
-        return {"thought": "So.", "action": dict(zip(("tool", "arguments"), call, strict=True))}
+        return {"thought": "So.", "actions": [dict(zip(("tool", "arguments"), call, strict=True))]}
     if "findings" in keys:
         return {"findings": [], "score": 9}
     if "position" in keys:
@@ -42,7 +44,7 @@ def helpful(request):
             "evidence": "17 * 23 = 391",
         }
     if "learnt" in keys:
-        return {"what": "A product.", "enough": True, "how": "Multiply."}
+        return {"what": "A product.", "how": "Multiply."}
     if "parts" in keys:
         return {"parts": [{"task": "17 * 20?"}, {"task": "17 * 3?"}]}
     if "Write a Python program" in text:

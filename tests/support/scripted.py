@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import json
 
-from mullover import Abilities, Model, ModelReply
+from mullover import Abilities, Model, ModelReply, ToolCall
 
 
 class Scripted(Model):
@@ -40,9 +40,21 @@ def prompt(request):
     return "\n\n".join(message.content for message in request.messages)
 
 
+def calls(*made, text=""):
+    """A reply with native tool calls, each a name and its arguments."""
+    listed = [ToolCall(name=n, arguments=a, id=f"call_{i}") for i, (n, a) in enumerate(made)]
+    return ModelReply(text=text, tool_calls=listed, input_tokens=10, output_tokens=10)
+
+
+def schema_of(request):
+    """The shape of the answer, which beside native tools is that of the last of them."""
+    answering = [tool for tool in request.tools if tool.name in ("finish", "run")]
+    return answering[0].parameters if answering else request.json_schema
+
+
 def asked_for(request):
     """The keys of the schema that a request carries; for a list of thoughts, those of each."""
-    properties = (request.json_schema or {}).get("properties", {})
+    properties = (schema_of(request) or {}).get("properties", {})
     if "thoughts" in properties:
         return set(properties["thoughts"]["items"]["properties"])
     return set(properties)
@@ -55,13 +67,18 @@ def fill(schema, seed):
     if "enum" in schema:
         return schema["enum"][seed % len(schema["enum"])]
     if schema["type"] == "object":
-        return {name: fill(inner, seed) for name, inner in schema["properties"].items()}
+        fields = schema["properties"].items()
+        return {name: fill(inner, seed) for name, inner in fields if not _looks_up(name, inner)}
     if schema["type"] == "array":
         return [fill(schema["items"], seed + n) for n in range(schema.get("maxItems", 0))]
     plain = {"integer": seed % 7, "number": seed % 7, "boolean": seed % 2 == 0, "null": None}
     return plain.get(schema["type"], f"thought {seed}")
 
 
+def _looks_up(name, schema):
+    return name == "actions" and "minItems" not in schema
+
+
 def obliging(request):
     """Answers in whatever form is asked for, differently for each seed."""
-    return fill(request.json_schema or {"type": "string"}, request.seed)
+    return fill(schema_of(request) or {"type": "string"}, request.seed)

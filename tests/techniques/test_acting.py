@@ -22,7 +22,7 @@ PROJECT = FILES | {"check.py": "from prices import *\nassert total(100) == 120\n
 
 
 def call(tool, **arguments):
-    return {"thought": f"Use {tool}.", "action": {"tool": tool, "arguments": arguments}}
+    return {"thought": f"Use {tool}.", "actions": [{"tool": tool, "arguments": arguments}]}
 
 
 async def react(*replies, **options):
@@ -145,10 +145,10 @@ async def test_think_stops_after_its_failed_attempts_with_nothing_changed_and_a_
         if "edits" in asked_for(request):
             return WRONG
         note = {"what": "Too high.", "unknown": "The legal rate.", "how": "Read it."}
-        if "returned:" in prompt(request):
-            return note | {"learnt": "tax divides by 4.", "enough": True}
+        if "Observation:" in prompt(request):
+            return note | {"learnt": "tax divides by 4."}
         return note | {
-            "actions": [call("read", path="tax")["action"], call("callers", name="tax")["action"]]
+            "actions": call("read", path="tax")["actions"] + call("callers", name="tax")["actions"]
         }
 
     options = {"repo": tmp_path, "options": ["think.attempts=2"], **CHECK}
@@ -163,7 +163,7 @@ async def test_think_stops_after_its_failed_attempts_with_nothing_changed_and_a_
 
 async def test_think_can_split_off_a_question_and_tries_again_after_a_failed_verification():
     notes = in_turn(
-        {"what": "x", "actions": [call("split", question="6 * 7?")["action"]]}, {"what": "x"}
+        {"what": "x", "actions": call("split", question="6 * 7?")["actions"]}, {"what": "x"}
     )
     answers = in_turn("42", "42 + 1 = 44", "42 + 1 = 43")
 
@@ -231,7 +231,7 @@ async def test_a_part_gets_only_the_tools_that_it_was_given():
         call("price", item="tea"), call("stock", item="tea"), call("finish", answer="3")
     )
     rest = splitting({"task": "Count", "tools": ["stock"]})
-    model = Scripted(lambda request: (steps if "action" in asked_for(request) else rest)(request))
+    model = Scripted(lambda request: (steps if "actions" in asked_for(request) else rest)(request))
     result = await mullover.solve("Whole", models=model, technique="delegate", tools=[price, stock])
     seen = [thought.data["observation"] for thought in result.thoughts if thought.kind == "action"]
     assert seen == ["Error: There is no tool 'price'. Use one of: stock.", "3"]

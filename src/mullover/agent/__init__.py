@@ -1,1 +1,1 @@
-"""How a model calls tools."""
+"""The one tool loop, with native tool calls or a text form of them. Start with `loop.py`."""

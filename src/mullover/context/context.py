@@ -7,12 +7,14 @@ from typing import Any, Self, TypedDict, TypeVar, Unpack, cast, overload
 
 from mullover.context.job import Job
 from mullover.context.output import Reply, Schema, for_profile
+from mullover.context.repository import FailureContext
 from mullover.context.trajectory import Answer, Trajectory, answer_of, label
 from mullover.core.check import Verdict
 from mullover.core.errors import ConfigError, PromptTooLong
-from mullover.core.model import Message, ModelRequest
+from mullover.core.model import Message, ModelRequest, ToolSpec
 from mullover.core.thought import Thought
 from mullover.localization import fit
+from mullover.models.profile import ModelProfile
 from mullover.runtime.pool import ModelPool, ModelRef, ParsedReply
 from mullover.runtime.run import Run
 from mullover.runtime.scope import Scope
@@ -30,6 +32,10 @@ _VERDICT = cast(type[Verdict | None], Verdict | None)
 _prompt = prompts_beside(__file__)
 
 
+class ContextOverflow(ConfigError):
+    """A request does not fit the model's context, even without the evidence."""
+
+
 class AskOptions(TypedDict, total=False):
     model: ModelRef
     """By default the job's lead."""
@@ -44,8 +50,9 @@ class AskOptions(TypedDict, total=False):
     max_tokens: int
     tree: str | None
     """The code that an agent may read."""
+    tools: tuple[ToolSpec, ...]
     free_retries: int
-    """See `Scope.request`."""
+    """See `Scope.converse`."""
 
 
 class Context(Scope):
@@ -119,12 +126,27 @@ class Context(Scope):
 
         `output` is a `Reply` class, or a function that parses the text or raises `ParseError`.
         """
+        read: Callable[..., Any] = output
         if isinstance(output, type) and issubclass(output, Reply):
-            options["schema"] = options.get("schema") or output.shape()
-            output = output.parse
+            read, options["schema"] = output.parse, options.get("schema") or output.shape()
         turns = [user(question)] if isinstance(question, str) else question
+        prefill = options.get("prefill", "")
+
+        def parse(message: Message) -> Any:
+            return read(message.content.removeprefix(prefill))
+
+        return await self.ask_message(thought, turns, parse, **options)
+
+    async def ask_message(
+        self,
+        thought: Thought,
+        turns: Sequence[Message],
+        parse: Callable[[Message], T],
+        **options: Unpack[AskOptions],
+    ) -> ParsedReply[T]:
+        """Like `ask`, for a `parse` that reads the whole message, with its tool calls."""
         with self.busy_with(thought):
-            reply = await self._ask(self.trajectory(thought).problem, turns, output, **options)
+            reply = await self._ask(self.trajectory(thought).problem, turns, parse, **options)
         for call in reply.subagent_calls:
             self.add(thought, "subagent", f"{call.task}\n\n{call.result}", model=reply.model)
         return reply
@@ -133,7 +155,7 @@ class Context(Scope):
         self,
         problem: str,
         turns: Sequence[Message],
-        parse: Callable[[str], T],
+        parse: Callable[[Message], T],
         *,
         model: ModelRef | None = None,
         schema: Schema | None = None,
@@ -143,6 +165,7 @@ class Context(Scope):
         example: Sequence[Message] = (),
         max_tokens: int | None = None,
         tree: str | None = None,
+        tools: tuple[ToolSpec, ...] = (),
         free_retries: int = 4,
     ) -> ParsedReply[T]:
         model = model or self.job.lead
@@ -150,7 +173,7 @@ class Context(Scope):
         max_tokens = min(max_tokens or profile.max_output, profile.context // 4)
         # Half of the rest is left for the turns, so that the shared part need not vary with them.
         spare = int((profile.context - max_tokens) * _CHARACTERS_PER_TOKEN / 2) - len(problem)
-        size = max(0, min(spare, usual := profile.evidence_size))
+        size = max(0, min(spare, usual := self._evidence_size(profile)))
         trimmed = f"The evidence was trimmed to fit the context of {model.name}."
         if size < usual and fit(evidence, size) != fit(evidence, usual):
             self.warn(trimmed)
@@ -165,20 +188,33 @@ class Context(Scope):
                 temperature=profile.temperature(varied=varied or self.job.variant > 0),
                 prefill=prefill,
                 stop=stop,
+                tools=tools,
             )
             try:
-                return await self.request(
+                return await self.converse(
                     request, parse, model=model, tree=tree, tries=tries, free_retries=free_retries
                 )
             except PromptTooLong:
                 # Only the evidence is ever trimmed.
                 size = min(size, len(case.content) - len(problem)) // 2
                 if size < 100:
-                    raise ConfigError(
+                    raise ContextOverflow(
                         f"The problem does not fit the context of {model.name}. "
                         "Shorten it, or use a model with a larger context."
                     ) from None
                 self.warn(trimmed)
+
+    def capacity(self, thought: Thought, model: ModelRef) -> int:
+        """Return the characters that the model's context leaves for the turns of a conversation."""
+        profile, problem = model.profile, self.trajectory(thought).problem
+        reply = min(profile.max_output, profile.context // 4)
+        whole = int((profile.context - reply) * _CHARACTERS_PER_TOKEN)
+        evidence = self._evidence_size(profile) if self.job.failure != FailureContext() else 0
+        return whole - min(len(problem) + evidence, whole // 2)
+
+    def _evidence_size(self, profile: ModelProfile) -> int:
+        files = self.job.failure.localization.files if profile.whole_files else ()
+        return profile.evidence_size + sum(len(file.text) for file in files)
 
     def _preamble(self, problem: str, size: int) -> list[Message]:
         job, failure = self.job, self.job.failure

@@ -1,6 +1,6 @@
 """How a model is best used, as data. This is the only code that looks at a model's size."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
@@ -17,12 +17,16 @@ class ModelProfile:
     """Tokens of one reply."""
     evidence_size: int = 40_000
     """Characters of code and check output in a prompt."""
-    history_size: int = 60_000
-    """Characters of earlier tool results in a prompt."""
+    whole_files: bool = True
+    """Files that the user names come on top of that, as far as the context allows."""
+    result_size: int = 12_000
+    """Characters of one tool result."""
     diff_size: int = 6000
     """Characters of a patch in a prompt."""
     temperatures: tuple[float, float] | None = None
     """Steady and varied. None sends none: some providers refuse one, which costs a call."""
+    thinks: bool = False
+    """It reasons by itself. A provider may refuse a prompt that asks it to show its reasoning."""
     bounded_replies: bool = False
     """Schemas limit each text and list, for a model that rambles until it is cut off."""
     prompt_style: Literal["instructions", "guided"] = "instructions"
@@ -42,16 +46,15 @@ class ModelProfile:
 
 @cache
 def profile_for(abilities: Abilities) -> ModelProfile:
-    history = min(abilities.context, ModelProfile.history_size)
-    profile = ModelProfile(abilities.context, history_size=history)
     if not abilities.small:
-        return profile
+        return ModelProfile(abilities.context, thinks=abilities.thinks)
     # A small model reads slowly, and is distracted by a long prompt.
-    return replace(
-        profile,
+    return ModelProfile(
+        abilities.context,
         max_output=600,
         evidence_size=5000,
-        history_size=history // 3,
+        whole_files=False,
+        result_size=2000,
         diff_size=1500,
         temperatures=(0.1, 0.7),
         bounded_replies=True,

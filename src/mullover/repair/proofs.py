@@ -84,7 +84,7 @@ class CitationWriter(ProofWriter):
 class ProbeWriter(ProofWriter):
     """The thought is an experiment, which is run and confirms or refutes its parent."""
 
-    proof = Probe
+    proof, answer_tool = Probe, "run"
     instruction = (
         "The experiment really runs, without a network, in a throw-away copy of the project. It "
         "must use the project's real code, print what it observes, and then print CONFIRMED if "

@@ -63,6 +63,8 @@ class Tool:
                 return Observation(text="; ".join(faults), failed=True)
             return value if isinstance(value, Observation) else Observation(text=_as_text(value))
 
+        for shape in parameters["properties"].values():
+            shape.pop("title", None)  # it only repeats the name
         about = inspect.getdoc(function) or name
         return cls(ToolSpec(name=name, description=about, parameters=parameters), run)
 

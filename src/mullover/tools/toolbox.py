@@ -29,6 +29,10 @@ class Toolbox:
     def only(self, names: Collection[str]) -> Self:
         return replace(self, allowed=frozenset(filter(self._allows, names)))
 
+    def builtin(self, names: Collection[str]) -> Self:
+        """Return these built-in tools alone, so that no MCP server is started for them."""
+        return replace(self, servers=Servers({}), own=(), allowed=frozenset(names))
+
     async def specs(self, ctx: Scope, code: CodeTools | None) -> list[ToolSpec]:
         async def perform() -> list[ToolSpec]:
             return [tool.spec for tool in (await self._tools(ctx, code)).values()]
@@ -65,6 +69,7 @@ class Toolbox:
             self.python.tool(code.tree if code else None),
             think,
         ]
+        functions = [function for function in functions if self._allows(function.__name__)]
         tools: dict[str, Tool] = {}
         for tool in (*self.own, *await self.servers.tools(ctx.warn), *map(Tool.of, functions)):
             if self._allows(tool.spec.name):

@@ -41,7 +41,8 @@ class OutputSchema:
             return _POINTS | (_NUMBER if self.numeric else {})
         return self.step.fields or (_PROSE if self.proof.model_fields or self.count > 1 else {})
 
-    def schema(self, extra: dict[str, Schema]) -> Schema | None:
+    @property
+    def schema(self) -> Schema | None:
         if not self.fields:
             return None
         # Tokens go roughly by bytes, so the same limit holds fewer characters of Korean.
@@ -54,12 +55,12 @@ class OutputSchema:
             parts["points"] = {"type": "array", "items": point, **limits}
             parts |= {"answer": {"type": "number"}} if self.numeric else {}
         if self.count == 1:
-            return object_of("thought", extra | parts)
+            return object_of("thought", parts)
         listed = {"type": "array", "items": object_of("thought", parts), "maxItems": self.count}
-        return object_of("thoughts", extra | {"thoughts": listed})
+        return object_of("thoughts", {"thoughts": listed})
 
-    def parse(self, reply: str, *other_keys: str) -> Item:
-        keys = ["thoughts", *other_keys, *self.fields, *self.proof.model_fields]
+    def _object(self, reply: str) -> Item:
+        keys = ["thoughts", *self.fields, *self.proof.model_fields]
         try:
             return replies.json_object(reply, keys) if self.fields else {"text": reply}
         except ParseError:
@@ -68,8 +69,9 @@ class OutputSchema:
             # Prose, from a server that knows no schemas.
             return {"thoughts": replies.list_items(reply) if self.count > 1 else [reply]}
 
-    def thoughts(self, parsed: Item) -> list[tuple[str, Item]]:
-        """Return the text and the keys of each thought in a parsed reply."""
+    def thoughts(self, reply: str) -> list[tuple[str, Item]]:
+        """Return the text and the keys of each thought in a reply."""
+        parsed = self._object(reply)
         listed, first = parsed.get("thoughts"), next(iter(self.fields or _PROSE))
         items = listed[: self.count] if isinstance(listed, list) else [parsed]
         objects = (item if isinstance(item, dict) else {first: item} for item in items)

@@ -76,13 +76,14 @@ class StepWriter:
         return [await self.record(draft, reply.model) for draft in reply.value]
 
     async def ask(self, options: AskOptions) -> ParsedReply[list[Draft]]:
-        def parse(reply: str) -> list[Draft]:
-            return self.drafts(self.output.parse(reply))
+        options["schema"] = self.output.schema
+        return await self.ctx.ask(self.parent, [self.question()], self.parse, **options)
 
-        options["schema"] = self.output.schema({})
-        return await self.ctx.ask(self.parent, [self.question()], parse, **options)
+    def notes(self) -> list[str]:
+        """Return what else the model should know, between the step's prompt and the form."""
+        return []
 
-    def question(self, notes: Sequence[str] = (), footer: str = "") -> Message:
+    def question(self) -> Message:
         step, count = self.step, len(self.turns)
         form = _prompt(
             "reply",
@@ -92,13 +93,12 @@ class StepWriter:
             fields=self.output.fields,
             proof=self.proof.model_fields,
             count=count,
-            footer=footer,
         )
         asked = self.job.task.propose_prompt(*self.ctx.trajectory(self.parent), step.name, count)
-        return user(asked, *notes, form)
+        return user(asked, *self.notes(), form)
 
-    def drafts(self, parsed: Item) -> list[Draft]:
-        examined = (self.examine(text, item) for text, item in self.output.thoughts(parsed))
+    def parse(self, reply: str) -> list[Draft]:
+        examined = (self.examine(text, item) for text, item in self.output.thoughts(reply))
         if not (drafts := list(filter(None, examined))):
             raise ParseError(f"Fill in the keys {', '.join(self.output.fields)}.")
         if all(draft.fault for draft in drafts):

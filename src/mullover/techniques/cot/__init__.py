@@ -33,8 +33,10 @@ class Cot(Builtin):
         if solving.needs_guidance(ctx, problem) and not (self.persona or self.steps):
             return await self._by_example(ctx, problem)
         # Headings lead a guided model into essays about the problem, so it just numbers its steps.
-        stages = () if ctx.job.lead.profile.prompt_style == "guided" else STAGES
-        turns = [user(_prompt("cot", persona=self.persona, steps=self.steps, stages=stages))]
+        profile = ctx.job.lead.profile
+        stages = () if profile.prompt_style == "guided" or profile.thinks else STAGES
+        form = {"steps": self.steps, "stages": stages, "thinks": profile.thinks}
+        turns = [user(_prompt("cot", persona=self.persona, **form))]
 
         async def write(parent: Thought) -> Thought:
             if parent is not problem:

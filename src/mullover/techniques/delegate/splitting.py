@@ -7,8 +7,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from mullover.agent import actions
-from mullover.agent.calls import describe
+from mullover.agent.loop import code_tools
+from mullover.agent.signatures import describe
 from mullover.context import Context
 from mullover.context.output import Flag, Hint, Reply, Text, bare_as, bounded, one_of
 from mullover.core.thought import Thought
@@ -52,7 +52,7 @@ async def split(ctx: Context, problem: Thought, most: int, *, again: bool) -> li
     # With basic tool use, a model splits every part again, and gives each Python to print a guess.
     full = profile.tool_style == "full"
     needless = ("think",) if full else ("think", "python")
-    available = await actions.available(ctx, problem, may_edit=False)
+    available = await ctx.job.tools.specs(ctx, code_tools(ctx, problem.snapshot))
     tools = [tool for tool in available if tool.name not in needless]
     names, recursive = [tool.name for tool in tools], again and full
     schema = SplitReply.shape(

@@ -1,20 +1,50 @@
 """A closed loop: frame the problem, find out what is missing, act, verify; or stop and say why."""
 
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any
+
 from pydantic import Field
 
-from mullover.agent import actions
-from mullover.context import Context
+from mullover.agent.loop import Agent, code_tools
+from mullover.agent.protocol import Output
+from mullover.agent.state import AgentState
+from mullover.agent.thoughts import record
+from mullover.context import Context, user
+from mullover.context.output import STRING, Reply, Text, bounded, object_of
+from mullover.context.selection import is_answer
+from mullover.core.model import ToolSpec
 from mullover.core.text import headline
 from mullover.core.thought import Thought
-from mullover.runtime.replies import ParseError
+from mullover.runtime.replies import ParseError, prose
 from mullover.tasks.templates import prompts_beside
-from mullover.techniques.answering import answer_once
+from mullover.techniques.answering import answer_once, closing
 from mullover.techniques.base import Builtin
 from mullover.techniques.refine.critic import criticise
-from mullover.techniques.think.notes import SPLIT, FailedAttempt, Note, find_out, take_note
+from mullover.tools.think import examine
+from mullover.tools.tool import Observation
 
 _CRITERIA = ("accuracy", "completeness")
+_SPLIT = ToolSpec(
+    name="split",
+    description="Have a self-contained part of the problem answered separately.",
+    parameters=object_of("split", {"question": STRING}),
+)
 _prompt = prompts_beside(__file__)
+
+_Short = Annotated[Text, bounded(maxLength=160)]
+
+
+class Note(Reply):
+    what: _Short
+    learnt: _Short = ""
+    unknown: _Short = ""
+    how: _Short = ""
+    why: _Short = ""
+    where: _Short = ""
+
+    def __str__(self) -> str:
+        return "\n".join(f"{name.title()}: {part}" for name, part in self if part)
 
 
 class Think(Builtin):
@@ -24,21 +54,25 @@ class Think(Builtin):
     """The most rounds of tool calls, before each attempt."""
 
     async def run(self, ctx: Context, problem: Thought) -> Thought:
-        available = await actions.available(ctx, problem, may_edit=False)
-        tools = [*(tool for tool in available if tool.name != "think"), SPLIT]
-        thought, notes, failures = problem, list[Note](), list[FailedAttempt]()
-        for attempt in range(self.attempts):
-            for looks_left in range(self.looks, -1, -1):
-                notes.append(
-                    note := await take_note(ctx, thought, tools if looks_left else [], failures)
-                )
-                if not note.calls:
-                    break
-                thought = await find_out(ctx, note)
+        available = await ctx.job.tools.specs(ctx, code_tools(ctx, problem.snapshot))
+        tools = (
+            [*(tool for tool in available if tool.name != "think"), _SPLIT] if self.looks else []
+        )
+        output, in_run = Output(Note.parse, Note.shape()), {"split": partial(_split, problem)}
+        agent = Agent(problem, ctx.job.lead, ctx.job.tools, tools, output, in_run=in_run)
+        state = AgentState((user(_prompt("think")),), problem.snapshot)
+        thought, notes, failures = problem, list[Note](), list[tuple[str, str]]()
 
-            tried = await _act(
-                ctx.with_job(variant=ctx.job.variant + attempt), note.thought, failures
-            )
+        for attempt in range(self.attempts):
+            note, turns = await agent.run(ctx, state, self.looks)
+            for turn in turns:
+                thought = record(ctx, thought, turn)
+            notes.append(note)
+            state, reply = turns[-1].state, turns[-1].reply
+            data = {"think": examine(str(note)).model_dump(mode="json")}
+            noted = ctx.add(thought, "note", str(note), model=reply.model, data=data)
+
+            tried = await _act(ctx.with_job(variant=ctx.job.variant + attempt), agent, state, noted)
             try:
                 critique = await criticise(ctx, tried, _CRITERIA)
             except ParseError:
@@ -46,19 +80,31 @@ class Think(Builtin):
                 return tried
             if critique.passes:
                 return ctx.report(tried, attempts=attempt + 1)
-            thought = critique.thought
-            failures.append((headline(tried.text, 300), critique.text))
+            thought, summary = critique.thought, headline(tried.text, 300)
+            failures.append((summary, critique.text))
+            state = state.fork(_prompt("failed", attempt=summary, fault=critique.text))
         return _give_up(ctx, problem, notes, failures)
 
 
-async def _act(ctx: Context, note: Thought, failures: list[FailedAttempt]) -> Thought:
-    history = actions.history(ctx, note)
-    question = _prompt("act", note=note.text, history=history, failures=failures)
-    return await answer_once(ctx, note, question)
+async def _act(ctx: Context, agent: Agent[Any], state: AgentState, note: Thought) -> Thought:
+    """Answer in a fork of the conversation, which has the tools' results."""
+    if ctx.job.wants_patch:
+        return await answer_once(ctx, note)
+    writer = replace(agent, model=ctx.job.lead, output=Output(str.strip))
+    instruction = "Now solve the problem, in words and without tools.", closing(ctx, note)
+    turn = await writer.step(ctx, state.fork(*instruction), only=())
+    return ctx.add(note, "answer", turn.answer or "", model=turn.reply.model)
+
+
+async def _split(problem: Thought, ctx: Context, arguments: dict[str, Any]) -> Observation:
+    question, direct = prose(arguments.get("question")), ctx.job.techniques["direct"]
+    if question and is_answer(found := await ctx.solve_part(problem, question, direct)):
+        return Observation(text=ctx.answer(found).text)
+    return Observation(text="No answer was found.", failed=True)
 
 
 def _give_up(
-    ctx: Context, problem: Thought, notes: list[Note], failures: list[FailedAttempt]
+    ctx: Context, problem: Thought, notes: list[Note], failures: list[tuple[str, str]]
 ) -> Thought:
     learnt = list(dict.fromkeys(note.learnt for note in notes if note.learnt))
     needs = [note.unknown for note in notes if note.unknown][-1:]
