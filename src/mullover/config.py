@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from platformdirs import user_config_path
 from pydantic import BeforeValidator, Field, PositiveInt, ValidationError, create_model
@@ -13,6 +13,7 @@ from pydantic import BeforeValidator, Field, PositiveInt, ValidationError, creat
 from mullover.core.budget import Budget
 from mullover.core.errors import ConfigError, suggest
 from mullover.core.frozen import Frozen
+from mullover.core.model import Reasoning
 from mullover.core.ratio import Ratio
 from mullover.models.spec import ModelSettings
 from mullover.option_schema import CONFIG, LIST, OPTIONS, PROJECT, TIME, allowed
@@ -70,6 +71,7 @@ class Settings(Tuning, Budget, _SchemaKeys):
     ratio: Ratio | None = None
     technique: Annotated[str, one_of("auto", *NAMES)] = "auto"
     effort: Annotated[Effort, one_of("low", "medium", "high")] = "medium"
+    reasoning: Annotated[Reasoning, one_of(*get_args(Reasoning))] | None = None
     seed: int = 0
     max_time: Seconds | None = None
     concurrency: PositiveInt | None = None

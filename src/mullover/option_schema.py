@@ -110,6 +110,8 @@ class Options(TypedDict, total=False):
         str, "NAME", _TECHNIQUES, PROJECT | MCP)]
     effort: Annotated[str | None, Option(
         str, "LEVEL", "low, medium or high. Default medium.", PROJECT | MCP)]
+    reasoning: Annotated[str | None, Option(
+        str, "LEVEL", "off, low, medium or high. By default as --effort.", PROJECT | MCP)]
     seed: Annotated[int | None, Option(
         int, "N", "Seeds every random choice. Default 0.", PROJECT | MCP)]
     options: Annotated[Mapping[str, object] | Sequence[str] | None, Option(
@@ -143,7 +145,7 @@ class Options(TypedDict, total=False):
     concurrency: Annotated[int | None, Option(
         int, "N", "Requests in flight to each model.", PROJECT | MCP)]
     request_timeout: Annotated[float | str | None, Option(
-        TIME, "TIME", "The limit for one request.", PROJECT | MCP)]
+        TIME, "TIME", "The longest silence from a model.", PROJECT | MCP)]
     sandbox: Annotated[str | None, Option(
         str, "TIER", "auto, bubblewrap, sandbox-exec, landlock, monty or none.", CONFIG)]
     allow_network: Annotated[bool | None, Option(

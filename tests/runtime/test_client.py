@@ -66,8 +66,8 @@ async def test_a_rate_limit_holds_up_the_providers_other_models_too(tmp_path):
         while not limited.requests:
             await asyncio.sleep(0.01)
         await asyncio.sleep(0.01)
-        seat = ModelRef(number=1, name=other.name, abilities=other.abilities)
-        return (await ctx.request(question(), float, model=seat)).value
+        ref = ModelRef(number=1, name=other.name, abilities=other.abilities)
+        return (await ctx.request(question(), float, model=ref)).value
 
     async with context(tmp_path, limited, other) as (ctx, _):
         began = time.monotonic()
@@ -108,7 +108,7 @@ async def test_another_model_stands_in_for_one_that_is_down(tmp_path):
     ("ratio", "slots", "shares"),
     [((3, 2), 5, [3, 2]), ((4, 1), 5, [4, 1]), ((3, 2), 7, [4, 3]), ((1, 0), 3, [3, 0])],
 )
-def test_slots_are_dealt_by_largest_remainders(ratio, slots, shares):
+def test_slots_are_assigned_by_largest_remainders(ratio, slots, shares):
     assert [apportion(ratio, slots).count(owner) for owner in (0, 1)] == shares
 
 

@@ -31,7 +31,7 @@ def test_scores(reply, score):
 @pytest.mark.parametrize(
     "reply", ["Hard to say.", "Score: 85", "Score: 85/10", "Score: 85 out of 10", "Score: -1", ""]
 )
-def test_a_score_that_is_absent_or_off_the_scale_is_unreadable(reply):
+def test_a_score_that_is_absent_or_off_the_scale_is_unparsable(reply):
     with pytest.raises(ParseError):
         replies.score(reply)
 
@@ -55,7 +55,7 @@ def test_verdicts(reply, verdict):
 @pytest.mark.parametrize(
     "reply", ["Hard to say.", "I am not sure.", "Either likely or impossible", "Measure it."]
 )
-def test_a_verdict_that_is_absent_denied_or_twofold_is_unreadable(reply):
+def test_a_verdict_that_is_absent_denied_or_twofold_is_unparsable(reply):
     with pytest.raises(ParseError):
         replies.verdict(reply, VERDICTS)
 

@@ -20,7 +20,7 @@ async def test_equal_requests_are_separate_samples_and_replay_as_such(tmp_path):
     assert not silent.requests
 
 
-async def test_a_cut_off_reply_is_asked_for_again_with_more_room(tmp_path):
+async def test_a_cut_off_reply_is_asked_for_again_with_more_tokens(tmp_path):
     model = Scripted(in_turn(ModelReply(text="the answer is 39", cut_off=True), "391"))
     async with context(tmp_path, model) as (ctx, _):
         assert await ask(ctx) == "391"
@@ -37,7 +37,7 @@ async def test_a_cut_off_or_empty_reply_is_never_an_answer_not_even_in_a_replay(
     assert len(model.requests) == (6 if isinstance(reply, str) else 2)
 
 
-async def test_the_model_is_told_what_was_unreadable(tmp_path):
+async def test_the_model_is_told_what_was_unparsable(tmp_path):
     model = Scripted(in_turn("Hard to say.", "Score: 7"))
     async with context(tmp_path, model) as (ctx, _):
         assert (await ctx.request(question(), replies.score)).value == 7

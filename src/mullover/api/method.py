@@ -8,6 +8,7 @@ from mullover.api.options import Options
 from mullover.api.routing import route
 from mullover.config import Settings
 from mullover.core.budget import DEFAULT_BUDGET, Budget
+from mullover.core.model import Model, Reasoning
 from mullover.models.profile import ModelProfile
 from mullover.search.settings import TreeFlags
 from mullover.tasks.task import Task, definition_of
@@ -33,6 +34,13 @@ def budget_for(settings: Settings) -> Budget:
     factor = auto.BUDGET_FACTOR[settings.effort]
     limits = {name: limit * factor for name, limit in DEFAULT_BUDGET.model_dump().items()}
     return settings.budget.over(Budget.model_validate(limits))
+
+
+def reasoning_for(model: Model, settings: Settings) -> Reasoning | None:
+    """Return the level that the user set or else, for a model known to think, the effort."""
+    abilities = model.abilities
+    by_effort = settings.effort if abilities.thinks else None
+    return settings.reasoning or abilities.reasoning or by_effort
 
 
 def method_for(

@@ -11,7 +11,7 @@ from typing import Any
 
 from mullover.api import catalogue
 from mullover.api.dependencies import RunDependencies, as_tools
-from mullover.api.method import budget_for, method_for, tasks_for
+from mullover.api.method import budget_for, method_for, reasoning_for, tasks_for
 from mullover.api.options import Options, validate
 from mullover.api.spec import RunSpec, SandboxConfig
 from mullover.config import Settings, configure, tables
@@ -21,7 +21,6 @@ from mullover.core.errors import ConfigError
 from mullover.core.excerpt import Excerpt
 from mullover.core.model import Model
 from mullover.core.text import count, storable
-from mullover.models.profile import profile_for
 from mullover.models.spec import connect, default_specs
 from mullover.option_schema import CONFIG, allowed
 from mullover.runtime.journal import Journal
@@ -90,7 +89,11 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
         on_event=options.get("on_event"),
     )
     require_prices(dependencies.models, settings.budget)
-    profiles = [profile_for(model.abilities) for model in dependencies.models[: len(workers)]]
+    models = tuple(
+        ModelRef(number=n, name=m.name, abilities=m.abilities, reasoning=reasoning_for(m, settings))
+        for n, m in enumerate(dependencies.models)
+    )
+    profiles = [model.profile for model in models[: len(workers)]]
     method = method_for(problem, options, settings, tasks, profiles)
     warnings += method.warnings
     if settings.subagents and not any(
@@ -118,10 +121,7 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
         tuning=method.tuning,
         seed=settings.seed,
         own={keyword: what for keyword, what in own.items() if isinstance(what, str)},
-        models=tuple(
-            ModelRef(number=number, name=model.name, abilities=model.abilities)
-            for number, model in enumerate(dependencies.models)
-        ),
+        models=models,
         specs=tuple(model.name for model in dependencies.models),
         workers=len(workers),
         subagents=settings.subagents,

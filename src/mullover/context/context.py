@@ -181,9 +181,12 @@ class Context(Scope):
         tries = 1 if self.job.sample and not profile.uses_feedback else 2
         while True:
             *system, case = self._preamble(problem, size)
+            messages = (*system, *example, case, *turns)
+            thinking = 0 if prefill else _thinking_tokens(profile, messages, max_tokens)
             request = ModelRequest(
-                messages=(*system, *example, case, *turns),
-                max_tokens=max_tokens,
+                messages=messages,
+                max_tokens=max_tokens + thinking,
+                reasoning=model.reasoning,
                 json_schema=for_profile(schema, profile) if model.abilities.json_schema else None,
                 temperature=profile.temperature(varied=varied or self.job.variant > 0),
                 prefill=prefill,
@@ -233,6 +236,11 @@ class Context(Scope):
             *([Message(role="system", content=framing)] if framing else []),
             Message(role="user", content=case, shared=True),
         ]
+
+
+def _thinking_tokens(profile: ModelProfile, messages: Sequence[Message], answer: int) -> int:
+    prompt = int(sum(len(message.content) for message in messages) / _CHARACTERS_PER_TOKEN)
+    return max(0, min(profile.max_thinking, profile.context - prompt - answer))
 
 
 def user(*parts: str) -> Message:

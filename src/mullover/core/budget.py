@@ -1,7 +1,7 @@
 """Budget limits, and the usage that is counted against them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt
@@ -58,6 +58,17 @@ class Charge:
     output_tokens: int = 0
     cost_usd: float | None = None
     estimated: bool = False
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
+
+    def at_least(self, other: "Charge") -> Self:
+        costs = [charge.cost_usd for charge in (self, other) if charge.cost_usd is not None]
+        return replace(
+            self,
+            input_tokens=max(self.input_tokens, other.input_tokens),
+            output_tokens=max(self.output_tokens, other.output_tokens),
+            cost_usd=max(costs, default=None),
+        )
 
 
 class ModelUsage(Frozen):
@@ -68,6 +79,10 @@ class ModelUsage(Frozen):
     """The total cost, or None if any price is unknown."""
     estimated: bool = False
     """Some calls did not report their tokens, or were cut short and count at their upper bound."""
+    cached_tokens: int = 0
+    """The part of `input_tokens` that was read from a cache."""
+    reasoning_tokens: int = 0
+    """The part of `output_tokens` that was thinking, where the provider says."""
 
     @classmethod
     def of(cls, charges: list[Charge]) -> Self:
@@ -78,6 +93,8 @@ class ModelUsage(Frozen):
             output_tokens=sum(charge.output_tokens for charge in charges),
             cost_usd=round(sum(costs), 10) if len(costs) == len(charges) else None,
             estimated=any(charge.estimated for charge in charges),
+            cached_tokens=sum(charge.cached_tokens for charge in charges),
+            reasoning_tokens=sum(charge.reasoning_tokens for charge in charges),
         )
 
     def __add__(self, other: "ModelUsage") -> "ModelUsage":
@@ -88,6 +105,8 @@ class ModelUsage(Frozen):
             output_tokens=self.output_tokens + other.output_tokens,
             cost_usd=None if ours is None or theirs is None else round(ours + theirs, 10),
             estimated=self.estimated or other.estimated,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+            reasoning_tokens=self.reasoning_tokens + other.reasoning_tokens,
         )
 
 

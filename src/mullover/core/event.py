@@ -11,8 +11,19 @@ class Event(Frozen):
     """One event of a run. Later releases may add kinds, so ignore those you do not know."""
 
     run_id: str
-    kind: Literal["started", "progress", "warning", "call", "thought", "assessment", "busy", "idle"]
+    kind: Literal[
+        "started",
+        "progress",
+        "streaming",
+        "warning",
+        "call",
+        "thought",
+        "assessment",
+        "busy",
+        "idle",
+    ]
     text: str = ""
+    """For `streaming`, how much of the replies in flight has come; empty once none is."""
     thought: Thought | None = None
     """Its subject. `busy` and `idle` without one bracket the start of the model named in `text`."""
     assessment: Assessment | None = None

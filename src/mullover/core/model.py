@@ -116,7 +116,7 @@ class Abilities(Frozen):
     reasoning: Reasoning | None = None
     """The level that the user set for this model. Only `--reasoning` overrides it."""
     max_output: PositiveInt | None = None
-    """The most tokens that one reply can have, thinking included, where that is known."""
+    """The user's limit on one reply's tokens, thinking included. It is never raised."""
     streams: bool = False
     """`Model.stream` is called in place of `complete`."""
     caches: bool = False
@@ -142,7 +142,7 @@ class Model(ABC):
     concurrency: int = 8
     """Requests in flight at once, unless the run says otherwise."""
     request_timeout: float = 180
-    """Seconds for one request, unless the run says otherwise."""
+    """Seconds for one request, or of silence in a stream, unless the run says otherwise."""
 
     @abstractmethod
     async def complete(self, request: ModelRequest) -> ModelReply:

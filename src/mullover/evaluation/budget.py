@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from mullover.core.budget import Budget, Charge, Exhausted
 from mullover.evaluation.store import Store
 from mullover.runtime.ledger import Account
+from mullover.runtime.quote import Quote
 
 
 class SharedBudget:
@@ -27,13 +28,13 @@ class TrialBudget:
     trial: int
     refused: bool = False
 
-    async def reserve(self, bound: Charge) -> None:
+    async def reserve(self, quote: Quote) -> int:
         shared = self.shared
         try:
             if not shared.refusal:
-                await shared.account.reserve(bound)
-                shared.store.charge(self.trial, bound)
-                return
+                limit = await shared.account.reserve(quote)
+                shared.store.charge(self.trial, quote.at(limit))
+                return limit
         except Exhausted as spent:
             shared.refusal = shared.refusal or str(spent)
         self.refused = True

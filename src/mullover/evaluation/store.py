@@ -30,7 +30,12 @@ _MIGRATIONS = (
         unpriced INTEGER NOT NULL DEFAULT 0, UNIQUE (problem, copy, arm)
     );
     """,
+    """
+    ALTER TABLE trials ADD cached_tokens INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE trials ADD reasoning_tokens INTEGER NOT NULL DEFAULT 0;
+    """,
 )
+_TOKENS = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
 # `problems` and `arms` hold the latest selection. Other trials stay, in case they are chosen again.
 _CHOSEN = """problems CROSS JOIN arms CROSS JOIN trials
     ON trials.problem = problems.key AND trials.copy = problems.copy AND trials.arm = arms.key"""
@@ -136,23 +141,25 @@ class Store(Database):
                     )
 
     def charge(self, trial: int, charge: Charge, sign: int = 1) -> None:
-        amounts = (1, charge.input_tokens, charge.output_tokens, charge.cost_usd or 0)
+        amounts = {
+            "calls": 1,
+            "cost_usd": charge.cost_usd or 0,
+            "unpriced": charge.cost_usd is None,
+        }
+        amounts |= {name: getattr(charge, name) for name in _TOKENS}
+        sums = ", ".join(f"{name} = {name} + ?" for name in amounts)
         self._sql(
-            "UPDATE trials SET calls = calls + ?, input_tokens = input_tokens + ?,"
-            " output_tokens = output_tokens + ?, cost_usd = cost_usd + ?,"
-            " unpriced = unpriced + ? WHERE id = ?",
-            *(sign * amount for amount in (*amounts, charge.cost_usd is None)),
+            f"UPDATE trials SET {sums} WHERE id = ?",
+            *(sign * amount for amount in amounts.values()),
             trial,
         )
 
     def spent(self) -> tuple[ModelUsage, float]:
         """Return the usage of the chosen trials, and the part of their cost that is known."""
-        [(calls, read, written, cost, unpriced)] = self._sql(
-            "SELECT total(calls), total(input_tokens), total(output_tokens), total(cost_usd),"
-            f" total(unpriced) FROM {_CHOSEN}"
-        )
-        cost = max(round(cost, 9), 0)
-        usage = {"calls": calls, "input_tokens": read, "output_tokens": written}
+        counted = ("calls", *_TOKENS)
+        totals = ", ".join(f"total({name})" for name in ("cost_usd", "unpriced", *counted))
+        [(cost, unpriced, *counts)] = self._sql(f"SELECT {totals} FROM {_CHOSEN}")
+        cost, usage = max(round(cost, 9), 0), dict(zip(counted, counts, strict=True))
         return ModelUsage(**usage, cost_usd=None if unpriced else cost), cost
 
 

@@ -18,18 +18,18 @@ from mullover.core.budget import Charge, Exhausted
 from mullover.core.errors import MulloverError
 from mullover.evaluation import transfer
 from mullover.evaluation.outcome import TrialResult, execute
+from mullover.runtime.quote import Quote
 from mullover.runtime.runs import RunFolder
 from mullover.workspace.worktree import remove
 
 
 class Reserve(NamedTuple):
     request_id: int
-    bound: Charge
+    quote: Quote
 
 
 class Withdraw(NamedTuple):
     request_id: int
-    bound: Charge
 
 
 class Settle(NamedTuple):
@@ -43,7 +43,8 @@ class Done(NamedTuple):
 
 
 Update = Reserve | Withdraw | Settle | Done
-Refusal = str | MulloverError | None
+Grant = int | str | MulloverError
+"""The reply limit that was reserved for, or why none was."""
 _REQUEST_IDS = itertools.count()
 
 
@@ -55,7 +56,7 @@ class Worker:
         scratch = tempfile.TemporaryDirectory(prefix="mullover-worker-")
         self._runs_folder = Path(self._cleanup.enter_context(scratch))
         self._runs: dict[str, asyncio.Task[TrialResult]] = {}
-        self._pending: dict[int, asyncio.Future[Refusal]] = {}
+        self._pending: dict[int, asyncio.Future[Grant]] = {}
 
     async def installed_version(self) -> str:
         return version("mullover")
@@ -77,9 +78,9 @@ class Worker:
             await asyncio.wait([task])
             remove(folder.path)
 
-    async def answer(self, request_id: int, refusal: Refusal) -> None:
+    async def answer(self, request_id: int, grant: Grant) -> None:
         if (waiting := self._pending.pop(request_id, None)) and not waiting.done():
-            waiting.set_result(refusal)
+            waiting.set_result(grant)
 
     async def interrupt(self, run: str) -> None:
         if run in self._runs:
@@ -90,22 +91,23 @@ class Worker:
 
 
 class _RemoteBudget:
-    def __init__(self, pending: dict[int, asyncio.Future[Refusal]]) -> None:
+    def __init__(self, pending: dict[int, asyncio.Future[Grant]]) -> None:
         self._pending = pending
         self.outbox: asyncio.Queue[Update | None] = asyncio.Queue()
 
-    async def reserve(self, bound: Charge) -> None:
+    async def reserve(self, quote: Quote) -> int:
         request_id = next(_REQUEST_IDS)
         answer = self._pending[request_id] = asyncio.get_running_loop().create_future()
-        self.outbox.put_nowait(Reserve(request_id, bound))
+        self.outbox.put_nowait(Reserve(request_id, quote))
         try:
-            refusal = await answer
+            grant = await answer
         except asyncio.CancelledError:
             self._pending.pop(request_id, None)
-            self.outbox.put_nowait(Withdraw(request_id, bound))
+            self.outbox.put_nowait(Withdraw(request_id))
             raise
-        if refusal:
-            raise Exhausted("cancelled", refusal) if isinstance(refusal, str) else refusal
+        if isinstance(grant, int):
+            return grant
+        raise Exhausted("cancelled", grant) if isinstance(grant, str) else grant
 
     def settle(self, bound: Charge, actual: Charge | None) -> None:
         self.outbox.put_nowait(Settle(bound, actual))

@@ -15,7 +15,7 @@ _ANSWER, _PATCH, _PAGE = 4_000, 6_000, 11_000
 def digest(result: Result, *, running: bool) -> dict[str, Any]:
     answer, patch = result.answer or "", result.patch or ""
     shown, whole_patch = _truncated(answer, _ANSWER), _truncated(patch, _PATCH) == patch
-    usage = result.usage.model_dump(include={"calls", "input_tokens", "output_tokens", "cost_usd"})
+    usage = result.usage.model_dump(exclude={"by_model", "estimated"})
     if running:
         advice = "Call wait with this run_id, or cancel."
         return {"run_id": result.run_id, "status": "running", "usage": usage, "next": advice}

@@ -1,10 +1,14 @@
 """How a model is best used, as data. This is the only code that looks at a model's size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
-from mullover.core.model import Abilities
+from mullover.core.model import Abilities, Reasoning
+
+THINKING_LIMIT = 32_000
+"""Tokens of a reply with thinking. OpenAI advises at least 25,000."""
+_BRIEF_THINKING = {"low": 256, "medium": 1024, "high": 4096}
 
 
 @dataclass(frozen=True)
@@ -14,7 +18,9 @@ class ModelProfile:
     context: int
     """Tokens of prompt and reply together."""
     max_output: int = 4096
-    """Tokens of one reply."""
+    """Tokens of one reply, without its thinking."""
+    max_thinking: int = 0
+    """Tokens on top of those, as far as the context allows."""
     evidence_size: int = 40_000
     """Characters of code and check output in a prompt."""
     whole_files: bool = True
@@ -45,13 +51,26 @@ class ModelProfile:
 
 
 @cache
-def profile_for(abilities: Abilities) -> ModelProfile:
-    if not abilities.small:
-        return ModelProfile(abilities.context, thinks=abilities.thinks)
+def profile_for(abilities: Abilities, reasoning: Reasoning | None = None) -> ModelProfile:
+    profile = _small(abilities, reasoning) if abilities.small else _strong(abilities, reasoning)
+    if not (limit := abilities.max_output):
+        return profile
+    answer = min(profile.max_output, limit)
+    return replace(profile, max_output=answer, max_thinking=limit - answer)
+
+
+def _strong(abilities: Abilities, reasoning: Reasoning | None) -> ModelProfile:
+    thinks = abilities.thinks or reasoning not in (None, "off")
+    thinking = THINKING_LIMIT - ModelProfile.max_output if thinks else 0
+    return ModelProfile(abilities.context, max_thinking=thinking, thinks=thinks)
+
+
+def _small(abilities: Abilities, reasoning: Reasoning | None) -> ModelProfile:
     # A small model reads slowly, and is distracted by a long prompt.
     return ModelProfile(
         abilities.context,
         max_output=600,
+        max_thinking=_BRIEF_THINKING.get(reasoning or "off", 0),
         evidence_size=5000,
         whole_files=False,
         result_size=2000,

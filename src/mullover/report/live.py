@@ -27,10 +27,13 @@ class LiveTree:
         self._busy: Counter[str] = Counter()
         self._budget = Budget()
         self._began = time.monotonic()
+        self._streaming = ""
         self._final: ThoughtTree | None = None
 
     def update(self, event: Event) -> None:
         self._budget = event.budget or self._budget
+        if event.kind == "streaming":
+            self._streaming = event.text
         if event.usage:
             self.usage += event.usage
         if event.thought and event.kind in ("busy", "idle"):
@@ -47,6 +50,9 @@ class LiveTree:
         limit = max(min(options.size.height - _OTHER_LINES, _MAX_ROWS), 1)
         rows = terminal.draw_tree(tree, options.max_width, limit=limit, ids=False)
         spending = terminal.spending(self.usage, self._budget, time.monotonic() - self._began)
-        for line in (Text(), *rows, terminal.state_counts(tree, len(rows)), spending):
+        counts = terminal.state_counts(tree, len(rows))
+        if streaming := self._streaming:
+            counts.append(f". {streaming}", "dim")
+        for line in (Text(), *rows, counts, spending):
             line.truncate(options.max_width, overflow="ellipsis")
             yield line

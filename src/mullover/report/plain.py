@@ -140,7 +140,9 @@ def check_run(run: CheckRun) -> str:
 
 
 def cost(usage: ModelUsage) -> str:
-    tokens = f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
+    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+    reasoning = f" ({usage.reasoning_tokens:,} reasoning)" if usage.reasoning_tokens else ""
+    tokens = f"{usage.input_tokens:,} tokens in{cached} and {usage.output_tokens:,} out{reasoning}"
     tokens += " (estimated)" * usage.estimated
     return f"{count(usage.calls, 'call')}, {tokens}, {dollars(usage.cost_usd)}"
 

@@ -12,6 +12,7 @@ from mullover.core.budget import Budget, Charge, ModelUsage
 from mullover.core.check import CheckRun
 from mullover.core.errors import ConfigError, suggest
 from mullover.core.frozen import Frozen
+from mullover.core.model import ToolCall
 from mullover.core.result import Result
 from mullover.core.thought import Assessment, Thought
 from mullover.report.thought_tree import ThoughtTree
@@ -65,16 +66,30 @@ class CallView:
         calls: dict[str, Self] = defaultdict(cls)
         for attempt in journal.attempts():
             calls[attempt.key].attempts.append(attempt)
-        for key, (request, (failure, outcome)) in journal.exchanges().items():
+        for key, (asked, (failure, outcome)) in journal.exchanges().items():
             if call := calls.get(key):
-                asked = json.loads(request)
-                call.prompt = [(turn["role"], turn["content"]) for turn in asked["messages"]]
+                call.prompt = [
+                    (turn["role"], _written(turn, "content")) for turn in asked["messages"]
+                ]
                 call.prompt += [("assistant", asked["prefill"])] if "prefill" in asked else []
-                call.reply = f"({outcome})" if failure else json.loads(outcome)["reply"]["text"]
+                reply = {"text": f"({outcome})"} if failure else json.loads(outcome)["reply"]
+                call.reply = _written(reply, "text")
         for thought, key, role in journal.sources():
             if call := calls.get(key):
                 call.thought_roles.append((thought, role))
         return list(calls.values())
+
+
+def _written(turn: dict[str, Any], text_key: str) -> str:
+    """Return a stored message or reply as text, with its thinking, tool calls and refusal."""
+    calls = map(ToolCall.model_validate, turn.get("tool_calls", ()))
+    parts = (
+        turn.get("thinking") and f"(Thinking: {turn['thinking']})",
+        turn[text_key],
+        *(f"{call.name}({json.dumps(call.arguments, ensure_ascii=False)})" for call in calls),
+        turn.get("refusal") and f"(Refused: {turn['refusal']})",
+    )
+    return "\n\n".join(filter(None, parts))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """A non-deterministic step of a run, which is committed to the journal before it is delivered."""
 
 import asyncio
-import hashlib
 import json
 from collections.abc import Awaitable, Callable
 from functools import cache, partial
@@ -18,7 +17,7 @@ from mullover.core.errors import (
     ToolsUnsupported,
 )
 from mullover.core.text import storable
-from mullover.runtime.journal import EffectKind, Record
+from mullover.runtime.journal import EffectKind, Record, digest_of
 from mullover.runtime.run import Run
 
 T = TypeVar("T")
@@ -54,8 +53,7 @@ class Effect(Generic[T]):
         abandoned: bool = False,
     ) -> None:
         self._run, self.key, self._kind, self._abandoned = run, key, kind, abandoned
-        self._request = json.dumps(request, sort_keys=True)
-        self._digest = hashlib.sha256(self._request.encode()).hexdigest()[:32]
+        self._request, self._digest = request, digest_of(json.dumps(request, sort_keys=True))
         self._type: TypeAdapter[T] = _adapter(of)
         self._record = run.journal.recall(key, self._digest) if run.resumed else None
 

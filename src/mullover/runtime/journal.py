@@ -1,7 +1,9 @@
 """One SQLite file per run. What is committed here survives `kill -9`."""
 
+import hashlib
 import json
 from collections.abc import Iterable
+from dataclasses import fields
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -29,9 +31,17 @@ _MIGRATIONS = (
     CREATE TABLE sources (thought TEXT, key TEXT, role TEXT, UNIQUE (thought, key, role));
     CREATE TABLE warnings (text TEXT UNIQUE NOT NULL, after INTEGER);
     """,
+    # From here on a request's `messages` is the digest of its last one, which names its parent.
+    """
+    CREATE TABLE messages (digest TEXT PRIMARY KEY, parent TEXT NOT NULL, body TEXT NOT NULL);
+    ALTER TABLE attempts ADD cached_tokens INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE attempts ADD reasoning_tokens INTEGER NOT NULL DEFAULT 0;
+    """,
 )
 
-_columns = attrgetter("model", "input_tokens", "output_tokens", "cost_usd", "estimated")
+_CHARGE = [field.name for field in fields(Charge)]
+_CHARGE_COLUMNS, _CHARGE_MARKS = ", ".join(_CHARGE), ", ".join("?" * len(_CHARGE))
+_values = attrgetter(*_CHARGE)
 
 EffectKind = Literal["model", "tool", "decision"]
 Role = Literal["wrote", "judged"]
@@ -50,6 +60,10 @@ class Attempt(NamedTuple):
     ended: float | None
     """On the run's clock. None if it is in flight, or was at a kill."""
     charge: Charge
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 class Journal(Database):
@@ -72,10 +86,22 @@ class Journal(Database):
         )
         return Record(*rows[0]) if rows else None
 
-    def record(self, key: str, digest: str, kind: EffectKind, request: str, what: Record) -> None:
+    def record(self, key: str, digest: str, kind: EffectKind, request: Any, what: Record) -> None:
+        if kind == "model":
+            request = request | {"messages": self._add_messages(request["messages"])}
         self._sql(
-            "INSERT INTO effects VALUES (NULL, ?, ?, ?, ?, ?, ?)", key, digest, kind, request, *what
+            "INSERT INTO effects VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            *(key, digest, kind, json.dumps(request, sort_keys=True), *what),
         )
+
+    def _add_messages(self, messages: Iterable[object]) -> str:
+        """Store a conversation, sharing its start with earlier ones. Return its last digest."""
+        digest = ""
+        for message in messages:
+            parent, body = digest, json.dumps(message, sort_keys=True)
+            digest = digest_of(parent + body)
+            self._sql("INSERT OR IGNORE INTO messages VALUES (?, ?, ?)", digest, parent, body)
+        return digest
 
     def forget(self, failures: list[str]) -> None:
         """Drop these failures, and each decision and warning since the first, to try afresh."""
@@ -86,42 +112,47 @@ class Journal(Database):
             f"DELETE FROM effects WHERE {chosen} OR kind = 'decision' AND seq > ?2", names, first
         )
 
-    def begin_attempt(self, key: str, now: float, reserved: Charge) -> int:
-        """Charge the reservation. That charge remains unless the attempt is settled."""
+    def begin_attempt(self, key: str, now: float, bound: Charge) -> int:
+        """Charge an attempt's upper bound. That charge remains unless the attempt is updated."""
         rows = self._sql(
-            "INSERT INTO attempts VALUES (NULL, ?, ?, NULL, ?, ?, ?, ?, ?) RETURNING id",
-            *(key, now, *_columns(reserved)),
+            f"INSERT INTO attempts (key, started, {_CHARGE_COLUMNS})"
+            f" VALUES (?, ?, {_CHARGE_MARKS}) RETURNING id",
+            *(key, now, *_values(bound)),
         )
         return int(rows[0][0])
 
-    def settle_attempt(self, attempt: int, now: float, charge: Charge) -> None:
+    def update_attempt(self, attempt: int, charge: Charge, *, ended: float | None = None) -> None:
         self._sql(
-            "UPDATE attempts SET (ended, model, input_tokens, output_tokens, cost_usd, estimated)"
-            " = (?, ?, ?, ?, ?, ?) WHERE id = ?",
-            *(now, *_columns(charge), attempt),
+            f"UPDATE attempts SET (ended, {_CHARGE_COLUMNS}) = (?, {_CHARGE_MARKS}) WHERE id = ?",
+            *(ended, *_values(charge), attempt),
         )
 
     def charges(self, scope: str = "") -> list[Charge]:
         """Return every attempt made in this scope or below it."""
         rows = self._sql(
-            "SELECT model, input_tokens, output_tokens, cost_usd, estimated FROM attempts "
-            "WHERE key GLOB ? ORDER BY id",
+            f"SELECT {_CHARGE_COLUMNS} FROM attempts WHERE key GLOB ? ORDER BY id",
             f"{scope}[.#]*" if scope else "*",
         )
         return [Charge(*row) for row in rows]
 
     def attempts(self) -> list[Attempt]:
-        rows = self._sql("SELECT * FROM attempts ORDER BY id")
-        return [
-            Attempt(key, started, ended, Charge(*rest)) for _, key, started, ended, *rest in rows
-        ]
+        rows = self._sql(f"SELECT key, started, ended, {_CHARGE_COLUMNS} FROM attempts ORDER BY id")
+        return [Attempt(key, started, ended, Charge(*rest)) for key, started, ended, *rest in rows]
 
-    def exchanges(self) -> dict[str, tuple[str, Record]]:
-        """Return, by key, the latest request to a model, as JSON, and its outcome."""
-        rows = self._sql(
+    def exchanges(self) -> dict[str, tuple[dict[str, Any], Record]]:
+        """Return, by key, the latest request to a model and its outcome."""
+        conversations: dict[str, list[Any]] = {"": []}
+        for digest, parent, body in self._sql("SELECT * FROM messages ORDER BY rowid"):
+            conversations[digest] = [*conversations[parent], json.loads(body)]
+        exchanges = {}
+        for key, stored, *what in self._sql(
             "SELECT key, request, failure, outcome FROM effects WHERE kind = 'model' ORDER BY seq"
-        )
-        return {key: (request, Record(*what)) for key, request, *what in rows}
+        ):
+            request = json.loads(stored)
+            if isinstance(request["messages"], str):  # Format 1 has the messages themselves.
+                request["messages"] = conversations[request["messages"]]
+            exchanges[key] = request, Record(*what)
+        return exchanges
 
     def add_sources(self, thought: str, keys: Iterable[str], role: Role) -> None:
         """Note which calls wrote or judged a thought. Only views read this."""

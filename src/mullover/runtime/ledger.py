@@ -4,10 +4,12 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol, Self
 
 from mullover.core.budget import Budget, Charge, Exhausted
+from mullover.runtime.quote import Quote
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,11 +18,18 @@ class _Total:
     tokens: int = 0
     nanodollars: int = 0  # whole numbers, so that releasing a reservation leaves no residue
 
-    def plus(self, charge: Charge, sign: int = 1) -> "_Total":
+    def plus(self, charge: Charge, times: int = 1) -> "_Total":
         return _Total(
-            self.calls + sign,
-            self.tokens + sign * (charge.input_tokens + charge.output_tokens),
-            self.nanodollars + sign * round((charge.cost_usd or 0) * 1e9),
+            self.calls + times,
+            self.tokens + times * (charge.input_tokens + charge.output_tokens),
+            self.nanodollars + times * round((charge.cost_usd or 0) * 1e9),
+        )
+
+    def __add__(self, other: "_Total") -> "_Total":
+        return _Total(
+            self.calls + other.calls,
+            self.tokens + other.tokens,
+            self.nanodollars + other.nanodollars,
         )
 
     def padded(self, calls: int, like: "_Total") -> "_Total":
@@ -46,7 +55,7 @@ class _Total:
 class ParentBudget(Protocol):
     """A budget shared by many runs. A run that it refuses is interrupted, and can be resumed."""
 
-    async def reserve(self, bound: Charge) -> None: ...
+    async def reserve(self, quote: Quote) -> int: ...
 
     def settle(self, bound: Charge, actual: Charge | None) -> None: ...
 
@@ -74,10 +83,16 @@ class Account:
         for charge in earlier:
             self._spent = self._spent.plus(charge)
         self._committed = self._spent  # spent, and reserved for the calls in flight
+        self._waiting = 0  # on the root: the calls that are about to reserve
 
     def exceeded_limit(self, bound: Charge) -> str | None:
         """Return a limit that this charge exceeds, however cheap the calls in flight turn out."""
         return self._breach(bound, lambda account: account._spent)
+
+    def _crowded(self, bound: Charge, calls: int = 1) -> str | None:
+        """Return a limit that so many such calls may exceed, beside the calls in flight."""
+        others = replace(_Total().plus(bound, calls - 1), calls=0)
+        return self._breach(bound, lambda account: account._committed + others)
 
     def _breach(self, bound: Charge, total: Callable[[Self], _Total]) -> str | None:
         so_far = self._chain[-1]._spent
@@ -100,21 +115,41 @@ class Account:
                 limits[name] = min(part, limits.get(name, part))
         return Budget.model_validate(limits | {"max_time": None})
 
-    async def reserve(self, bound: Charge) -> None:
-        """Hold `bound`, waiting for the calls in flight if it may fit after them."""
-        while self._breach(bound, lambda account: account._committed):
-            if flag := self.exceeded_limit(bound):
-                raise Exhausted("budget", f"The next call would not fit within {flag}.")
+    async def reserve(self, quote: Quote) -> int:
+        """Hold a call's upper bound, and return the reply limit that it is for."""
+        root = self._chain[-1]
+        root._waiting += 1
+        try:
+            limit = await self._affordable_limit(quote)
+        finally:
+            root._waiting -= 1
+        self._hold(bound := quote.at(limit))
+        if not self._parent_budget:
+            return limit
+        try:
+            limit = await self._parent_budget.reserve(quote.up_to(limit))
+        finally:
+            self._book(bound, None)
+        self._hold(quote.at(limit))
+        return limit
+
+    async def _affordable_limit(self, quote: Quote) -> int:
+        """Share what is left among the calls that wait. If that is too little, wait for more."""
+        if quote.usual < quote.most:
+            await asyncio.sleep(0)  # so that the calls begun together with this one are counted
+        while alone := quote.highest_limit(self.exceeded_limit):
+            usual = min(quote.usual, alone)
+            if not self._crowded(quote.at(usual)):
+                shared = partial(self._crowded, calls=self._chain[-1]._waiting)
+                return max(usual, quote.highest_limit(shared) or 0)
             self._settled.clear()
             await self._settled.wait()
+        flag = self.exceeded_limit(quote.at(quote.least))
+        raise Exhausted("budget", f"The next call would not fit within {flag}.")
+
+    def _hold(self, bound: Charge) -> None:
         for account in self._chain:
             account._committed = account._committed.plus(bound)
-        try:
-            if self._parent_budget:
-                await self._parent_budget.reserve(bound)
-        except BaseException:
-            self._book(bound, None)
-            raise
 
     def settle(self, bound: Charge, actual: Charge | None) -> None:
         """`actual` is None for a call that was never sent."""

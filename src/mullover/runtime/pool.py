@@ -7,7 +7,14 @@ from typing import Generic, TypeVar
 
 from mullover.core.errors import PromptTooLong, ProviderError, ToolsUnsupported
 from mullover.core.frozen import Frozen
-from mullover.core.model import Abilities, Message, ModelReply, ModelRequest, SubagentCall
+from mullover.core.model import (
+    Abilities,
+    Message,
+    ModelReply,
+    ModelRequest,
+    Reasoning,
+    SubagentCall,
+)
 from mullover.models.profile import ModelProfile, profile_for
 from mullover.runtime.client import ModelClient
 from mullover.runtime.ledger import Account
@@ -22,10 +29,12 @@ class ModelRef(Frozen):
     number: int
     name: str
     abilities: Abilities
+    reasoning: Reasoning | None = None
+    """The level that its requests ask for in this run."""
 
     @property
     def profile(self) -> ModelProfile:
-        return profile_for(self.abilities)
+        return profile_for(self.abilities, self.reasoning)
 
 
 class RecordedReply(Frozen):

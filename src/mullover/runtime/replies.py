@@ -14,6 +14,12 @@ MAX_DEPTH = 32
 _MOST_FALSE_STARTS = 200  # each may be read to the reply's end
 _LONGEST_ANSWER = 80
 _LARGEST_SCALE = 1000
+_THINKING_TAGS = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "<thought>": "</thought>",
+    "[THINK]": "[/THINK]",
+}
 
 # A model that loops writes long runs of one thing, so no pattern may read a run more than once.
 _MARKUP = r"[\s*_`\"'\[(]*"
@@ -28,13 +34,16 @@ _NEGATION = re.compile(r"(?:\b(?:not|never|hardly)|n't)\s+(?:\w+\s+)?$", re.I)
 
 def visible(reply: str) -> str:
     """Remove private reasoning, whose opening tag may be in the template and not the reply."""
-    opened = reply.lstrip().startswith("<think>")
-    before, closed, after = reply.partition("</think>")
-    if not closed:
-        return "" if opened else reply
-    # In code or JSON the tag is content, as in a patch to a parser of such tags.
-    quoted = before.count("```") % 2 or before.lstrip().startswith("{") or "<think>" in before
-    return after.lstrip("\n") if opened or not quoted else reply
+    for opening, closing in _THINKING_TAGS.items():
+        if reply.lstrip().startswith(opening):
+            return reply.partition(closing)[2].lstrip("\n")
+    for opening, closing in _THINKING_TAGS.items():
+        before, closed, after = reply.partition(closing)
+        # In code or JSON the tag is content, as in a patch to a parser of such tags.
+        quoted = before.count("```") % 2 or before.lstrip().startswith("{") or opening in before
+        if closed and not quoted:
+            return after.lstrip("\n")
+    return reply
 
 
 def _labelled(labels: str, value: str, text: str) -> list[re.Match[str]]:

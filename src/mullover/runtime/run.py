@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from mullover.core.budget import Budget, Exhausted
@@ -11,6 +12,7 @@ from mullover.core.thought import Assessment, Thought
 from mullover.runtime.journal import Journal
 from mullover.runtime.ledger import Account, Clock, ParentBudget
 from mullover.runtime.limiter import ConcurrencyLimiter
+from mullover.runtime.streams import StreamProgress
 
 
 class Run:
@@ -39,6 +41,7 @@ class Run:
         """The first limit that a technique reached and then carried on without."""
         self.limiters: dict[str, list[ConcurrencyLimiter]] = {}
         """By provider, the limiters of its models."""
+        self.streams = StreamProgress(partial(self.emit, "streaming"))
         self._on_event = on_event
         self._warned: set[str] = set()
 

@@ -20,9 +20,13 @@ from mullover.runtime.effect import Effect
 from mullover.runtime.journal import EffectKind
 from mullover.runtime.ledger import Account
 from mullover.runtime.pool import ModelPool, ModelRef, ParsedReply, RecordedReply
+from mullover.runtime.reply_limit import raised_limit, spent_on_thinking
 from mullover.runtime.run import Run
 
 T = TypeVar("T")
+_THOUGHT_TOO_LONG = (
+    "was cut off while thinking. Lower --reasoning, or raise its `max_output` or `context`."
+)
 
 
 class Scope:
@@ -76,8 +80,9 @@ class Scope:
 
         A reply that is cut off is asked for again with more tokens, and one that does not parse
         with the error's message. After `tries` of those, `ParseError` is raised. Up to
-        `free_retries` replies that are empty, or break off early, do not count as a try.
-        A refusal raises `ParseError` at once. A model that explores is given a copy of `tree`.
+        `free_retries` replies do not count as a try: those that are empty, break off early, or
+        had far too few tokens to think. A refusal raises `ParseError` at once. A model that
+        explores is given a copy of `tree`.
         """
         model, subagent_calls = model or self._pool.models[0], tuple[SubagentCall, ...]()
         given = len(request.messages)
@@ -97,11 +102,14 @@ class Scope:
                 value, turns = parse(message), (*request.messages[given:], message)
                 return ParsedReply(value, recorded.model, subagent_calls, self._calls, turns)
             except replies.ParseError as error:
-                if free_retries and _is_transient(request, reply):
+                amended = _amended(request, model, reply, error)
+                if free_retries and _is_transient(request, reply, amended):
                     free_retries -= 1
                 elif (tries := tries - 1) <= 0:
+                    if reply.cut_off and spent_on_thinking(reply):
+                        self.warn(f"{recorded.model} {_THOUGHT_TOO_LONG}")
                     raise
-                request = _amended(request, model, reply, error)
+                request = amended
 
     async def _send(
         self, model: ModelRef, request: ModelRequest, tree: str | None
@@ -278,18 +286,19 @@ def _is_empty(reply: ModelReply) -> bool:
     return not (reply.tool_calls or replies.visible(reply.text).strip())
 
 
-def _is_transient(request: ModelRequest, reply: ModelReply) -> bool:
-    if reply.cut_off:
-        return (reply.output_tokens or request.max_tokens) < request.max_tokens // 2
-    return _is_empty(reply)
+def _is_transient(request: ModelRequest, reply: ModelReply, amended: ModelRequest) -> bool:
+    if not reply.cut_off:
+        return _is_empty(reply)
+    broke_off = (reply.output_tokens or request.max_tokens) < request.max_tokens // 2
+    return broke_off or (spent_on_thinking(reply) and amended.max_tokens > 3 * request.max_tokens)
 
 
 def _amended(
     request: ModelRequest, model: ModelRef, reply: ModelReply, error: Exception
 ) -> ModelRequest:
     if reply.cut_off:
-        max_tokens = min(request.max_tokens * 3, model.abilities.context // 2)
-        return request.model_copy(update={"max_tokens": max(max_tokens, request.max_tokens)})
+        limit = raised_limit(request, reply, model.abilities)
+        return request.model_copy(update={"max_tokens": limit})
     if _is_empty(reply):
         return request
     # Providers reject a tool call that has no result.

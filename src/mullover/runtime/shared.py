@@ -23,6 +23,9 @@ class SharedModel(Model):
     async def complete(self, request: ModelRequest) -> ModelReply:
         return await self._model.complete(request)
 
+    async def stream(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
+        return await self._model.stream(request, on_text)
+
     async def count_tokens(self, request: ModelRequest) -> int:
         return await self._model.count_tokens(request)
 
