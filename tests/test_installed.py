@@ -32,7 +32,7 @@ def files_under(package):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_it_mends_a_bug(source, tmp_path):
+def test_it_fixes_a_bug(source, tmp_path):
     clone, place = tmp_path / "clone", tmp_path / "venv"
     shutil.copytree(ROOT / "src", clone / "src")
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):

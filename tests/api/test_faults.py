@@ -105,7 +105,7 @@ async def test_a_vote_for_a_candidate_that_is_not_there_is_retried_once_and_then
     assert any("unscored" in warning for warning in result.warnings)
 
 
-async def test_a_run_cannot_be_resumed_while_it_is_going():
+async def test_a_run_cannot_be_resumed_while_it_is_running():
     events = []
 
     async def script(request):

@@ -69,7 +69,7 @@ async def test_causes_are_cited_probed_and_patched_and_a_failed_patch_is_revised
     assert result.evidence[0].source == "prices.py:3"
 
 
-async def test_a_patch_that_mends_a_part_is_built_upon(tmp_path):
+async def test_a_patch_that_fixes_a_part_is_built_upon(tmp_path):
     files = {
         "two.py": "def one():\n    return 0\n\n\ndef two():\n    return 1 - 1\n",
         "test_two.py": "from two import *\n\n"

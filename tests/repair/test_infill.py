@@ -9,9 +9,9 @@ from tests.support.projects import PYTEST, write
 from tests.support.scripted import Scripted, in_turn, prompt
 
 
-async def debug(root, script, check=PYTEST, slips=0, **options):
+async def debug(root, script, check=PYTEST, mutations=0, **options):
     model = Scripted(script, small=True, prefill=True)
-    options["options"] = {"tree.slips": slips}
+    options["options"] = {"tree.slips": mutations}
     result = await mullover.solve("too high", models=model, repo=root, check=check, **options)
     return result, model
 
@@ -55,8 +55,8 @@ async def test_a_try_has_the_docstring_once_and_only_the_crux_of_the_failure(tmp
     assert "test_prices.py" not in prompt(model.requests[0])
 
 
-async def test_after_one_failed_try_code_undoes_a_slip_for_no_tokens(tmp_path):
-    result, model = await debug(write(tmp_path, FILES), stumped, slips=100, repeat=1)
+async def test_after_one_failed_try_a_mutation_fixes_it_for_no_tokens(tmp_path):
+    result, model = await debug(write(tmp_path, FILES), stumped, mutations=100, repeat=1)
 
     assert result.verification == "verified"
     assert "+    return cents // 5\n" in result.patch
@@ -67,16 +67,16 @@ async def test_after_one_failed_try_code_undoes_a_slip_for_no_tokens(tmp_path):
     assert await mullover.replay(result.run_id) == result
 
 
-@pytest.mark.parametrize(("slips", "seconds", "tried"), [(3, 1000, "3"), (100, 1e-9, "2")])
+@pytest.mark.parametrize(("mutations", "seconds", "tried"), [(3, 1000, "3"), (100, 1e-9, "2")])
 async def test_small_edits_end_at_their_count_or_time_and_the_model_goes_on(
-    tmp_path, monkeypatch, slips, seconds, tried
+    tmp_path, monkeypatch, mutations, seconds, tried
 ):
     monkeypatch.setattr("mullover.repair.mutation._CHECK_SECONDS", seconds)
     files = {"f.py": "def f(a, b):\n    return a + b * 2\n"}
     files["test_f.py"] = "from f import f\nassert f(1, 2) == 'x'\n"
     events, script = [], in_turn("return 1", "return 'x'")
     result, _ = await debug(
-        write(tmp_path, files), script, "python3 test_f.py", slips, on_event=events.append
+        write(tmp_path, files), script, "python3 test_f.py", mutations, on_event=events.append
     )
     assert (result.verification, "slips" in result.details) == ("verified", False)
     assert f"Tried {tried} small edits, and none passed." in [event.text for event in events]

@@ -12,7 +12,7 @@ CLUMSY = "    if cents == 0:\n        return 0\n    return cents + tax(cents)\n"
 BUGGY = FILES | {"prices.py": FILES["prices.py"].replace("    return cents + tax(cents)\n", CLUMSY)}
 SOUND = BUGGY | {"prices.py": BUGGY["prices.py"].replace("// 4", "// 5")}
 TARGET = {"targets": "A needless guard.", "path": "prices.py", "quote": "if cents == 0"}
-TIDY = patch(edit("    if cents == 0:\n        return 0\n", "")) | {"plan": "Drop the guard."}
+CLEAN = patch(edit("    if cents == 0:\n        return 0\n", "")) | {"plan": "Drop the guard."}
 
 
 async def work(root, *patches, task="refactor", **options):
@@ -22,7 +22,7 @@ async def work(root, *patches, task="refactor", **options):
 
 
 async def test_a_verified_refactoring_reports_size_and_complexity(tmp_path):
-    result, model = await work(repository(tmp_path, SOUND), TIDY)
+    result, model = await work(repository(tmp_path, SOUND), CLEAN)
     assert result.verification == "verified"
     assert result.details["refactoring"] == {
         "before": {"lines": 6, "complexity": 1},
@@ -35,18 +35,18 @@ async def test_a_verified_refactoring_reports_size_and_complexity(tmp_path):
 
 async def test_one_that_changes_behaviour_opens_the_tree_and_all_five_steps_are_written(tmp_path):
     result, _ = await work(
-        repository(tmp_path, SOUND), patch(edit("// 5", "// 3")), TIDY, n_generate=1
+        repository(tmp_path, SOUND), patch(edit("// 5", "// 3")), CLEAN, n_generate=1
     )
     assert (result.verification, result.answer.count("## ")) == ("verified", 5)
 
 
 async def test_a_check_that_fails_already_is_refused(tmp_path):
     with pytest.raises(ConfigError, match="fails already"):
-        await work(repository(tmp_path, BUGGY), TIDY)
+        await work(repository(tmp_path, BUGGY), CLEAN)
 
 
 async def test_a_chain_feeds_result_and_code_to_the_next_task(tmp_path):
-    result, model = await work(repository(tmp_path, BUGGY), RIGHT, TIDY, task="debug,refactor")
+    result, model = await work(repository(tmp_path, BUGGY), RIGHT, CLEAN, task="debug,refactor")
     assert (result.task, result.verification) == ("debug,refactor", "verified")
     assert "+    return cents // 5" in result.patch
     assert "-    if cents == 0:" in result.patch

@@ -11,7 +11,7 @@ from mullover.search.policies import POLICIES
 from mullover.search.policies.base import Expand, Node, Review, SearchConfig, Status
 
 ROOT = Node("0", 0, Status.OPEN, "")
-SHAPES = st.builds(
+CONFIGS = st.builds(
     SearchConfig,
     keep=st.integers(1, 4),
     depth=st.integers(1, 5),
@@ -54,7 +54,7 @@ def play(name, config, seed, children=None):
 
 
 @pytest.mark.parametrize("name", POLICIES)
-@given(config=SHAPES, seed=st.integers())
+@given(config=CONFIGS, seed=st.integers())
 def test_no_policy_expands_the_pruned_passes_its_depth_or_loses_the_best(name, config, seed):
     policy, asked, nodes = play(name, config, seed)
 
@@ -72,7 +72,7 @@ def test_no_policy_expands_the_pruned_passes_its_depth_or_loses_the_best(name, c
 
 
 @pytest.mark.parametrize("name", POLICIES)
-@given(config=SHAPES, seed=st.integers())
+@given(config=CONFIGS, seed=st.integers())
 def test_the_same_seed_gives_the_same_tree(name, config, seed):
     assert play(name, config, seed)[1:] == play(name, config, seed)[1:]
 

@@ -15,17 +15,17 @@ async def context(folder, *models, budget=None, offline=False, concurrency=None,
     """The context and its journal. Opening the same folder again resumes."""
     with closing(Journal(folder / "journal.db", write=not offline)) as journal:
         run = Run("test", journal, budget or Budget(), offline=offline)
-        seats = [
+        refs = [
             ModelRef(number=n, name=m.name, abilities=m.abilities) for n, m in enumerate(models)
         ]
-        lines = [
+        clients = [
             ModelClient(run, model, concurrency=concurrency, timeout=timeout) for model in models
         ]
-        panel = ModelPool(run, seats, lines, copy_of=None)
+        pool = ModelPool(run, refs, clients, copy_of=None)
         try:
-            yield Scope(run, panel), journal
+            yield Scope(run, pool), journal
         finally:
-            await panel.close()
+            await pool.close()
 
 
 def question(text="Well?", max_tokens=100):

@@ -17,8 +17,8 @@ def pupil(body):
     """At once it is wrong on every second sum, and step by step on every fifth."""
     prompt = json.dumps(body["messages"])
     n = int(re.search(r"What is (\d+) plus", prompt)[1])
-    slips = n % (5 if "headings" in prompt else 2) == 0
-    return f"Answer: {2 * n + slips}"
+    error = n % (5 if "headings" in prompt else 2) == 0
+    return f"Answer: {2 * n + error}"
 
 
 def evaluate(stub, *words):

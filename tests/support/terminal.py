@@ -16,7 +16,7 @@ from mullover import Message, ModelRequest
 from mullover.cli import main
 
 
-class Ran(NamedTuple):
+class CliResult(NamedTuple):
     status: int
     out: str
     err: str
@@ -33,7 +33,7 @@ def run(*words):
         pytest.raises(SystemExit) as ending,
     ):
         main(list(map(str, words)))
-    return Ran(ending.value.code or 0, out.getvalue(), err.getvalue())
+    return CliResult(ending.value.code or 0, out.getvalue(), err.getvalue())
 
 
 def start(*words, **env):

@@ -22,10 +22,10 @@ async def test_cot_flags_wrong_arithmetic_and_sends_it_back():
         "17.35 * 24.82 = 430.71\nAnswer: 430.71",
         "17.35 * 24.82 = 430.63\nAnswer: 430.63",
     )
-    mended, model = await solve("cot", in_turn(wrong, right))
-    assert mended.details["arithmetic"] == ["17.35 * 24.82 = 430.71 is wrong: it is 430.627"]
+    fixed, model = await solve("cot", in_turn(wrong, right))
+    assert fixed.details["arithmetic"] == ["17.35 * 24.82 = 430.71 is wrong: it is 430.627"]
     assert "430.627" in model.requests[1].messages[-1].content
-    assert (mended.final, mended.warnings) == ("430.63", ())
+    assert (fixed.final, fixed.warnings) == ("430.63", ())
 
     stubborn, _ = await solve("cot", in_turn(wrong))
     assert "430.627" in stubborn.warnings[0]

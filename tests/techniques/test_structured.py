@@ -56,7 +56,7 @@ async def test_code_computes_the_result_and_drops_invalid_steps_before_any_judge
 FIRST, TIMES = "We must find the pens.", "To find the pens, calculate 17 * 23 = 381."
 
 
-async def test_a_small_model_writes_all_its_sentences_at_once_and_code_carries_its_slips_through():
+async def test_a_small_model_writes_all_its_sentences_at_once_and_code_corrects_its_arithmetic():
     then = [TIMES, "So it is a lot.", TIMES, "Calculate 381 + 23 = 404."]
     model = Scripted(
         in_turn({"first": FIRST, "then": then, "last": "The answer is 404."}), small=True

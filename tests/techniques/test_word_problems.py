@@ -33,13 +33,13 @@ async def test_one_sound_answer_beats_two_that_leave_a_number_out():
     assert (result.final, result.details["votes"]) == ("380", {"391": 2, "380": 1})
 
 
-async def test_a_sample_that_runs_on_is_not_given_more_room():
+async def test_a_sample_that_runs_on_is_not_given_more_tokens():
     endless = ModelReply(text="So 1, so 1", cut_off=True)
     result, requests = await solve(in_turn(endless), in_turn("print(17 * 23 - 11)"))
     assert (result.final, {request.max_tokens for request in requests}) == ("380", {320})
 
 
-async def test_more_room_is_the_last_resort():
+async def test_a_higher_token_limit_is_the_last_resort():
     def long_winded(request):
         return CHAIN if request.max_tokens > 320 else ModelReply(text="So", cut_off=True)
 
@@ -47,9 +47,9 @@ async def test_more_room_is_the_last_resort():
     assert (result.final, len(requests)) == ("380", 5)
 
 
-async def test_a_chain_goes_on_from_its_corrected_slip():
-    slip = "There are 17 * 23 = 381 pens.\nSo 381 - 11 = 370 are left.\nThe answer is: 370"
-    result, requests = await solve(in_turn(slip, CHAIN.partition("391")[2]), technique="cot")
+async def test_a_chain_goes_on_from_its_corrected_mistake():
+    wrong = "There are 17 * 23 = 381 pens.\nSo 381 - 11 = 370 are left.\nThe answer is: 370"
+    result, requests = await solve(in_turn(wrong, CHAIN.partition("391")[2]), technique="cot")
     assert requests[1].prefill == "There are 17 * 23 = 391"
     assert (result.answer, result.final) == (CHAIN, "380")
 
