@@ -8,8 +8,8 @@
                       6. If those fail, search a tree of causes, probes and patches.
                       7. Write up the patch that passed.
 
-Each step runs only if those before it found no verified patch. A refactoring takes the same
-steps, except 3 and 5, with a check that must keep passing.
+Steps 5 and 6 run only if no patch is verified yet. A refactoring takes the same steps, except
+3 and 5, with a check that must keep passing.
 """
 
 from dataclasses import replace
