@@ -87,7 +87,7 @@ async def test_every_run_replays_or_says_why_not(archive):
     for name, stored in unpack(archive)["runs"].items():
         if is_current(stored["run_id"]):
             replayed = await mullover.replay(stored["run_id"])
-            assert json.loads(replayed.to_json()) == stored, name
+            assert holds(json.loads(replayed.to_json()), stored), name
             continue
         for again in (mullover.replay, mullover.resume):
             with pytest.raises(StoreError, match=r"version \d+ of the technique.*start a new run"):

@@ -14,6 +14,7 @@ from mullover import Task
 from mullover.config import configure, user_file
 from mullover.runtime.runs import RunFolder, evaluations
 from mullover.tasks import libraries
+from tests.formats.test_runs import holds
 from tests.support.projects import write
 from tests.support.quiz import quiz
 from tests.support.terminal import run
@@ -36,7 +37,7 @@ def test_a_stored_run(version, killed):
     opened = json.loads(mullover.load(folder.id).to_json())
     stored = json.loads(sample(version, "result.json").read_text())
     keys = ("answer", "final", "usage", "thoughts") if killed else stored
-    assert {key: opened[key] for key in keys} == {key: stored[key] for key in keys}
+    assert holds(opened, {key: stored[key] for key in keys})
 
 
 def test_an_evaluation(version):
@@ -45,7 +46,7 @@ def test_an_evaluation(version):
         db.executescript(sample(version, "evaluation.sql").read_text(encoding="utf-8"))
     opened = run("eval", "--name", "sums", "--json").json
     stored = json.loads(sample(version, "evaluation.json").read_text())
-    assert {key: opened[key] for key in stored} == stored
+    assert holds(opened, stored)
 
     # Its trials are still known by their problems and settings, so none is paid for again.
     words = ("--technique", "direct,vote:samples=3", "-m", stored["arms"][0]["models"][0])

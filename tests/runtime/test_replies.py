@@ -100,13 +100,14 @@ def test_of_an_action_and_an_invented_sequel_only_the_action_is_read():
     assert replies.json_object(reply, ["actions", "edits"]) == {"actions": ["tax"]}
 
 
-def test_reasoning_that_never_ends_leaves_no_reply():
-    assert replies.visible("<think>so the answer is 39") == ""
-
-
-def test_a_think_tag_inside_json_is_content():
-    reply = '{"replace": "strip(\'</think>\')"}'
-    assert replies.visible(reply) == reply
+@pytest.mark.parametrize("tag", ["<%sthink>", "<%sthinking>", "<%sthought>", "[%sTHINK]"])
+def test_thinking_is_removed_in_any_of_its_tags(tag):
+    opening, closing = tag % "", tag % "/"
+    assert replies.visible(f"{opening}Answer: 39{closing}\nAnswer: 391") == "Answer: 391"
+    assert replies.visible(f"Answer: 39{closing}\nAnswer: 391") == "Answer: 391"
+    assert replies.visible(f"{opening}so the answer is 39") == ""
+    for content in (f'{{"replace": "strip(\'{closing}\')"}}', f"Use {opening} and {closing}."):
+        assert replies.visible(content) == content
 
 
 @pytest.mark.parametrize(

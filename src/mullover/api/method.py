@@ -9,7 +9,7 @@ from mullover.api.routing import route
 from mullover.config import Settings
 from mullover.core.budget import DEFAULT_BUDGET, Budget
 from mullover.core.model import Model, Reasoning
-from mullover.models.profile import ModelProfile
+from mullover.models.profile import ModelProfile, default_reasoning
 from mullover.search.settings import TreeFlags
 from mullover.tasks.task import Task, definition_of
 from mullover.techniques import auto
@@ -37,10 +37,9 @@ def budget_for(settings: Settings) -> Budget:
 
 
 def reasoning_for(model: Model, settings: Settings) -> Reasoning | None:
-    """Return the level that the user set or else, for a model known to think, the effort."""
-    abilities = model.abilities
-    by_effort = settings.effort if abilities.thinks else None
-    return settings.reasoning or abilities.reasoning or by_effort
+    """Return `--reasoning`, or else the model's own setting, or else what suits the effort."""
+    given = settings.reasoning or model.abilities.reasoning
+    return given or default_reasoning(model.abilities, settings.effort)
 
 
 def method_for(

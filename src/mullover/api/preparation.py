@@ -3,7 +3,7 @@
 import asyncio
 import os
 import shutil
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +19,11 @@ from mullover.core.budget import Budget
 from mullover.core.check import CheckSpec
 from mullover.core.errors import ConfigError
 from mullover.core.excerpt import Excerpt
+from mullover.core.frozen import Frozen
 from mullover.core.model import Model
 from mullover.core.text import count, storable
 from mullover.models.spec import connect, default_specs
-from mullover.option_schema import CONFIG, allowed
+from mullover.option_schema import CONFIG, OPTIONS, allowed
 from mullover.runtime.journal import Journal
 from mullover.runtime.pool import ModelRef
 from mullover.runtime.runs import RunFolder, home
@@ -167,15 +168,19 @@ def check_spec(options: Options, settings: Settings) -> CheckSpec | None:
         raise ConfigError('--check is empty. Give a command, such as --check "pytest -q".')
     return CheckSpec(
         command=command,
-        confirm=options.get("confirm"),
-        setup=options.get("setup"),
         targets=tuple(listed(options.get("targets"))),
-        junit=settings.junit,
-        repeat=settings.repeat,
         timeout=settings.check_timeout,
-        protect=settings.protect,
-        allow_test_edits=bool(options.get("allow_test_edits")),
+        **_same_named(CheckSpec, options, settings, but={"targets"}),
     )
+
+
+def _same_named(
+    spec: type[Frozen], options: Options, settings: Settings, but: Collection[str] = ()
+) -> dict[str, Any]:
+    """Return the options that a stored spec has a field for, so that a new one needs no wiring."""
+    given = {**options, **dict(settings)}
+    names = spec.model_fields.keys() & OPTIONS.keys() - set(but)
+    return {name: given[name] for name in names if given.get(name) is not None}
 
 
 def folder_for(repo: str | Path | None, *, code: bool, check: bool) -> Path | None:
@@ -190,10 +195,9 @@ def folder_for(repo: str | Path | None, *, code: bool, check: bool) -> Path | No
 
 def sandbox_config(settings: Settings) -> SandboxConfig:
     return SandboxConfig(
-        sandbox=settings.sandbox,
-        allow_network=settings.allow_network,
         env=tuple(entry.partition("=")[0] for entry in settings.env),
         mounts=tuple(as_path(path).absolute() for path in settings.mount),
+        **_same_named(SandboxConfig, {}, settings, but={"env", "mounts"}),
     )
 
 

@@ -50,6 +50,14 @@ class ModelProfile:
         return self.temperatures[varied] if self.temperatures else None
 
 
+def default_reasoning(abilities: Abilities, effort: Reasoning) -> Reasoning | None:
+    """Return the level for a model whose user has set none."""
+    if not abilities.thinks:
+        return None
+    # A small model mostly runs on a CPU, where thinking takes minutes.
+    return "off" if abilities.small and effort != "high" else effort
+
+
 @cache
 def profile_for(abilities: Abilities, reasoning: Reasoning | None = None) -> ModelProfile:
     profile = _small(abilities, reasoning) if abilities.small else _strong(abilities, reasoning)
@@ -76,6 +84,7 @@ def _small(abilities: Abilities, reasoning: Reasoning | None) -> ModelProfile:
         result_size=2000,
         diff_size=1500,
         temperatures=(0.1, 0.7),
+        thinks=reasoning not in (None, "off"),
         bounded_replies=True,
         prompt_style="guided",
         tool_style="basic",

@@ -29,7 +29,9 @@ class Pal(Builtin):
         model, is_word_problem = ctx.job.lead, False
         turns, parent, parse, options = [user(_prompt("pal"))], problem, _program, AskOptions()
         # Unless its reply is started for it, a guided model works the answer out in prose.
-        if model.profile.prompt_style == "guided" and model.abilities.prefill:
+        # But a started reply has no thinking.
+        guided = model.profile.prompt_style == "guided" and not model.profile.thinks
+        if guided and model.abilities.prefill:
             options = AskOptions(prefill=_OPENING, stop=("```",))
             if is_word_problem := solving.needs_guidance(ctx, problem):
                 turns, parse = [user("Solve it in Python.")], _function
