@@ -33,7 +33,7 @@ class Source(Flag):
 CONFIG, PROJECT, MCP = Source.CONFIG, Source.PROJECT, Source.MCP
 TIME = float | str
 LIST = list[str]
-_TECHNIQUES = "auto, direct, cot, vote, tree, react, refine, pal, debate, think or delegate."
+_TECHNIQUES = "auto, repair, direct, cot, vote, tree, react, refine, pal, debate, think or delegate."
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,10 @@ class Options(TypedDict, total=False):
         LIST, "GLOB", "Paths that a patch may not change. Repeatable.", PROJECT | MCP)]
     allow_test_edits: Annotated[bool | None, Option(
         bool, "", "Let a patch change tests.", MCP)]
+    reproduce: Annotated[bool | None, Option(
+        bool, "", "The check passes, so have a model write a failing test.", MCP)]
+    since: Annotated[str | None, Option(
+        str, "REV", "A good commit. Bisect from it to find the one at fault.", MCP)]
 
     models: Annotated[
         "str | Model | Sequence[str | Model] | None",
@@ -105,6 +109,8 @@ class Options(TypedDict, total=False):
         str, "A:B", "Each model's share of the thoughts.", PROJECT | MCP, "-r")]
     judge: Annotated["str | Model | None", Option(
         str, "SPEC", "The model that judges. By default they judge each other.", PROJECT | MCP)]
+    escalate: Annotated["str | Model | Sequence[str | Model] | None", Option(
+        LIST, "SPEC", "A stronger model, for when an attempt fails. Repeatable.", PROJECT | MCP)]
 
     technique: Annotated["str | Technique | None", Option(
         str, "NAME", _TECHNIQUES, PROJECT | MCP)]

@@ -13,7 +13,7 @@ from pydantic import Field
 
 import mullover
 from mullover import Budget, ModelReply
-from mullover.agent.loop import Agent, code_tools
+from mullover.agent.loop import Agent, editing_tools
 from mullover.agent.protocol import Output
 from mullover.agent.state import AgentState
 from mullover.context import user
@@ -156,8 +156,8 @@ async def test_calls_after_an_edit_in_the_same_turn_see_it(tmp_path):
 
 async def test_forks_edit_their_own_trees(tmp_path):
     async def two_rates(ctx, problem):
-        tools = await ctx.job.tools.specs(ctx, code_tools(ctx, problem.snapshot, may_edit=True))
-        agent = Agent(problem, ctx.job.lead, ctx.job.tools, tools, Output(str), may_edit=True)
+        tools = await ctx.job.tools.specs(ctx, editing_tools(ctx, problem.snapshot))
+        agent = Agent(problem, ctx.job.lead, ctx.job.tools, tools, Output(str), editing_tools)
         state = AgentState((), problem.snapshot)
         turns = await ctx.gather(partial(agent.step, state=state.fork(f"// {n}")) for n in (5, 6))
         texts = [ctx.job.code.text(turn.state.tree, "prices.py") for turn in turns]

@@ -23,6 +23,7 @@ from mullover.tools.toolbox import Toolbox
 
 T = TypeVar("T")
 InRunTool = Callable[[Context, dict[str, Any]], Awaitable[Observation]]
+CodeToolsFactory = Callable[[Context, str | None], CodeTools | None]
 
 _NO_MORE_TOOLS = "No more tools can be used. Give your answer."
 _TOO_EARLY = "Not taken, as it came before the other results. Answer in a turn of its own."
@@ -47,7 +48,8 @@ class Agent(Generic[T]):
     toolbox: Toolbox
     tools: Sequence[ToolSpec]
     output: Output[T]
-    may_edit: bool = False
+    code: CodeToolsFactory | None = None
+    """Makes the tools for a tree. By default those that only read it."""
     in_run: Mapping[str, InRunTool] = field(default_factory=dict)
     """The tools that ask models themselves, and so need a context."""
     options: AskOptions = field(default_factory=AskOptions)
@@ -126,7 +128,7 @@ class Agent(Generic[T]):
     ) -> tuple[AgentState, list[Action]]:
         """Make the calls at once or, if one is an edit, in order, so that later ones see it."""
         earlier, size, shown = len(state.actions), self.model.profile.result_size, []
-        edits = self.may_edit and any(call.name == "edit" for call in calls)
+        edits = any(call.name in CodeTools.EDITS for call in calls)
         for batch in [[call] for call in calls] if edits else [calls]:
             made = await ctx.gather(partial(self._call, state=state, call=call) for call in batch)
             shown += [_result(action.call, shorten(action.observation, size)) for action in made]
@@ -148,7 +150,7 @@ class Agent(Generic[T]):
         elif name in self.in_run:
             result = await self.in_run[name](ctx, arguments)
         else:
-            code = code_tools(ctx, state.tree, may_edit=self.may_edit)
+            code = (self.code or code_tools)(ctx, state.tree)
             result = await self.toolbox.use(ctx, name, arguments, code)
         return Action(call, result, any(a.result.text == result.text for a in same))
 
@@ -159,6 +161,10 @@ def code_tools(ctx: Context, tree: str | None, *, may_edit: bool = False) -> Cod
         return None
     may_edit = may_edit and not job.subproblem
     return CodeTools(job.code.store, job.code.snapshot, tree, may_edit, job.verifier)
+
+
+def editing_tools(ctx: Context, tree: str | None) -> CodeTools | None:
+    return code_tools(ctx, tree, may_edit=True)
 
 
 def _result(call: ToolCall, text: str) -> Message:

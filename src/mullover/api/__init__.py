@@ -57,6 +57,7 @@ async def resume(
     *,
     budget: Budget | None = None,
     models: Models | None = None,
+    hint: str | None = None,
     task: Task | None = None,
     technique: Technique | None = None,
     tools: Tools = (),
@@ -65,12 +66,14 @@ async def resume(
 ) -> Result:
     """Continue a run. What it has recorded is not paid for again.
 
-    `budget` gives new limits for the whole run. `models` replace the run's own.
+    `budget` gives new limits for the whole run. `models` replace the run's own. `hint` is the
+    next turn of a repair, even one that has finished.
     """
     folder = RunFolder.find(run_id)
     with closing(folder.journal(write=True)) as journal:
         spec = RunSpec.read(journal)
         spec.require(task=task, technique=technique, models=models, tools=tools)
+        hint = None if hint is None else spec.accept_hint(hint)
         settings, budget = preparation.settings_for({})[0], budget or Budget()
         dependencies = RunDependencies(
             models=preparation.connect_all(
@@ -87,6 +90,8 @@ async def resume(
         limits = budget.over(spec.budget)
         with journal.transaction():
             journal.forget(worth_retrying(journal, new_limits=limits != spec.budget))
+            if hint:
+                journal.add_hint(hint)
             capped = spec.cost_capped or budget.max_cost is not None
             specs = tuple(model.name for model in dependencies.models)
             spec = spec.model_copy(update={"budget": limits, "cost_capped": capped, "specs": specs})

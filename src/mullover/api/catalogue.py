@@ -33,6 +33,13 @@ def is_own(task: Task) -> bool:
     return type(task) not in (Task, *_HOOKS.values())
 
 
+def builtin_name(task: Task) -> str | None:
+    """Return its name if it is a built-in task, and not the user's own under such a name."""
+    name = (definition := definition_of(task)).name
+    is_builtin = name in loading.builtin_names() and definition == loading.load(name)
+    return name if is_builtin and not is_own(task) else None
+
+
 def hooks(name: str, own: Task | None = None) -> Task:
     """Return the caller's own task, or else the built-in hooks for a task of this name."""
     return own or _HOOKS.get(name, Task)("custom")

@@ -48,6 +48,8 @@ def method_for(
     settings: Settings,
     tasks: list[Task],
     profiles: list[ModelProfile],
+    *,
+    has_code: bool,
 ) -> Method:
     defaults = [auto.defaults(settings.effort, can_judge=any(p.can_judge for p in profiles))]
     name, why = settings.technique, None
@@ -56,7 +58,7 @@ def method_for(
         name = getattr(own, "__name__", type(own).__name__.lower())
         return Method(name, None, tuning, _versions(tuning.techniques()))
     if name == "auto":
-        choice = _choice(problem, options, settings, tasks, profiles)
+        choice = _choice(problem, options, settings, tasks, profiles, has_code)
         name, why = choice.technique, choice.why
         defaults.append(choice.settings)
     tuning = settings.tuning(*defaults)
@@ -79,12 +81,15 @@ def _choice(
     settings: Settings,
     tasks: list[Task],
     profiles: list[ModelProfile],
+    has_code: bool,
 ) -> auto.TechniqueChoice:
     tables = config.tables(options.get("options") or {}).values()
     nested = (str(table.get(key)) for table in tables for key in ("of", "expand"))
     inner = {name for value in nested for name in names_in(value)}
     if len(outermost := _tuned(options) - inner) == 1:
         return auto.TechniqueChoice(min(outermost), "its own settings were given")
+    if has_code and _repairs(options, settings, tasks):
+        return auto.TechniqueChoice("repair", "the task is to change code")
     features = auto.Features(
         problem,
         settings.effort,
@@ -96,6 +101,15 @@ def _choice(
         guided=all(profile.prompt_style == "guided" for profile in profiles),
     )
     return auto.choose(features)
+
+
+def _repairs(options: Options, settings: Settings, tasks: list[Task]) -> bool:
+    """Whether built-in tasks call for a patch, and no setting of the tree is configured."""
+    if settings.model_fields_set & {"tree", *TreeFlags.model_fields} or options.get("save_task"):
+        return False
+    names = [catalogue.builtin_name(task) for task in tasks]
+    patching = {"debug", "refactor", *["custom"] * bool(options.get("check"))}
+    return all(names) and not patching.isdisjoint(names)
 
 
 def _versions(techniques: dict[str, Builtin]) -> dict[str, int]:

@@ -27,13 +27,15 @@ from mullover.option_schema import CONFIG, OPTIONS, allowed
 from mullover.runtime.journal import Journal
 from mullover.runtime.pool import ModelRef
 from mullover.runtime.runs import RunFolder, home
+from mullover.tasks.definition import Definition
 from mullover.tasks.task import definition_of
 from mullover.workspace.documents import as_path, read_text
 from mullover.workspace.snapshot import capture, work_tree
 
 MAX_PROBLEM = 500_000
+_SUITE_SECONDS = 300
 Connector = Callable[[str], Model]
-_NEED_A_CHECK = ("confirm", "setup", "targets", "junit")
+_NEED_A_CHECK = ("confirm", "setup", "targets", "junit", "reproduce", "since")
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,8 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
     folder = folder_for(options.get("repo"), code=on_code, check=bool(check))
 
     workers = listed(options.get("models")) or settings.model or default_specs()
-    wanted = [*workers, *listed(options.get("judge") or settings.judge)]
+    escalation = listed(options.get("escalate")) or settings.escalate
+    wanted = [*workers, *listed(options.get("judge") or settings.judge), *escalation]
     ratio_fits = len(settings.ratio or workers) == len(workers)
     if not ratio_fits and options.get("ratio"):
         raise ConfigError(f"--ratio needs {count(len(workers), 'part')}, one for each model.")
@@ -95,8 +98,10 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
         for n, m in enumerate(dependencies.models)
     )
     profiles = [model.profile for model in models[: len(workers)]]
-    method = method_for(problem, options, settings, tasks, profiles)
+    method = method_for(problem, options, settings, tasks, profiles, has_code=bool(folder))
     warnings += method.warnings
+    if escalation and method.technique != "repair":
+        warnings += (f"--escalate does nothing under {method.technique}.",)
     if settings.subagents and not any(
         m.name.startswith("claude-code") for m in dependencies.models
     ):
@@ -113,6 +118,8 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
         problem=problem,
         files=tuple(_file(Path(path), folder) for path in listed(options.get("files"))),
         check=check,
+        suite=_suite_spec(options, settings, check, definitions, method.technique),
+        since=options.get("since"),
         sandbox=sandbox_config(settings),
         tasks=tuple(definitions),
         save_task=_new_file(options.get("save_task")),
@@ -125,6 +132,7 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
         models=models,
         specs=tuple(model.name for model in dependencies.models),
         workers=len(workers),
+        escalations=len(escalation),
         subagents=settings.subagents,
         ratio=settings.ratio if ratio_fits else None,
         concurrency=settings.concurrency,
@@ -146,7 +154,9 @@ def settings_for(options: Options) -> tuple[Settings, tuple[str, ...]]:
     given = {option.key: options.get(name) for name, option in allowed(CONFIG).items()}
     env, judge, technique = options.get("env"), options.get("judge"), options.get("technique")
     given |= {
-        "model": None,  # it may hold Model objects, so `prepare_run` reads it directly
+        # These may hold Model objects, so `prepare_run` reads them directly.
+        "model": None,
+        "escalate": [spec for spec in listed(options.get("escalate")) if isinstance(spec, str)] or None,
         "judge": judge if isinstance(judge, str) else None,
         "technique": None if callable(technique) else technique,
         **tables(options.get("options") or {}),
@@ -172,6 +182,25 @@ def check_spec(options: Options, settings: Settings) -> CheckSpec | None:
         timeout=settings.check_timeout,
         **_same_named(CheckSpec, options, settings, but={"targets"}),
     )
+
+
+def _suite_spec(
+    options: Options,
+    settings: Settings,
+    check: CheckSpec | None,
+    tasks: Sequence[Definition],
+    technique: str,
+) -> CheckSpec | None:
+    """Return how to run the existing tests, if no failing check is given."""
+    if not check:
+        timeout = settings.check_timeout or _SUITE_SECONDS
+        rules = _same_named(CheckSpec, options, settings, but={"targets", "junit", "repeat"})
+        return CheckSpec(command="", repeat=1, timeout=timeout, **rules)
+    if not options.get("reproduce"):
+        return None
+    if technique not in ("repair", "tree") or all(task.is_refactoring for task in tasks):
+        raise ConfigError("--reproduce is for fixing a bug by the technique repair or tree. Drop it.")
+    return check
 
 
 def _same_named(

@@ -20,7 +20,7 @@ from mullover.core.budget import Exhausted, ModelUsage
 from mullover.core.errors import ConfigError, MulloverError
 from mullover.core.result import Failure, Result
 from mullover.core.thought import Thought
-from mullover.repair.workflow import collect_context
+from mullover.repair.baseline import collect_context
 from mullover.runtime.client import ModelClient
 from mullover.runtime.journal import Journal
 from mullover.runtime.pool import ModelPool
@@ -119,12 +119,16 @@ class Session:
         repository = None
         if spec.snapshot:
             repository = Repository(self.folder.store(), spec.snapshot, sandboxes.runner)
+        escalation = len(spec.models) - spec.escalations
         job = Job(
             catalogue.restored(spec.tasks[0], dependencies.task),
             workers=spec.models[: spec.workers],
             tools=Toolbox(Python(sandboxes.python), servers, dependencies.tools),
             techniques=spec.tuning.techniques(),
-            judge=next(iter(spec.models[spec.workers :]), None),
+            judge=next(iter(spec.models[spec.workers : escalation]), None),
+            escalation=spec.models[escalation:],
+            suite_spec=spec.suite,
+            since=spec.since,
             ratio=spec.ratio,
             repository=repository,
         )
@@ -152,14 +156,14 @@ class Session:
     async def _run_task(self, ctx: Context, task: Definition, earlier: _Stage | None) -> _Stage:
         spec, own = self.spec, self.dependencies
         check, parent = spec.check if task.patch_step else None, earlier and earlier.answer
-        text = spec.problem
+        text, reproduces = spec.problem, spec.suite == check and not task.is_refactoring
         if earlier:
             text = continued(text, work=earlier.ctx.answer(earlier.answer).text)
         failure = FailureContext().with_files(spec.files)
         ctx.job = replace(ctx.job, task=catalogue.restored(task, own.task), failure=failure)
         if spec.snapshot:
             tree = (parent and parent.snapshot) or spec.snapshot.tree
-            ctx.job = await collect_context(ctx, tree, spec.problem, check)
+            ctx.job = await collect_context(ctx, tree, spec.problem, None if reproduces else check)
         data = ctx.job.failure.facts | {"stage": task.name}
         problem = ctx.pose(parent, text, snapshot=ctx.job.failure.tree, data=data)
 

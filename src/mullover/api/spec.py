@@ -9,6 +9,7 @@ from mullover.core.check import CheckSpec
 from mullover.core.errors import ConfigError, StoreError
 from mullover.core.excerpt import Excerpt
 from mullover.core.frozen import Frozen
+from mullover.core.text import storable
 from mullover.runtime.journal import Journal
 from mullover.runtime.pool import ModelRef
 from mullover.tasks.definition import Definition
@@ -34,6 +35,9 @@ class RunSpec(Frozen):
     files: tuple[Excerpt, ...] = ()
     snapshot: Snapshot | None = None
     check: CheckSpec | None = None
+    suite: CheckSpec | None = None
+    """How to run the existing tests where no check fails. With `--reproduce` it is the check."""
+    since: str | None = None
     sandbox: SandboxConfig = Field(SandboxConfig(), alias="enclosure")
 
     tasks: tuple[Definition, ...]
@@ -50,10 +54,11 @@ class RunSpec(Frozen):
     """What only the caller can hand in again: by keyword, a description of it."""
 
     models: tuple[ModelRef, ...] = Field(alias="seats")
-    """The models that work, and after them the judge, if one was named."""
+    """The models that work, then the judge if one was named, then those of `--escalate`."""
     specs: tuple[str, ...]
     """The current spec of each, since a resumed run may be given other models."""
     workers: int
+    escalations: int = 0
     subagents: bool = False
     ratio: tuple[int, ...] | None = None
     concurrency: int | None = None
@@ -94,6 +99,16 @@ class RunSpec(Frozen):
                     f"This run used {self.own[keyword]}. Call mullover.resume or mullover.replay "
                     f"from Python, and pass `{keyword}` again."
                 )
+
+    def accept_hint(self, hint: object) -> str:
+        if not isinstance(hint, str) or not hint.strip():
+            raise ConfigError("--hint is empty. Say in a sentence what to do differently.")
+        if self.technique != "repair" or not self.snapshot or not self.tasks[-1].patch_step:
+            raise ConfigError(
+                f"--hint continues a repair, and this run is {self.task_name} by {self.technique}. "
+                "Start a new run, with the hint in its problem."
+            )
+        return storable(hint.strip())
 
     def write(self, journal: Journal) -> None:
         journal.set_fact("plan", self.model_dump())

@@ -137,9 +137,15 @@ def show(
 @app.command()
 @with_flags(["models", *LIMITS])
 def resume(
-    context: Context, run: Run = None, *, json: Json = False, quiet: Quiet = False, **_: object
+    context: Context,
+    run: Run = None,
+    *,
+    hint: str | None = flag("TEXT", "The next turn of a repair, even one that has finished."),
+    json: Json = False,
+    quiet: Quiet = False,
+    **_: object,
 ) -> int:
-    """Go on with a run, optionally with higher limits."""
+    """Go on with a run, optionally with higher limits or a hint."""
     return _act("resume", context)
 
 

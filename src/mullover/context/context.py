@@ -11,6 +11,7 @@ from mullover.context.repository import FailureContext
 from mullover.context.trajectory import Answer, Trajectory, answer_of, label
 from mullover.core.check import Verdict
 from mullover.core.errors import ConfigError, PromptTooLong
+from mullover.core.excerpt import Localization
 from mullover.core.model import Message, ModelRequest, ToolSpec
 from mullover.core.thought import Thought
 from mullover.localization import fit
@@ -169,7 +170,7 @@ class Context(Scope):
         free_retries: int = 4,
     ) -> ParsedReply[T]:
         model = model or self.job.lead
-        profile, evidence = model.profile, self.job.failure.localization
+        profile, evidence = model.profile, self._evidence
         max_tokens = min(max_tokens or profile.max_output, profile.context // 4)
         # Half of the rest is left for the turns, so that the shared part need not vary with them.
         spare = int((profile.context - max_tokens) * _CHARACTERS_PER_TOKEN / 2) - len(problem)
@@ -180,8 +181,8 @@ class Context(Scope):
         # Without feedback, the next sample is a better bet than a second try at this one.
         tries = 1 if self.job.sample and not profile.uses_feedback else 2
         while True:
-            *system, case = self._preamble(problem, size)
-            messages = (*system, *example, case, *turns)
+            *system, opening = self._preamble(problem, size)
+            messages = (*system, *example, opening, *turns)
             thinking = 0 if prefill else _thinking_tokens(profile, messages, max_tokens)
             request = ModelRequest(
                 messages=messages,
@@ -199,7 +200,7 @@ class Context(Scope):
                 )
             except PromptTooLong:
                 # Only the evidence is ever trimmed.
-                size = min(size, len(case.content) - len(problem)) // 2
+                size = min(size, len(opening.content) - len(problem)) // 2
                 if size < 100:
                     raise ContextOverflow(
                         f"The problem does not fit the context of {model.name}. "
@@ -215,26 +216,32 @@ class Context(Scope):
         evidence = self._evidence_size(profile) if self.job.failure != FailureContext() else 0
         return whole - min(len(problem) + evidence, whole // 2)
 
+    @property
+    def _evidence(self) -> Localization:
+        found = self.job.failure.localization
+        return Localization(files=found.files) if self.job.briefing else found
+
     def _evidence_size(self, profile: ModelProfile) -> int:
         files = self.job.failure.localization.files if profile.whole_files else ()
-        return profile.evidence_size + sum(len(file.text) for file in files)
+        return (len(self.job.briefing) or profile.evidence_size) + sum(len(file.text) for file in files)
 
     def _preamble(self, problem: str, size: int) -> list[Message]:
         job, failure = self.job, self.job.failure
-        evidence = fit(failure.localization, size)
+        evidence = fit(self._evidence, size)
         if evidence.files != failure.localization.files:
             self.warn("The files given with --file were trimmed to fit the model's context.")
-        case = _prompt(
-            "case",
+        opening = _prompt(
+            "opening",
             problem=problem,
             evidence=evidence,
+            briefing=job.briefing,
             command=failure.check and failure.check.command,
             subfolder=job.repository and job.repository.snapshot.subfolder,
         )
         framing = job.definition.framing
         return [
             *([Message(role="system", content=framing)] if framing else []),
-            Message(role="user", content=case, shared=True),
+            Message(role="user", content=opening, shared=True),
         ]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mullover.context.repository import FailureContext, Repository
+from mullover.core.check import CheckSpec
 from mullover.core.thought import Thought
 from mullover.models.profile import ModelProfile
 from mullover.runtime.pool import ModelRef, apportion
@@ -24,11 +25,19 @@ class Job:
     techniques: Mapping[str, Callable[..., Any]]
     """The built-in techniques by name, each with the run's settings."""
     judge: ModelRef | None = None
+    escalation: tuple[ModelRef, ...] = ()
+    """The models of `--escalate`, in order."""
     ratio: tuple[int, ...] | None = None
     repository: Repository | None = None
     failure: FailureContext = field(default_factory=FailureContext)
     verifier: Verifier | None = None
     """Decides whether an answer is right. Without one, models judge."""
+    suite_spec: CheckSpec | None = None
+    """How to run the existing tests where no check fails. Without a command, code finds one."""
+    since: str | None = None
+    """A commit at which the check's tests passed."""
+    briefing: str = ""
+    """What prompts say of the failure, in place of its localization."""
     wants_patch: bool = False
     """Every technique must answer with a patch."""
     variant: int = 0
@@ -46,6 +55,11 @@ class Job:
     def on_code(self) -> bool:
         """Whether the task's steps work on a repository. Otherwise they are only advice."""
         return bool(self.repository) and self.definition.on_code and not self.subproblem
+
+    @property
+    def suite_is_check(self) -> bool:
+        """Whether the user named the suite, with `--reproduce`, so that a patch can be verified."""
+        return bool(self.suite_spec and self.suite_spec.command)
 
     @property
     def code(self) -> Repository:

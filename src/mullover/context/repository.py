@@ -14,6 +14,14 @@ from mullover.workspace.snapshot import Snapshot
 from mullover.workspace.store import ObjectStore
 
 
+class Suite(Frozen):
+    """The project's existing tests, and how they do on the untouched code."""
+
+    tree: str
+    check: CheckSpec
+    baseline: Baseline
+
+
 class FailureContext(Frozen):
     """What is known before any model is asked."""
 
@@ -21,6 +29,8 @@ class FailureContext(Frozen):
     check: CheckSpec | None = None
     baseline: Baseline | None = None
     localization: Localization = Localization()
+    suite: Suite | None = None
+    """What guards a patch where no check fails."""
 
     def with_files(self, files: tuple[Excerpt, ...]) -> "FailureContext":
         """Add the files that the user named."""

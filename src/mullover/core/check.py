@@ -52,6 +52,8 @@ class Baseline(Frozen):
     """Seconds for a run of the failing tests alone. None where such a run would save nothing."""
     plugin: bool = True
     """Whether the command lets pytest load the plugin that reports each test."""
+    guard: bool = False
+    """The check only shows that nothing is broken. Another shows the fix."""
     warnings: tuple[str, ...] = ()
 
 
@@ -67,3 +69,6 @@ class Verdict(Frozen):
     """What a model may see of the failure. Never the output of the confirming command."""
     runs: tuple[CheckRun, ...] = ()
     """The runs that decided it, for the user: the check, then the confirming command."""
+    fixed: tuple[str, ...] = ()
+    broken: tuple[str, ...] = ()
+    """Of a failed check: the first few tests that now pass, and those that no longer do."""

@@ -48,6 +48,11 @@ class Excerpt(Frozen):
         margin = _MARGIN.match(lines[last - 1] or lines[last])
         return "\n".join([*lines[:cut], f"{margin[0] if margin else ''}[...]", *lines[last:]])
 
+    @property
+    def numbered(self) -> str:
+        """The whole text, each line after its number."""
+        return "\n".join(f"{number}|{line}" for number, line in enumerate(self.lines, self.start))
+
     def holds(self, path: str, line: int) -> bool:
         return path == self.path and self.start <= line <= self.end
 

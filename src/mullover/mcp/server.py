@@ -56,8 +56,9 @@ class Tools:
         so try the obvious fix first. If status is "running", call wait.
         confirm: a second check, hidden from the models. setup: a command run before each check.
         targets: the failing tests to fix. protect: globs that a patch may not change.
+        reproduce: the check passes, so write a failing test first. since: a good commit, to bisect.
         task: debug, refactor, design or custom. effort: low, medium or high.
-        technique: auto, direct, cot, vote, tree, react, refine, pal, debate, think or delegate.
+        technique: auto, repair, direct, cot, vote, tree, react, refine, pal, debate, think or delegate.
         algorithm: beam, dfs, best-first or mcts. options: such as "vote.of=pal".
         Leave out what you have no reason to set."""
         given = {name: value for name, value in arguments.items() if value not in (None, [])}
@@ -80,12 +81,14 @@ class Tools:
 
     @with_options(_from_schema, allowed(MCP).keys() & LIMITS)
     async def resume(
-        self, ctx: Context, run_id: str, *, wait: Seconds = WAIT, **limits: Any
+        self, ctx: Context, run_id: str, *, hint: str | None = None, wait: Seconds = WAIT, **limits: Any
     ) -> dict[str, Any]:
-        """Go on with a run that stopped, without paying twice. Limits are for the whole run."""
+        """Go on with a run that stopped, without paying twice. Limits are for the whole run.
+        hint: what to do differently, for a run that made or failed to make a patch."""
         if self.runs.find(run_id):
             raise ToolError("That run is still running. Call wait, or cancel it first.")
-        run = self.runs.start(partial(api.resume, run_id, budget=config.take_budget(limits)))
+        budget = config.take_budget(limits)
+        run = self.runs.start(partial(api.resume, run_id, budget=budget, hint=hint))
         return await _await_result(ctx, run, wait)
 
     async def cancel(self, run_id: str) -> dict[str, Any]:

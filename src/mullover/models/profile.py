@@ -23,6 +23,8 @@ class ModelProfile:
     """Tokens on top of those, as far as the context allows."""
     evidence_size: int = 40_000
     """Characters of code and check output in a prompt."""
+    briefing_size: int = 8000
+    """The same, where the model has tools to read more."""
     whole_files: bool = True
     """Files that the user names come on top of that, as far as the context allows."""
     result_size: int = 12_000
@@ -80,6 +82,7 @@ def _small(abilities: Abilities, reasoning: Reasoning | None) -> ModelProfile:
         max_output=600,
         max_thinking=_BRIEF_THINKING.get(reasoning or "off", 0),
         evidence_size=5000,
+        briefing_size=3500,
         whole_files=False,
         result_size=2000,
         diff_size=1500,

@@ -1,29 +1,206 @@
-"""One call that goes straight to a patch. Every technique ends in this when there is a check."""
+"""An attempt: one conversation in which a model edits the code, and the check answers."""
 
-from mullover.context import Context
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from mullover.agent.loop import Agent, Turn
+from mullover.agent.protocol import Output
+from mullover.agent.state import AgentState
+from mullover.agent.thoughts import record
+from mullover.context import Context, user
+from mullover.context.job import Job
 from mullover.context.selection import last_verdict
+from mullover.core.check import Verdict
 from mullover.core.thought import Thought
-from mullover.repair import infill, patches
-from mullover.repair.proofs import writer_for
-from mullover.search.proposers.request import ExpansionRequest
+from mullover.localization.failure import abridge
+from mullover.repair import checking, patches, summary
+from mullover.repair.checking import ReproductionTest
+from mullover.repair.tools import RepairTools
+from mullover.runtime.pool import ModelRef
+from mullover.runtime.replies import ParseError
+from mullover.tasks.templates import prompts_beside
+
+_FEEDBACK = 2000  # characters
+_prompt = prompts_beside(__file__)
 
 
-async def attempt_patch(ctx: Context, parent: Thought) -> Thought:
-    """Ask for a patch, and verify it."""
-    job, model, step = ctx.job, ctx.job.lead, patches.step_of(ctx.job)
-    if infill.suits(job, model):
-        return (await infill.attempt(ctx, parent, step, model, job.variant))[0]
-    if (first := job.definition.steps[0]).proof == "citation":
-        # It skips the earlier steps, so it states the first one's result along with its own.
-        step = step.model_copy(update={"fields": dict([*first.fields.items()][:1]) | step.fields})
-    return (await writer_for(ctx, ExpansionRequest(parent), step, model, [job.variant]).write())[0]
+@dataclass(frozen=True)
+class AttemptLimits:
+    checks: int
+    """Checks that may fail."""
+    turns: int
 
 
-async def as_patch(ctx: Context, answer: Thought) -> Thought:
-    """Turn any technique's answer into a patch with a verdict."""
-    if last_verdict(ctx.trajectory(answer).path):
-        return answer
-    if answer.snapshot and answer.snapshot != ctx.job.failure.tree:  # it made the edits itself
-        step, fields = patches.step_of(ctx.job), {"model": answer.model, "calls": ()}
-        return await patches.submit(ctx, answer, step, answer.text, answer.snapshot, **fields)
-    return await attempt_patch(ctx, answer)
+@dataclass
+class Attempt:
+    problem: Thought
+    model: ModelRef
+    limits: AttemptLimits
+    state: AgentState
+    last: Thought
+    """The thought that the next one follows."""
+    test: ReproductionTest | None = None
+    cause: str = ""
+    failed_patches: list[Thought] = field(default_factory=list)
+    ending: Thought | None = None
+    """The patch that passed, or the reason for giving up."""
+    hints_taken: int = 0
+    _failures: int = 0
+    _reminded: bool = False
+
+    @classmethod
+    def after(
+        cls,
+        failed: Sequence["Attempt"],
+        job: Job,
+        problem: Thought,
+        model: ModelRef,
+        limits: AttemptLimits,
+    ) -> Self:
+        """Begin on clean code, with a summary of the failed attempts and the test that they wrote."""
+        tests = [attempt.test for attempt in failed if attempt.test and attempt.test.reproduces]
+        test = tests[-1] if tests else None
+        lessons = summary.of(job, [attempt.lesson for attempt in failed], test)
+        opening = user(lessons, instructions(job, limits, has_test=bool(test)))
+        state = AgentState((opening,), test.tree if test else job.failure.tree)
+        return cls(problem, model, limits, state, problem, test)
+
+    @property
+    def gave_up(self) -> bool:
+        return bool(self.ending and self.ending.data.get("gave_up"))
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.ending) and not self.gave_up
+
+    @property
+    def lesson(self) -> summary.Lesson:
+        return summary.Lesson(self.failed_patches, self.ending if self.gave_up else None)
+
+    def adopt(self, ctx: Context, found: Thought | None) -> None:
+        """Take the outcome of another strategy as this attempt's own, so that a hint can follow."""
+        self.failed_patches = patches.failed(ctx.thoughts())
+        verdict = found and last_verdict(ctx.lineage(found))
+        if found and (verdict.verified if verdict else found.snapshot != ctx.job.failure.tree):
+            self.ending = self.last = found
+            shown = _prompt("adopted", diff=patches.diff(ctx.job, found))
+            self.state = replace(self.state.fork(shown), tree=found.snapshot)
+
+    async def run(self, ctx: Context) -> Self:
+        """Go on until a patch passes, the model gives up, or a limit is reached."""
+        agent = await self._agent(ctx)
+        self.ending, self._failures, self._reminded = None, 0, False
+        for _ in range(self.limits.turns):
+            scope = ctx.scope()
+            self._take_hints(scope)
+            try:
+                turn = await agent.step(scope, self.state)
+            except ParseError as why:
+                ctx.warn(f"{self.model.name} gave no usable reply. {why}")
+                break
+            await self._respond(scope, turn)
+            if self.ending or self._failures >= self.limits.checks:
+                break
+        return self
+
+    async def _agent(self, ctx: Context) -> Agent[str]:
+        toolbox = ctx.job.tools.builtin(RepairTools.names(ctx.job, self.model))
+        specs = await toolbox.specs(ctx, RepairTools.on(ctx, self.state.tree))
+        return Agent(self.problem, self.model, toolbox, specs, Output(str.strip), RepairTools.on)
+
+    def _take_hints(self, ctx: Context) -> None:
+        for hint in ctx.hints()[self.hints_taken :]:
+            self.hints_taken += 1
+            self.last = ctx.add(self.last, "hint", hint)
+            self._say(_prompt("hint", hint=hint))
+
+    async def _respond(self, ctx: Context, turn: Turn[str]) -> None:
+        """Record the turn, and check the code if the turn calls for that."""
+        before, self.state = self.state.tree, turn.state
+        self.last = record(ctx, self.last, turn)
+        made = [action.call for action in turn.actions if not action.result.failed]
+        said = [(call.name, call.arguments) for call in made if isinstance(call.arguments, dict)]
+        causes = [str(a["cause"]) for name, a in said if name == "edit" and a.get("cause")]
+        for name, arguments in said:
+            if name == "give_up":
+                fields = {"snapshot": ctx.job.code.snapshot.tree, "data": {"gave_up": True}}
+                ending = ctx.add(self.last, "answer", arguments["reason"], **fields)
+                self.ending = self.last = ctx.report(ending, unsolved=True)
+                return
+            if name == "reproduce":
+                self._set_test(ctx, arguments["path"], arguments["command"])
+
+        finished = turn.answer is not None
+        changed = self.state.tree != before or any(name == "reproduce" for name, _ in said)
+        if changed or finished:
+            self.cause = causes[0] if causes else self.cause or turn.answer or turn.text
+        if any(a.result.failed and a.call.name in RepairTools.EDITS for a in turn.actions):
+            self._say(_prompt("unchecked") if changed else "")
+        elif changed or finished:
+            more = any(arguments.get("more") for _, arguments in said)
+            await self._check(ctx, turn, finished=finished, more=more)
+
+    def _set_test(self, ctx: Context, path: str, command: str) -> None:
+        assert self.state.tree
+        self.test, tree = checking.replace_test(ctx.job, self.state.tree, self.test, path, command)
+        self.state = replace(self.state, tree=tree)
+
+    async def _check(self, ctx: Context, turn: Turn[str], *, finished: bool, more: bool) -> None:
+        job, tree = ctx.job, self.state.tree
+        assert tree
+        if self.test:
+            self.test = await checking.try_test(ctx, tree, self.test)
+        lacks_test = checking.needs_test(job) and not (self.test and self.test.reproduces)
+        lacks_fix = tree == (self.test.tree if self.test else job.failure.tree)
+        # A model that cannot reproduce the symptom may insist on its patch, by ending twice.
+        if lacks_fix or (lacks_test and not (finished and self._reminded)):
+            self._failures += bool(self.test and lacks_test and not finished)
+            self._failures += self.limits.checks * (finished and self._reminded)
+            self._reminded = finished
+            self._say(_prompt("incomplete", test=self.test, lacks_test=lacks_test, fix=not lacks_fix))
+            return
+
+        patch, verdict = await self._submit(ctx, turn, tree, None if lacks_test else self.test)
+        goes_on = more or (job.definition.is_refactoring and not finished)
+        if (not verdict or verdict.verified) and not goes_on:
+            self.ending = patch
+        elif verdict and not verdict.verified and not more:
+            self._failures += self.limits.checks if lacks_test and job.suite_is_check else 1
+            self.failed_patches.append(patch)
+        feedback = verdict and abridge(verdict.feedback, _FEEDBACK)
+        left = self.limits.checks - self._failures
+        self._say(_prompt("checked", verdict=verdict, feedback=feedback, left=left))
+
+    async def _submit(
+        self, ctx: Context, turn: Turn[str], tree: str, test: ReproductionTest | None
+    ) -> tuple[Thought, Verdict | None]:
+        """Check the patch, and record it after its cause."""
+        job, parent = ctx.job, self.last
+        if self.test and not test:
+            tree = job.code.store.write(tree, {self.test.path: None})
+        verdict = await checking.verify(ctx, tree, test)
+        fields = {"model": turn.reply.model, "calls": turn.reply.calls}
+        text, first = turn.answer or self.cause, job.definition.steps[0]
+        if first.proof == "citation" and not job.definition.is_refactoring and self.cause:
+            parent, text = ctx.add(parent, first.name, self.cause, **fields), turn.answer or ""
+            text = "" if text == self.cause else text
+        shown = (checking.evidence(job, test),) if test else ()
+        step = patches.step_of(job)
+        self.last = patches.record(ctx, parent, step, text, tree, verdict, shown, **fields)
+        return checking.report(ctx, self.last, test), verdict
+
+    def _say(self, text: str) -> None:
+        self.state = self.state.fork(text) if text else self.state
+
+
+def instructions(job: Job, limits: AttemptLimits, *, has_test: bool) -> str:
+    suite = job.failure.suite
+    return _prompt(
+        "attempt",
+        refactoring=job.definition.is_refactoring,
+        reproduce=checking.needs_test(job) and not has_test,
+        checked=bool(job.verifier or suite or has_test),
+        suite=suite and suite.check.command,
+        limits=limits,
+    )

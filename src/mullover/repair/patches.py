@@ -5,8 +5,9 @@ from typing import Any
 
 from mullover.context import Context
 from mullover.context.job import Job
+from mullover.core.check import Verdict
 from mullover.core.text import shorten
-from mullover.core.thought import Link, Thought, verdict_data, verdict_of
+from mullover.core.thought import Evidence, Link, Thought, verdict_data, verdict_of
 from mullover.repair.citations import cite_changes
 from mullover.tasks.definition import Step
 from mullover.verification.verifier import Candidate
@@ -40,16 +41,40 @@ async def submit(
     ctx: Context, parent: Thought, step: Step, text: str, tree: str, **fields: Any
 ) -> Thought:
     """Verify a patch, and record it with its verdict."""
-    evidence = cite_changes(ctx.job.code, ctx.job.failure.tree or tree, tree)
+    return record(ctx, parent, step, text, tree, await ctx.verify(Candidate(tree=tree)), **fields)
+
+
+def record(
+    ctx: Context,
+    parent: Thought,
+    step: Step,
+    text: str,
+    tree: str,
+    verdict: Verdict | None,
+    evidence: tuple[Evidence, ...] = (),
+    **fields: Any,
+) -> Thought:
+    cited = cite_changes(ctx.job.code, ctx.job.failure.tree or tree, tree)
     links = (Link(relation="revises", target=parent.id),) if verdict_of(parent) else ()
-    fields |= {"snapshot": tree, "evidence": evidence, "links": links}
-    text = text or "A change to " + ", ".join(citation.source for citation in evidence)
-    if not (verdict := await ctx.verify(Candidate(tree=tree))):
+    fields |= {"snapshot": tree, "evidence": (*cited, *evidence), "links": links}
+    text = text or f"A change to {', '.join(c.source for c in cited) or 'the files'}."
+    if not verdict:
         return ctx.add(parent, step.name, text, **fields)
 
     thought = ctx.add(parent, step.name, text, data=verdict_data(verdict), **fields)
     score = 1 if verdict.verified else _FAILED + (0.9 - _FAILED) * verdict.progress
     return ctx.assess(thought, score, "check", verdict.reason)
+
+
+def failed(thoughts: Iterable[Thought]) -> list[Thought]:
+    return [t for t in thoughts if (verdict := verdict_of(t)) and not verdict.verified]
+
+
+def changed_lines(job: Job, base: str | None, thought: Thought) -> str:
+    """Return a thought's change to `base`, with no lines of context."""
+    assert base and thought.snapshot
+    lines = job.code.store.diff(base, thought.snapshot).split("\n")
+    return "\n".join(line for line in lines if line[:1] in ("+", "-") and line[:4] != "--- ")
 
 
 def diff(job: Job, thought: Thought) -> str:

@@ -14,6 +14,7 @@ from mullover.core.thought import Evidence, Link, Thought
 from mullover.repair import patches
 from mullover.repair.citations import cite
 from mullover.repair.code_writer import CodeWriter
+from mullover.repair.commands import run_command
 from mullover.runtime.pool import ModelRef
 from mullover.runtime.replies import ParseError
 from mullover.search.proposers.output import Item
@@ -21,10 +22,8 @@ from mullover.search.proposers.request import ExpansionRequest
 from mullover.search.proposers.writer import Draft, StepWriter
 from mullover.tasks.definition import Step
 from mullover.workspace.edits import Edit, EditError
-from mullover.workspace.secrets import without_secrets
 
 _PROBE_SCORES = {"CONFIRMED": 0.9, "REFUTED": 0.0, None: 0.5}
-_PROBE_SECONDS = 30
 _PROBE_OUTPUT = 2000
 
 
@@ -117,15 +116,7 @@ class ProbeWriter(ProofWriter):
         return ctx.assess(thought, _PROBE_SCORES[outcome], "check", reason)
 
     async def _run(self, command: str) -> str:
-        code, check, baseline = self.job.code, self.job.failure.check, self.job.failure.baseline
-        tree = without_secrets(code.store, code.snapshot.tree, self.tree)
-        setup = check and check.setup
-        script = f"( {setup}\n) >/dev/null 2>&1\n{command}" if setup else command
-        seconds = max(_PROBE_SECONDS, baseline.timeout if setup and baseline else 0)
-        run = await (await code.runner()).run(tree, script, timeout=seconds)
-        ending = f"ended at the {run.limit} limit" if run.limit else f"exit {run.exit_status}"
-        output = shorten(run.output.strip(), _PROBE_OUTPUT)
-        return output if run.exit_status == 0 else f"{output}\n({ending})".strip()
+        return shorten((await run_command(self.job, self.tree, command)).text, _PROBE_OUTPUT)
 
 
 class PatchWriter(ProofWriter):

@@ -1,140 +1,102 @@
 """The main job: find the cheapest patch that passes the check.
 
-    collect_context   1. Run the check on the untouched code, to learn which tests fail.
-                      2. Rank the functions that may be at fault.
-    repair            3. If there is no check, have a model write a failing test.
-                      4. Ask for a patch outright.
-                      5. If that fails, try mutations, which cost no tokens.
-                      6. If those fail, search a tree of causes, probes and patches.
-                      7. Write up the patch that passed.
+`baseline.collect_context` has run the check on the untouched code, and ranked the suspects.
 
-Steps 5 and 6 run only if no patch is verified yet. A refactoring takes the same steps, except
-3 and 5, with a check that must keep passing.
+    1. Brief the model: the failure, the failing test and the top suspects.
+    2. Let it make an attempt, in which the check runs after every edit.
+    3. If that fails, start afresh with a summary, on the next `--escalate` model if there is one.
+    4. If that fails too, probe several causes, and make an attempt at each one that survives.
+
+It stops at the first patch that passes. Without a failing check, an attempt first writes a test
+that reproduces the symptom, and the project's existing suite guards the patch.
 """
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from mullover.context import Context
 from mullover.context.job import Job
-from mullover.context.repository import FailureContext
-from mullover.context.selection import is_alive, is_verified
-from mullover.core.budget import Exhausted
-from mullover.core.check import CheckSpec
-from mullover.core.errors import ConfigError, ProviderError
-from mullover.core.text import count, headline
+from mullover.context.selection import best_so_far
 from mullover.core.thought import Thought
-from mullover.localization import localize
-from mullover.repair import causes, infill, mutation, reproduction
-from mullover.repair.attempt import attempt_patch
-from mullover.repair.proofs import writer_for
-from mullover.runtime.replies import ParseError
-from mullover.search.tree import TreeSearch, finish
-from mullover.verification import is_test
-from mullover.workspace.edits import EditError
-
-_REPRODUCTION_TRIES = 2
+from mullover.localization.briefing import briefing
+from mullover.repair import by_steps, causes, checking, infill, regression
+from mullover.repair.attempt import Attempt, AttemptLimits
+from mullover.repair.suite import with_suite
+from mullover.runtime.pool import ModelRef
+from mullover.search.tree import TreeSearch
 
 
-async def collect_context(ctx: Context, tree: str, symptom: str, check: CheckSpec | None) -> Job:
-    """Return the job with the baseline, the suspects and the verifier. No model is asked."""
-    code, refactoring = ctx.job.code, ctx.job.definition.is_refactoring
-
-    async def perform() -> FailureContext:
-        runner = await code.runner()
-        rank = partial(localize, runner, tree, symptom, spec=check, refactoring=refactoring)
-        if not check:
-            ranked = await rank(baseline=None, protected=is_test)
-            return FailureContext(tree=tree, localization=ranked)
-
-        ctx.progress(f"Running {headline(check.command)} (sandbox: {runner.sandbox.tier})")
-        checker = await code.checker(check, tree)
-        baseline = await checker.baseline(symptom, expect_failure=not refactoring)
-        protected = partial(checker.protected, baseline=baseline)
-        ranked = await rank(baseline=baseline, protected=protected)
-        # A check that never runs the suspects could verify no patch to them.
-        if paths := sorted({suspect.path for suspect in ranked.suspects}):
-            await checker.require_live(baseline, paths)
-        return FailureContext(tree=tree, check=check, baseline=baseline, localization=ranked)
-
-    arguments = [tree, check and check.command]
-    failure = await ctx.call("collect_context", arguments, perform, FailureContext)
-    _announce(ctx, failure)
-    failure = failure.with_files(ctx.job.failure.localization.files)
-    verifier = code.verifier(failure)
-    return replace(ctx.job, failure=failure, verifier=verifier, wants_patch=bool(verifier))
+@dataclass(frozen=True)
+class RepairSettings:
+    limits: AttemptLimits
+    causes: int
+    """The most causes to probe."""
+    search: TreeSearch
+    """The search of a model that infills."""
+    max_mutations: int
 
 
-async def repair(
-    ctx: Context, problem: Thought, search: TreeSearch, max_mutations: int
+async def repair(ctx: Context, problem: Thought, settings: RepairSettings) -> Thought | None:
+    """Return the verified patch or else the best one, or the reason for giving up."""
+    ctx = await with_suite(ctx)
+    ctx = ctx.with_job(briefing=await _briefing(ctx, problem))
+    last = await _escalate(ctx.scope(), problem, settings)
+    while len((later := ctx.scope()).hints()) > last.hints_taken:  # from `resume --hint`
+        await last.run(later)
+    if last.passed and last.test and not ctx.job.suite_is_check:
+        ctx.warn(checking.OWN_TEST)
+    return last.ending or best_so_far(ctx.thoughts(), ctx.lineage)
+
+
+async def _briefing(ctx: Context, problem: Thought) -> str:
+    job, ladder = ctx.job, _ladder(ctx.job)
+    size = min(model.profile.briefing_size for model in _without_infill(job, ladder) or ladder)
+    command = job.failure.check and job.failure.check.command
+    text = briefing(job.failure.localization, size, command, job.code.snapshot.subfolder)
+    return "\n\n".join(filter(None, [text, await regression.culprit(ctx, problem)]))
+
+
+async def _escalate(ctx: Context, problem: Thought, settings: RepairSettings) -> Attempt:
+    """Spend more only after a failure. Return the attempt that ended the work."""
+    job, ladder = ctx.job, _ladder(ctx.job)
+    failed: list[Attempt] = []
+    for number, model in enumerate(ladder):
+        is_last = number == len(ladder) - 1
+        if failed:
+            ctx.progress(f"That attempt failed. Starting afresh on {model.name}.")
+        attempt = Attempt.after(failed, job, problem, model, settings.limits)
+        if infill.suits(job, model):
+            scope = ctx.scope()
+            attempt.adopt(scope, await _by_infill(scope, problem, model, settings, is_last))
+        else:
+            await attempt.run(ctx.scope())
+        if attempt.passed or (attempt.gave_up and (is_last or not job.escalation)):
+            return attempt
+        failed.append(attempt)
+
+    if not (models := _without_infill(job, job.escalation[-1:] or job.workers)):
+        return failed[-1]
+    ctx.progress("No attempt passed. Probing several causes.")
+    ctx = ctx.with_job(workers=models, ratio=job.ratio if models == job.workers else None)
+    return await causes.search(ctx, problem, failed, settings.causes, settings.limits) or failed[-1]
+
+
+def _ladder(job: Job) -> list[ModelRef]:
+    """Return the model of each attempt before the causes are probed."""
+    if job.escalation or infill.suits_all(job):
+        return [job.lead, *job.escalation]
+    return [job.lead, *job.assign(1, job.variant + 1)]
+
+
+def _without_infill(job: Job, models: Sequence[ModelRef]) -> tuple[ModelRef, ...]:
+    return tuple(model for model in models if not infill.suits(job, model))
+
+
+async def _by_infill(
+    ctx: Context, problem: Thought, model: ModelRef, settings: RepairSettings, is_last: bool
 ) -> Thought | None:
-    """Return the last thought of the best answer, or None if there is none."""
-    task, has_users_check = ctx.job.definition, bool(ctx.job.verifier)
-    fixes_a_bug = bool(task.patch_step) and not task.is_refactoring
-    if fixes_a_bug and not has_users_check:
-        ctx, problem = await _reproduce(ctx, problem)
-
-    tried = []
-    if ctx.job.verifier:
-        first = await attempt_patch(ctx, problem)
-        if is_verified(first):
-            return await _write_up(ctx, first)
-        ctx.progress("The first try did not pass.")
-        tried = [first] if first.score else []
-
-    # A model that can find the fault is a better bet, and a model's own test is too easily passed.
-    mutates = fixes_a_bug and has_users_check and infill.suits_all(ctx.job)
-    if mutates and (mutant := await mutation.search(ctx.scope(), problem, max_mutations)):
-        return await _write_up(ctx, mutant)
-
-    search = search.sized(ctx.job, problem)
-    ctx, problem = await search.prepare(ctx, problem)
-    best = await causes.search(ctx, problem, search, tried)
-    best = best and await _write_up(ctx.scope(), best)
-    return best if best and is_alive(best) else None
-
-
-async def _reproduce(ctx: Context, problem: Thought) -> tuple[Context, Thought]:
-    """Make a model's failing test the check. If none fails, nothing changes."""
-    feedback = ""
-    for _ in range(_REPRODUCTION_TRIES):
-        try:
-            test = await reproduction.write_test(ctx, problem, feedback)
-            job = await collect_context(ctx, test.tree, problem.text, test.check)
-        except (ParseError, EditError, ConfigError) as error:
-            feedback = str(error)
-            continue
-        ctx.warn("A model wrote the test, so passing it proves little. Give --check to verify.")
-        ctx = ctx.scope()
-        ctx.job = job
-        fields = {"model": test.model, "snapshot": test.tree, "evidence": (test.evidence,)}
-        return ctx, ctx.pose(problem, problem.text, data=job.failure.facts, **fields)
-    ctx.warn("No test reproduced the problem, so nothing checks the patch. Give --check to verify.")
-    return ctx, problem
-
-
-async def _write_up(ctx: Context, winner: Thought) -> Thought:
-    """Explain the patch. A verified one is worth returning even if that fails."""
-    try:
-        if is_verified(winner) and infill.suits_all(ctx.job):
-            return await infill.explain(ctx, winner)
-        return await finish(ctx, winner, writer_for)
-    except (Exhausted, ProviderError, ParseError) as why:
-        if not any(map(is_verified, ctx.trajectory(winner).path)):
-            raise
-        ctx.warn(f"The patch is verified, but the write-up was left out. {why}")
-        return winner
-
-
-def _announce(ctx: Context, failure: FailureContext) -> None:
-    if not (baseline := failure.baseline):
-        return
-    for warning in baseline.warnings:
-        ctx.warn(warning)
-    if baseline.failing_tests:
-        state = f"To fix: {count(len(baseline.failing_tests), 'failing test')}."
-    else:
-        state = "It passes." if baseline.run.exit_status == 0 else "To fix: the check."
-    names = ", ".join(code.name or code.path for code in failure.localization.suspects[:3])
-    ctx.progress(f"{state} First suspects: {names}" if names else state)
-    ctx.reserve_time(4 * baseline.run.seconds + 1)
+    """A small model rewrites suspects that code names, and code tries mutations."""
+    workers = ctx.job.workers if infill.suits_all(ctx.job) and model in ctx.job.workers else (model,)
+    ctx = ctx.with_job(workers=workers, ratio=None, briefing="")
+    tries = None if is_last else settings.limits.checks
+    return await by_steps.repair(ctx, problem, settings.search, settings.max_mutations, tries)

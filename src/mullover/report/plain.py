@@ -111,7 +111,7 @@ def _verification(result: Result) -> str:
     reason = result.details.get("verdict")
     if result.verification == "unchecked":
         line = "Unchecked: no --check was given."
-        line += f" By the model's own test, {reason}." if reason else ""
+        line += f" {reason[0].upper()}{reason[1:]}." if reason else ""
     elif result.verification == "verified":
         line = f"Verified: {reason}."
     else:
@@ -125,7 +125,9 @@ def _verification(result: Result) -> str:
 
 
 def named_checks(result: Result) -> list[tuple[str, CheckRun]]:
-    return list(zip(("before", "after", "confirm"), result.checks, strict=False))
+    has_suite = {"suite", "reproduction"} <= result.details.keys()
+    names = ("before", "after", *["suite"] * has_suite, "confirm")
+    return list(zip(names, result.checks, strict=False))
 
 
 def check_run(run: CheckRun) -> str:
@@ -172,6 +174,8 @@ def next_step(result: Result) -> str | None:
     is_transient = result.error and result.error.kind in ("provider", "store", "internal")
     if result.stop_reason == "cancelled" or is_transient:
         return f"To go on: mullover resume {run}"
+    if result.technique == "repair" and result.stop_reason == "finished" and not result.patch:
+        return f'To go on with a hint: mullover resume {run} --hint "..."'
     if result.patch:
         return f"To apply the patch all the same: mullover apply --force {run}"
     if result.stop_reason == "finished" and result.answer is None:

@@ -112,6 +112,20 @@ class Journal(Database):
             f"DELETE FROM effects WHERE {chosen} OR kind = 'decision' AND seq > ?2", names, first
         )
 
+    def add_hint(self, text: str) -> None:
+        """Store what the user adds on resuming, with the point that the run has reached."""
+        [(after,)] = self._sql("SELECT ifnull(max(seq), 0) FROM effects")
+        self.set_fact("hints", [*(self.fact("hints") or ()), (text, after)])
+
+    def hints(self, scope: str) -> list[str]:
+        """Return the hints that were given before this scope first asked a model."""
+        if not (hints := self.fact("hints")):
+            return []
+        [(first,)] = self._sql(
+            "SELECT min(seq) FROM effects WHERE kind = 'model' AND key GLOB ?", f"{scope}[.#]*"
+        )
+        return [text for text, after in hints if first is None or after < first]
+
     def begin_attempt(self, key: str, now: float, bound: Charge) -> int:
         """Charge an attempt's upper bound. That charge remains unless the attempt is updated."""
         rows = self._sql(

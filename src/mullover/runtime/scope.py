@@ -198,6 +198,10 @@ class Scope:
         own = f"{self._path}.".lstrip(".")
         return [thought for key, thought in self._run.thoughts.items() if key.startswith(own)]
 
+    def hints(self) -> list[str]:
+        """Return what the user has added by `resume --hint`. Call it before asking in this scope."""
+        return self._run.journal.hints(self._path)
+
     def progress(self, text: str) -> None:
         self._run.emit("progress", text)
 

@@ -2,7 +2,7 @@
 
 from mullover.context import Context, user
 from mullover.core.thought import Thought
-from mullover.repair.attempt import attempt_patch
+from mullover.repair.one_call import attempt_patch
 from mullover.tasks.templates import prompts_beside
 
 _prompt = prompts_beside(__file__)

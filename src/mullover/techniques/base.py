@@ -13,7 +13,7 @@ from mullover.core.errors import ConfigError
 from mullover.core.frozen import Frozen
 from mullover.core.text import headline
 from mullover.core.thought import Thought
-from mullover.repair.attempt import as_patch
+from mullover.repair.one_call import as_patch
 from mullover.runtime.replies import ParseError
 
 Nested = Annotated[

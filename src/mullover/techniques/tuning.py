@@ -14,6 +14,7 @@ from mullover.techniques.direct import Direct
 from mullover.techniques.pal import Pal
 from mullover.techniques.react import React
 from mullover.techniques.refine import Refine
+from mullover.techniques.repair import Repair
 from mullover.techniques.think import Think
 from mullover.techniques.tree import Tree
 from mullover.techniques.tree.options import TreeOptions
@@ -21,6 +22,7 @@ from mullover.techniques.vote import Vote
 
 
 class Tuning(TreeFlags):
+    repair: Repair = Repair()
     direct: Direct = Direct()
     cot: Cot = Cot()
     vote: Vote = Vote()
@@ -46,6 +48,8 @@ class Tuning(TreeFlags):
 
     def chain(self, name: str, *outer: str) -> list[str]:
         """Return this technique, those nested in it, and so on."""
+        if name == "repair":  # A small model's repair is a tree search.
+            return [name, *self.chain("tree", name, *outer)]
         key = "expand" if name == "tree" else "of"
         if (nested := getattr(getattr(self, name), key, None)) is None:
             return [name]

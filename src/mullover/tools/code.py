@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from mullover.core.excerpt import Excerpt
 from mullover.core.paths import is_secret
@@ -26,6 +26,9 @@ class CodeTools:
     tree: str
     may_edit: bool
     verifier: Verifier | None
+
+    EDITS: ClassVar[tuple[str, ...]] = ("edit", "move", "reproduce")
+    """The tools that change the tree, here or in a subclass."""
 
     @property
     def functions(self) -> list[Callable[..., Any]]:
@@ -90,7 +93,7 @@ def _defines(code: Excerpt, name: str, line: int) -> bool:
 
 
 def _shown(excerpts: Iterable[Excerpt]) -> str:
-    shown = (f"{code.path}, lines {code.start}-{code.end}:\n{code.shown}" for code in excerpts)
+    shown = (f"{code.path}:\n{code.numbered}" for code in excerpts)
     return "\n".join(shown) or "Nothing was found."
 
 

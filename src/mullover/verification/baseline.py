@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Literal
 
 from mullover.core.check import Baseline, CheckSpec
 from mullover.core.errors import ConfigError
@@ -31,15 +32,15 @@ class BaselineRunner:
     base: str
     protection: Protection
 
-    async def baseline(self, symptom: str, expect_failure: bool) -> Baseline:
+    async def baseline(self, symptom: str, expect: Literal["failure", "success", "guard"]) -> Baseline:
         first = await self.check.run(self.base, self.spec.timeout or DEFAULT_TIMEOUT)
         self._require_started(first)
         blocked = self._sandbox_failures(first, symptom)
-        if expect_failure:
-            failing = self._tests_to_fix(first, symptom, blocked)
-        else:
-            failing = []
+        failing = self._tests_to_fix(first, symptom, blocked) if expect == "failure" else []
+        if expect == "success":
             self._require_passing(first)
+        elif expect == "guard":
+            self._require_some_passing(first)
         if self.confirm:
             # Only to learn that it starts: on the base it may fail or hang like the check.
             self._require_found(await self.confirm.run(self.base, _MIN_TIMEOUT), "--confirm")
@@ -67,6 +68,7 @@ class BaselineRunner:
             timeout=self._timeout(first),
             failing_tests_timeout=failing_tests_timeout,
             plugin=first.plugin,
+            guard=expect == "guard",
             warnings=tuple(_warnings(first, flaky, blocked)),
         )
 
@@ -103,6 +105,16 @@ class BaselineRunner:
         if self.spec.targets:
             raise ConfigError("--target names a failing test, and a refactoring has none. Drop it.")
 
+    def _require_some_passing(self, first: SuiteRun) -> None:
+        ended = first.succeeded or bool(first.results and first.results.complete and first.failing)
+        if not ended or first.limit or first.run.passed == 0:
+            raise ConfigError(
+                "On the code as it stands, no test is seen to pass in a complete run. "
+                f"Narrow --check to what passes, or drop --reproduce.{_output(first)}"
+            )
+        if self.spec.targets:
+            raise ConfigError("--target names a failing test, and --reproduce writes one. Drop one.")
+
     def _sandbox_failures(self, first: SuiteRun, symptom: str) -> dict[str, str]:
         """Return the tests that fail only because of the sandbox, each with cause and cure."""
         if first.succeeded or first.run.sandbox == "none":
@@ -134,7 +146,8 @@ class BaselineRunner:
             cure = " If a skipped test needs a variable or a folder, pass --env or --mount."
             raise ConfigError(
                 f"The check passes already{counts}, so it cannot tell a fix from no fix. "
-                f"Give a --check that fails because of the bug.{cure if run.skipped else ''}"
+                "Give a --check that fails because of the bug, or add --reproduce to have a model "
+                f"write a failing test.{cure if run.skipped else ''}"
             )
         named = self._named_tests(first, symptom)
         for test in named:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from mullover.core.check import Baseline, CheckRun, CheckSpec, Verdict
 from mullover.core.errors import ConfigError
 from mullover.core.text import count, headline
+from mullover.verification import broken_code
 from mullover.verification.baseline import DEFAULT_TIMEOUT, BaselineRunner
 from mullover.verification.comparison import MAX_UNVERIFIED_PROGRESS, rejection
 from mullover.verification.file_roles import is_code, is_test
@@ -16,10 +17,6 @@ from mullover.verification.protection import Protection
 from mullover.verification.results import SuiteResults
 from mullover.workspace.runner import Runner
 from mullover.workspace.store import FOLDER_MODE
-
-# No `except` swallows this, a linter accepts it, and its status is unlike a bug's.
-_BROKEN_PYTHON = b"import os\n\nos._exit(86)\n"
-_BROKEN = b")} broken on purpose {(\n"
 
 
 class Checker:
@@ -32,15 +29,17 @@ class Checker:
         self._check = Launcher(runner, spec.command, spec.setup, spec.junit)
         self._confirm = Launcher(runner, spec.confirm, spec.setup) if spec.confirm else None
         self._protection = Protection(runner.store, runner.snapshot, spec, base)
+        self._on_base = BaselineRunner(self._check, self._confirm, spec, base, self._protection)
         self._verdicts: dict[str, asyncio.Task[Verdict]] = {}
         self._waiters: Counter[asyncio.Task[Verdict]] = Counter()
 
     async def baseline(self, symptom: str, *, expect_failure: bool = True) -> Baseline:
         """Run the check on the base. Raise `ConfigError` if it could not verify a patch."""
-        runner = BaselineRunner(
-            self._check, self._confirm, self._spec, self._base, self._protection
-        )
-        return await runner.baseline(symptom, expect_failure)
+        return await self._on_base.baseline(symptom, "failure" if expect_failure else "success")
+
+    async def guard_baseline(self) -> Baseline:
+        """Like `baseline`, for a suite that a patch must not break. Some tests may fail already."""
+        return await self._on_base.baseline("", "guard")
 
     def protected(self, path: str, baseline: Baseline) -> bool:
         """Whether any change to this file would be refused."""
@@ -125,6 +124,8 @@ class Checker:
 
     async def _invalid_pass(self, baseline: Baseline, tree: str) -> str | None:
         """Return the reason why a pass says nothing of the changed code, if there is one."""
+        if baseline.guard:
+            return None
         before, changes = self._store.files(self._base), self._store.changes(self._base, tree)
         changed = [path for path, node in changes.items() if node and node.mode != FOLDER_MODE]
         added_tests = [path for path in changed if is_test(path) and path not in before]
@@ -147,8 +148,7 @@ class Checker:
         return await self._check.run(tree, baseline.timeout, plugin=baseline.plugin, fresh=fresh)
 
     def _corrupt(self, tree: str, paths: Iterable[str]) -> str:
-        contents = {path: _BROKEN_PYTHON if path.endswith(".py") else _BROKEN for path in paths}
-        return self._store.write(tree, contents)
+        return broken_code.replaced(self._store, tree, paths)
 
 
 def _is_unchanged(baseline: Baseline, outcome: SuiteRun) -> bool:

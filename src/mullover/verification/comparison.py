@@ -12,6 +12,7 @@ from mullover.verification.results import SuiteResults, is_within
 MAX_UNVERIFIED_PROGRESS = 0.9
 """The most progress that a candidate can make without being verified."""
 _MAX_REPORTS = 3
+_MAX_NAMED = 20
 
 
 def rejection(baseline: Baseline, outcome: SuiteRun, *, whole: bool = True) -> Verdict | None:
@@ -54,6 +55,8 @@ def rejection(baseline: Baseline, outcome: SuiteRun, *, whole: bool = True) -> V
         reason=reason,
         feedback=_feedback([*unfixed, *broken], results) or outcome.tail,
         runs=(outcome.run,),
+        fixed=tuple(test for test in baseline.failing_tests if test not in unfixed)[:_MAX_NAMED],
+        broken=tuple(broken[:_MAX_NAMED]),
     )
 
 

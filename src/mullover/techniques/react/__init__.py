@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from pydantic import Field
 
-from mullover.agent.loop import Agent, Turn, code_tools
+from mullover.agent.loop import Agent, Turn, editing_tools
 from mullover.agent.protocol import Output
 from mullover.agent.state import AgentState
 from mullover.agent.thoughts import record
@@ -25,9 +25,9 @@ class React(Builtin):
 
     async def run(self, ctx: Context, problem: Thought) -> Thought:
         model, toolbox = ctx.job.lead, ctx.job.tools
-        tools = await toolbox.specs(ctx, code_tools(ctx, problem.snapshot, may_edit=True))
+        tools = await toolbox.specs(ctx, editing_tools(ctx, problem.snapshot))
         tools = [tool for tool in tools if not (tool.name == "think" and model.profile.thinks)]
-        agent = Agent(problem, model, toolbox, tools, Output(str.strip), may_edit=True)
+        agent = Agent(problem, model, toolbox, tools, Output(str.strip), editing_tools)
         brief = user(_prompt("react", patch=ctx.job.wants_patch), closing(ctx, problem))
         state = AgentState((brief,), problem.snapshot)
 

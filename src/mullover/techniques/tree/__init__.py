@@ -6,7 +6,8 @@ from functools import partial
 from mullover.context import Context
 from mullover.core.thought import PROBLEM_KINDS, Thought
 from mullover.domains.math.word_problems import is_word_problem
-from mullover.repair.workflow import repair
+from mullover.repair import by_steps
+from mullover.repair.suite import with_suite
 from mullover.search.policies.base import Policy
 from mullover.search.proposers.request import ProposalStrategy
 from mullover.search.proposers.stepwise import Stepwise
@@ -35,7 +36,8 @@ class Tree(Builtin, TreeFlags, TreeOptions):
             preface=self._in_moves if self._structure else None,
         )
         if ctx.job.on_code:
-            return await repair(ctx, root, search, max_mutations=self.slips) or problem
+            ctx = await with_suite(ctx)
+            return await by_steps.repair(ctx, root, search, max_mutations=self.slips) or problem
         if self._structure and ctx.job.definition.planned:
             found = await self._in_moves(ctx, root)
             return problem if found is root else found

@@ -1,0 +1,110 @@
+"""A patch by the task's own steps: for `--technique tree`, and for a model that infills.
+
+    1. If there is no check, have a model write a failing test.
+    2. Ask for a patch outright.
+    3. If that fails, try mutations, which cost no tokens.
+    4. If those fail, search a tree of causes, probes and patches.
+    5. Write up the patch that passed.
+
+A refactoring takes the same steps, except 1 and 3, with a check that must keep passing.
+"""
+
+from dataclasses import replace
+
+from mullover.context import Context
+from mullover.context.job import Job
+from mullover.context.repository import Suite
+from mullover.context.selection import is_alive, is_verified
+from mullover.core.budget import Exhausted
+from mullover.core.check import Verdict
+from mullover.core.errors import ConfigError, ProviderError
+from mullover.core.thought import Thought
+from mullover.repair import checking, infill, mutation, reproduction, step_search
+from mullover.repair.baseline import collect_context
+from mullover.repair.one_call import attempt_patch
+from mullover.repair.proofs import writer_for
+from mullover.runtime.replies import ParseError
+from mullover.search.tree import TreeSearch, finish
+from mullover.verification.verifier import Candidate
+from mullover.workspace.edits import EditError
+
+_REPRODUCTION_TRIES = 2
+
+
+async def repair(
+    ctx: Context, problem: Thought, search: TreeSearch, max_mutations: int, tries: int | None = None
+) -> Thought | None:
+    """Return the last thought of the best answer, if any. So many `tries` replace the search."""
+    task, has_users_check = ctx.job.definition, bool(ctx.job.verifier)
+    fixes_a_bug = bool(task.patch_step) and not task.is_refactoring
+    if fixes_a_bug and not has_users_check:
+        ctx, problem = await _reproduce(ctx, problem)
+
+    tried = []
+    if ctx.job.verifier:
+        for variant in range(tries or 1):
+            first = await attempt_patch(ctx.with_job(variant=variant) if variant else ctx, problem)
+            if is_verified(first):
+                return await _write_up(ctx, first)
+        ctx.progress("The first try did not pass.")
+        tried = [first] if first.score else []
+
+    # A model that can find the fault is a better bet, and a model's own test is too easily passed.
+    mutates = fixes_a_bug and has_users_check and infill.suits_all(ctx.job)
+    if mutates and (mutant := await mutation.search(ctx.scope(), problem, max_mutations)):
+        return await _write_up(ctx, mutant)
+
+    if tries:
+        return None
+    search = search.sized(ctx.job, problem)
+    ctx, problem = await search.prepare(ctx, problem)
+    best = await step_search.search(ctx, problem, search, tried)
+    best = best and await _write_up(ctx.scope(), best)
+    return best if best and is_alive(best) else None
+
+
+async def _reproduce(ctx: Context, problem: Thought) -> tuple[Context, Thought]:
+    """Make a model's failing test the check. If none fails, nothing changes."""
+    feedback = ""
+    for _ in range(_REPRODUCTION_TRIES):
+        try:
+            test = await reproduction.write_test(ctx, problem, feedback)
+            job = await collect_context(ctx, test.tree, problem.text, test.check)
+        except (ParseError, EditError, ConfigError) as error:
+            feedback = str(error)
+            continue
+        if not job.suite_is_check:
+            ctx.warn(checking.OWN_TEST)
+        ctx = ctx.scope()
+        ctx.job = _guarded(job, ctx.job.failure.suite)
+        fields = {"model": test.model, "snapshot": test.tree, "evidence": (test.evidence,)}
+        posed = ctx.pose(problem, problem.text, data=job.failure.facts, **fields)
+        found = {"path": test.evidence.source, "command": test.check.command}
+        found["failure"] = job.failure.localization.failure
+        return ctx, ctx.report(checking.report(ctx, posed, None), reproduction=found)
+    ctx.warn("No test reproduced the problem, so nothing checks the patch. Give --check to verify.")
+    return ctx, problem
+
+
+def _guarded(job: Job, suite: Suite | None) -> Job:
+    """Make the job's verifier, which runs a model's test, also run the existing suite."""
+    own, job = job.verifier, replace(job, failure=job.failure.model_copy(update={"suite": suite}))
+
+    async def verifier(candidate: Candidate, /) -> Verdict | None:
+        assert own and candidate.tree
+        return await checking.guarded(job, await own(candidate), candidate.tree)
+
+    return replace(job, verifier=verifier)
+
+
+async def _write_up(ctx: Context, winner: Thought) -> Thought:
+    """Explain the patch. A verified one is worth returning even if that fails."""
+    try:
+        if is_verified(winner) and infill.suits_all(ctx.job):
+            return await infill.explain(ctx, winner)
+        return await finish(ctx, winner, writer_for)
+    except (Exhausted, ProviderError, ParseError) as why:
+        if not any(map(is_verified, ctx.trajectory(winner).path)):
+            raise
+        ctx.warn(f"The patch is verified, but the write-up was left out. {why}")
+        return winner

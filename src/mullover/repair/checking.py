@@ -1,0 +1,135 @@
+"""What checks an attempt's patch: the user's check, or a model's test and the existing suite."""
+
+from typing import Self
+
+from mullover.context import Context
+from mullover.context.job import Job
+from mullover.core.check import Baseline, CheckSpec, Verdict
+from mullover.core.errors import ConfigError
+from mullover.core.frozen import Frozen
+from mullover.core.thought import Evidence, Thought
+from mullover.localization.failure import abridge
+from mullover.verification.own_errors import own_error
+from mullover.verification.verifier import Candidate
+from mullover.workspace.edits import locate
+
+TEST_SECONDS = 60
+_FAILURE = 1500  # characters
+OWN_TEST = "A model wrote the test, so passing it proves little. Give --check to verify."
+
+
+class ReproductionTest(Frozen):
+    """A model's test of the symptom, and how it does on the untouched code."""
+
+    path: str
+    command: str
+    tree: str = ""
+    """The untouched code with this test."""
+    baseline: Baseline | None = None
+    """Set if it reproduces the symptom."""
+    output: str = ""
+    """How it fails or, without a baseline, why that shows nothing."""
+
+    @property
+    def reproduces(self) -> bool:
+        return self.baseline is not None
+
+    def spec(self, job: Job) -> CheckSpec:
+        setup = job.failure.suite and job.failure.suite.check.setup
+        return CheckSpec(command=self.command, setup=setup, timeout=TEST_SECONDS)
+
+    def with_outcome(self, baseline: Baseline | None, output: str) -> Self:
+        return self.model_copy(update={"baseline": baseline, "output": abridge(output, _FAILURE)})
+
+
+def needs_test(job: Job) -> bool:
+    return not job.verifier and not job.definition.is_refactoring
+
+
+def replace_test(
+    job: Job, tree: str, old: ReproductionTest | None, path: str, command: str
+) -> tuple[ReproductionTest, str]:
+    """Return the test that has just been written, and the tree without the one before it."""
+    path = locate(job.code.store, job.code.snapshot, tree, path)
+    if old and old.path != path:
+        tree = job.code.store.write(tree, {old.path: None})
+    return ReproductionTest(path=path, command=command), tree
+
+
+async def try_test(ctx: Context, tree: str, test: ReproductionTest) -> ReproductionTest:
+    """Run the test, as it stands in `tree`, on the untouched code."""
+    job, store = ctx.job, ctx.job.code.store
+    assert job.failure.tree
+    base = store.write(job.failure.tree, {test.path: store.read(tree, test.path)})
+    if base == test.tree:
+        return test
+    test = test.model_copy(update={"tree": base})
+
+    async def perform() -> ReproductionTest:
+        try:
+            baseline = await (await job.code.checker(test.spec(job), base)).baseline("")
+        except ConfigError as error:
+            # Its cures name flags, which a model cannot pass.
+            return test.with_outcome(None, str(error).partition(", so ")[0].split("\nCorrect")[0])
+        output = "\n\n".join(baseline.failures.values()) or baseline.run.log
+        others = store.files(base).keys() - {test.path}
+        if error := own_error(output, test.path, others):
+            return test.with_outcome(None, f"The test dies of its own {error}:\n{output}")
+        return test.with_outcome(baseline, output)
+
+    return await ctx.call("reproduce", [base, test.command], perform, ReproductionTest)
+
+
+async def verify(ctx: Context, tree: str, test: ReproductionTest | None) -> Verdict | None:
+    """Return the verdict on a patch, or None if there is nothing to check it with."""
+    job, suite = ctx.job, ctx.job.failure.suite
+    if job.verifier:
+        return await ctx.verify(Candidate(tree=tree))
+    if not (test or suite):
+        return None
+
+    async def perform() -> Verdict:
+        own = None
+        if test and test.baseline:
+            checker = await job.code.checker(test.spec(job), test.tree)
+            own = await checker.assess(test.baseline, tree)
+            own = own.model_copy(update={"runs": own.runs and (test.baseline.run, *own.runs)})
+        return await guarded(job, own, tree)
+
+    return await ctx.call("verify", [tree, test and test.command], perform, Verdict)
+
+
+async def guarded(job: Job, own: Verdict | None, tree: str) -> Verdict:
+    """Add the existing suite's verdict to that of a model's own test."""
+    if own and not own.verified:
+        return own.model_copy(update={"reason": f"in the model's test, {own.reason}"})
+    facts = ["the model's test fails without the patch and passes with it"] if own else []
+    if not (suite := job.failure.suite):
+        assert own
+        return own.model_copy(update={"reason": f"{facts[0]}, but no existing test ran"})
+    checker = await job.code.checker(suite.check, suite.tree)
+    verdict = await checker.assess(suite.baseline, tree)
+    runs = verdict.runs and (*(own.runs if own else [suite.baseline.run]), *verdict.runs)
+    if not verdict.verified:
+        reason = f"in `{suite.check.command}`, {verdict.reason}"
+        return verdict.model_copy(update={"reason": reason, "runs": runs})
+    facts.append(f"no test of `{suite.check.command}` is broken")
+    if own or not needs_test(job):
+        return verdict.model_copy(update={"reason": ", and ".join(facts), "runs": runs})
+    # Without a failing test, a green suite says nothing of the fix.
+    reason, verified = f"{facts[0]}, but no test reproduced the problem", not job.suite_is_check
+    return Verdict(verified=verified, progress=0.5, reason=reason, runs=runs)
+
+
+def report(ctx: Context, patch: Thought, test: ReproductionTest | None) -> Thought:
+    """Note in the result's details which tests judged this patch."""
+    if suite := ctx.job.failure.suite:
+        ctx.report(patch, suite=suite.check.command)
+    if test and test.baseline:
+        reproduction = {"path": test.path, "command": test.command, "failure": test.output}
+        ctx.report(patch, reproduction=reproduction, targets=test.baseline.failing_tests)
+    return patch
+
+
+def evidence(job: Job, test: ReproductionTest) -> Evidence:
+    return Evidence(kind="test", source=test.path, text=job.code.text(test.tree, test.path))
