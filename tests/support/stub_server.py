@@ -13,7 +13,7 @@ the request asks for that, unless the stub was made with `streams=False`.
 
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -38,6 +38,8 @@ class Reply:
     """The part of `output_tokens` that was thinking."""
     finish: str | None = None
     """The protocol's own word for why the reply ended, in place of the usual one."""
+    edit: Callable[[list], list] = list
+    """Changes the events of a streamed reply, as to end it early."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ class Stub:
         payload, usage = self.success(reply, body, read, written)
         payload |= usage if reply.usage else {}
         if self.streams and (body.get("stream") or path.endswith("alt=sse")):
-            return 200, {}, Stream(self.streamed(payload, body))
+            return 200, {}, Stream(reply.edit(list(self.streamed(payload, body))))
         return 200, {}, payload
 
     def calls(self, reply, body):
@@ -310,6 +312,45 @@ class GoogleStub(Stub):
         yield payload | {"candidates": [{"finishReason": candidate["finishReason"]}]}
 
 
+class OllamaStub(Stub):
+    """Ollama's own API. `shown` and `running` are what it says of its model."""
+
+    endpoint = "/api/chat"
+    prompt_field = "messages"
+
+    def __init__(self, reply=lambda body: "ok", *, streams=True):
+        super().__init__(reply, streams=streams)
+        able = ["completion", "tools", "thinking"]
+        self.shown = {"capabilities": able, "model_info": {"qwen3.context_length": 40_960}}
+        self.running = []
+
+    def answer(self, path, headers, body):
+        if path == "/api/ps":
+            return 200, {}, {"models": self.running}
+        if path == "/api/show":
+            return 200, {}, self.shown
+        return super().answer(path, headers, body)
+
+    def success(self, reply, body, read, written):
+        calls = [{"function": {"name": name, "arguments": args}} for name, args in reply.tool_calls]
+        message = {"role": "assistant", "content": reply.text or ""}
+        message |= {"thinking": reply.reasoning} if reply.reasoning else {}
+        message |= {"tool_calls": calls} if calls else {}
+        reason = _finish(reply, "length", "stop", "stop")
+        payload = {"message": message, "done": True, "done_reason": reason}
+        return payload, {"prompt_eval_count": read, "eval_count": written}
+
+    def streamed(self, payload, body):
+        message, empty = payload["message"], {"role": "assistant", "content": ""}
+        parts = [{key: p} for key in ("thinking", "content") for p in _halves(message.get(key))]
+        for part in parts + [{"tool_calls": [call]} for call in message.get("tool_calls", ())]:
+            yield json.dumps({"message": empty | part, "done": False}) + "\n"
+        yield json.dumps(payload | {"message": empty}) + "\n"
+
+    def failure(self, fault):
+        return {"error": fault.message}
+
+
 def _finish(reply, cut_off, called, stopped):
     return reply.finish or (cut_off if reply.cut_off else called if reply.tool_calls else stopped)
 
@@ -329,12 +370,20 @@ class _Server(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        if isinstance(self.server.stub, OllamaStub):
+            self._respond(None)
+        else:
+            self.send_error(404)
+
     def do_POST(self):
         length = int(self.headers["Content-Length"])
         request = self.rfile.read(length)
-        if len(request) < length:  # The client gave up, or was killed.
-            return
-        answer = self.server.stub.answer(self.path, self.headers, json.loads(request))
+        if len(request) == length:  # Else the client gave up, or was killed.
+            self._respond(json.loads(request))
+
+    def _respond(self, request):
+        answer = self.server.stub.answer(self.path, self.headers, request)
         if answer is None:
             return
         status, headers, body = answer

@@ -5,29 +5,29 @@ import traceback
 
 import pytest
 
-from mullover.core.errors import PromptTooLong, ProviderError, RateLimited
-from mullover.core.model import Message, ModelRequest
+from mullover.core.errors import PromptTooLong, RateLimited
+from tests.support.model_requests import ask, raised
 from tests.support.stub_server import Fault
 
 SCHEMA = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
 
 
-def ask(**options):
-    messages = (Message(role="user", content="2 + 2?"),)
-    return ModelRequest(**{"messages": messages, "max_tokens": 77, **options})
-
-
 async def failure(model, request=None):
-    with pytest.raises(ProviderError) as raised:
-        await model.complete(request or ask())
-    assert "\n" not in str(raised.value)
-    return raised.value
+    return await raised(model.complete(request or ask()))
 
 
-async def test_a_rate_limit_says_how_long_to_wait(serve, provider):
+async def test_a_rate_limit_says_how_long_to_wait(serve, provider, send):
     model, stub = serve(provider, Fault(429, "Slow down.", retry_after=7))
-    error = await failure(model)
+    error = await raised(send(model, ask()))
     assert (type(error), error.retry_after, len(stub.requests)) == (RateLimited, 7, 1)
+
+
+@pytest.mark.parametrize(
+    ("value", "wait"), [("Thu, 01 Jan 2015 00:00:00 GMT", 0), ("inf", None), ("soon", None)]
+)
+async def test_a_wait_may_be_a_date_or_nonsense(serve, value, wait):
+    model, _ = serve("compat", Fault(503, retry_after=value))
+    assert (await failure(model)).retry_after == wait
 
 
 @pytest.mark.parametrize(
@@ -42,9 +42,11 @@ async def test_a_rate_limit_says_how_long_to_wait(serve, provider):
     ],
     ids=["500", "529", "html-502", "html-200", "other-json", "dropped"],
 )
-async def test_a_transient_fault_is_one_attempt_that_may_be_retried(serve, provider, fault, billed):
+async def test_a_transient_fault_is_one_attempt_that_may_be_retried(
+    serve, provider, send, fault, billed
+):
     model, stub = serve(provider, fault)
-    error = await failure(model)
+    error = await raised(send(model, ask()))
     assert (error.retryable, error.billed, len(stub.requests)) == (True, billed, 1)
 
 
@@ -66,12 +68,16 @@ async def test_a_request_that_hangs_can_be_cancelled(serve, provider):
     ("fault", "cure"),
     [
         (Fault(401, "Bad key."), "Check this model's `api_key`"),
+        (Fault(403, "Not yours."), "Check this model's `api_key`"),
+        (Fault(402, "Pay first."), "Add credit"),
+        (Fault(413, "Too big."), "Set this model's `context`"),
+        (Fault(422, "Something else."), "Choose another model"),
         (Fault(404, "No such model."), "Check the model's name"),
         (Fault(429, "insufficient_quota"), "Add credit"),
         (Fault(400, "Your credit balance is too low."), "Add credit"),
         (Fault(400, "Something else."), "Choose another model"),
     ],
-    ids=["401", "404", "quota", "credit", "400"],
+    ids=["401", "403", "402", "413", "422", "404", "quota", "credit", "400"],
 )
 async def test_a_permanent_fault_names_cause_and_cure(serve, provider, fault, cure):
     model, _ = serve(provider, fault)
@@ -153,6 +159,7 @@ async def test_requests_refused_together_all_switch_the_cap_once(serve, provider
     assert [body[other] for body in stub.requests[4:]] == [77] * 4
 
 
+@pytest.mark.parametrize("provider", ["anthropic", "responses", "openai", "google", "compat"])
 async def test_the_cap_is_never_dropped(serve, provider):
     model, stub = serve(provider, Fault(400, "max_tokens is not supported."))
     assert [(await failure(model)).retryable for _ in range(2)] == [True, False]
@@ -171,6 +178,15 @@ async def test_a_cap_that_is_too_high_is_lowered_to_the_limit_named(serve):
 async def test_a_refusal_of_an_option_that_was_not_sent_is_final(serve):
     model, _ = serve("compat", Fault(400, "Unsupported parameter: 'temperature'."))
     assert not (await failure(model)).retryable
+
+
+async def test_the_users_own_temperature_is_tried_and_its_refusal_announced(serve):
+    (model, stub), notices = serve("anthropic", refusing("temperature"), temperature=0.2), []
+    await model.open(notices.append)
+    assert (await failure(model)).retry_after == 0
+    await model.complete(ask())
+    assert [body.get("temperature") for body in stub.requests] == [0.2, None]
+    assert "does not take temperature 0.2" in notices[-1]
 
 
 async def test_a_refused_prefill_is_requested_in_the_prompt(serve):

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from mullover.core.model import Message, ModelRequest, Price
+from mullover.core.model import Message, Price
+from tests.support.model_requests import ask
 from tests.support.stub_server import Fault, Reply
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -24,17 +25,13 @@ PARTS = (
 )
 
 
-def ask(text="2 + 2?", **options):
-    messages = (Message(role="user", content=text),)
-    return ModelRequest(**{"messages": messages, "max_tokens": 77, **options})
-
-
 async def test_each_provider_gives_text_and_usage_for_one_request(serve, provider, key):
     answer = Reply("한글 — 🌳", input_tokens=100, output_tokens=9, cached_tokens=60)
     model, stub = serve(provider, answer)
     reply = await model.complete(ask("{x} 한글 \ud800"))
     assert (reply.text, reply.cut_off) == ("한글 — 🌳", False)
-    assert (reply.input_tokens, reply.output_tokens, reply.cached_tokens) == (100, 9, 60)
+    assert (reply.input_tokens, reply.output_tokens) == (100, 9)
+    assert reply.cached_tokens == (0 if provider == "ollama-native" else 60)
     [body] = stub.requests
     assert "{x} 한글 \ufffd" in json.dumps(body, ensure_ascii=False)
     assert any(key in value for value in stub.headers[0].values())
@@ -47,10 +44,13 @@ async def test_each_provider_is_sent_the_cap_and_the_sampling_options(serve, pro
         "anthropic": {"max_tokens": 77, "stop_sequences": ["END"]},
         "google": {"maxOutputTokens": 77, "temperature": 0, "seed": 5, "stopSequences": ["END"]},
         "openai": {"max_completion_tokens": 77, "temperature": 0, "seed": 5, "stop": ["END"]},
+        "responses": {"max_output_tokens": 77, "temperature": 0},
+        "ollama-native": {"num_predict": 77, "temperature": 0, "seed": 5, "stop": ["END"]},
     }.get(provider, {"max_tokens": 77, "temperature": 0, "seed": 5, "stop": ["END"]})
-    sent = stub.requests[0].get("generationConfig", stub.requests[0])
+    [body] = stub.requests
+    sent = body.get("generationConfig") or body.get("options") or body
     assert {name: sent.get(name) for name in expected} == expected
-    assert not sent.get("stream")
+    assert not body.get("stream")
 
 
 async def test_a_reply_that_ran_into_the_cap_is_cut_off(serve, provider):
@@ -86,6 +86,10 @@ async def test_each_provider_is_asked_for_the_schema_in_its_own_way(serve, provi
         assert "maxItems" not in schema["properties"]["causes"]
     elif provider == "google":
         schema = body["generationConfig"]["responseJsonSchema"]
+    elif provider == "responses":
+        schema = body["text"]["format"]["schema"]
+    elif provider == "ollama-native":
+        schema = body["format"]
     else:
         assert body["response_format"]["json_schema"]["name"] == "Diagnosis"
         schema = body["response_format"]["json_schema"]["schema"]

@@ -14,7 +14,6 @@ FAR = "llm.invalid"  # Only the stub that stands in for a proxy is ever contacte
 
 @pytest.fixture(params=["compat", "openai"])
 def provider(request):
-    """One for each HTTP client."""
     return request.param
 
 

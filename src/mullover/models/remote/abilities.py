@@ -27,7 +27,7 @@ def abilities_of(
         prefill=endpoint.provider == "anthropic",
         small=bool(settings.small),
         tools=served.tools if served else profile["supports_tools"],
-        thinks=served.thinks if served else _thinks(endpoint, settings, profile, listing),
+        thinks=served.thinks if served else _thinks(endpoint, settings, profile),
         reasoning=settings.reasoning,
         max_output=settings.max_output or profile.get("anthropic_max_output_tokens"),
         streams=True,
@@ -35,13 +35,10 @@ def abilities_of(
     )
 
 
-def _thinks(
-    endpoint: Endpoint, settings: ModelSettings, profile: Profile, listing: ModelInfo | None
-) -> bool:
+def _thinks(endpoint: Endpoint, settings: ModelSettings, profile: Profile) -> bool:
     return bool(
         profile["supports_thinking"]
         or profile["thinking_always_enabled"]
         or settings.reasoning not in (None, "off")
         or endpoint.provider == "ollama"  # which thinks whenever the model can
-        or (endpoint.api == "responses" and not listing)  # newer than the list
     )

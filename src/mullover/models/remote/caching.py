@@ -25,7 +25,10 @@ def style_for(endpoint: Endpoint, profile: Profile) -> CacheStyle | None:
     """None for a provider that finds shared prefixes by itself."""
     if endpoint.provider == "anthropic":
         return CacheStyle("anthropic_cache_instructions")
-    if profile.get("openrouter_supports_cache_control"):
+    # Gemini takes marks too, but needs none, and is billed twice for a prompt that ends in one.
+    if profile.get("openrouter_supports_cache_control") and profile.get(
+        "openrouter_supports_trailing_cache_control", True
+    ):
         return CacheStyle("openrouter_cache_instructions", {"cache_control": {"type": "ephemeral"}})
     if endpoint.provider == "openai" and profile.get("openai_supports_prompt_cache_breakpoints"):
         # Else it also charges for writing the part that no other request shares.

@@ -4,7 +4,7 @@ import json
 from collections.abc import AsyncIterator
 from typing import Any
 
-from mullover.models.remote.failures import ApiFailure, message_of
+from mullover.models.remote.failures import ApiFailure, failure_in, message_of
 from mullover.models.remote.transport import Codec, Json
 
 _FINISH_REASONS = {
@@ -33,11 +33,13 @@ class ChatCodec(Codec):
             payload = json.loads(text)
             return json.dumps(self.completion(payload))
         except _MALFORMED:
-            raise ApiFailure(message_of(payload)) from None
+            raise failure_in(payload) from None
 
     async def events(self, pieces: AsyncIterator[str]) -> AsyncIterator[str]:
         async for line in lines(pieces):
             name, _, data = line.partition(":")
+            if name == "error":  # llama-server's field for one
+                raise ApiFailure(data.strip(), "broken off")
             if name != "data" or not data.strip():
                 continue
             if data.strip() == "[DONE]":
@@ -60,9 +62,9 @@ class ChatCodec(Codec):
         return _envelope(payload, "chat.completion", [choice])
 
     def chunk(self, payload: Json) -> Json:
-        if payload.get("error") and self._finish != "length":
-            return payload
-        payload.pop("error", None)  # OpenRouter may report the reply limit as an error too.
+        # OpenRouter may report the reply limit as an error too.
+        if (payload.get("error") or payload.get("object") == "error") and self._finish != "length":
+            return {"error": payload.get("error") or payload}
         choices = [self._choice(choice, "delta") for choice in (payload.get("choices") or [])[:1]]
         for choice in choices:
             for call in choice["delta"].get("tool_calls") or ():
@@ -74,6 +76,8 @@ class ChatCodec(Codec):
             if any(word in reason.lower() for word in _BROKEN_OFF):
                 cause = f": {message_of(choice['error'])}" if choice.get("error") else ""
                 raise ApiFailure(f"finish_reason {reason}{cause}", "broken off")
+            if choice.get("native_finish_reason") == "refusal":  # Claude's, through a gateway
+                reason = "refusal"
             reason = self._finish = _FINISH_REASONS.get(reason.lower(), "stop")
         message = choice[key] if key == "message" else choice.get(key) or choice.get("message")
         return {"index": 0, "finish_reason": reason or None, key: _message(message or {})}

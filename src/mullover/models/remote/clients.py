@@ -27,9 +27,19 @@ _OVERRIDES: Profile = {
     # Usage that comes more than once is a running total.
     "openai_chat_streaming_repeats_usage_totals": True,
 }
+# Tags that never match. pydantic-ai would cut `<think>` out of code, and make an answer of
+# thinking that was never closed.
+_CHAT_OVERRIDES: Profile = {"thinking_tags": ("\0<think>", "</think>")}
+_NEW_CLAUDE: Profile = {
+    "anthropic_supports_adaptive_thinking": True,
+    "anthropic_supports_effort": True,
+}
+_NEW_GPT: Profile = {"supports_thinking": True, "openai_supports_encrypted_reasoning_content": True}
 
 
-def sdk_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> tuple[SdkModel, Profile]:
+def sdk_model(
+    endpoint: Endpoint, http: httpx2.AsyncClient, *, listed: bool
+) -> tuple[SdkModel, Profile]:
     """Return the model, and its profile without our overrides."""
     # Techniques ask for a temperature whatever the model, and the user can do nothing about it.
     warnings.filterwarnings("ignore", "Sampling parameters", module="pydantic_ai")
@@ -41,7 +51,9 @@ def sdk_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> tuple[SdkModel, P
 
     def overridden(profile: ModelProfile) -> ModelProfile:
         known.update(_COMPAT_PROFILE if endpoint.provider == "compat" else profile)
-        return cast(ModelProfile, known | _OVERRIDES)
+        known.update({} if listed else _newest(endpoint))
+        chat = _CHAT_OVERRIDES if endpoint.api == "chat" else {}
+        return cast(ModelProfile, known | _OVERRIDES | chat)
 
     try:
         model = kind(endpoint.model, provider=provider, profile=overridden)
@@ -49,6 +61,13 @@ def sdk_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> tuple[SdkModel, P
     except UserError as error:
         raise ConfigError(str(error)) from None
     return model, known
+
+
+def _newest(endpoint: Endpoint) -> Profile:
+    """What to assume of a model that is newer than the price list: it thinks as the latest do."""
+    if endpoint.api == "anthropic" and endpoint.model.startswith("claude-"):
+        return _NEW_CLAUDE
+    return _NEW_GPT if endpoint.api == "responses" else {}
 
 
 def _anthropic(endpoint: Endpoint, http: httpx2.AsyncClient) -> tuple[Any, object]:

@@ -16,6 +16,7 @@ Option = Literal[
     "cap_name",  # the usual name for the output cap, of the two that Chat Completions has
     "cache_marks",
     "past_thinking",
+    "encrypted_thinking",  # in the reply, to hand back
     "summary",
     "stream_options",
     "stream",
@@ -40,7 +41,8 @@ _NAMES: tuple[dict[Option, str], ...] = (
         "cache_marks": r"cache_control|prompt_cache",
         "past_thinking": r"reasoning_(content|details)|signature|encrypted.content"
         r"|thinking\W{1,3}block|type 'reasoning'|messages\b.{0,80}reasoning",
-        "summary": r"summar(y|ies)",
+        "encrypted_thinking": r"encrypted.content.*not supported",
+        "summary": r"summar(y|ies)|thinking\S*\.display",
         "stream_options": r"stream_options|include_usage",
     },
     {"stream": r"\bstream(ing)?\b"},
@@ -48,6 +50,9 @@ _NAMES: tuple[dict[Option, str], ...] = (
     {"reasoning": _REASONING, "reasoning_off": _REASONING},
 )
 _LACKS = re.compile(r"support|requires|not (implemented|enabled)", re.IGNORECASE)
+_RECENT: tuple[Option, ...] = ("stream", "reasoning", "reasoning_off", "tools")
+"""What a plain Chat Completions server may lack, the least missed first."""
+_CONVERSATION = re.compile(r"\bmessages[.\[]|\broles?\b", re.IGNORECASE)
 _CONTEXT = re.compile(
     r"(?:maximum context length (?:is|of)|max_model_len=(?:\w+=)?|must be <=|\+ \d+ >) ?(\d+)"
 )
@@ -122,6 +127,13 @@ class Dialect:
             learnt.context or self.context,
             {**self.caps, **learnt.caps},
         )
+
+
+def suspect(untried: Set[Option], message: str) -> Dialect | None:
+    """Guess which option a server rejected without naming it."""
+    if _CONVERSATION.search(message):
+        return None
+    return next((Dialect(frozenset({option})) for option in _RECENT if option in untried), None)
 
 
 def _limit_in(message: str, cap: int) -> int | None:

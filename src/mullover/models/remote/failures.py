@@ -1,6 +1,8 @@
 """What a provider's failure means for the run."""
 
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -22,6 +24,16 @@ _REFUSED = re.compile(
     r"|data_inspection_failed|(input|prompt) was flagged",
     re.IGNORECASE,
 )
+_KINDS: dict[int | None, Kind] = {
+    400: "rejected",
+    401: "key",
+    402: "quota",
+    403: "key",
+    404: "missing",
+    413: "too long",
+    422: "rejected",
+    429: "rate",
+}
 _SHORTEST_SECRET = 4
 
 
@@ -42,7 +54,9 @@ def message_of(body: object) -> str:
     """Extract the server's error message from the JSON around it."""
     if isinstance(body, list) and len(body) == 1:  # as Gemini's Chat Completions has it
         body = body[0]
-    while isinstance(body, dict) and (inner := _first(body, "error", "message", "detail")):
+    while isinstance(body, dict) and (
+        inner := _upstream(body) or _first(body, "error", "message", "detail")
+    ):
         if isinstance(inner, str) and body.get("param"):
             return f"{inner} ({body['param']})"
         body = inner
@@ -54,6 +68,25 @@ def message_of(body: object) -> str:
 
 def _first(body: dict[str, object], *keys: str) -> object:
     return next(filter(None, map(body.get, keys)), None)
+
+
+def _upstream(error: dict[str, object]) -> object:
+    """Return the error that a gateway passes on, beside a vague one of its own."""
+    metadata = error.get("metadata")
+    raw = metadata.get("raw") if isinstance(metadata, dict) else None
+    with suppress(ValueError, RecursionError):
+        return json.loads(raw) if isinstance(raw, str) else raw
+    return raw
+
+
+def failure_in(payload: object) -> ApiFailure:
+    """Read a body that came with HTTP 200 and holds no reply. A gateway puts the status in it."""
+    error = payload.get("error") if isinstance(payload, dict) else None
+    code = error.get("code") if isinstance(error, dict) else None
+    status = code if isinstance(code, int) and 400 <= code < 600 else None
+    return ApiFailure(
+        message_of(payload), None, status, code=str(code or ""), in_stream=bool(status)
+    )
 
 
 def refusal_in(error: ApiFailure, endpoint: Endpoint) -> str:
@@ -125,5 +158,6 @@ def _kind_of(error: ApiFailure) -> Kind | None:
         return "broken off"
     if error.in_stream and not (error.status or error.kind):
         return "broken off"
+    kind = error.kind or _KINDS.get(error.status)
     too_long = error.status == 413 or _TOO_LONG.search(error.text)
-    return "too long" if error.kind == "rejected" and too_long else error.kind
+    return "too long" if kind == "rejected" and too_long else kind

@@ -5,14 +5,13 @@ from collections.abc import Callable
 from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.usage import RequestUsage
-from pydantic_core import to_jsonable_python
 
 from mullover.core.errors import PromptTooLong, ProviderError, ToolsUnsupported
 from mullover.core.model import Model, ModelReply, ModelRequest, Price
 from mullover.models.remote import clients, ollama, prices, reading
 from mullover.models.remote.abilities import abilities_of
 from mullover.models.remote.chat import ChatCodec
-from mullover.models.remote.dialect import Dialect, Option
+from mullover.models.remote.dialect import Dialect, Option, suspect
 from mullover.models.remote.endpoint import PROVIDERS, Endpoint
 from mullover.models.remote.failures import ApiFailure, refusal_in, shown, translate
 from mullover.models.remote.request_builder import RequestBuilder
@@ -21,8 +20,6 @@ from mullover.models.settings import ModelSettings
 
 _CHARACTERS_PER_TOKEN = 4.5  # generous, so that what fits is not refused
 _THINKING_SECONDS = 600  # Some servers send nothing while the model thinks.
-_RECENT: tuple[Option, ...] = ("stream", "reasoning", "reasoning_off", "tools")
-"""What a plain Chat Completions server may lack, the least missed first."""
 
 
 class RemoteModel(Model):
@@ -30,8 +27,9 @@ class RemoteModel(Model):
 
     def __init__(self, endpoint: Endpoint, settings: ModelSettings) -> None:
         self.name, self._endpoint, self._settings = endpoint.spec, endpoint, settings
-        self._connect()
         is_ollama, listing = endpoint.provider == "ollama", prices.listing(endpoint)
+        self._listed = listing is not None
+        self._connect()
         self._served = ollama.describe(endpoint, settings.context) if is_ollama else None
         self.abilities = abilities_of(endpoint, settings, self._profile, listing, self._served)
         listed_price = listing and prices.highest_price(listing)
@@ -41,7 +39,9 @@ class RemoteModel(Model):
         self.concurrency = PROVIDERS[endpoint.provider].concurrency
         if self.abilities.thinks:
             self.request_timeout = _THINKING_SECONDS
-        self._dialect = Dialect(max_tokens=self.abilities.max_output)
+        never_thinks = (self._listed or self._served) and not self.abilities.thinks
+        needless: frozenset[Option] = frozenset({"reasoning_off"} if never_thinks else ())
+        self._dialect = Dialect(needless, self.abilities.max_output)
         self._accepted: set[Option] = set()
         self._notify: Callable[[str], None] = _ignore
 
@@ -61,7 +61,9 @@ class RemoteModel(Model):
 
     def _connect(self) -> None:
         self._http = HttpClient(self._endpoint)
-        self._sdk, self._profile = clients.sdk_model(self._endpoint, self._http)
+        self._sdk, self._profile = clients.sdk_model(
+            self._endpoint, self._http, listed=self._listed
+        )
 
     async def _attempt(
         self, request: ModelRequest, on_text: Callable[[str], None], *, streamed: bool
@@ -75,7 +77,7 @@ class RemoteModel(Model):
             self._endpoint,
             self._sdk,
             self._profile,
-            to_jsonable_python(self._settings.extra),
+            self._settings,
             streamed,
         )
         exchange = Exchange(
@@ -152,9 +154,13 @@ class RemoteModel(Model):
         self._dialect = self._dialect.after(learnt)
         if "tools" in learnt.refused:
             return ToolsUnsupported(f"{self.name} does not take tools ({cause}).")
-        if learnt.refused & {"reasoning", "reasoning_off"} - known:
+        chosen = f"reasoning {sent.request.reasoning!r}"
+        settings: dict[Option, str] = {"reasoning": chosen, "reasoning_off": chosen}
+        if self._settings.temperature is not None:
+            settings["temperature"] = f"temperature {self._settings.temperature:g}"
+        for option in settings.keys() & (learnt.refused - known):
             self._notify(
-                f"{self.name} does not take reasoning {sent.request.reasoning!r} ({cause}), "
+                f"{self.name} does not take {settings[option]} ({cause}), "
                 "so that is left to the model."
             )
         return ProviderError(str(failure), retryable=True, retry_after=0)
@@ -170,11 +176,8 @@ class RemoteModel(Model):
             return None
         if (lower := dialect.overflow(request, error.text)) or type(failure) is PromptTooLong:
             return lower
-        if named := dialect.restrictions(request, options, error.text):
-            return named
-        # A plain server may reject a field without naming it.
         untried = options - self._accepted if self._endpoint.provider == "compat" else set()
-        return next((Dialect(frozenset({o})) for o in _RECENT if o in untried), None)
+        return dialect.restrictions(request, options, error.text) or suspect(untried, error.text)
 
     def _cost(self, usage: RequestUsage) -> float | None:
         if self._endpoint.provider == "openrouter" and usage.cost is not None:

@@ -14,7 +14,8 @@ from mullover.core.text import storable
 _KEPT = ("id", "signature", "provider_name", "provider_details")
 
 
-def state_of(response: ai.ModelResponse, owner: str) -> dict[str, Any] | None:
+def state_of(response: ai.ModelResponse, owner: str, tagged: str) -> dict[str, Any] | None:
+    """`tagged` is thinking that stood in tags before the text, and goes back there."""
     parts: list[dict[str, Any]] = []
     for part in response.parts:
         kept = {name: value for name in _KEPT if (value := getattr(part, name, None))}
@@ -24,9 +25,9 @@ def state_of(response: ai.ModelResponse, owner: str) -> dict[str, Any] | None:
             parts.append({"length": len(part.content), "kept": kept})
         elif isinstance(part, ai.ToolCallPart):
             parts.append({"call": part.tool_call_id, "kept": kept})
-    if not any("thinking" in part or part["kept"] for part in parts):
+    if not (tagged or any("thinking" in part or part["kept"] for part in parts)):
         return None
-    return {"owner": owner, "parts": to_jsonable_python(parts)}
+    return {"owner": owner, "tagged": storable(tagged), "parts": to_jsonable_python(parts)}
 
 
 def is_owned(message: Message, owner: str) -> bool:
@@ -40,6 +41,7 @@ def parts_of(
     """Rebuild a reply's parts. The caller may have changed its text, or left out some calls."""
     parts: list[ai.ModelResponsePart] = []
     stored, calls = state["parts"] if state else [], list(calls)
+    text = state["tagged"] + text if state else text
     last_text = next((entry for entry in reversed(stored) if "length" in entry), None)
     if text and not last_text:
         thinking = [entry for entry in stored if "thinking" in entry]

@@ -1,5 +1,7 @@
 """pydantic-ai's responses and errors, in our terms."""
 
+import re
+
 from pydantic_ai import exceptions as errors
 from pydantic_ai import messages as ai
 
@@ -21,6 +23,7 @@ _KINDS: dict[type, Kind] = {
     errors.ModelContextWindowExceededError: "too long",
     errors.ModelRequestRejectedError: "rejected",
 }
+_TAGGED = re.compile(r"\s*<think>(.*?)</think>\n*", re.DOTALL)
 _REASONS = ("refusal", "block_reason_message", "refusal_category", "block_reason", "finish_reason")
 
 
@@ -62,16 +65,16 @@ def reply_of(response: ai.ModelResponse, sent: RequestBuilder, *, streamed: bool
 
 def _content(response: ai.ModelResponse, sent: RequestBuilder) -> ModelReply:
     text = "".join(part.content for part in response.parts if isinstance(part, ai.TextPart))
-    thoughts = [part for part in response.parts if isinstance(part, ai.ThinkingPart)]
-    if any(part.id == "content" for part in thoughts):  # It stood in tags before the text.
-        text = text.lstrip("\n")
+    thoughts = [_thinking(part) for part in response.parts if isinstance(part, ai.ThinkingPart)]
+    if tagged := _TAGGED.match(text):
+        text, thoughts = text[tagged.end() :], [*thoughts, tagged[1].strip()]
     text, stopped = continuation(text, sent.request, echoed="prefill" not in sent.options)
     return ModelReply(
         text=storable(text),
         cut_off=response.finish_reason == "length" and not stopped,
-        thinking=storable("\n\n".join(filter(None, map(_thinking, thoughts)))),
+        thinking=storable("\n\n".join(filter(None, thoughts))),
         tool_calls=tuple(map(_tool_call, response.tool_calls)),
-        provider_state=state_of(response, sent.owner),
+        provider_state=state_of(response, sent.owner, tagged[0] if tagged else ""),
     )
 
 

@@ -13,6 +13,7 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings as SdkSettings
 from pydantic_ai.tools import ToolDefinition
+from pydantic_core import to_jsonable_python
 
 from mullover.core.model import Message, ModelRequest, ToolCall
 from mullover.core.text import storable
@@ -23,9 +24,11 @@ from mullover.models.remote.dialect import Dialect, Option
 from mullover.models.remote.endpoint import Endpoint
 from mullover.models.remote.provider_state import is_owned, parts_of
 from mullover.models.remote.transport import Json
+from mullover.models.settings import ModelSettings
 from mullover.models.turns import turns
 
 _FEWEST_TOKENS = 16  # that the Responses API takes
+_SMALLEST_BUDGET = 1024  # for thinking, at Anthropic. The cap must be above it.
 _OTHER_CAP_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 
 
@@ -36,8 +39,7 @@ class RequestBuilder:
     endpoint: Endpoint
     sdk: SdkModel
     profile: Profile
-    extra: Json
-    """The user's own fields for the body."""
+    configured: ModelSettings
     streamed: bool
 
     @property
@@ -50,6 +52,8 @@ class RequestBuilder:
         """The options that go to the server."""
         request, api = self.request, self.endpoint.api
         thinks = request.reasoning not in (None, "off") and "reasoning" not in self.dialect.refused
+        if api == "anthropic" and not self.profile.get("anthropic_supports_adaptive_thinking"):
+            thinks &= self.dialect.cap(request) > _SMALLEST_BUDGET
         streamed = self.streamed and "stream" not in self.dialect.refused
         takes_both = self.endpoint.provider in ("anthropic", "openai") or (
             api == "google" and self.profile.get("google_supports_tool_combination", False)
@@ -67,8 +71,10 @@ class RequestBuilder:
             "cap_name": True,
             "cache_marks": caching.style_for(self.endpoint, self.profile),
             "past_thinking": any(is_owned(message, self.owner) for message in request.messages),
-            # Without summaries, OpenAI and Google are silent for as long as the model thinks.
-            "summary": streamed and api in ("responses", "google") and request.reasoning != "off",
+            "encrypted_thinking": self.profile.get("openai_supports_encrypted_reasoning_content")
+            and api == "responses",
+            # Without summaries, nothing shows for as long as the model thinks.
+            "summary": streamed and api != "chat" and request.reasoning != "off",
             "stream_options": streamed and api == "chat",
             "stream": streamed,
             "tools": request.tools,
@@ -151,11 +157,17 @@ class RequestBuilder:
                 body = {_OTHER_CAP_NAME.get(key, key): value for key, value in body.items()}
             if "stream_options" not in self.options:
                 body.pop("stream_options", None)
+        if self.endpoint.api == "responses" and "encrypted_thinking" not in self.options:
+            body.pop("include", None)
+        # pydantic-ai silently drops a temperature for some models. The user's own is still tried.
+        insisted = self.configured.temperature is not None and "temperature" in self.options
+        if insisted and self.endpoint.provider in ("anthropic", "openai", "openrouter"):
+            body["temperature"] = self.configured.temperature
         if self._cache and self._cache.tool_mark:
             results = (n for n, m in enumerate(self.request.messages) if m.role == "tool")
             places = {place for place, number in enumerate(results) if number in self._marked}
             caching.mark_tool_results(body, self._cache.tool_mark, places)
-        return dict(_merged(body, self.extra))
+        return dict(_merged(body, to_jsonable_python(self.configured.extra)))
 
     @cached_property
     def _cache(self) -> caching.CacheStyle | None:
