@@ -223,9 +223,9 @@ def test_success_is_set_against_actions_and_think_completeness(stub):
     def reply(body):
         first = "is 1 plus" in str(body)
         if "has_what" in str(body):
-            return json.dumps({"thought": "So.", "tool": "finish", "arguments": {"answer": "2"}})
+            return "Answer: 2"
         note = "What: a sum. How: add." + " Why: sums add. Where: finish." * first
-        return json.dumps({"thought": "Hm.", "tool": "think", "arguments": {"thoughts": note}})
+        return Reply("Hm.", tool_calls=[("think", {"thoughts": note})])
 
     stub.reply = reply
     [arm] = evaluate(stub, quiz(2), "--technique", "react").json["arms"]

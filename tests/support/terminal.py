@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import pytest
 
-from mullover import Message, ModelRequest
+from mullover import Message, ModelReply, ModelRequest, ToolSpec
 from mullover.cli import main
+from tests.support.stub_server import Reply
 
 
 class Ran(NamedTuple):
@@ -49,12 +50,21 @@ def served(script):
 
     def reply(body):
         request = ModelRequest(
-            messages=[Message(role=m["role"], content=m["content"]) for m in body["messages"]],
+            messages=[
+                Message(role=m["role"], content=m["content"] or "") for m in body["messages"]
+            ],
             max_tokens=1,
             seed=body.get("seed"),
             json_schema=body.get("response_format", {}).get("json_schema", {}).get("schema"),
+            tools=[_tool(tool["function"]) for tool in body.get("tools", ())],
         )
         answer = script(request)
+        if isinstance(answer, ModelReply):
+            return Reply(answer.text, tool_calls=[(c.name, c.arguments) for c in answer.tool_calls])
         return json.dumps(answer) if isinstance(answer, dict) else answer
 
     return reply
+
+
+def _tool(function):
+    return ToolSpec(**{key: function[key] for key in ToolSpec.model_fields})
