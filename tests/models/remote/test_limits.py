@@ -57,4 +57,4 @@ async def test_googles_limit_is_exclusive(serve):
 async def test_a_known_limit_is_never_exceeded(serve):
     model, stub = serve("anthropic")
     await model.complete(ask(max_tokens=99_000))
-    assert model.abilities.max_output == stub.requests[0]["max_tokens"] == 64_000
+    assert stub.requests[0]["max_tokens"] == 64_000

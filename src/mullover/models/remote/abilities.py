@@ -29,7 +29,7 @@ def abilities_of(
         tools=served.tools if served else profile["supports_tools"],
         thinks=served.thinks if served else _thinks(endpoint, settings, profile),
         reasoning=settings.reasoning,
-        max_output=settings.max_output or profile.get("anthropic_max_output_tokens"),
+        max_output=settings.max_output,
         streams=True,
         caches=endpoint.provider not in ("ollama", "compat"),
     )

@@ -39,9 +39,7 @@ class RemoteModel(Model):
         self.concurrency = PROVIDERS[endpoint.provider].concurrency
         if self.abilities.thinks:
             self.request_timeout = _THINKING_SECONDS
-        never_thinks = (self._listed or self._served) and not self.abilities.thinks
-        needless: frozenset[Option] = frozenset({"reasoning_off"} if never_thinks else ())
-        self._dialect = Dialect(needless, self.abilities.max_output)
+        self._dialect = self._known_dialect()
         self._accepted: set[Option] = set()
         self._notify: Callable[[str], None] = _ignore
 
@@ -63,6 +61,15 @@ class RemoteModel(Model):
         self._http = HttpClient(self._endpoint)
         self._sdk, self._profile = clients.sdk_model(
             self._endpoint, self._http, listed=self._listed
+        )
+
+    def _known_dialect(self) -> Dialect:
+        """Return what need not be learnt from a rejection."""
+        never_thinks = (self._listed or self._served) and not self.abilities.thinks
+        caps = (self._settings.max_output, self._profile.get("anthropic_max_output_tokens"))
+        return Dialect(
+            frozenset({"reasoning_off"} if never_thinks else ()),
+            min(filter(None, caps), default=None),
         )
 
     async def _attempt(
