@@ -374,7 +374,7 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(self.server.stub, OllamaStub):
             self._respond(None)
         else:
-            self.send_error(404)
+            self.send_error(501)
 
     def do_POST(self):
         length = int(self.headers["Content-Length"])
