@@ -33,7 +33,9 @@ class Source(Flag):
 CONFIG, PROJECT, MCP = Source.CONFIG, Source.PROJECT, Source.MCP
 TIME = float | str
 LIST = list[str]
-_TECHNIQUES = "auto, repair, direct, cot, vote, tree, react, refine, pal, debate, think or delegate."
+_TECHNIQUES = (
+    "auto, repair, direct, cot, vote, tree, react, refine, pal, debate, think or delegate."
+)
 
 
 @dataclass(frozen=True)

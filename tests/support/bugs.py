@@ -1,6 +1,8 @@
 """A project with a bug, and a scripted engineer to send after it."""
 
-from tests.support.scripted import asked_for, obliging
+import mullover
+from tests.support.projects import PYTEST
+from tests.support.scripted import Scripted, asked_for, calls, in_turn, obliging
 
 FILES = {
     "prices.py": (
@@ -17,6 +19,7 @@ FILES = {
         "def test_nothing():\n    assert total(0) == 0\n"
     ),
 }
+FIXED = FILES | {"prices.py": FILES["prices.py"].replace("// 4", "// 5")}
 
 
 def edit(search, replace, path="prices.py"):
@@ -46,3 +49,33 @@ def engineer(patches, causes=(CAUSE,), probe=lambda request: "echo CONFIRMED"):
         return obliging(request)
 
     return script
+
+
+def editing(search, replace, path="prices.py", **more):
+    """A native call of the attempt's `edit`."""
+    return "edit", edit(search, replace, path) | more
+
+
+def rate(old, new, **more):
+    return calls(editing(f"cents // {old}", f"cents // {new}", **more))
+
+
+FIX = rate(4, 5, cause="The rate is wrong.")
+MISSES = (rate(4, 3), rate(3, 2), rate(2, 7))
+"""Three wrong patches, which end an attempt."""
+REPRO = "from prices import tax\n\n\ndef test_tax():\n    assert tax(100) == 20\n"
+
+
+def reproducing(content=REPRO, path="test_tax.py"):
+    return "reproduce", {"path": path, "content": content, "command": f"{PYTEST} {path}"}
+
+
+def strong(*replies, name="strong"):
+    """A model with native tools, that gives these replies in turn."""
+    script = replies[0] if callable(replies[0]) else in_turn(*replies)
+    return Scripted(script, name, tools=True)
+
+
+async def repair(root, models, problem="totals are too high", **options):
+    options = {"task": "debug", "check": PYTEST, "repeat": 1, **options}
+    return await mullover.solve(problem, models=models, repo=root, **options)

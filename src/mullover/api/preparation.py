@@ -156,7 +156,8 @@ def settings_for(options: Options) -> tuple[Settings, tuple[str, ...]]:
     given |= {
         # These may hold Model objects, so `prepare_run` reads them directly.
         "model": None,
-        "escalate": [spec for spec in listed(options.get("escalate")) if isinstance(spec, str)] or None,
+        "escalate": [spec for spec in listed(options.get("escalate")) if isinstance(spec, str)]
+        or None,
         "judge": judge if isinstance(judge, str) else None,
         "technique": None if callable(technique) else technique,
         **tables(options.get("options") or {}),
@@ -199,7 +200,9 @@ def _suite_spec(
     if not options.get("reproduce"):
         return None
     if technique not in ("repair", "tree") or all(task.is_refactoring for task in tasks):
-        raise ConfigError("--reproduce is for fixing a bug by the technique repair or tree. Drop it.")
+        raise ConfigError(
+            "--reproduce is for fixing a bug by the technique repair or tree. Drop it."
+        )
     return check
 
 

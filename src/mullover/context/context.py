@@ -223,7 +223,9 @@ class Context(Scope):
 
     def _evidence_size(self, profile: ModelProfile) -> int:
         files = self.job.failure.localization.files if profile.whole_files else ()
-        return (len(self.job.briefing) or profile.evidence_size) + sum(len(file.text) for file in files)
+        return (len(self.job.briefing) or profile.evidence_size) + sum(
+            len(file.text) for file in files
+        )
 
     def _preamble(self, problem: str, size: int) -> list[Message]:
         job, failure = self.job, self.job.failure

@@ -58,8 +58,8 @@ class Tools:
         targets: the failing tests to fix. protect: globs that a patch may not change.
         reproduce: the check passes, so write a failing test first. since: a good commit, to bisect.
         task: debug, refactor, design or custom. effort: low, medium or high.
-        technique: auto, repair, direct, cot, vote, tree, react, refine, pal, debate, think or delegate.
-        algorithm: beam, dfs, best-first or mcts. options: such as "vote.of=pal".
+        technique: auto, repair, direct, cot, vote, tree, react, refine, pal, debate, think or
+        delegate. algorithm: beam, dfs, best-first or mcts. options: such as "vote.of=pal".
         Leave out what you have no reason to set."""
         given = {name: value for name, value in arguments.items() if value not in (None, [])}
         config.refuse_model_locations(given, self._models or ())
@@ -81,7 +81,13 @@ class Tools:
 
     @with_options(_from_schema, allowed(MCP).keys() & LIMITS)
     async def resume(
-        self, ctx: Context, run_id: str, *, hint: str | None = None, wait: Seconds = WAIT, **limits: Any
+        self,
+        ctx: Context,
+        run_id: str,
+        *,
+        hint: str | None = None,
+        wait: Seconds = WAIT,
+        **limits: Any,
     ) -> dict[str, Any]:
         """Go on with a run that stopped, without paying twice. Limits are for the whole run.
         hint: what to do differently, for a run that made or failed to make a patch."""

@@ -58,7 +58,7 @@ class Attempt:
         model: ModelRef,
         limits: AttemptLimits,
     ) -> Self:
-        """Begin on clean code, with a summary of the failed attempts and the test that they wrote."""
+        """Begin on clean code, with a summary of the failed attempts and their test."""
         tests = [attempt.test for attempt in failed if attempt.test and attempt.test.reproduces]
         test = tests[-1] if tests else None
         lessons = summary.of(job, [attempt.lesson for attempt in failed], test)
@@ -158,7 +158,9 @@ class Attempt:
             self._failures += bool(self.test and lacks_test and not finished)
             self._failures += self.limits.checks * (finished and self._reminded)
             self._reminded = finished
-            self._say(_prompt("incomplete", test=self.test, lacks_test=lacks_test, fix=not lacks_fix))
+            self._say(
+                _prompt("incomplete", test=self.test, lacks_test=lacks_test, fix=not lacks_fix)
+            )
             return
 
         patch, verdict = await self._submit(ctx, turn, tree, None if lacks_test else self.test)

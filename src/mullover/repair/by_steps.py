@@ -91,7 +91,8 @@ def _guarded(job: Job, suite: Suite | None) -> Job:
     own, job = job.verifier, replace(job, failure=job.failure.model_copy(update={"suite": suite}))
 
     async def verifier(candidate: Candidate, /) -> Verdict | None:
-        assert own and candidate.tree
+        assert own
+        assert candidate.tree
         return await checking.guarded(job, await own(candidate), candidate.tree)
 
     return replace(job, verifier=verifier)

@@ -1,7 +1,6 @@
 """The tree of causes: each is probed, and each that survives gets an attempt of its own."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from pydantic import Field
@@ -34,7 +33,8 @@ async def search(
     limits = AttemptLimits(max(limits.checks - 1, 1), max(limits.turns // 2, 2))
     shared = Attempt.after(failed, job, problem, job.lead, limits)
     lessons = summary.of(job, [one.lesson for one in failed], shared.test)
-    hints = [_prompt("hint", hint=hint) for hint in (asking := ctx.scope()).hints()]
+    asking = ctx.scope()
+    hints = [_prompt("hint", hint=hint) for hint in asking.hints()]
     question = user(lessons, *hints, _prompt("causes", most=most))
     try:
         reply = await asking.ask(problem, [question], Causes)
@@ -58,8 +58,9 @@ async def search(
         state = AgentState(conversation, tree).fork(
             _prompt("pursue", cause=cause.cause, probe=probe.text), told
         )
-        own = {"state": state, "last": probe, "cause": cause.cause, "failed_patches": []}
-        return await replace(shared, model=models[number], hints_taken=len(hints), **own).run(branch)
+        own = Attempt(problem, models[number], limits, state, probe, shared.test, cause.cause)
+        own.hints_taken = len(hints)
+        return await own.run(branch)
 
     models = job.assign(len(causes), mix=first.mix)
     async with ctx.branches() as branches:

@@ -72,8 +72,8 @@ def failed(thoughts: Iterable[Thought]) -> list[Thought]:
 
 def changed_lines(job: Job, base: str | None, thought: Thought) -> str:
     """Return a thought's change to `base`, with no lines of context."""
-    assert base and thought.snapshot
-    lines = job.code.store.diff(base, thought.snapshot).split("\n")
+    assert base
+    lines = job.code.store.diff(base, thought.snapshot or base).split("\n")
     return "\n".join(line for line in lines if line[:1] in ("+", "-") and line[:4] != "--- ")
 
 

@@ -12,7 +12,7 @@ that reproduces the symptom, and the project's existing suite guards the patch.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from mullover.context import Context
 from mullover.context.job import Job
@@ -51,7 +51,7 @@ async def repair(ctx: Context, problem: Thought, settings: RepairSettings) -> Th
 async def _briefing(ctx: Context, problem: Thought) -> str:
     job, ladder = ctx.job, _ladder(ctx.job)
     size = min(model.profile.briefing_size for model in _without_infill(job, ladder) or ladder)
-    command = job.failure.check and job.failure.check.command
+    command = job.failure.check.command if job.failure.check else None
     text = briefing(job.failure.localization, size, command, job.code.snapshot.subfolder)
     return "\n\n".join(filter(None, [text, await regression.culprit(ctx, problem)]))
 
@@ -96,7 +96,9 @@ async def _by_infill(
     ctx: Context, problem: Thought, model: ModelRef, settings: RepairSettings, is_last: bool
 ) -> Thought | None:
     """A small model rewrites suspects that code names, and code tries mutations."""
-    workers = ctx.job.workers if infill.suits_all(ctx.job) and model in ctx.job.workers else (model,)
+    workers = (
+        ctx.job.workers if infill.suits_all(ctx.job) and model in ctx.job.workers else (model,)
+    )
     ctx = ctx.with_job(workers=workers, ratio=None, briefing="")
     tries = None if is_last else settings.limits.checks
     return await by_steps.repair(ctx, problem, settings.search, settings.max_mutations, tries)

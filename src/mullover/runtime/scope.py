@@ -199,7 +199,7 @@ class Scope:
         return [thought for key, thought in self._run.thoughts.items() if key.startswith(own)]
 
     def hints(self) -> list[str]:
-        """Return what the user has added by `resume --hint`. Call it before asking in this scope."""
+        """Return the user's texts from `resume --hint`. Call it before asking in this scope."""
         return self._run.journal.hints(self._path)
 
     def progress(self, text: str) -> None:

@@ -32,7 +32,9 @@ class BaselineRunner:
     base: str
     protection: Protection
 
-    async def baseline(self, symptom: str, expect: Literal["failure", "success", "guard"]) -> Baseline:
+    async def baseline(
+        self, symptom: str, expect: Literal["failure", "success", "guard"]
+    ) -> Baseline:
         first = await self.check.run(self.base, self.spec.timeout or DEFAULT_TIMEOUT)
         self._require_started(first)
         blocked = self._sandbox_failures(first, symptom)
@@ -113,7 +115,9 @@ class BaselineRunner:
                 f"Narrow --check to what passes, or drop --reproduce.{_output(first)}"
             )
         if self.spec.targets:
-            raise ConfigError("--target names a failing test, and --reproduce writes one. Drop one.")
+            raise ConfigError(
+                "--target names a failing test, and --reproduce writes one. Drop one."
+            )
 
     def _sandbox_failures(self, first: SuiteRun, symptom: str) -> dict[str, str]:
         """Return the tests that fail only because of the sandbox, each with cause and cure."""

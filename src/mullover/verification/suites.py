@@ -21,7 +21,9 @@ def suite_commands(store: ObjectStore, snapshot: Snapshot, tree: str) -> Iterato
     if any(is_named(path, ("test_*.py", "*_test.py")) for path in files):
         # Without this, a copy that is installed would be tested in the project's place.
         path = "PYTHONPATH=src " * any(re.fullmatch(r"src/.*\.py", name) for name in files)
-        venvs = [f"{name}/bin/python" for name in (".venv", "venv") if here + name in snapshot.extras]
+        venvs = [
+            f"{name}/bin/python" for name in (".venv", "venv") if here + name in snapshot.extras
+        ]
         yield from (f"{path}{python} -m pytest -q" for python in (*venvs, "python3"))
         yield f"{path}pytest -q"
     with suppress(ValueError, KeyError, TypeError):

@@ -58,13 +58,13 @@ def apply_edits(store: ObjectStore, snapshot: Snapshot, tree: str, edits: Iterab
 def move_file(store: ObjectStore, snapshot: Snapshot, tree: str, name: str, to: str | None) -> str:
     """Return the tree with a file renamed or, if `to` is None, deleted."""
     path = locate(store, snapshot, tree, name)
-    if (content := store.read(tree, path)) is None:
+    if store.read(tree, path) is None:
         raise EditError(f"There is no file {path}.")
     if to is None:
         return store.write(tree, {path: None})
     if store.mode(tree, target := locate(store, snapshot, tree, to)):
         raise EditError(f"{target} exists already.")
-    return store.write(tree, {path: None, target: content})
+    return store.move(tree, path, target)
 
 
 def locate(store: ObjectStore, snapshot: Snapshot, tree: str, name: str) -> str:

@@ -157,6 +157,13 @@ class ObjectStore:
                 nodes[path] = GitObject(kept, self._put("blob", content))
         return self._with_objects(tree, nodes)
 
+    def move(self, tree: str, path: str, to: str) -> str:
+        """The tree with a file renamed. It keeps its mode."""
+        mode, content = self.mode(tree, path), self.read(tree, path)
+        assert mode
+        moved = GitObject(mode, self._put("blob", content or b""))
+        return self._with_objects(tree, {path: None, to: moved})
+
     def _with_objects(self, tree: str, files: Mapping[str, GitObject | None]) -> str:
         """Return the tree with these objects set or removed. Only their folders are rebuilt."""
         children = dict(self._children(tree))
