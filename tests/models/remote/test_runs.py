@@ -82,6 +82,20 @@ def test_a_default_model_gets_a_file_of_90_kb_whole(at_home, name):
     assert all(line in sent for line in lines)
 
 
+@pytest.mark.parametrize("name", ["anthropic", "openai", "google", "openrouter"])
+def test_a_default_model_that_thinks_for_20000_tokens_answers_in_one_call(at_home, name):
+    def reply(body):
+        limit = int(re.search(r'"max\w*[tT]okens": (\d+)', json.dumps(body))[1])
+        if limit <= 20_000:
+            return Reply("", cut_off=True, output_tokens=limit, reasoning_tokens=limit)
+        return Reply(ANSWER, output_tokens=20_005, reasoning_tokens=20_000)
+
+    with STUBS[name](reply) as stub:
+        result = solve(at_home(name, stub)).json
+    assert (result["answer"], len(stub.requests)) == (ANSWER, 1)
+    assert result["usage"]["output_tokens"] == 20_005
+
+
 REFUSALS = {
     "anthropic": (Reply("Answer: 39", finish="refusal"), "refusal"),
     "openai": (Fault(400, body={"error": {"code": "invalid_prompt", "message": "No."}}), "No."),
