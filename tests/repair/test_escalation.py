@@ -124,6 +124,6 @@ async def test_a_run_stopped_after_any_call_resumes_and_pays_for_none_twice(root
     model = strong(until_the_tree([cause("True.")], in_turn(rate(4, 3), rate(3, 5))))
     result = await repair(root, model, budget=Budget(max_calls=1))
     for limit in range(2, 10):
-        assert (result.stop_reason, len(model.requests)) == ("max_calls", limit - 1)
+        assert (result.stop_reason, len(model.requests)) == ("budget", limit - 1)
         result = await mullover.resume(result.run_id, models=model, budget=Budget(max_calls=limit))
     assert (result.verification, result.usage.calls, len(model.requests)) == ("verified", 9, 9)

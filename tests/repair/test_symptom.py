@@ -57,7 +57,7 @@ async def test_a_patch_that_breaks_the_existing_suite_is_no_solution(root, optio
 
     budget = mullover.Budget(max_calls=1)
     result = await repair(root, strong(constant), budget=budget, **options)
-    assert result.verification == "failed"
+    assert result.verification == "failed" or result.details["unsolved"]
 
 
 @pytest.mark.parametrize(

@@ -86,9 +86,13 @@ def _choice(
     tables = config.tables(options.get("options") or {}).values()
     nested = (str(table.get(key)) for table in tables for key in ("of", "expand"))
     inner = {name for value in nested for name in names_in(value)}
+    patches = has_code and _wants_patch(options, tasks)
+    if patches and options.get("escalate"):
+        return auto.TechniqueChoice("repair", "--escalate was given")
     if len(outermost := _tuned(options) - inner) == 1:
         return auto.TechniqueChoice(min(outermost), "its own settings were given")
-    if has_code and _repairs(options, settings, tasks):
+    for_tree = settings.model_fields_set & {"tree", *TreeFlags.model_fields}
+    if patches and not (for_tree or options.get("save_task")):
         return auto.TechniqueChoice("repair", "the task is to change code")
     features = auto.Features(
         problem,
@@ -103,10 +107,8 @@ def _choice(
     return auto.choose(features)
 
 
-def _repairs(options: Options, settings: Settings, tasks: list[Task]) -> bool:
-    """Whether built-in tasks call for a patch, and no setting of the tree is configured."""
-    if settings.model_fields_set & {"tree", *TreeFlags.model_fields} or options.get("save_task"):
-        return False
+def _wants_patch(options: Options, tasks: list[Task]) -> bool:
+    """Whether the tasks are all built in, and one of them calls for a patch."""
     names = [catalogue.builtin_name(task) for task in tasks]
     patching = {"debug", "refactor", *["custom"] * bool(options.get("check"))}
     return all(names) and not patching.isdisjoint(names)
