@@ -15,11 +15,12 @@ from pathlib import Path
 
 import mullover
 from mullover import Budget
-from tests.support.bugs import CAUSE, FILES, RIGHT, WRONG, edit, engineer, patch
+from tests.support import bugs
+from tests.support.bugs import CAUSE, FILES, FIXED, RIGHT, WRONG, edit, engineer, patch
 from tests.support.experts import helpful
 from tests.support.projects import write
 from tests.support.quiz import evaluate, pupil, quiz
-from tests.support.scripted import Scripted, asked_for, in_turn, obliging, prompt
+from tests.support.scripted import Scripted, asked_for, calls, in_turn, obliging, prompt
 from tests.support.stub_server import ChatStub
 
 TECHNIQUES = "direct cot vote tree react refine pal debate think delegate".split()  # noqa: SIM905
@@ -27,7 +28,6 @@ EVALUATION = ("--technique", "direct,cot", "--name", "recorded")
 PRODUCT = "What is 17 * 23?"
 STORY = "A crate holds 17 jars. How many jars are in 23 crates?"
 CHECK = "python3 -m pytest -q --disable-plugin-autoload"
-FIXED = FILES | {"prices.py": FILES["prices.py"].replace("// 4", "// 5")}
 READ = {"tool": "read", "arguments": {"path": "tax"}}
 TEST = {
     "path": "test_tax.py",
@@ -75,7 +75,7 @@ def refactors(request):
 
 def scenarios():
     """By name: the problem, the project's files or None, and the options of `solve`."""
-    debug = partial(dict, task="debug", check=CHECK, repeat=1)
+    debug = partial(dict, task="debug", technique="tree", check=CHECK, repeat=1)
     for name in TECHNIQUES:
         yield name, PRODUCT, None, {"technique": name, "models": Scripted(helpful)}
         yield f"{name}, small", STORY, None, {"technique": name, "models": small(calculates)}
@@ -100,6 +100,19 @@ def scenarios():
     yield "debug, mutation", "Too high", FILES, debug(models=small(infills))
     yield "debug, infill", "Too high", FILES, debug(models=small(infills), options=["tree.slips=0"])
     yield "refactor", "total is clumsy", FIXED, debug(task="refactor", models=Scripted(refactors))
+
+    repair = partial(debug, technique="repair")
+    looks = calls(("read", {"path": "tax"}), ("run", {"command": "ls"}))
+    cause = {"cause": "The rate.", "command": "python3 test_prices.py", "exits": 0}
+    late = bugs.strong(*bugs.MISSES, *bugs.MISSES, {"causes": [cause]}, bugs.FIX)
+    cheap, dear = bugs.strong(*bugs.MISSES, name="cheap"), bugs.strong(bugs.FIX)
+    from_symptom = bugs.strong(calls(("reproduce", TEST)), bugs.FIX)
+    yield "repair", "Too high", FILES, repair(models=bugs.strong(looks, bugs.FIX))
+    yield "repair, in text", "Too high", FILES, repair(models=Scripted(engineer(lambda _: RIGHT)))
+    yield "repair, escalation", "Too high", FILES, repair(models=cheap, escalate=[dear])
+    yield "repair, causes", "Too high", FILES, repair(models=late)
+    yield "repair, symptom", "tax is too high", FILES, repair(models=from_symptom, check=None)
+    yield "repair, small", "Too high", FILES, repair(models=small(infills))
 
 
 def record(archive, scratch):

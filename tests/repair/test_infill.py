@@ -11,7 +11,7 @@ from tests.support.scripted import Scripted, in_turn, prompt
 
 async def debug(root, script, check=PYTEST, mutations=0, **options):
     model = Scripted(script, small=True, prefill=True)
-    options["options"] = {"tree.slips": mutations}
+    options |= {"technique": "repair", "options": {"tree.slips": mutations}}
     result = await mullover.solve("too high", models=model, repo=root, check=check, **options)
     return result, model
 

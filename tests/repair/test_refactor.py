@@ -21,16 +21,17 @@ async def work(root, *patches, task="refactor", **options):
     return await mullover.solve("total is clumsy", models=model, repo=root, **options), model
 
 
-async def test_a_verified_refactoring_reports_size_and_complexity(tmp_path):
-    result, model = await work(repository(tmp_path, SOUND), CLEAN)
-    assert result.verification == "verified"
+@pytest.mark.parametrize("technique", ["repair", "tree"])
+async def test_a_verified_refactoring_reports_size_and_complexity(tmp_path, technique):
+    result, model = await work(repository(tmp_path, SOUND), CLEAN, technique=technique)
+    assert (result.technique, result.verification) == (technique, "verified")
     assert result.details["refactoring"] == {
         "before": {"lines": 6, "complexity": 1},
         "after": {"lines": 4, "complexity": 0},
     }
-    assert "## Risks" in result.answer
+    assert ("## Risks" in result.answer) == (technique == "tree")
     assert "if cents == 0" in prompt(model.requests[0])
-    assert "fails" not in prompt(model.requests[0])
+    assert "` fails" not in prompt(model.requests[0])
 
 
 async def test_one_that_changes_behaviour_opens_the_tree_and_all_five_steps_are_written(tmp_path):

@@ -2,7 +2,7 @@
 
 import mullover
 from tests.support.projects import PYTEST
-from tests.support.scripted import Scripted, asked_for, calls, in_turn, obliging
+from tests.support.scripted import Scripted, asked_for, calls, in_turn, obliging, prompt
 
 FILES = {
     "prices.py": (
@@ -35,11 +35,29 @@ WRONG = patch(edit("cents // 4", "cents // 3"))
 CAUSE = {"cause": "The rate is wrong.", "path": "prices.py", "line": 3, "quote": "cents // 4"}
 
 
+def in_attempt(request):
+    return "give_up" in [tool.name for tool in request.tools] or "- give_up(" in prompt(request)
+
+
+def _as_calls(request, patches):
+    """Make the next patch by the attempt's tools, natively or in text."""
+    if "The check passes" in request.messages[-1].content:
+        done = {"tool": "finish", "arguments": {"answer": "Done."}}
+        return "Done." if request.tools else {"actions": [done]}
+    wanted = patches(request)
+    edits = [one | {"cause": wanted["cause"]} for one in wanted["edits"]]
+    if request.tools:
+        return calls(*(("edit", one) for one in edits))
+    return {"actions": [{"tool": "edit", "arguments": one} for one in edits]}
+
+
 def engineer(patches, causes=(CAUSE,), probe=lambda request: "echo CONFIRMED"):
     """A script for the debug task. `patches` is itself a script, for the requests that want one."""
 
     def script(request):
         keys = asked_for(request)
+        if in_attempt(request):
+            return _as_calls(request, patches)
         if "edits" in keys:
             return patches(request)
         if "quote" in keys:

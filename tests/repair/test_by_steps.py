@@ -1,4 +1,4 @@
-"""The main job, with real checks in the real sandbox and a scripted model."""
+"""`debug --technique tree`, with real checks in the real sandbox and a scripted model."""
 
 import pytest
 
@@ -11,14 +11,9 @@ from tests.support.projects import PYTEST, contents, git, repository, write
 from tests.support.scripted import Scripted, asked_for, in_turn, obliging, prompt
 
 
-@pytest.fixture
-def root(tmp_path):
-    return repository(tmp_path / "project", FILES)
-
-
 async def debug(root, script, **options):
     model = script if isinstance(script, Scripted) else Scripted(script)
-    options = {"task": "debug", "check": PYTEST, "repeat": 1, **options}
+    options = {"task": "debug", "technique": "tree", "check": PYTEST, "repeat": 1, **options}
     return await mullover.solve("totals are too high", models=model, repo=root, **options), model
 
 
