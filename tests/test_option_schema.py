@@ -81,5 +81,5 @@ def test_who_may_set_what():
     assert OPTIONS.keys() - allowed(MCP) == {*sandbox, "files", "save_task", "claude", "codex"}
     assert OPTIONS.keys() - allowed(CONFIG) == {
         *("repo", "files", "task", "check", "confirm", "setup", "targets", "allow_test_edits"),
-        *("claude", "codex", "options", "save_task"),
+        *("claude", "codex", "options", "save_task", "reproduce", "since"),
     }

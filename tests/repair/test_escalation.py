@@ -89,7 +89,7 @@ async def test_only_the_causes_that_survive_their_probes_are_pursued(root):
 )
 async def test_a_probe_that_runs_none_of_the_code_proves_nothing(root, probe):
     result = await repair(root, strong(until_the_tree([probe])), options=["repair.checks=1"])
-    assert [t.score for t in result.thoughts if t.text == "Open."][0] == 0.5
+    assert next(t.score for t in result.thoughts if t.text == "Open.") == 0.5
     assert result.verification == "verified"
 
 

@@ -8,9 +8,8 @@ from tests.support.bugs import FILES, MISSES, REPRO, editing, repair, reproducin
 from tests.support.projects import PYTEST, repository
 from tests.support.scripted import calls, prompt
 
-GREEN = FILES | {
-    "test_prices.py": "from prices import total\n\n\ndef test_nothing():\n    assert total(0) == 0\n"
-}
+PASSING = "from prices import total\n\n\ndef test_nothing():\n    assert total(0) == 0\n"
+GREEN = FILES | {"test_prices.py": PASSING}
 RIGHT = editing("cents // 4", "cents // 5", cause="The rate is wrong.")
 
 
