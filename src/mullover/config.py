@@ -142,7 +142,7 @@ def tables(options: Mapping[str, object] | Sequence[str]) -> dict[str, dict[str,
 def refuse_model_locations(given: Mapping[str, Any], approved: Sequence[str]) -> None:
     """Refuse a caller's model URL or path, unless the user approved or configured that spec."""
     own = configure({}).settings
-    trusted = (*approved, *own.model, own.judge, *own.models)
+    trusted = (*approved, *own.model, own.judge, *own.escalate, *own.models)
     for name, value in given.items():
         for spec in value if isinstance(value, list) else [value]:
             if OPTIONS[name].names_location(spec) and spec not in trusted:
