@@ -3,29 +3,10 @@
 import pytest
 
 import mullover
-from mullover import Budget
-from tests.support.bugs import FIX, MISSES, rate, repair, strong
-from tests.support.scripted import Scripted, asked_for, calls, in_turn, prompt
+from tests.support.bugs import FIX, MISSES, cause, repair, strong, until_the_tree
+from tests.support.scripted import Scripted, calls, in_turn, prompt
 
 GIVES_UP = calls(("give_up", {"reason": "I need the tax law."}))
-TAX = "python3 -c 'import prices; print(prices.tax(100))'"
-
-
-def cause(text, command=TAX, prints="25"):
-    return {"cause": text, "command": command, "prints": prints, "exits": None}
-
-
-def until_the_tree(causes, pursue=lambda request: FIX):
-    """A script that misses three times in every attempt before the causes are named."""
-
-    def script(request):
-        if "Pursue this cause" in prompt(request):
-            return pursue(request)
-        if "causes" in asked_for(request):
-            return {"causes": causes}
-        return MISSES[prompt(request).count("The check failed")]
-
-    return script
 
 
 def pursued(model):
@@ -118,12 +99,3 @@ async def test_a_small_model_infills_and_then_passes_to_the_strong_one(root):
     assert (result.verification, len(dear.requests)) == ("verified", 1)
     assert all(request.prefill for request in small.requests)
     assert "+    return cents // 3" in prompt(dear.requests[0])
-
-
-async def test_a_run_stopped_after_any_call_resumes_and_pays_for_none_twice(root):
-    model = strong(until_the_tree([cause("True.")], in_turn(rate(4, 3), rate(3, 5))))
-    result = await repair(root, model, budget=Budget(max_calls=1))
-    for limit in range(2, 10):
-        assert (result.stop_reason, len(model.requests)) == ("budget", limit - 1)
-        result = await mullover.resume(result.run_id, models=model, budget=Budget(max_calls=limit))
-    assert (result.verification, result.usage.calls, len(model.requests)) == ("verified", 9, 9)

@@ -97,3 +97,23 @@ def strong(*replies, name="strong"):
 async def repair(root, models, problem="totals are too high", **options):
     options = {"task": "debug", "check": PYTEST, "repeat": 1, **options}
     return await mullover.solve(problem, models=models, repo=root, **options)
+
+
+TAX = "python3 -c 'import prices; print(prices.tax(100))'"
+
+
+def cause(text, command=TAX, prints="25"):
+    return {"cause": text, "command": command, "prints": prints, "exits": None}
+
+
+def until_the_tree(causes, pursue=lambda request: FIX):
+    """A script that misses three times in every attempt before the causes are named."""
+
+    def script(request):
+        if "Pursue this cause" in prompt(request):
+            return pursue(request)
+        if "causes" in asked_for(request):
+            return {"causes": causes}
+        return MISSES[prompt(request).count("The check failed")]
+
+    return script
