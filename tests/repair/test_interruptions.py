@@ -45,11 +45,11 @@ def test_a_killed_run_resumes_and_asks_again_only_what_was_in_flight(root, effec
 
 
 class Verbose(Scripted):
-    """Is billed for all that it may write."""
+    """Is billed for a long reply."""
 
     async def complete(self, request):
         reply = await super().complete(request)
-        return reply.model_copy(update={"output_tokens": request.max_tokens})
+        return reply.model_copy(update={"output_tokens": min(2000, request.max_tokens)})
 
 
 @pytest.mark.parametrize(("limit", "unit"), [("max_tokens", 1), ("max_cost", 1e-6)])
@@ -57,7 +57,7 @@ async def test_a_limit_on_spending_holds_at_each_stage(root, limit, unit):
     model = Verbose(slow_learner().script, price=Price(input=1, output=1), tools=True)
     result = await repair(root, model, budget=Budget(**{limit: unit}), **BRIEF)
     stops = set()
-    for tokens in range(2000, 40_000, 2000):
+    for tokens in range(1000, 20_000, 1000):
         stops.add(result.usage.calls)
         more = Budget(**{limit: tokens * unit})
         result = await mullover.resume(result.run_id, models=model, budget=more)
