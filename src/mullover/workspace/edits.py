@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from mullover.core.paths import folders_above, is_cache, is_secret
 from mullover.core.text import headline
-from mullover.workspace import source
+from mullover.workspace import near_match, source
 from mullover.workspace.snapshot import MAX_DEPTH, Snapshot
 from mullover.workspace.store import LINK_MODE, ObjectStore
 from mullover.workspace.syntax import syntax_error
@@ -118,14 +118,26 @@ def _edited(path: str, text: str | None, edit: Edit) -> str:
         raise EditError(f"There is no file {path}.")
     lines_before = text.split("\n")[: (edit.line or 1) - 1]
     at = text.find(search, sum(len(line) + 1 for line in lines_before))
-    if at < 0:
-        raise EditError(f"The search text is absent from {path}: {headline(search)!r}.")
-    if edit.line is None and text.find(search, at + 1) >= 0:
-        raise EditError(
-            f"The search text is in {path} more than once: {headline(search)!r}. "
-            "Add the lines around it."
-        )
-    return text[:at] + replace + text[at + len(search) :]
+    if at >= 0:
+        if edit.line is None and text.find(search, at + 1) >= 0:
+            raise _ambiguous(path, search)
+        return text[:at] + replace + text[at + len(search) :]
+
+    matches = [] if edit.line else near_match.loose_matches(text, search)
+    if len(matches) > 1:
+        raise _ambiguous(path, search)
+    if matches and (edited := near_match.replace_loosely(matches[0], search, replace)) is not None:
+        return edited
+    if nearest := near_match.nearest_lines(path, text, search):
+        raise EditError(f"The search text is absent from {path}. The nearest lines:\n{nearest}")
+    raise EditError(f"The search text is absent from {path}: {headline(search)!r}.")
+
+
+def _ambiguous(path: str, search: str) -> EditError:
+    return EditError(
+        f"The search text is in {path} more than once: {headline(search)!r}. "
+        "Add the lines around it."
+    )
 
 
 def _bytes(path: str, text: str, original: bytes | None) -> bytes:
