@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 from threading import Event, Lock
@@ -20,6 +20,7 @@ from mullover.sandbox import Sandbox
 from mullover.sandbox.process import Limit, Limits, execute, stoppable
 from mullover.workspace.extras import plan_extras
 from mullover.workspace.history import History
+from mullover.workspace.masking import Mask
 from mullover.workspace.mount_plan import CommandPaths, MountPlan
 from mullover.workspace.pool import WorktreePool
 from mullover.workspace.snapshot import Snapshot
@@ -29,8 +30,6 @@ from mullover.workspace.worktree import Worktree, remove
 
 MAX_OUTPUT = 200_000
 MAX_RETURNED_BYTES = 64 * 1024**2
-# To hide a value such as "1" or "true" would garble the output, and keep nothing secret.
-_SHORTEST_SECRET = 6
 
 
 @dataclass(frozen=True)
@@ -38,11 +37,11 @@ class CommandResult:
     exit_status: int | None
     """None if it was ended at a limit."""
     output: str
-    """Standard output and error together, the same in every worktree and tier."""
+    """Standard output and error together, masked, and the same in every worktree and tier."""
     seconds: float
     limit: Limit | None
     outputs: dict[str, bytes]
-    """The files that it left in `$MULLOVER_IO`."""
+    """The files that it left in `$MULLOVER_IO`, masked too."""
 
 
 class Runner:
@@ -93,6 +92,11 @@ class Runner:
                     f"A copy of {self.snapshot.root} could not be made ready: {error}. "
                     f"Check the free space and permissions of {self._scratch}."
                 ) from error
+
+    @cached_property
+    def mask(self) -> Mask:
+        """What hides private text. All that `run` returns has been through it."""
+        return Mask(self.store, self.snapshot, self._env, self._mounts)
 
     def close(self) -> None:
         """Remove the worktrees."""
@@ -160,19 +164,23 @@ class Runner:
         with self._lock:
             if not self._folder:
                 self._open()
+            mask = self.mask
         host, stage = self._prepare(self._reset(number, tree, fresh=fresh), tree, inputs)
         try:
             sandboxed = self._plan.command(command, host, stage)
             outcome = execute(self.sandbox, sandboxed, replace(self.limits, seconds=timeout), stop)
-            clean = _redactor(self._plan.in_sandbox(host), self.snapshot.root, self._env)
+            usual = _with_usual_paths(self._plan.in_sandbox(host), self.snapshot.root)
             # Colour first, since an escape sequence can stand in the middle of a path or a value.
             plain = without_colour(outcome.output.decode(errors="replace"))
+            # With a margin, so that the last cut falls in text that is masked already.
+            output = shorten(usual(plain.encode()).decode(errors="replace"), 2 * MAX_OUTPUT)
+            files = _outputs(host.io, inputs)
             return CommandResult(
                 exit_status=outcome.exit_status,
-                output=shorten(clean(plain.encode()).decode(errors="replace"), MAX_OUTPUT),
+                output=shorten(mask.text(output), MAX_OUTPUT),
                 seconds=outcome.seconds,
                 limit=outcome.limit,
-                outputs={name: clean(data) for name, data in _outputs(host.io, inputs).items()},
+                outputs={name: mask.file(name, usual(data)) for name, data in files.items()},
             )
         finally:
             remove(stage.parent)
@@ -208,20 +216,14 @@ def _outputs(io: Path, inputs: Mapping[str, bytes]) -> dict[str, bytes]:
     return found
 
 
-def _redactor(inside: CommandPaths, root: Path, env: Mapping[str, str]) -> Callable[[bytes], bytes]:
-    """Return a function that normalises a worktree's paths, and redacts the values of `--env`."""
+def _with_usual_paths(inside: CommandPaths, root: Path) -> Callable[[bytes], bytes]:
+    """Return a function that gives a worktree's paths the names that they have on every tier."""
     usual = CommandPaths(root)
     paths = {str(old): str(new) for old, new in zip(astuple(inside), astuple(usual), strict=True)}
-    secrets = {
-        value: f"${name}"
-        for name, value in env.items()
-        # A path in the repository is no secret, and tracebacks need it.
-        if len(value) >= _SHORTEST_SECRET and not Path(value).is_relative_to(root)
-    }
     swaps = {
         os.fsencode(spell(old)): os.fsencode(spell(new))
         for spell in (lambda text: json.dumps(text)[1:-1], str)
-        for old, new in (secrets | paths).items()
+        for old, new in paths.items()
         if old != new
     }
     if not swaps:

@@ -1,0 +1,182 @@
+"""Masking private text in what commands print and write. It stops accidents, not an adversary."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from urllib.parse import quote
+from xml.etree import ElementTree
+
+from mullover.core.paths import is_secret
+from mullover.workspace import source
+from mullover.workspace.private_files import SHORTEST_CREDENTIAL, private_texts
+from mullover.workspace.snapshot import Snapshot
+from mullover.workspace.store import ObjectStore
+
+_MAX_SCANNED = 500
+"""Credentials that are looked for anywhere. Other text is found by its longest word."""
+_MAX_LOOK_UPS = 100
+"""Texts in one output that are looked up in the source. Further ones are masked unseen."""
+_SHORTEST_FRAGMENT = 5
+
+_WORD = re.compile(r"\w+")
+_PLAIN_WORD = re.compile(r"[a-z_]+")
+_ELLIPSIS = re.compile(r"(?<!\.)\.\.\.(?!\.)|…")
+_JSON_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
+
+Substitute = Callable[[str], str]
+
+
+class Mask:
+    """Hides the values of `--env`, and the lines and values of ignored and mounted text files.
+
+    What the project's source holds too is no secret, so build output hides no traceback.
+    """
+
+    def __init__(
+        self, store: ObjectStore, snapshot: Snapshot, env: Mapping[str, str], mounts: Sequence[Path]
+    ) -> None:
+        self._store, self._snapshot = store, snapshot
+        self._labels: dict[str, str] = {}
+        self._scanned: list[str] = []
+        self._by_word: dict[str, list[str]] = defaultdict(list)
+        for name, value in env.items():
+            # A path in the repository is no secret, and tracebacks need it.
+            if len(value) >= SHORTEST_CREDENTIAL and not Path(value).is_relative_to(snapshot.root):
+                self._add(_spellings(value), f"${name}", is_credential=True)
+        self._is_public = dict.fromkeys(self._labels, False)
+        for text, file, is_credential in private_texts(store, snapshot, mounts):
+            forms = _spellings(text) if is_credential else [text]
+            self._add(forms, f"[masked: {file}]", is_credential=is_credential)
+
+    def text(self, text: str) -> str:
+        return substitute(text) if (substitute := self._substitute_for([text])) else text
+
+    def file(self, name: str, data: bytes) -> bytes:
+        """Mask a file that a command wrote. XML, JSON and JSON lines keep their structure."""
+        if not self._labels or source.is_binary(data):
+            return data
+        if name.endswith(".xml"):
+            with suppress(ElementTree.ParseError, LookupError, ValueError):
+                return self._xml(data)
+        text = data.decode(errors="surrogateescape")
+        masked = self._json(text) if _is_json(text) else self.text(text)
+        return masked.encode(errors="surrogateescape")
+
+    def _json(self, text: str) -> str:
+        strings = {}
+        for literal in set(_JSON_STRING.findall(text)):
+            # A plain word is a key or a status, which the file's reader must recognise.
+            if not _PLAIN_WORD.fullmatch(literal[1:-1]):
+                with suppress(ValueError):
+                    strings[literal] = json.loads(literal)
+        if not (substitute := self._substitute_for(strings.values())):
+            return text
+        swaps = {
+            k: json.dumps(new) for k, old in strings.items() if (new := substitute(old)) != old
+        }
+        return _JSON_STRING.sub(lambda literal: swaps.get(literal[0], literal[0]), text)
+
+    def _xml(self, data: bytes) -> bytes:
+        document = ElementTree.fromstring(data)
+        attributes = [(e, name) for e in document.iter() for name in e.attrib if name != "status"]
+        texts = [*document.itertext(), *(element.attrib[name] for element, name in attributes)]
+        if not (substitute := self._substitute_for(texts)):
+            return data
+        for element, name in attributes:
+            element.set(name, substitute(element.attrib[name]))
+        for element in document.iter():
+            element.text, element.tail = (t and substitute(t) for t in (element.text, element.tail))
+        return bytes(ElementTree.tostring(document, encoding="utf-8"))
+
+    def _add(self, forms: Iterable[str], label: str, *, is_credential: bool) -> None:
+        for form in forms:
+            if form in self._labels:
+                continue
+            self._labels[form] = label
+            if is_credential and len(self._scanned) < _MAX_SCANNED:
+                self._scanned.append(form)
+            elif words := _WORD.findall(form):
+                self._by_word[max(words, key=len)].append(form)
+
+    def _substitute_for(self, texts: Iterable[str]) -> Substitute | None:
+        """Return what masks each of these texts, or None if they hold nothing private."""
+        whole = "\n".join(texts)
+        words = set(_WORD.findall(whole)) if self._by_word else set()
+        likely = [text for word in words & self._by_word.keys() for text in self._by_word[word]]
+        found = {_pattern(text): text for text in (*self._scanned, *likely) if text in whole}
+        found |= _fragments(whole, self._scanned)
+        self._look_up(found.values())
+        private = [pattern for pattern, text in found.items() if not self._is_public[text]]
+        if not private:
+            return None
+        patterns = {re.compile(p): self._labels[found[p]] for p in private}
+        return partial(_replaced, patterns)
+
+    def _look_up(self, texts: Iterable[str]) -> None:
+        """Note which of these name a file, or stand in the project's source."""
+        snapshot, new = self._snapshot, sorted(set(texts) - self._is_public.keys())
+        paths = {text for text in new if _names_a_file(snapshot, text)}
+        asked = [text for text in new if text not in paths][:_MAX_LOOK_UPS]
+        hits = self._store.grep(snapshot.tree, asked, whole_words=False)
+        lines = "\n".join({hit.text for hit in hits if not is_secret(hit.path)})
+        self._is_public |= {text: text in paths or text in lines for text in new}
+
+
+def _replaced(labels: Mapping[re.Pattern[str], str], text: str) -> str:
+    """Replace each match with its label. Matches that overlap get one label together."""
+    spans = [(*m.span(), label) for p, label in labels.items() for m in p.finditer(text)]
+    parts, done = [], 0
+    for start, end, label in sorted(spans):
+        if start >= done:
+            parts += [text[done:start], label]
+        done = max(done, end)
+    return "".join([*parts, text[done:]])
+
+
+def _spellings(value: str) -> list[str]:
+    """Return the value as it is, as programs escape it, and as it is read from a literal."""
+    escaped = (json.dumps(value)[1:-1], repr(value)[1:-1], quote(value, safe=""))
+    return [value, *escaped, re.sub(r"\\(\W)", r"\1", value)]
+
+
+def _fragments(text: str, values: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Yield a pattern for each start or end of a value at an ellipsis, as pytest leaves them."""
+    pieces = _ELLIPSIS.split(text)
+    cuts = set(pairwise(pieces))
+    for value in values if cuts else ():
+        head, tail = value[:_SHORTEST_FRAGMENT], value[-_SHORTEST_FRAGMENT:]
+        sizes = range(_SHORTEST_FRAGMENT, len(value))
+        for before, after in cuts if head in text or tail in text else ():
+            for size in sizes if head in before[-len(value) :] else ():
+                if before.endswith(value[:size]):
+                    yield rf"{re.escape(value[:size])}(?=\.\.\.|…)", value
+            for size in sizes if tail in after[: len(value)] else ():
+                if after.startswith(value[-size:]):
+                    yield rf"(?:(?<=\.\.\.)|(?<=…)){re.escape(value[-size:])}", value
+
+
+def _pattern(text: str) -> str:
+    """Match the text anywhere, unless it is a word: "secret" must not hide "secretary"."""
+    if _PLAIN_WORD.fullmatch(text):
+        return rf"(?:(?<![a-z])|(?<=\\[nrt])){text}(?![a-z])"
+    return re.escape(text)
+
+
+def _names_a_file(snapshot: Snapshot, text: str) -> bool:
+    """Whether it is a path, or the id of a test."""
+    path = text.partition("::")[0] or text
+    return any(os.path.lexists(snapshot.root / top / path) for top in {"", snapshot.subfolder})
+
+
+def _is_json(text: str) -> bool:
+    for start in (text.partition("\n")[0], text):
+        with suppress(ValueError, RecursionError):
+            json.loads(start)
+            return start.lstrip().startswith(("{", "[", '"'))
+    return False
