@@ -15,6 +15,8 @@ _SECRETS = (
     *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*"),
     *("credentials", "credentials.json", "secrets.json", "secrets.toml", "secrets.y*ml"),
 )
+SECRET_GLOBS = (*_SECRETS, *(f"**/{folder}/**" for folder in sorted(_SECRET_FOLDERS)))
+"""The same paths, as git's attributes name them."""
 _SECRET_NAME = re.compile("|".join(map(translate, _SECRETS)))
 
 
