@@ -1,10 +1,16 @@
-"""A temporary `.git` for each worktree: one commit, under the user's nearest tag."""
+"""A temporary `.git` for each worktree: one commit under the user's nearest tag, or their history.
+
+Of the user's own `.git` it uses objects and refs alone: no configuration, remote, hook or reflog.
+"""
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from threading import Lock
 
+from mullover.core.paths import SECRET_GLOBS
+from mullover.workspace.commits import Commits
 from mullover.workspace.index import Index
 from mullover.workspace.snapshot import Snapshot
 from mullover.workspace.store import EMPTY_TREE, ObjectStore
@@ -15,7 +21,7 @@ _CONFIG = "[user]\nname = mullover\nemail = mullover@localhost\n"
 
 
 class History:
-    """The git objects that all worktrees share, so that no other object store is mounted."""
+    """The git objects that all worktrees share, so that the run's store is never mounted."""
 
     def __init__(self, store: ObjectStore, snapshot: Snapshot, folder: Path) -> None:
         self._store, self._snapshot = store, snapshot
@@ -25,17 +31,34 @@ class History:
         self._lock = Lock()
         self._pack(EMPTY_TREE, snapshot.tree)
 
-    def install(self, folder: Path, tree: str, *, index: Index, objects: Path) -> None:
-        """Make `folder` a `.git` for `tree`. `objects` is our store's path in the sandbox."""
+    def install(
+        self,
+        folder: Path,
+        tree: str,
+        index: Index,
+        objects: Sequence[Path],
+        commits: Commits | None,
+    ) -> None:
+        """Make `folder` a `.git` for `tree`. `objects` are paths in the sandbox, ours first.
+
+        With `commits`, HEAD is the user's, and `tree` shows as staged changes to it.
+        """
         excluded = (re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in self._snapshot.extras)
         files = {
             "HEAD": "ref: refs/heads/main\n",
             "config": _CONFIG,
-            "objects/info/alternates": f"{objects}\n",
+            "objects/info/alternates": "".join(f"{path}\n" for path in objects),
             "info/attributes": (self._own.path / "info/attributes").read_text(),
             "info/exclude": "".join(f"/{path}\n" for path in excluded) + "__pycache__/\n",
-            **self._commit(tree),
         }
+        own_refs = self._commit(tree)  # which also stores the tree's files
+        if commits:
+            files |= _real_refs(commits)
+            # So that `git log -p` and `git show` do not print a secret that was once committed.
+            files["info/attributes"] += "".join(f"{glob} -diff\n" for glob in SECRET_GLOBS)
+        else:
+            files |= own_refs
+        (folder / "refs").mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(os.fsencode(text))
@@ -64,3 +87,8 @@ class History:
         body = os.fsencode(f"{header}\n\nSnapshot\n")
         oid = self._own.git("hash-object", "-w", "-t", kind, "--stdin", stdin=body)
         return oid.decode().strip()
+
+
+def _real_refs(commits: Commits) -> dict[str, str]:
+    shallow = {"shallow": commits.shallow.read_text()} if commits.shallow.exists() else {}
+    return {"HEAD": f"{commits.head}\n", "packed-refs": commits.refs(), **shallow}

@@ -23,6 +23,7 @@ _OFFLINE = {
     "CARGO_NET_OFFLINE": "true",
     "GOPROXY": "off",
 }
+_HISTORY = Path("/run/mullover/history")
 _REDIRECT = Path(__file__).with_name("redirect.py")
 
 
@@ -72,12 +73,24 @@ class MountPlan:
         """Return the paths at which these host folders appear inside the sandbox."""
         return CommandPaths(self._snapshot.root) if self._sandbox.can_mount else host
 
-    def command(self, command: str, host: CommandPaths, stage: Path) -> Command:
+    def object_mounts(self, folders: Sequence[Path]) -> list[Mount]:
+        """Show the user's git objects read-only. The worktree may cover their own path."""
+        covered = [self._snapshot.root] if self._sandbox.can_mount else []
+        return [
+            Mount(
+                "read", path, _HISTORY / str(n) if any(map(path.is_relative_to, covered)) else path
+            )
+            for n, path in enumerate(folders)
+        ]
+
+    def command(
+        self, command: str, host: CommandPaths, stage: Path, more: Sequence[Mount] = ()
+    ) -> Command:
         inside, root = self.in_sandbox(host), self._snapshot.root
         with self._lock:
             for python in _pythons_in(command):
                 self._toolchains.add_program(python)
-            mounts = self._toolchains.mounts()
+            mounts = [*self._toolchains.mounts(), *more]
         mounts.append(Mount("read", host.objects, inside.objects))
         for source, target in zip(host.writable(), inside.writable(), strict=True):
             mounts.append(Mount("write", source, target))

@@ -17,7 +17,9 @@ from platformdirs import user_data_path
 from mullover.core.errors import ConfigError, SandboxError
 from mullover.core.text import shorten, without_colour
 from mullover.sandbox import Sandbox
+from mullover.sandbox.base import Mount
 from mullover.sandbox.process import Limit, Limits, execute, stoppable
+from mullover.workspace.commits import Commits
 from mullover.workspace.extras import plan_extras
 from mullover.workspace.history import History
 from mullover.workspace.masking import Mask
@@ -78,13 +80,15 @@ class Runner:
         timeout: float,
         inputs: Mapping[str, bytes] = {},
         fresh: bool = False,
+        history: bool = False,
     ) -> CommandResult:
         """Run a shell command in a worktree of `tree`, with `inputs` as files in `$MULLOVER_IO`.
 
-        With `fresh`, build a new worktree instead of resetting a used one.
+        With `fresh`, build a new worktree instead of resetting a used one. With `history`, git
+        sees the user's commits, and not just one of this tree.
         """
         async with self._pool.lease() as number:
-            work = partial(self._run, number, tree, command, timeout, inputs, fresh)
+            work = partial(self._run, number, tree, command, timeout, inputs, fresh, history)
             try:
                 return await stoppable(work)
             except OSError as error:
@@ -159,15 +163,18 @@ class Runner:
         timeout: float,
         inputs: Mapping[str, bytes],
         fresh: bool,
+        history: bool,
         stop: Event,
     ) -> CommandResult:
         with self._lock:
             if not self._folder:
                 self._open()
             mask = self.mask
-        host, stage = self._prepare(self._reset(number, tree, fresh=fresh), tree, inputs)
+        worktree = self._reset(number, tree, fresh=fresh)
+        host, stage = self._prepare(worktree, inputs)
         try:
-            sandboxed = self._plan.command(command, host, stage)
+            borrowed = self._install_git(worktree, tree, host, history=history)
+            sandboxed = self._plan.command(command, host, stage, borrowed)
             outcome = execute(self.sandbox, sandboxed, replace(self.limits, seconds=timeout), stop)
             usual = _with_usual_paths(self._plan.in_sandbox(host), self.snapshot.root)
             # Colour first, since an escape sequence can stand in the middle of a path or a value.
@@ -186,7 +193,7 @@ class Runner:
             remove(stage.parent)
 
     def _prepare(
-        self, worktree: Worktree, tree: str, inputs: Mapping[str, bytes]
+        self, worktree: Worktree, inputs: Mapping[str, bytes]
     ) -> tuple[CommandPaths, Path]:
         private = worktree.folder / "run"
         remove(private)
@@ -196,10 +203,18 @@ class Runner:
         for name, content in inputs.items():
             (io / name).parent.mkdir(parents=True, exist_ok=True)
             (io / name).write_bytes(content)
-        host = CommandPaths(worktree.copy, tmp, home, io, self._history.objects)
-        objects = self._plan.in_sandbox(host).objects
-        self._history.install(worktree.copy / ".git", tree, index=worktree.index, objects=objects)
-        return host, stage
+        return CommandPaths(worktree.copy, tmp, home, io, self._history.objects), stage
+
+    def _install_git(
+        self, worktree: Worktree, tree: str, host: CommandPaths, *, history: bool
+    ) -> list[Mount]:
+        """Write the worktree's `.git`, and return the mounts that it needs."""
+        snapshot = self.snapshot
+        commits = Commits.open(self.store, snapshot.root, snapshot.head) if history else None
+        borrowed = self._plan.object_mounts(commits.objects if commits else ())
+        objects = [self._plan.in_sandbox(host).objects, *(mount.target for mount in borrowed)]
+        self._history.install(worktree.copy / ".git", tree, worktree.index, objects, commits)
+        return borrowed
 
 
 def _outputs(io: Path, inputs: Mapping[str, bytes]) -> dict[str, bytes]:

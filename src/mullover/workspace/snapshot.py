@@ -14,6 +14,7 @@ from mullover.core.errors import ConfigError
 from mullover.core.frozen import Frozen
 from mullover.core.paths import folders_above, is_cache, is_dependency, is_secret
 from mullover.core.text import headline
+from mullover.workspace.commits import head_of
 from mullover.workspace.git import git
 from mullover.workspace.store import ObjectStore
 
@@ -34,6 +35,8 @@ class Snapshot(Frozen):
     tree: str
     tag: str = ""
     """The nearest git tag, from which some projects take their version."""
+    head: str = ""
+    """The commit that was checked out."""
     extras: tuple[str, ...] = ()
     """Ignored files and folders, and dependencies: commands see them, but no tree holds them."""
 
@@ -120,6 +123,7 @@ def capture(folder: Path, store: ObjectStore, *, home: Path) -> Snapshot:
         subfolder="" if folder == root else folder.relative_to(root).as_posix(),
         tree=_store_files(store, root, sorted(files.paths)),
         tag=_nearest_tag(top) if top else "",
+        head=head_of(top) if top else "",
         extras=tuple(sorted(outermost)),
     )
 

@@ -76,10 +76,12 @@ class ObjectStore:
         stdin: bytes = b"",
         index: Path | None = None,
         work_tree: Path | None = None,
+        env: Mapping[str, str] = {},
         ok: tuple[int, ...] = (0,),
     ) -> bytes:
         """Run git on this store, ignoring the user's git configuration."""
         env = {
+            **env,
             "GIT_DIR": str(self.path),
             "GIT_CONFIG_GLOBAL": "/dev/null",
             "GIT_CONFIG_NOSYSTEM": "1",
@@ -155,16 +157,16 @@ class ObjectStore:
                 mode = self.mode(tree, path)
                 kept = mode if mode and mode != FOLDER_MODE else FILE_MODE
                 nodes[path] = GitObject(kept, self._put("blob", content))
-        return self._with_objects(tree, nodes)
+        return self.with_objects(tree, nodes)
 
     def move(self, tree: str, path: str, to: str) -> str:
         """The tree with a file renamed. It keeps its mode."""
         mode, content = self.mode(tree, path), self.read(tree, path)
         assert mode
         moved = GitObject(mode, self._put("blob", content or b""))
-        return self._with_objects(tree, {path: None, to: moved})
+        return self.with_objects(tree, {path: None, to: moved})
 
-    def _with_objects(self, tree: str, files: Mapping[str, GitObject | None]) -> str:
+    def with_objects(self, tree: str, files: Mapping[str, GitObject | None]) -> str:
         """Return the tree with these objects set or removed. Only their folders are rebuilt."""
         children = dict(self._children(tree))
         below: dict[str, dict[str, GitObject | None]] = {}
@@ -178,7 +180,7 @@ class ObjectStore:
                 children.pop(name, None)
         for name, inner in below.items():
             mode, oid = children.get(name, (None, EMPTY_TREE))
-            folder = self._with_objects(oid if mode == FOLDER_MODE else EMPTY_TREE, inner)
+            folder = self.with_objects(oid if mode == FOLDER_MODE else EMPTY_TREE, inner)
             if folder != EMPTY_TREE:
                 children[name] = GitObject(FOLDER_MODE, folder)
             elif mode == FOLDER_MODE:
@@ -240,7 +242,7 @@ class ObjectStore:
         after: dict[str, GitObject | None] = dict.fromkeys(paths)
         for facts, path in (row.split(b"\t", 1) for row in rows):
             after[fsdecode(path)] = GitObject(*facts.decode().split()[:2])
-        return self._with_objects(tree, after)
+        return self.with_objects(tree, after)
 
     def check_out(self, files: Mapping[str, GitObject], folder: Path) -> None:
         """Write these files and links under `folder`."""
