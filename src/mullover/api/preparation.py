@@ -29,6 +29,7 @@ from mullover.runtime.pool import ModelRef
 from mullover.runtime.runs import RunFolder, home
 from mullover.tasks.definition import Definition
 from mullover.tasks.task import definition_of
+from mullover.workspace.commits import good_commit
 from mullover.workspace.documents import as_path, read_text
 from mullover.workspace.snapshot import capture, work_tree
 
@@ -119,7 +120,7 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
         files=tuple(_file(Path(path), folder) for path in listed(options.get("files"))),
         check=check,
         suite=_suite_spec(options, settings, check, definitions, method.technique),
-        since=options.get("since"),
+        since=_since(options, folder, definitions, method.technique),
         sandbox=sandbox_config(settings),
         tasks=tuple(definitions),
         save_task=_new_file(options.get("save_task")),
@@ -204,6 +205,19 @@ def _suite_spec(
             "--reproduce is for fixing a bug by the technique repair or tree. Drop it."
         )
     return check
+
+
+def _since(
+    options: Options, folder: Path | None, tasks: Sequence[Definition], technique: str
+) -> str | None:
+    """Return the id of the good commit, since a name may move while the run is stopped."""
+    if (rev := options.get("since")) is None:
+        return None
+    if not options.get("check") or options.get("reproduce"):
+        raise ConfigError("--since needs a --check that fails. Give one, without --reproduce.")
+    if technique != "repair" or all(task.is_refactoring for task in tasks):
+        raise ConfigError("--since is for fixing a bug by the technique repair. Drop it.")
+    return good_commit(folder and work_tree(folder), rev)
 
 
 def _same_named(
