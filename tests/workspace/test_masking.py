@@ -88,6 +88,12 @@ def test_ordinary_words_numbers_source_paths_and_old_reports_stay_readable(mask_
     assert mask_of(ignored, {"compose.yml": "image: postgres\n"}).text(failure) == failure
 
 
+def test_a_long_source_file_with_an_ignored_copy_stays_readable(mask_of):
+    code = "".join(f"    name_{n} = 'the value number {n}'\n" for n in range(400))
+    mask = mask_of({"build/a.py": f"{code}token = '{TOKEN}'"}, {"a.py": code})
+    assert mask.text(code + TOKEN) == f"{code}[masked: a.py]"
+
+
 def test_mounted_files_and_tracked_secret_files_are_masked(mask_of, tmp_path):
     outside = write(tmp_path / "outside", {"deep/a.ini": "password = first1", "b": "second22"})
     os.mkfifo(outside / "deep/pipe")

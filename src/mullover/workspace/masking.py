@@ -3,11 +3,12 @@
 import json
 import os
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
-from itertools import pairwise
+from functools import cached_property, partial
+from itertools import accumulate, pairwise
 from pathlib import Path
 from urllib.parse import quote
 from xml.etree import ElementTree
@@ -21,7 +22,8 @@ from mullover.workspace.store import ObjectStore
 _MAX_SCANNED = 500
 """Credentials that are looked for anywhere. Other text is found by its longest word."""
 _MAX_LOOK_UPS = 100
-"""Texts in one output that are looked up in the source. Further ones are masked unseen."""
+"""Texts in one output that git searches the source for. The rest must be whole lines of it."""
+_MAX_SOURCE_BYTES = 32 * 1024**2
 _SHORTEST_FRAGMENT = 5
 
 _WORD = re.compile(r"\w+")
@@ -121,11 +123,23 @@ class Mask:
     def _look_up(self, texts: Iterable[str]) -> None:
         """Note which of these name a file, or stand in the project's source."""
         snapshot, new = self._snapshot, sorted(set(texts) - self._is_public.keys())
-        paths = {text for text in new if _names_a_file(snapshot, text)}
-        asked = [text for text in new if text not in paths][:_MAX_LOOK_UPS]
+        public = {text for text in new if _names_a_file(snapshot, text)}
+        # Many at once are usually a source file that has a copy among the build output.
+        known = "\n".join(self._source_lines.intersection(new)) if len(new) > _MAX_LOOK_UPS else ""
+        public.update(text for text in new if text in known)
+        asked = [text for text in new if text not in public][:_MAX_LOOK_UPS]
         hits = self._store.grep(snapshot.tree, asked, whole_words=False)
         lines = "\n".join({hit.text for hit in hits if not is_secret(hit.path)})
-        self._is_public |= {text: text in paths or text in lines for text in new}
+        self._is_public |= {text: text in public or text in lines for text in new}
+
+    @cached_property
+    def _source_lines(self) -> set[str]:
+        tree = self._snapshot.tree
+        sizes = {path: entry.size for path, entry in self._store.files(tree).items()}
+        paths = sorted((path for path in sizes if not is_secret(path)), key=sizes.__getitem__)
+        fitting = bisect(list(accumulate(map(sizes.__getitem__, paths))), _MAX_SOURCE_BYTES)
+        texts = map(source.decode, self._store.read_many(tree, paths[:fitting]).values())
+        return {line.strip() for text in texts for line in text.split("\n")}
 
 
 def _replaced(labels: Mapping[re.Pattern[str], str], text: str) -> str:
