@@ -41,7 +41,7 @@ class Bisection:
             return None
         # Commits that do not run come in stretches, so each skip doubles the distance from the
         # middle. At first it stays among the commits that cost no extra step.
-        distance = 2**self._skips_in_a_row - 1
+        distance = (1 << self._skips_in_a_row) - 1
         free = sum(left_at_worst(commit) <= self._allowance for commit in ranked)
         if free and self._skips_in_a_row < _NEARBY_SKIPS:
             return ranked[min(distance, free - 1)]

@@ -94,11 +94,10 @@ class _Search:
         return await self._ctx.call("culprit", [left[-1], before], perform, Culprit)
 
     def _candidates(self) -> Graph:
-        head = self._old.commits.head
-        is_dirty = self._old.tree(head) != self._old.tree(UNCOMMITTED)
-        return self._old.commits.descendants(self._since) | (
-            {UNCOMMITTED: [head]} if is_dirty else {}
-        )
+        graph, head = self._old.commits.descendants(self._since), self._old.commits.head
+        if self._old.tree(head) != self._old.tree(UNCOMMITTED):
+            graph[UNCOMMITTED] = [head]
+        return graph
 
     async def _within_merge(self, merge: str, main: Graph) -> tuple[list[str], str] | None:
         """Search a branch that began before the user's commit, so may have been bad all along."""

@@ -76,10 +76,8 @@ def nearest_lines(path: str, text: str, search: str) -> str:
         return ""
 
     def likeness(start: int) -> float:
-        window = bare[start : start + len(wanted)]
-        return SequenceMatcher(
-            None, *(_TOKEN.findall(" ".join(x)) for x in (window, wanted))
-        ).ratio()
+        window = " ".join(bare[start : start + len(wanted)])
+        return SequenceMatcher(None, _TOKEN.findall(window), _TOKEN.findall(search)).ratio()
 
     first = max(sorted(starts), key=likeness)
     last = min(first + len(wanted), len(lines))
