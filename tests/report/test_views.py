@@ -149,7 +149,7 @@ def test_a_run_that_was_killed_is_shown():
     def work():
         return mullover.solve("17 * 23?", models=Scripted(helpful), technique="tree")
 
-    assert killed_at(2, work, "settle_attempt")
+    assert killed_at(2, work, "update_attempt")
     [listed] = run("runs", "--json").json["runs"]
     views = every_view(listed["run_id"])
     assert listed["status"] == "killed"
