@@ -73,8 +73,8 @@ async def try_test(ctx: Context, tree: str, test: ReproductionTest) -> Reproduct
             return test.with_outcome(None, str(error).partition(", so ")[0].split("\nCorrect")[0])
         output = "\n\n".join(baseline.failures.values()) or baseline.run.log
         others = store.files(base).keys() - {test.path}
-        if error := own_error(output, test.path, others):
-            return test.with_outcome(None, f"The test dies of its own {error}:\n{output}")
+        if mistake := own_error(output, test.path, others):
+            return test.with_outcome(None, f"The test dies of its own {mistake}:\n{output}")
         return test.with_outcome(baseline, output)
 
     return await ctx.call("reproduce", [base, test.command], perform, ReproductionTest)

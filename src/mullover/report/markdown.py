@@ -21,6 +21,8 @@ def _parts(view: RunView) -> Iterator[str]:
     result, summary, tree = view.result, view.summary, view.tree
     yield f"## {_inline(summary.problem or '', 120)}"
     yield f"**{_inline(plain.status_line(view), 400)}**"
+    if culprit := plain.culprit(result):
+        yield _inline(culprit, 200)
     for kind, text in prose.blocks(printable(result.answer or "")):
         if kind == "heading":
             yield f"### {_inline(text, 200)}"

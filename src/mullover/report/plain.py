@@ -15,7 +15,7 @@ from mullover.report.thought_tree import ThoughtTree
 
 def answer(result: Result) -> str:
     """Format the answer, the patch, the evidence and the check's results."""
-    sections = [result.answer or ""]
+    sections = [result.answer or "", culprit(result)]
     if result.patch:
         sections.append(f"## Patch\n\n{result.patch.rstrip()}")
     if result.evidence:
@@ -24,6 +24,15 @@ def answer(result: Result) -> str:
         runs = (f"  {when:<8}{check_run(run)}" for when, run in named_checks(result))
         sections.append("\n".join([_verification(result), *runs]))
     return printable("\n\n".join(filter(None, sections)))
+
+
+def culprit(result: Result) -> str:
+    """Say where `--since` found that the failure began, if it did."""
+    if not (found := result.details.get("culprit")):
+        return ""
+    if not found["commit"]:
+        return "The failure began with the uncommitted changes."
+    return f"The failure began with {found['commit'][:10]}: {one_line(found['message'], 72)}"
 
 
 def runners_up(result: Result) -> str | None:
