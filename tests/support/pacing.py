@@ -46,10 +46,10 @@ def killed_at(statement, work, method="_sql"):
     if not (child := os.fork()):
         uses, original = itertools.count(), getattr(Journal, method)
 
-        def fatal(*arguments):
+        def fatal(*arguments, **keywords):
             if next(uses) == statement:
                 os.kill(os.getpid(), signal.SIGKILL)
-            return original(*arguments)
+            return original(*arguments, **keywords)
 
         setattr(Journal, method, fatal)
         try:
