@@ -28,7 +28,7 @@ def history(tmp_path, versions, today=SCRIPT):
     stream = ""
     for number, text in enumerate(versions):
         message = f"Change {number}\n\nWhy {number}."
-        stream += f"commit refs/heads/main\ncommitter Ada <a@example.invalid> {number} +0000\n"
+        stream += f"commit refs/heads/main\ncommitter Tester <a@example.invalid> {number} +0000\n"
         stream += f"data {len(message)}\n{message}\n"
         for path, content in {"prices.py": text, "VERSION": str(number)}.items():
             stream += f"M 644 inline {path}\ndata {len(content)}\n{content}\n"
@@ -71,7 +71,7 @@ async def test_the_culprit_among_200_commits_is_found_past_those_that_do_not_run
 
     culprit = result.details["culprit"]
     assert culprit["commit"] == git(root, "rev-parse", "HEAD~63").strip()
-    assert (culprit["author"], culprit["date"], culprit["untested"]) == ("Ada", "1970-01-01", [])
+    assert (culprit["author"], culprit["date"], culprit["untested"]) == ("Tester", "1970-01-01", [])
     assert culprit["steps"] <= 8
     assert f"The failure began with {culprit['commit'][:10]}" in plain.answer(result)
     assert culprit["skipped"] >= 2

@@ -47,7 +47,7 @@ def mask_of(tmp_path):
         ("login", "machine example.invalid login me password sunshine\n", "sunshine"),
         ("requests.log", "GET /?token=abcdef&page=2\n", "abcdef"),
         ("one", f"{TOKEN}\n", TOKEN),
-        ("people.csv", "name,born\nAda Lovelace,1815-12-10\n", "Ada Lovelace,1815-12-10"),
+        ("people.csv", "name,born\nSome Patient,1985-12-10\n", "Some Patient,1985-12-10"),
         ("app.env", "PASS=123\n", "PASS=123"),
     ],
     ids=lambda value: value[:20],
