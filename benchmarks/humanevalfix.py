@@ -1,7 +1,7 @@
 """HumanEvalFix: `debug` beside plain sampling and mini-swe-agent, all under one cap on tokens.
 
 python benchmarks/humanevalfix.py TASKS.jsonl [--lines 1-41] [--max-tokens 6000]
-    [--arms debug,one-attempt,best-of-n,mini-swe-agent]
+    [--arms debug,loop,one-attempt,best-of-n,mini-swe-agent]
 
 Whatever an arm claims, its code is judged by the task's own test, apart from mullover.
 """
@@ -22,10 +22,12 @@ from serving import Server
 import mullover
 
 
-def by_mullover(recipe: str, cap: int) -> Arm[Problem]:
+def by_mullover(recipe: str, cap: int, *, infill: bool = True) -> Arm[Problem]:
     keywords = engine.keywords(recipe, {"max_tokens": cap})
 
     async def attempt(model: mullover.Model, task: Problem) -> ArmResult:
+        if not infill:  # Without prefill, a small model's profile gives it the tool loop.
+            model.abilities = model.abilities.model_copy(update={"prefill": False})
         project = Project.of(task)
         with project.laid_out() as root:
             result = await mullover.solve(
@@ -93,6 +95,7 @@ def main() -> None:
         parser.error("choose lines that hold tasks, all in one language")
     arms = {
         "debug": by_mullover("tree", cap),
+        "loop": by_mullover("repair", cap, infill=False),
         "one-attempt": by_sampling(cap, most=1),
         "best-of-n": by_sampling(cap),
         "mini-swe-agent": by_agent(cap),
