@@ -147,6 +147,22 @@ def test_react_calls_a_tool_natively(at_home, name):
     assert re.search(r"\b391\b", json.dumps(stub.requests[1][stub.prompt_field][-1]))
 
 
+RAW_CALL = '<tool_call>\n{"name": "python", "arguments": {"code": "print(391)"}}\n</tool_call>'
+
+
+def test_a_server_that_leaves_calls_in_the_text_gets_the_text_form():
+    finish = json.dumps({"actions": [{"tool": "finish", "arguments": {"answer": ANSWER}}]})
+    with ChatStub(lambda body: f"Let me see.\n{RAW_CALL}" if "tools" in body else finish) as stub:
+        assert solve(stub.spec, technique="react").json["answer"] == ANSWER
+    assert ["tools" in body for body in stub.requests] == [True, False]
+
+
+@pytest.mark.parametrize("text", [f"Like this:\n```\n{RAW_CALL}\n```", "Use a <tool_call> tag."])
+def test_an_answer_may_quote_a_tool_call(text):
+    with ChatStub(lambda body: text) as stub:
+        assert (solve(stub.spec, technique="react").json["answer"], len(stub.requests)) == (text, 1)
+
+
 SETTINGS = """
 [models."{spec}"]
 reasoning = "low"

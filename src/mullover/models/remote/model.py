@@ -101,6 +101,9 @@ class RemoteModel(Model):
             # Not chained, since the server's own words may hold the key.
             raise self._learn(error, builder) from None
         self._accepted |= builder.options
+        if self._endpoint.provider == "compat" and request.tools and reading.is_raw_call(reply):
+            self._dialect = self._dialect.after(Dialect(frozenset({"tools"})))
+            raise ToolsUnsupported(f"{self.name} does not parse its tool calls.", billed=True)
         cost = None if reply.output_tokens is None else self._cost(response.usage)
         return reply.model_copy(update={"cost_usd": cost})
 

@@ -24,6 +24,7 @@ _KINDS: dict[type, Kind] = {
     errors.ModelRequestRejectedError: "rejected",
 }
 _TAGGED = re.compile(r"\s*<think>(.*?)</think>\n*", re.DOTALL)
+_RAW_CALL = re.compile(r"^(<tool_call>|\[TOOL_CALLS\])", re.MULTILINE)
 _REASONS = ("refusal", "block_reason_message", "refusal_category", "block_reason", "finish_reason")
 
 
@@ -61,6 +62,12 @@ def reply_of(response: ai.ModelResponse, sent: RequestBuilder, *, streamed: bool
         "reasoning_tokens": min(thought, usage.output_tokens),
     }
     return reply.model_copy(update=counts)
+
+
+def is_raw_call(reply: ModelReply) -> bool:
+    """Whether the server left a tool call in the text, where it would pass for the answer."""
+    prose = "".join(reply.text.strip().split("```")[::2])
+    return not (reply.tool_calls or reply.cut_off) and bool(_RAW_CALL.search(prose))
 
 
 def _content(response: ai.ModelResponse, sent: RequestBuilder) -> ModelReply:
