@@ -98,6 +98,13 @@ async def test_an_error_within_a_stream_is_shown_and_may_be_retried(serve, provi
     assert (error.retryable, error.billed, "Busy" in str(error)) == (True, True, True)
 
 
+async def test_an_overload_in_place_of_the_first_event_is_free(serve):
+    event = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    model, _ = serve("anthropic", Reply("391", edit=lambda events: [event]))
+    error = await raised(model.stream(ask(), ignore))
+    assert (error.retryable, error.billed) == (True, False)
+
+
 @pytest.mark.parametrize(
     "edit",
     [lambda events: events[:-1], lambda events: [*events[:-3], events[-1]]],

@@ -111,7 +111,7 @@ class RemoteModel(Model):
         self, builder: RequestBuilder, exchange: Exchange, on_text: Callable[[str], None]
     ) -> ModelResponse:
         messages, settings, shape = builder.messages(), builder.settings(), builder.parameters()
-        streamed = exchange.streamed
+        streamed, begun = exchange.streamed, False
         try:
             if not streamed:
                 return await model_request(
@@ -120,13 +120,14 @@ class RemoteModel(Model):
             async with model_request_stream(
                 self._sdk, messages, model_settings=settings, model_request_parameters=shape
             ) as events:
+                begun = True  # The SDK has read a first event.
                 async for event in events:
                     if text := reading.progress_in(event):
                         on_text(text)
                 return events.get()
         except Exception as error:  # A malformed reply makes an SDK raise nearly anything.
             if exchange.streamed == streamed:
-                raise reading.failure_of(error, exchange, self._endpoint) from None
+                raise reading.failure_of(error, exchange, self._endpoint, begun=begun) from None
         return await self._respond(builder, exchange, on_text)  # to read the reply's other form
 
     def _codec(self) -> Codec:

@@ -99,18 +99,23 @@ def _tool_call(part: ai.ToolCallPart) -> ToolCall:
     return ToolCall(name=storable(part.tool_name), arguments=arguments, id=part.tool_call_id)
 
 
-def failure_of(error: Exception, exchange: Exchange, endpoint: Endpoint) -> ApiFailure:
+def failure_of(
+    error: Exception, exchange: Exchange, endpoint: Endpoint, *, begun: bool
+) -> ApiFailure:
     if exchange.failure:
         return exchange.failure
     text = getattr(error, "body", None) or getattr(error, "message", None) or repr(error)
     kind = next((kind for of, kind in _KINDS.items() if isinstance(error, of)), None)
     redirect = exchange.status if (exchange.status or 0) >= 300 else None
+    status = getattr(error, "status_code", None) or redirect
+    # An overload in place of the first event is HTTP 529 by another route: no work was done.
+    turned_away = status == 529 and not begun
     return ApiFailure(
         message_of(text),
         kind,
-        getattr(error, "status_code", None) or redirect,
+        status,
         getattr(error, "retry_after", None),
         prices.nearest_name(endpoint) if kind == "missing" else None,
         str(getattr(error, "provider_error_code", None) or ""),
-        getattr(error, "in_stream", False),
+        getattr(error, "in_stream", False) and not turned_away,
     )
