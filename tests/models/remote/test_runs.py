@@ -96,6 +96,13 @@ def test_a_default_model_that_thinks_for_20000_tokens_answers_in_one_call(at_hom
     assert result["usage"]["output_tokens"] == 20_005
 
 
+def test_ollama_has_room_to_think_with_no_flag_or_setting(at_home):
+    with OllamaStub(lambda body: ANSWER) as stub:
+        assert solve(at_home("ollama", stub)).json["answer"] == ANSWER
+    options = stub.requests[0]["options"]
+    assert 25_000 <= options["num_predict"] < options["num_ctx"]
+
+
 REFUSALS = {
     "anthropic": (Reply("Answer: 39", finish="refusal"), "refusal"),
     "openai": (Fault(400, body={"error": {"code": "invalid_prompt", "message": "No."}}), "No."),
