@@ -252,8 +252,22 @@ async def test_a_model_that_never_stops_looking_up_is_cut_off(tmp_path):
     model = Scripted(lambda r: calls(("grep", {"text": str(turns_taken(r))})), tools=True)
     options = {"repo": write(tmp_path, FILES), "check": PYTEST, "technique": "direct"}
     result = await mullover.solve("too high", models=model, repeat=1, **options)
-    assert (result.usage.calls, result.patch) == (4, None)
-    assert "No more tools" in model.requests[-1].messages[-1].content
+    assert (result.usage.calls, result.patch) == (6, None)
+    assert "No more tools" in prompt(model.requests[-1])
+    assert not model.requests[-1].tools
+
+
+async def test_a_model_that_calls_tools_while_it_is_offered_any_still_answers():
+    def script(request):
+        return calls(("page", {"number": turns_taken(request)})) if request.tools else "Read"
+
+    result = await react(Scripted(script, tools=True), steps=2)
+    assert (result.answer, result.details["best_effort"]) == ("Read", True)
+
+
+async def test_react_does_not_ask_again_after_a_refusal():
+    result = await react(Scripted(lambda _: ModelReply(text="", refusal="No."), tools=True))
+    assert (result.answer, result.usage.calls) == (None, 1)
 
 
 async def test_a_cut_off_call_is_not_made():

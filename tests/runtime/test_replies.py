@@ -108,6 +108,7 @@ def test_thinking_is_removed_in_any_of_its_tags(tag):
     assert replies.visible(f"{opening}so the answer is 39") == ""
     for content in (f'{{"replace": "strip(\'{closing}\')"}}', f"Use {opening} and {closing}."):
         assert replies.visible(content) == content
+    assert replies.visible(inline := f"It never looks for `{closing}`, so it reads on.") == inline
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,10 @@ _NO_MORE_TOOLS = "No more tools can be used. Give your answer."
 _TOO_EARLY = "Not taken, as it came before the other results. Answer in a turn of its own."
 
 
+class _StillCalling(ParseError):
+    """The model called a tool when it had to answer."""
+
+
 @dataclass(frozen=True)
 class Turn(Generic[T]):
     """One call to the model, and what came of it."""
@@ -97,7 +101,7 @@ class Agent(Generic[T]):
             try:
                 parse = partial(self._parse, protocol, allowed)
                 reply = await ctx.ask_message(self.problem, turns, parse, **options)
-            except ToolsUnsupported:
+            except (ToolsUnsupported, _StillCalling):
                 if not state.native:
                     raise
                 state = replace(state, native=False)
@@ -113,7 +117,7 @@ class Agent(Generic[T]):
         if not (move := protocol.parse(message)).calls:
             return move, self.output.parse(move.answer)
         if not allowed:
-            raise ParseError(_NO_MORE_TOOLS)
+            raise _StillCalling(_NO_MORE_TOOLS)
         return move, None
 
     def _trimmed(self, ctx: Context, state: AgentState, size: int) -> AgentState:

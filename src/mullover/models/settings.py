@@ -15,6 +15,8 @@ class ModelSettings(Frozen):
     """The environment variable that holds the key, in place of the provider's usual one."""
     context: PositiveInt | None = None
     small: bool | None = None
+    tools: bool = True
+    """False describes the tools in the prompt, for a server that ignores native ones."""
     price: Price | None = None
     reasoning: Reasoning | None = None
     max_output: PositiveInt | None = None

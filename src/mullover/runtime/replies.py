@@ -10,6 +10,10 @@ class ParseError(Exception):
     """The reply does not say what was asked. The message is fit to send back to the model."""
 
 
+class Refusal(ParseError):
+    """The model or its provider declined, so asking the same again is no use."""
+
+
 MAX_DEPTH = 32
 _MOST_FALSE_STARTS = 200  # each may be read to the reply's end
 _LONGEST_ANSWER = 80
@@ -40,7 +44,8 @@ def visible(reply: str) -> str:
     for opening, closing in _THINKING_TAGS.items():
         before, closed, after = reply.partition(closing)
         # In code or JSON the tag is content, as in a patch to a parser of such tags.
-        quoted = before.count("```") % 2 or before.lstrip().startswith("{") or opening in before
+        in_code = before.count("```") % 2 or before.rpartition("\n")[2].count("`") % 2
+        quoted = in_code or before.lstrip().startswith("{") or opening in before
         if closed and not quoted:
             return after.lstrip("\n")
     return reply

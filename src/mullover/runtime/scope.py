@@ -24,6 +24,7 @@ from mullover.runtime.reply_limit import raised_limit, spent_on_thinking
 from mullover.runtime.run import Run
 
 T = TypeVar("T")
+_SHORT = 2048  # tokens
 _THOUGHT_TOO_LONG = (
     "was cut off while thinking. Lower --reasoning, or raise its `max_output` or `context`."
 )
@@ -92,7 +93,7 @@ class Scope:
             subagent_calls += reply.errands
             if reply.refusal:
                 self.warn(refusal := f"{recorded.model} refused a request: {reply.refusal}")
-                raise replies.ParseError(refusal)
+                raise replies.Refusal(refusal)
             message = _as_message(reply, request.prefill)
             try:
                 if reply.cut_off:
@@ -289,7 +290,8 @@ def _is_empty(reply: ModelReply) -> bool:
 def _is_transient(request: ModelRequest, reply: ModelReply, amended: ModelRequest) -> bool:
     if not reply.cut_off:
         return _is_empty(reply)
-    broke_off = (reply.output_tokens or request.max_tokens) < request.max_tokens // 2
+    # A long reply that ends below our limit has met the server's own, and would do so again.
+    broke_off = (reply.output_tokens or request.max_tokens) < min(request.max_tokens // 2, _SHORT)
     return broke_off or (spent_on_thinking(reply) and amended.max_tokens > 3 * request.max_tokens)
 
 

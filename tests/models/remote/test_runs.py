@@ -132,6 +132,20 @@ def test_a_reply_that_was_broken_off_is_asked_for_again(no_waiting):
         assert (solve(stub.spec).json["answer"], len(stub.requests)) == (ANSWER, 2)
 
 
+def test_a_long_reply_that_meets_the_servers_own_limit_is_not_bought_six_times():
+    with ChatStub(lambda body: Reply("", cut_off=True, output_tokens=8000)) as stub:
+        result = solve(stub.spec, "--reasoning", "high").json
+    assert (result["answer"], len(stub.requests)) == (None, 2)
+
+
+def test_native_tools_can_be_turned_off():
+    with ChatStub(lambda body: "Final Answer: 391") as stub:
+        write(user_file().parent, {user_file().name: f'[models."{stub.spec}"]\ntools = false'})
+        assert solve(stub.spec, technique="react").json["answer"] == "391"
+    assert "tools" not in stub.requests[0]
+    assert "You have these tools" in str(stub.requests[0])
+
+
 def test_ollama_gets_one_request_at_a_time(at_home):
     busy, overlaps = threading.Lock(), []
 

@@ -47,7 +47,7 @@ class LocalModel(Model):
             json_schema=True,
             prefill=True,
             small=traits.small if settings.small is None else settings.small,
-            tools=traits.tools,
+            tools=settings.tools and traits.tools,
             thinks=traits.thinks,
             reasoning=settings.reasoning,
             max_output=settings.max_output,

@@ -26,7 +26,7 @@ def abilities_of(
         json_schema=profile["supports_json_schema_output"],
         prefill=endpoint.provider == "anthropic",
         small=bool(settings.small),
-        tools=served.tools if served else profile["supports_tools"],
+        tools=settings.tools and (served.tools if served else profile["supports_tools"]),
         thinks=served.thinks if served else _thinks(endpoint, settings, profile),
         reasoning=settings.reasoning,
         max_output=settings.max_output,

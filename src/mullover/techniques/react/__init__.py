@@ -1,6 +1,7 @@
 """ReAct (Yao et al., 2022): a thought, an action and an observation, until the model answers."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pydantic import Field
 
@@ -11,7 +12,7 @@ from mullover.agent.thoughts import record
 from mullover.context import Context, user
 from mullover.core.thought import Thought
 from mullover.runtime import replies
-from mullover.runtime.replies import ParseError
+from mullover.runtime.replies import ParseError, Refusal
 from mullover.tasks.templates import prompts_beside
 from mullover.techniques.answering import answer_once, closing
 from mullover.techniques.base import Builtin
@@ -32,7 +33,7 @@ class React(Builtin):
         state = AgentState((brief,), problem.snapshot)
 
         thought, loop, only = problem, ctx.scope(reserve_calls=1), None
-        with ctx.until_spent(), suppress(ParseError):
+        with ctx.until_spent(), _until_unusable():
             for _ in range(self.steps):
                 turn = await agent.step(loop, state, only=only)
                 if turn.answer is not None:
@@ -48,6 +49,17 @@ class React(Builtin):
             turn = await agent.step(ctx, state.fork(_prompt("best_effort")), only=())
             return ctx.report(_answer(ctx, thought, turn), best_effort=True)
         return ctx.report(await _last_patch(ctx, thought), best_effort=True)
+
+
+@contextmanager
+def _until_unusable() -> Iterator[None]:
+    """An unusable reply ends the loop, and leaves a best effort. A refusal ends the technique."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except ParseError:
+        pass
 
 
 async def _last_patch(ctx: Context, thought: Thought) -> Thought:
