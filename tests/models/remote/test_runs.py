@@ -96,6 +96,13 @@ def test_a_default_model_that_thinks_for_20000_tokens_answers_in_one_call(at_hom
     assert result["usage"]["output_tokens"] == 20_005
 
 
+def test_ollama_has_room_to_think_with_no_flag_or_setting(at_home):
+    with OllamaStub(lambda body: ANSWER) as stub:
+        assert solve(at_home("ollama", stub)).json["answer"] == ANSWER
+    options = stub.requests[0]["options"]
+    assert 25_000 <= options["num_predict"] < options["num_ctx"]
+
+
 REFUSALS = {
     "anthropic": (Reply("Answer: 39", finish="refusal"), "refusal"),
     "openai": (Fault(400, body={"error": {"code": "invalid_prompt", "message": "No."}}), "No."),
@@ -125,6 +132,20 @@ def test_a_reply_that_was_broken_off_is_asked_for_again(no_waiting):
         assert (solve(stub.spec).json["answer"], len(stub.requests)) == (ANSWER, 2)
 
 
+def test_a_long_reply_that_meets_the_servers_own_limit_is_not_bought_six_times():
+    with ChatStub(lambda body: Reply("", cut_off=True, output_tokens=8000)) as stub:
+        result = solve(stub.spec, "--reasoning", "high").json
+    assert (result["answer"], len(stub.requests)) == (None, 2)
+
+
+def test_native_tools_can_be_turned_off():
+    with ChatStub(lambda body: "Final Answer: 391") as stub:
+        write(user_file().parent, {user_file().name: f'[models."{stub.spec}"]\ntools = false'})
+        assert solve(stub.spec, technique="react").json["answer"] == "391"
+    assert "tools" not in stub.requests[0]
+    assert "You have these tools" in str(stub.requests[0])
+
+
 def test_ollama_gets_one_request_at_a_time(at_home):
     busy, overlaps = threading.Lock(), []
 
@@ -145,6 +166,22 @@ def test_react_calls_a_tool_natively(at_home, name):
     with STUBS[name](first_then(call)) as stub:
         assert solve(at_home(name, stub), technique="react").json["answer"] == ANSWER
     assert re.search(r"\b391\b", json.dumps(stub.requests[1][stub.prompt_field][-1]))
+
+
+RAW_CALL = '<tool_call>\n{"name": "python", "arguments": {"code": "print(391)"}}\n</tool_call>'
+
+
+def test_a_server_that_leaves_calls_in_the_text_gets_the_text_form():
+    finish = json.dumps({"actions": [{"tool": "finish", "arguments": {"answer": ANSWER}}]})
+    with ChatStub(lambda body: f"Let me see.\n{RAW_CALL}" if "tools" in body else finish) as stub:
+        assert solve(stub.spec, technique="react").json["answer"] == ANSWER
+    assert ["tools" in body for body in stub.requests] == [True, False]
+
+
+@pytest.mark.parametrize("text", [f"Like this:\n```\n{RAW_CALL}\n```", "Use a <tool_call> tag."])
+def test_an_answer_may_quote_a_tool_call(text):
+    with ChatStub(lambda body: text) as stub:
+        assert (solve(stub.spec, technique="react").json["answer"], len(stub.requests)) == (text, 1)
 
 
 SETTINGS = """

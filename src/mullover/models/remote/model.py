@@ -101,6 +101,9 @@ class RemoteModel(Model):
             # Not chained, since the server's own words may hold the key.
             raise self._learn(error, builder) from None
         self._accepted |= builder.options
+        if self._endpoint.provider == "compat" and request.tools and reading.is_raw_call(reply):
+            self._dialect = self._dialect.after(Dialect(frozenset({"tools"})))
+            raise ToolsUnsupported(f"{self.name} does not parse its tool calls.", billed=True)
         cost = None if reply.output_tokens is None else self._cost(response.usage)
         return reply.model_copy(update={"cost_usd": cost})
 
@@ -108,7 +111,7 @@ class RemoteModel(Model):
         self, builder: RequestBuilder, exchange: Exchange, on_text: Callable[[str], None]
     ) -> ModelResponse:
         messages, settings, shape = builder.messages(), builder.settings(), builder.parameters()
-        streamed = exchange.streamed
+        streamed, begun = exchange.streamed, False
         try:
             if not streamed:
                 return await model_request(
@@ -117,13 +120,14 @@ class RemoteModel(Model):
             async with model_request_stream(
                 self._sdk, messages, model_settings=settings, model_request_parameters=shape
             ) as events:
+                begun = True  # The SDK has read a first event.
                 async for event in events:
                     if text := reading.progress_in(event):
                         on_text(text)
                 return events.get()
         except Exception as error:  # A malformed reply makes an SDK raise nearly anything.
             if exchange.streamed == streamed:
-                raise reading.failure_of(error, exchange, self._endpoint) from None
+                raise reading.failure_of(error, exchange, self._endpoint, begun=begun) from None
         return await self._respond(builder, exchange, on_text)  # to read the reply's other form
 
     def _codec(self) -> Codec:

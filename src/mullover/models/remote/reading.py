@@ -24,6 +24,7 @@ _KINDS: dict[type, Kind] = {
     errors.ModelRequestRejectedError: "rejected",
 }
 _TAGGED = re.compile(r"\s*<think>(.*?)</think>\n*", re.DOTALL)
+_RAW_CALL = re.compile(r"^(<tool_call>|\[TOOL_CALLS\])", re.MULTILINE)
 _REASONS = ("refusal", "block_reason_message", "refusal_category", "block_reason", "finish_reason")
 
 
@@ -63,6 +64,12 @@ def reply_of(response: ai.ModelResponse, sent: RequestBuilder, *, streamed: bool
     return reply.model_copy(update=counts)
 
 
+def is_raw_call(reply: ModelReply) -> bool:
+    """Whether the server left a tool call in the text, where it would pass for the answer."""
+    prose = "".join(reply.text.strip().split("```")[::2])
+    return not (reply.tool_calls or reply.cut_off) and bool(_RAW_CALL.search(prose))
+
+
 def _content(response: ai.ModelResponse, sent: RequestBuilder) -> ModelReply:
     text = "".join(part.content for part in response.parts if isinstance(part, ai.TextPart))
     thoughts = [_thinking(part) for part in response.parts if isinstance(part, ai.ThinkingPart)]
@@ -92,18 +99,23 @@ def _tool_call(part: ai.ToolCallPart) -> ToolCall:
     return ToolCall(name=storable(part.tool_name), arguments=arguments, id=part.tool_call_id)
 
 
-def failure_of(error: Exception, exchange: Exchange, endpoint: Endpoint) -> ApiFailure:
+def failure_of(
+    error: Exception, exchange: Exchange, endpoint: Endpoint, *, begun: bool
+) -> ApiFailure:
     if exchange.failure:
         return exchange.failure
     text = getattr(error, "body", None) or getattr(error, "message", None) or repr(error)
     kind = next((kind for of, kind in _KINDS.items() if isinstance(error, of)), None)
     redirect = exchange.status if (exchange.status or 0) >= 300 else None
+    status = getattr(error, "status_code", None) or redirect
+    # An overload in place of the first event is HTTP 529 by another route: no work was done.
+    turned_away = status == 529 and not begun
     return ApiFailure(
         message_of(text),
         kind,
-        getattr(error, "status_code", None) or redirect,
+        status,
         getattr(error, "retry_after", None),
         prices.nearest_name(endpoint) if kind == "missing" else None,
         str(getattr(error, "provider_error_code", None) or ""),
-        getattr(error, "in_stream", False),
+        getattr(error, "in_stream", False) and not turned_away,
     )
