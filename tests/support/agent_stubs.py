@@ -1,6 +1,7 @@
 """The streaming protocols that Claude Code and Codex speak.
 
-`reply` gives a text, a `ToolCall`, a `Reasoned` text, a `Refusal` or a `Fault`.
+`reply` gives a text, a `ToolCall`, a `Reasoned` text, a `Refusal` or a `Fault`. A list of texts
+and calls is one response, and a function among them is called when the stream reaches it.
 """
 
 import itertools
@@ -48,7 +49,20 @@ class MessagesStub(_Streaming):
     endpoint = "/v1/messages"
     failure = AnthropicStub.failure
 
+    def mcp_call(self, tool, arguments):
+        return ToolCall(f"mcp__mullover__{tool}", arguments)
+
     def events(self, reply, body, name):
+        if isinstance(reply, list):
+            first, *_, ending, last = self.events(reply[-1], body, name)
+            events, indices = [first], itertools.count()
+            for part in reply:
+                if callable(part):
+                    events.append(part)
+                else:
+                    block = self.events(part, body, f"{name}_{(index := next(indices))}")[1:-2]
+                    events += [event | {"index": index} for event in block]
+            return [*events, ending, last]
         if isinstance(reply, Refusal):
             events = self.events("A start", body, name)
             events[-2]["delta"] = {"stop_reason": "refusal"}
@@ -81,7 +95,17 @@ class MessagesStub(_Streaming):
 class ResponsesStub(_Streaming):
     endpoint = "/v1/responses"
 
+    def mcp_call(self, tool, arguments):
+        return ToolCall(tool, arguments, "mcp__mullover")
+
     def events(self, reply, body, name):
+        if isinstance(reply, list):
+            first, _, last = self.events("", body, name)
+            items = (
+                part if callable(part) else self.events(part, body, f"{name}_{number}")[1]
+                for number, part in enumerate(reply)
+            )
+            return [first, *items, last]
         if isinstance(reply, Refusal):
             error = {"code": "invalid_prompt", "message": reply.reason}
             return [{"type": "response.failed", "response": {"id": name, "error": error}}]

@@ -1,9 +1,10 @@
 """The tool loop: ask the model, make its calls, and show it the results."""
 
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from mullover.agent.native import NativeCalls
 from mullover.agent.protocol import Move, Output, ToolProtocol
@@ -15,6 +16,7 @@ from mullover.core.errors import ToolsUnsupported
 from mullover.core.model import Message, ToolCall, ToolSpec
 from mullover.core.text import shorten
 from mullover.core.thought import Thought
+from mullover.models.agents.keep_alive import keep_alive
 from mullover.runtime.pool import ModelRef, ParsedReply
 from mullover.runtime.replies import ParseError
 from mullover.tools.code import CodeTools
@@ -53,14 +55,25 @@ class Agent(Generic[T]):
     in_run: Mapping[str, InRunTool] = field(default_factory=dict)
     """The tools that ask models themselves, and so need a context."""
     options: AskOptions = field(default_factory=AskOptions)
+    kept_alive: bool = False
+
+    @asynccontextmanager
+    async def in_one_launch(self) -> AsyncIterator[Self]:
+        """Keep Claude Code or Codex running between this block's steps, with the tools over MCP.
+
+        Elsewhere each step is a launch of its own, in the text form.
+        """
+        async with keep_alive():
+            yield replace(self, kept_alive=True)
 
     async def step(
         self, ctx: Context, state: AgentState, *, only: Collection[str] | None = None
     ) -> Turn[T]:
         """Ask once, and make the calls. `only` narrows the tools; with none, it must answer."""
         names = [tool.name for tool in self.tools] if only is None else only
+        abilities = self.model.abilities
+        native = self.tools and abilities.tools and (self.kept_alive or not abilities.explores)
         # Only the text form's schema can stop a basic model from using a tool.
-        native = self.model.abilities.tools and bool(self.tools)
         if not native or (only is not None and self.model.profile.tool_style == "basic"):
             state = replace(state, native=False)
         state, reply = await self._ask(ctx, state, names)

@@ -91,6 +91,11 @@ class Attempt:
         """Go on until a patch passes, the model gives up, or a limit is reached."""
         agent = await self._agent(ctx)
         self.ending, self._failures, self._reminded = None, 0, False
+        async with agent.in_one_launch() as agent:
+            await self._take_turns(ctx, agent)
+        return self
+
+    async def _take_turns(self, ctx: Context, agent: Agent[str]) -> None:
         for _ in range(self.limits.turns):
             scope = ctx.scope()
             self._take_hints(scope)
@@ -102,7 +107,6 @@ class Attempt:
             await self._respond(scope, turn)
             if self.ending or self._failures >= self.limits.checks:
                 break
-        return self
 
     async def _agent(self, ctx: Context) -> Agent[str]:
         toolbox = ctx.job.tools.builtin(RepairTools.names(ctx.job, self.model))

@@ -8,6 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.agent_stubs import MessagesStub, ResponsesStub
+from tests.support.bugs import FILES
+from tests.support.launches import CHECK_FILE, StubbedAgent
+from tests.support.projects import write
 from tests.support.seal import raise_loopback
 
 WHEELS = Path(sys.prefix) / "agents"
@@ -51,3 +54,13 @@ def agents(monkeypatch, tmp_path_factory, sealed, only_loopback):
         }.items():
             monkeypatch.setenv(name, str(value))
         yield SimpleNamespace(claude=claude, codex=codex)
+
+
+@pytest.fixture(params=["claude-code", "codex"])
+def stubbed(request, agents):
+    return StubbedAgent(request.param, getattr(agents, request.param.removesuffix("-code")))
+
+
+@pytest.fixture
+def project(tmp_path):
+    return write(tmp_path / "project", {"prices.py": FILES["prices.py"]} | CHECK_FILE)

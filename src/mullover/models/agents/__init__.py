@@ -1,4 +1,4 @@
-"""Claude Code and Codex as models: the user's own binary, launched once for each call."""
+"""Claude Code and Codex as models: the user's own binary, launched for a call or an attempt."""
 
 from mullover.models.agents.agent import Agent
 from mullover.models.agents.claude import ClaudeCode

@@ -1,26 +1,36 @@
 """The base class of the two agent adapters."""
 
+import asyncio
 import os
 import re
 import shutil
 import subprocess
 import tempfile
 from abc import abstractmethod
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager
 from pathlib import Path
 from typing import ClassVar
 
-from mullover.core.errors import ConfigError, PromptTooLong, ProviderError, RateLimited
+from mullover.core.errors import (
+    ConfigError,
+    PromptTooLong,
+    ProviderError,
+    RateLimited,
+    ToolsUnsupported,
+)
 from mullover.core.model import Abilities, Model, ModelReply, ModelRequest, Reasoning
 from mullover.core.text import headline
-from mullover.models.agents.process import Transcript, launch
+from mullover.models.agents.keep_alive import take_turn
+from mullover.models.agents.live import LiveLaunch
+from mullover.models.agents.monitor import Monitor
+from mullover.models.agents.process import Transcript, launch, running
+from mullover.models.agents.prompt import user_prompt
 from mullover.models.settings import ModelSettings
-from mullover.models.turns import turns
 
 DEPTH = "MULLOVER_AGENT_DEPTH"
 """Set for an agent that mullover launches, and so for any mullover that the agent runs."""
 
-_SYSTEM = "Answer the request."
-_EXPLORE = "The project is in your working folder. Read what you need there; you cannot change it."
 _LOGGED_OUT = r"log(?:ged)? ?in|authenticat|unauthorized|api key|\b40[13]\b"
 _THROTTLED = r"not your usage limit|temporarily limiting|at capacity|capacity is unavailable"
 _OUT_OF_QUOTA = r"usage limit|hit your|quota|credit|billing"
@@ -34,6 +44,9 @@ class Agent(Model):
     log_in: ClassVar[str]
     """The command for the user to type."""
     login_status: ClassVar[tuple[str, ...]]
+    monitor: ClassVar[type[Monitor]]
+    live_environment: ClassVar[dict[str, str]]
+    """Further variables for a launch with tools."""
     concurrency = 4
     request_timeout = 600
 
@@ -47,16 +60,19 @@ class Agent(Model):
             raise ConfigError(self.missing())
         self._binary, self._model, self._subagents = binary, spec.partition(":")[2], subagents
         self.name, self.price = spec, settings.price
+        self._notify: Callable[[str], None] = lambda text: None
         self.abilities = Abilities(
             context=settings.context or 200_000,
             json_schema=True,
             explores=True,
+            tools=not subagents,  # Subagents' calls would belong to no turn.
             thinks=True,
             reasoning=settings.reasoning,
         )
 
     @abstractmethod
-    def _command(self, request: ModelRequest, system: str, scratch: Path) -> list[str]: ...
+    def _command(self, request: ModelRequest, scratch: Path, server: Sequence[str]) -> list[str]:
+        """Return the arguments. `server` is the command of the tool server, if there is one."""
 
     @abstractmethod
     def _read(self, transcript: Transcript) -> ModelReply:
@@ -105,26 +121,49 @@ class Agent(Model):
     def _variable(cls) -> str:
         return f"MULLOVER_{cls.program.upper()}_BIN"
 
+    async def open(self, notify: Callable[[str], None]) -> None:
+        self._notify = notify
+
     async def complete(self, request: ModelRequest) -> ModelReply:
-        chat = turns(request.messages)
-        preamble = "\n\n".join(turn.content for turn in chat if turn.role == "system") or _SYSTEM
-        system = f"{preamble}\n\n{_EXPLORE}" if request.folder else preamble
-        # A launch takes one message, so earlier turns are quoted in it.
-        dialogue = [turn for turn in chat if turn.role != "system"]
-        parts = (
-            f"You replied:\n{t.content}" if t.role == "assistant" else t.content for t in dialogue
-        )
-        prompt = self._input("\n\n".join(parts))
-        with tempfile.TemporaryDirectory(prefix="mullover-agent-") as scratch:
-            (empty := Path(scratch, "empty")).mkdir()
-            arguments = self._command(request, system, Path(scratch))
+        if request.tools:
+            return await self._turn(request)
+        with _scratch() as (scratch, empty):
+            arguments = self._command(request, scratch, server=())
+            prompt = self._input(user_prompt(request))
             return self._read(await self._launch(arguments, prompt, Path(request.folder or empty)))
 
     async def _launch(self, arguments: list[str], prompt: str, cwd: Path) -> Transcript:
+        return await launch([self._binary, *arguments], prompt, cwd, self._environment())
+
+    async def _turn(self, request: ModelRequest) -> ModelReply:
         try:
-            return await launch([self._binary, *arguments], prompt, cwd, self._environment())
-        except OSError as error:
-            raise ProviderError(f"{self._binary} does not run: {error}. Reinstall it.") from None
+            reply = await take_turn(self, request, self._live_launch)
+        except ToolsUnsupported as why:
+            self._notify(f"{self.name} is launched anew for each turn, which costs more. {why}")
+            raise
+        if reply.tool_calls and reply.input_tokens is None:
+            self._notify(
+                f"{self.name} did not report a turn's usage, so its tokens are estimated and its "
+                f"cost may be unknown. See whether `{self.program}` is up to date."
+            )
+        return reply
+
+    @asynccontextmanager
+    async def _live_launch(self, request: ModelRequest) -> AsyncIterator[LiveLaunch]:
+        from mullover.models.agents.tool_server import ToolServer  # `mcp` is slow to import
+
+        with _scratch() as (scratch, empty), closing(ToolServer(request.tools, scratch)) as server:
+            argv = [self._binary, *self._command(request, scratch, server.command)]
+            environment = self._environment() | self.live_environment
+            # The agent is killed first, as it would go on by itself once its calls failed.
+            async with _background() as start, running(argv, empty, environment) as process:
+                assert process.stdin
+                monitor = self.monitor(process.stdin)
+                live = LiveLaunch(process, server, monitor, self._read)
+                start(server.serve(process.pid))
+                start(live.follow())
+                monitor.send_prompt(self._input(user_prompt(request)))
+                yield live
 
     def _failure(self, transcript: Transcript, message: str = "") -> ProviderError:
         message = headline(message, 300) or transcript.stderr or f"exit status {transcript.status}"
@@ -148,3 +187,23 @@ class Agent(Model):
         return ProviderError(
             f"{cause} See whether `{self.program}` works alone, and is up to date."
         )
+
+
+@contextmanager
+def _scratch() -> Iterator[tuple[Path, Path]]:
+    """Yield a private folder for a launch's files, and an empty one for it to work in."""
+    with tempfile.TemporaryDirectory(prefix="mullover-agent-") as scratch:
+        (empty := Path(scratch, "empty")).mkdir()
+        yield Path(scratch), empty
+
+
+@asynccontextmanager
+async def _background() -> AsyncIterator[Callable[[Coroutine[None, None, None]], None]]:
+    """Yield a function that starts a task, which is cancelled when the block ends."""
+    tasks: list[asyncio.Task[None]] = []
+    try:
+        yield lambda work: tasks.append(asyncio.create_task(work))
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

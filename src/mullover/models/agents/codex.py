@@ -2,16 +2,20 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from mullover.core.budget import ModelUsage
 from mullover.core.errors import ConfigError
 from mullover.core.model import ModelReply, ModelRequest
-from mullover.core.text import headline, storable
+from mullover.core.text import headline, storable, without_colour
 from mullover.models.agents.agent import DEPTH, Agent
+from mullover.models.agents.monitor import LONGEST_CALL, SERVER, Monitor
 from mullover.models.agents.process import Transcript
+from mullover.models.agents.prompt import system_prompt
 from mullover.models.agents.providers import CodexProvider, codex_provider
 
 _FLAGS = (
@@ -42,13 +46,58 @@ _TOOLLESS: dict[str, object] = {
     "tool_mode": None,
     "apply_patch_tool_type": None,
     "experimental_supported_tools": [],
+    "supports_search_tool": False,  # which would hide the tool server's tools behind a search
 }
+_SERVER_SETTINGS = {
+    "required": True,
+    "default_tools_approval_mode": "approve",
+    "supports_parallel_tool_calls": True,
+    "startup_timeout_sec": 60,
+    "tool_timeout_sec": LONGEST_CALL,
+}
+_TELEMETRY = "codex_otel.trace_safe"
+_FIELD = re.compile(r'([\w.]+)="?([^\s"]*)')
 _REFUSED = re.compile(r"content_filter|invalid prompt|usage polic|\bflagged\b", re.I)
+
+
+class _Monitor(Monitor):
+    """Its events mark no response, and give usage only at the end. Its telemetry log does both."""
+
+    def send_prompt(self, prompt: str) -> None:
+        super().send_prompt(prompt)
+        self._stdin.close()
+
+    def on_event(self, event: dict[str, Any]) -> None:
+        match event:
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": text}}:
+                self.turn.texts.append(text)
+            case {"type": "item.completed", "item": {"type": "reasoning", "text": text}}:
+                self.turn.thinking.append(text)
+
+    def on_log(self, line: str) -> bool:
+        if _TELEMETRY not in line:
+            return False
+        match fields := dict(_FIELD.findall(without_colour(line))):
+            case {"event.name": "codex.api_request", "endpoint": "/responses"} | {
+                "event.name": "codex.websocket_request"
+            }:
+                self.turn.begun = self.turn.responding = True
+            case {"event.name": "codex.tool_call_received", "call_id": key, "tool_name": name}:
+                self.turn.calls[key] = name
+            case {"event.kind": "response.completed", "input_token_count": _}:
+                kinds = ("input", "output", "cached", "reasoning")
+                counts = {f"{kind}_tokens": fields.get(f"{kind}_token_count", 0) for kind in kinds}
+                self.spent += ModelUsage.model_validate(counts)
+                self.turn.responses += 1
+                self.turn.responding = False
+        return True
 
 
 class Codex(Agent):
     provider, program, log_in = "codex", "codex", "codex login"
     login_status = ("login", "status")
+    monitor = _Monitor
+    live_environment = {"RUST_LOG": f"error,{_TELEMETRY}=info"}
 
     @cached_property
     def _provider(self) -> CodexProvider:
@@ -64,6 +113,7 @@ class Codex(Agent):
         return super()._environment() | self._provider.secrets
 
     async def open(self, notify: Callable[[str], None]) -> None:
+        await super().open(notify)
         if not self.price:
             notify(f"{self.name} reports no cost, so only calls, tokens and time can limit it.")
         listing = await self._launch(["debug", "models", "--bundled"], "", Path.cwd())
@@ -71,9 +121,9 @@ class Codex(Agent):
             raise self._failure(listing, "its tools cannot be turned off, as it lists no models")
         self._catalogue = json.dumps({"models": [model | _TOOLLESS for model in models]})
 
-    def _command(self, request: ModelRequest, system: str, scratch: Path) -> list[str]:
+    def _command(self, request: ModelRequest, scratch: Path, server: Sequence[str]) -> list[str]:
         instructions, schema = scratch / "instructions.md", scratch / "schema.json"
-        instructions.write_text(system, "utf-8")
+        instructions.write_text(system_prompt(request), "utf-8")
         schema.write_text(json.dumps(request.json_schema))
         (catalogue := scratch / "models.json").write_text(self._catalogue)
         settings = {
@@ -83,6 +133,9 @@ class Codex(Agent):
             "features.shell_tool": bool(request.folder),
             "model_instructions_file": str(instructions),
         }
+        if server:
+            command = {"command": server[0], "args": server[1:]}
+            settings[f"mcp_servers.{SERVER}"] = _SERVER_SETTINGS | command
         if level := self._reasoning(request):  # None of its models can stop thinking.
             settings["model_reasoning_effort"] = "low" if level == "off" else level
         return [
