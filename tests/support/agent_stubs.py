@@ -6,7 +6,12 @@ and calls is one response, and a function among them is called when the stream r
 
 import itertools
 import json
+import threading
+from contextlib import suppress
 from dataclasses import dataclass
+
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.server import serve
 
 from tests.support.stub_server import AnthropicStub, Fault, Stream, Stub
 
@@ -127,6 +132,28 @@ class ResponsesStub(_Streaming):
             {"type": "response.output_item.done", "item": item},
             {"type": "response.completed", "response": {"id": name, "usage": usage}},
         ]
+
+
+class WebSocketResponsesStub(ResponsesStub):
+    """The transport that Codex uses with OpenAI itself. It warms up with a request for no reply."""
+
+    def __enter__(self):
+        self._server = serve(self._converse, "127.0.0.1", 0)
+        self.url = f"http://127.0.0.1:{self._server.socket.getsockname()[1]}"
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+
+    def _converse(self, connection):
+        with suppress(ConnectionClosed):
+            for body in map(json.loads, connection):
+                if generates := body.get("generate", True):
+                    self.requests.append(body)
+                reply = self.reply(body) if generates else []
+                for event in self.events(reply, body, f"id_{next(_numbers)}"):
+                    event() if callable(event) else connection.send(json.dumps(event))
 
 
 def tools_in(body):

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -21,6 +22,8 @@ class StubbedAgent:
         self.spec, self.stub, self.requests = spec, stub, stub.requests
         self.processes = set()
         """The agents and their bridges that ran during any request."""
+        self.address = None
+        """The socket of the latest tool server."""
 
     def says(self, *responses):
         """Give these in turn, or what a function gives. A pair is a call to one of our tools."""
@@ -39,7 +42,8 @@ class StubbedAgent:
     def _note_processes(self):
         for process in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
-                if process.cmdline()[-1].endswith("/mcp"):
+                if (last := "".join(process.cmdline()[-1:])).endswith("/mcp"):
+                    self.address = Path(last)
                     self.processes |= {process, process.parent()}
 
     @property

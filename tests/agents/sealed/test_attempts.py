@@ -1,13 +1,20 @@
 """The real binaries making a whole attempt in one launch."""
 
 import json
+import sys
 import time
 from pathlib import Path
 
 import mullover
-from tests.support.agent_stubs import TOKENS_IN, TOKENS_OUT, ToolCall, tools_in
+from tests.support.agent_stubs import (
+    TOKENS_IN,
+    TOKENS_OUT,
+    ToolCall,
+    WebSocketResponsesStub,
+    tools_in,
+)
 from tests.support.bugs import editing, repair
-from tests.support.launches import CHECK, rate
+from tests.support.launches import CHECK, StubbedAgent, rate
 from tests.support.projects import contents, write
 
 TOOLS = {"read", "grep", "run", "edit", "move", "give_up"}
@@ -42,11 +49,24 @@ async def test_a_wrong_patch_and_then_a_right_one_take_one_launch(stubbed, proje
     assert await mullover.replay(result.run_id) == result
 
 
-async def test_the_edits_of_one_response_are_made_in_order_and_checked_once(stubbed, project):
+async def test_the_edits_of_one_response_are_made_in_order_as_one_turn(stubbed, project):
     steps = [rate(old, old + 1) for old in range(10, 22)]
     stubbed.says([rate(4, 10), lambda: time.sleep(1), *steps, rate(22, 5)])
     result = await repair(project, stubbed.spec, check=CHECK)
-    assert (result.verification, len(result.checks), stubbed.launches) == ("verified", 2, [1])
+    assert (result.verification, result.usage.calls, stubbed.launches) == ("verified", 1, [1])
+
+
+async def test_codex_does_the_same_over_a_websocket(agents, project, monkeypatch):
+    monkeypatch.setenv("MULLOVER_CODEX_BIN", f"{sys.prefix}/agents/codex_cli_bin/bin/codex")
+    with WebSocketResponsesStub() as stub:
+        provider = f'name = "Own"\nbase_url = "{stub.url}/v1"\nsupports_websockets = true'
+        config = f'model_provider = "own"\n[model_providers.own]\n{provider}'
+        write(Path.home(), {".codex/config.toml": config})
+        stubbed = StubbedAgent("codex", stub)
+        stubbed.says([rate(4, 9), lambda: time.sleep(1), rate(9, 3)], rate(3, 5))
+        result = await repair(project, "codex", check=CHECK)
+    assert (result.verification, result.usage.calls, stubbed.launches) == ("verified", 2, [2])
+    assert (result.usage.input_tokens >= 2 * TOKENS_IN, result.usage.estimated) == (True, False)
 
 
 async def test_three_failed_checks_end_the_launch_and_the_next_starts_afresh(stubbed, project):

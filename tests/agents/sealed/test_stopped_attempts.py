@@ -1,17 +1,16 @@
 """Attempts by the real binaries that meet a budget, a fault or a kill, and what follows them."""
 
 import json
-import os
 import signal
-import threading
-from pathlib import Path
+import time
+from contextlib import suppress
 
 import psutil
 import pytest
 
 import mullover
 from mullover import Budget
-from mullover.models.agents import AGENTS, live
+from mullover.models.agents import AGENTS, live, tool_server
 from tests.support.agent_stubs import TOKENS_IN, tools_in
 from tests.support.bugs import editing, repair
 from tests.support.launches import CHECK, CHECK_FILE, rate
@@ -77,7 +76,7 @@ def test_an_end_during_a_check_takes_the_agent_along_and_loses_no_turn(stubbed, 
         process.send_signal(ending)
         process.communicate()
     assert (stubbed.survivors(), stubbed.launches) == ([], [1])
-    assert not list(Path(os.environ["TMPDIR"]).glob("mullover-agent-*"))
+    assert not stubbed.address.parent.exists()
 
     result = run("resume", "--json").json
     assert (result["verification"], stubbed.launches) == ("verified", [1, 1])
@@ -86,12 +85,10 @@ def test_an_end_during_a_check_takes_the_agent_along_and_loses_no_turn(stubbed, 
 
 def wait_for_command(process, word):
     while process.poll() is None:
-        try:
+        with suppress(psutil.Error):
             if any(word in p.cmdline() for p in psutil.Process(process.pid).children(True)):
                 return
-        except psutil.Error:
-            pass
-        threading.Event().wait(0.1)
+        time.sleep(0.1)
     pytest.fail(process.stderr.read().decode())
 
 
@@ -99,7 +96,7 @@ async def test_the_tool_server_is_private_and_takes_no_second_connection(stubbed
     seen = []
 
     def respond(body):
-        [address] = Path(os.environ["TMPDIR"]).glob("mullover-agent-*/mcp")
+        address = stubbed.address
         sockets = psutil.Process().net_connections("unix")
         ours = [s for s in sockets if s.laddr == str(address)]
         seen.append((address.parent.stat().st_mode & 0o777, len(ours)))
@@ -113,8 +110,6 @@ async def test_the_tool_server_is_private_and_takes_no_second_connection(stubbed
 async def test_an_agent_that_cannot_reach_the_tools_uses_the_text_form(
     stubbed, project, monkeypatch
 ):
-    from mullover.models.agents import tool_server
-
     monkeypatch.setattr(tool_server, "_BRIDGE", project / "absent.py")
     tool, arguments = rate(4, 5)
     stubbed.says(json.dumps({"actions": [{"tool": tool, "arguments": arguments}]}))

@@ -56,8 +56,8 @@ class ToolServer:
         with closing(writer):
             writer.write(b"%d\n" % process_group)
             lines = cast(Any, _Lines(reader, writer))
-            async with stdio_server(lines, lines) as streams:
-                await server.run(*streams, server.create_initialization_options())
+            async with stdio_server(lines, lines) as (incoming, outgoing):
+                await server.run(incoming, outgoing, server.create_initialization_options())
 
     async def _list(self, *_: object) -> types.ListToolsResult:
         self.listed = True
