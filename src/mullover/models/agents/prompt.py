@@ -8,9 +8,11 @@ from mullover.models.turns import turns
 
 _SYSTEM = "Answer the request."
 _EXPLORE = "The project is in your working folder. Read what you need there; you cannot change it."
+# Codex allows its newest models one call in a response.
 _TOOLS = (
     f"Work only with the tools of the MCP server {SERVER}. Your own folder is empty, and its "
-    "permissions do not apply to them. The server has no resources."
+    "permissions do not apply to them. The server has no resources. If you can make only one "
+    "call at a time, set `more` on each edit of a change but the last."
 )
 
 
