@@ -241,7 +241,8 @@ async def test_the_tree_looks_up_code_and_answers_by_native_calls(tmp_path):
 
     model = Scripted(engineer(patches), tools=True)
     root = write(tmp_path, FILES | {"rates.txt": "a fifth\n"})
-    result = await mullover.solve("too high", models=model, repo=root, check=PYTEST, repeat=1)
+    options = {"check": PYTEST, "repeat": 1, "technique": "tree"}
+    result = await mullover.solve("too high", models=model, repo=root, **options)
     assert [tool.name for tool in model.requests[0].tools] == ["read", "grep", "finish"]
     read, early = (message.content for message in model.requests[1].messages[-2:])
     assert ("a fifth" in read, "Not taken" in early) == (True, True)
