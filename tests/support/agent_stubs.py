@@ -1,11 +1,17 @@
 """The streaming protocols that Claude Code and Codex speak.
 
-`reply` gives a text, a `ToolCall`, a `Reasoned` text, a `Refusal` or a `Fault`.
+`reply` gives a text, a `ToolCall`, a `Reasoned` text, a `Refusal` or a `Fault`. A list of texts
+and calls is one response, and a function among them is called when the stream reaches it.
 """
 
 import itertools
 import json
+import threading
+from contextlib import suppress
 from dataclasses import dataclass
+
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.server import serve
 
 from tests.support.stub_server import AnthropicStub, Fault, Stream, Stub
 
@@ -48,7 +54,20 @@ class MessagesStub(_Streaming):
     endpoint = "/v1/messages"
     failure = AnthropicStub.failure
 
+    def mcp_call(self, tool, arguments):
+        return ToolCall(f"mcp__mullover__{tool}", arguments)
+
     def events(self, reply, body, name):
+        if isinstance(reply, list):
+            first, *_, ending, last = self.events(reply[-1], body, name)
+            events, indices = [first], itertools.count()
+            for part in reply:
+                if callable(part):
+                    events.append(part)
+                else:
+                    block = self.events(part, body, f"{name}_{(index := next(indices))}")[1:-2]
+                    events += [event | {"index": index} for event in block]
+            return [*events, ending, last]
         if isinstance(reply, Refusal):
             events = self.events("A start", body, name)
             events[-2]["delta"] = {"stop_reason": "refusal"}
@@ -81,7 +100,17 @@ class MessagesStub(_Streaming):
 class ResponsesStub(_Streaming):
     endpoint = "/v1/responses"
 
+    def mcp_call(self, tool, arguments):
+        return ToolCall(tool, arguments, "mcp__mullover")
+
     def events(self, reply, body, name):
+        if isinstance(reply, list):
+            first, _, last = self.events("", body, name)
+            items = (
+                part if callable(part) else self.events(part, body, f"{name}_{number}")[1]
+                for number, part in enumerate(reply)
+            )
+            return [first, *items, last]
         if isinstance(reply, Refusal):
             error = {"code": "invalid_prompt", "message": reply.reason}
             return [{"type": "response.failed", "response": {"id": name, "error": error}}]
@@ -103,6 +132,28 @@ class ResponsesStub(_Streaming):
             {"type": "response.output_item.done", "item": item},
             {"type": "response.completed", "response": {"id": name, "usage": usage}},
         ]
+
+
+class WebSocketResponsesStub(ResponsesStub):
+    """The transport that Codex uses with OpenAI itself. It warms up with a request for no reply."""
+
+    def __enter__(self):
+        self._server = serve(self._converse, "127.0.0.1", 0)
+        self.url = f"http://127.0.0.1:{self._server.socket.getsockname()[1]}"
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+
+    def _converse(self, connection):
+        with suppress(ConnectionClosed):
+            for body in map(json.loads, connection):
+                if generates := body.get("generate", True):
+                    self.requests.append(body)
+                reply = self.reply(body) if generates else []
+                for event in self.events(reply, body, f"id_{next(_numbers)}"):
+                    event() if callable(event) else connection.send(json.dumps(event))
 
 
 def tools_in(body):
