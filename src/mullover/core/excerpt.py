@@ -69,6 +69,16 @@ class Excerpt(Frozen):
         )
 
 
+class Observed(Frozen):
+    """What a function took and returned in a failing test."""
+
+    path: str
+    line: int
+    """The function's first line."""
+    test: str
+    text: str
+
+
 class Localization(Frozen):
     """The output, tests and code that bear on a failure, most relevant first."""
 
@@ -79,3 +89,7 @@ class Localization(Frozen):
     """Definitions that a patch may change, likeliest first."""
     files: tuple[Excerpt, ...] = ()
     """Files that the user named."""
+    observed: tuple[Observed, ...] = ()
+    """Calls of the suspects, where the failing tests were traced."""
+    pattern: tuple[Excerpt, ...] = ()
+    """Where no test fails: the parts of one test file that make a short, nearby test run."""

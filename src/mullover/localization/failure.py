@@ -4,11 +4,14 @@ import re
 from itertools import groupby
 
 from mullover.core.check import Baseline
-from mullover.core.text import shorten, without_colour
+from mullover.core.text import headline, shorten, without_colour
+from mullover.verification.results import file_of
 
 MAX_REPORTS = 3
 _REPORT_CHARACTERS = 3_000
 _LINE_CHARACTERS = 240
+_MOST_OTHERS = 4
+_ERROR_CHARACTERS = 160
 _HEADING = "FAILED "
 _GAP = "\n[...]"
 
@@ -23,6 +26,12 @@ _FAILURE_WORD = re.compile(
 _ERROR = re.compile(r"^E {3}|(?:[Ee]rror|Exception)(?: ?\[\w+\])?(?::|$)|\bpanic|Assertion failed")
 _PYTEST_PLACE = re.compile(r"\S.*:\d+:(?: in \S+| \w*)?$")
 _PYTEST_ERROR = re.compile(r"^E {3}", re.MULTILINE)
+_PYTEST_LAST_ERROR = re.compile(r"^(?!E ).*\nE +(.+)", re.MULTILINE)
+_LIBRARY_FRAMES = re.compile(
+    r"^(?:(?:/|\.\./|.*site-packages/)\S*?(?P<file>[^/\s]+/[^/\s]+)"
+    r"(?P<rest>:\d+: in .*\n(?:    .*\n)*))+",
+    re.MULTILINE,
+)
 _PYTEST_FAILING_STATEMENT = re.compile(r"^[> ] .*\n(?:[ ^~]+\n)?(?:E .*\n?){1,4}", re.MULTILINE)
 
 
@@ -31,10 +40,15 @@ def reports(baseline: Baseline) -> dict[str, str]:
     own = {name: baseline.failures.get(name, "") for name in baseline.failing_tests}
     if not any(text.strip() for text in own.values()):
         return {"": without_colour(baseline.run.log)}
+    return {name: without_colour(own[name]) for name in distinct_first(own)}
+
+
+def distinct_first(by_test: dict[str, str]) -> list[str]:
+    """Order the tests so that each kind of failure comes once before any comes again."""
     distinct: dict[str, str] = {}
-    for name, text in own.items():
+    for name, text in by_test.items():
         distinct.setdefault(_failure_key(name, text), name)
-    return {name: without_colour(own[name]) for name in [*distinct.values(), *own]}
+    return list(dict.fromkeys([*distinct.values(), *by_test]))
 
 
 def explain(by_test: dict[str, str]) -> str:
@@ -45,6 +59,19 @@ def explain(by_test: dict[str, str]) -> str:
             heading = f"{_HEADING}{name[:_LINE_CHARACTERS]}\n" if name else ""
             distinct[key] = heading + _condense(text)
     return "\n\n".join(distinct.values())
+
+
+def digest(baseline: Baseline, limit: int) -> str:
+    """Return about `limit` characters: the first report, and a line for each of the next tests."""
+    (name, report), *others = reports(baseline).items()
+    lines, seen = [], _error(report)
+    for other, text in others[:_MOST_OTHERS]:
+        error = "" if (error := _error(text)) == seen else f": {error}"
+        lines.append(f"{_HEADING}{_clip(other.removeprefix(f'{file_of(name)}::'))}{error}")
+    if len(others) > _MOST_OTHERS:
+        lines.append(f"And {len(others) - _MOST_OTHERS} more.")
+    first = explain({name: _without_library_frames(report)})
+    return "\n".join([abridge(first, max(limit - sum(map(len, lines)), limit // 2)), *lines])
 
 
 def abridge(explanation: str, limit: int) -> str:
@@ -81,6 +108,19 @@ def _failure_key(name: str, report: str) -> str:
     if not places:
         return name.partition("[")[0]
     return places[-1] if ".py:" in places[-1] else places[0]
+
+
+def _error(report: str) -> str:
+    """Return the line that says what went wrong."""
+    lines = report.strip().split("\n")
+    if found := _PYTEST_LAST_ERROR.findall(report):
+        lines = [found[-1]]
+    return headline(next(filter(_ERROR.search, lines), lines[0]), _ERROR_CHARACTERS)
+
+
+def _without_library_frames(report: str) -> str:
+    """Of each run of pytest's frames outside the repository, keep only the last."""
+    return _LIBRARY_FRAMES.sub(lambda run: run["file"] + run["rest"], report)
 
 
 def _condense(report: str) -> str:

@@ -1,4 +1,4 @@
-"""The steps of fault localization: collect signals, rank, trace the tests, and rank again."""
+"""The steps of fault localization: collect signals, rank, and add what shows the suspects at work."""
 
 import asyncio
 from collections.abc import Callable
@@ -8,9 +8,12 @@ from mullover.core.check import Baseline, CheckSpec
 from mullover.core.excerpt import Localization
 from mullover.localization.codebase import Codebase
 from mullover.localization.failure import MAX_REPORTS
+from mullover.localization.observations import observations
+from mullover.localization.pattern import nearby_test
 from mullover.localization.ranking import Ranking
-from mullover.localization.signals import Signals, collect
-from mullover.localization.spectrum import measure
+from mullover.localization.signals import collect
+from mullover.localization.spectrum import by_line, step_suspicion
+from mullover.localization.trace import Trace
 from mullover.verification import is_test
 from mullover.workspace.runner import Runner
 
@@ -23,27 +26,30 @@ async def localize(
     spec: CheckSpec | None,
     baseline: Baseline | None,
     protected: Callable[[str], bool],
+    trace: Trace | None = None,
     refactoring: bool = False,
 ) -> Localization:
     """Return the failure, failing tests and suspects. Without a check, use the symptom alone."""
-    is_protected, testing = cache(protected), cache(is_test)
+    is_protected, testing, trace = cache(protected), cache(is_test), trace or Trace()
     if refactoring:
         baseline = None  # nothing fails, so its output tells nothing
 
-    def read() -> tuple[Signals, Ranking]:
+    def perform() -> Localization:
         code = Codebase(runner.store, tree, runner.snapshot.subfolder)
         signals = collect(code, symptom, spec, baseline, lambda p: testing(p) or is_protected(p))
         paths = [*(frame.path for frame in signals.frames), *(test.path for test in signals.tests)]
         code.read_around(next(iter([*paths, *signals.files]), ""))
-        return signals, Ranking(code, signals, testing, is_protected)
+        steps = step_suspicion(trace)
+        ranking = Ranking(code, signals, testing, is_protected)
+        suspects = ranking.suspects(by_line(steps), refactoring=refactoring)
+        if refactoring:
+            return Localization(suspects=suspects)
+        return Localization(
+            failure=signals.failure,
+            tests=tuple(signals.tests[:MAX_REPORTS]),
+            suspects=suspects,
+            observed=observations(trace, steps, suspects, runner.snapshot.root),
+            pattern=() if baseline else nearby_test(code, symptom, suspects),
+        )
 
-    signals, ranking = await asyncio.to_thread(read)
-    suspects = await asyncio.to_thread(ranking.suspects, {}, refactoring=refactoring)
-    functions = sum(1 for suspect in suspects if suspect.body)
-    if spec and baseline and (functions > 1 or baseline.passing):
-        spectrum = await measure(runner, tree, spec, baseline)
-        if spectrum:
-            suspects = await asyncio.to_thread(ranking.suspects, spectrum)
-    return Localization(
-        failure=signals.failure, tests=tuple(signals.tests[:MAX_REPORTS]), suspects=suspects
-    )
+    return await asyncio.to_thread(perform)

@@ -9,6 +9,7 @@ from mullover.context.repository import FailureContext
 from mullover.core.check import CheckSpec
 from mullover.core.text import count, headline
 from mullover.localization import localize
+from mullover.localization.trace import Trace, read_trace, tracer_plugin
 from mullover.verification import is_test
 
 
@@ -25,12 +26,17 @@ async def collect_context(ctx: Context, tree: str, symptom: str, check: CheckSpe
 
         ctx.progress(f"Running {headline(check.command)} (sandbox: {runner.sandbox.tier})")
         checker = await code.checker(check, tree)
-        baseline = await checker.baseline(symptom, expect_failure=not refactoring)
+        if refactoring:
+            baseline, trace = await checker.baseline(symptom, expect_failure=False), Trace()
+        else:
+            baseline, outputs = await checker.traced_baseline(symptom, tracer_plugin)
+            trace = read_trace(outputs, baseline)
         protected = partial(checker.protected, baseline=baseline)
-        ranked = await rank(baseline=baseline, protected=protected)
+        ranked = await rank(baseline=baseline, protected=protected, trace=trace)
         # A check that never runs the suspects could verify no patch to them.
-        if paths := sorted({suspect.path for suspect in ranked.suspects}):
-            await checker.require_live(baseline, paths)
+        paths = {suspect.path for suspect in ranked.suspects}
+        if paths.isdisjoint(trace.paths):
+            await checker.require_live(baseline, sorted(paths))
         return FailureContext(tree=tree, check=check, baseline=baseline, localization=ranked)
 
     arguments = [tree, check and check.command]

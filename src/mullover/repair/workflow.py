@@ -51,8 +51,8 @@ async def repair(ctx: Context, problem: Thought, settings: RepairSettings) -> Th
 async def _briefing(ctx: Context, problem: Thought) -> str:
     job, ladder = ctx.job, _ladder(ctx.job)
     size = min(model.profile.briefing_size for model in _without_infill(job, ladder) or ladder)
-    command = job.failure.check.command if job.failure.check else None
-    text = briefing(job.failure.localization, size, command, job.code.snapshot.subfolder)
+    failure = job.failure
+    text = briefing(failure.localization, size, failure.baseline, job.code.snapshot.subfolder)
     return "\n\n".join(filter(None, [text, await regression.culprit(ctx, problem)]))
 
 

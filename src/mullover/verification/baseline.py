@@ -1,9 +1,9 @@
 """Running the check on the untouched code, and refusing one that could verify nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Literal, Protocol
 
 from mullover.core.check import Baseline, CheckSpec
 from mullover.core.errors import ConfigError
@@ -11,9 +11,9 @@ from mullover.core.text import count, shorten
 from mullover.verification.environment_errors import sandbox_error_message, startup_error
 from mullover.verification.failing_tests import named_by_flags, named_by_symptom
 from mullover.verification.file_roles import is_test
-from mullover.verification.launch import Launcher, SuiteRun
+from mullover.verification.launch import ExtraPlugin, Launcher, SuiteRun
 from mullover.verification.protection import Protection
-from mullover.verification.results import SuiteResults, file_of
+from mullover.verification.results import CaseResult, SuiteResults, file_of
 
 DEFAULT_TIMEOUT = 600.0
 """The timeout, in seconds, of a run whose normal length is unknown."""
@@ -22,6 +22,13 @@ _LONG_TIMEOUT = 60.0
 _TIMEOUT_FACTOR = 5
 _MIN_SAVING = 1.0
 """If the other tests take fewer seconds, running the failing ones first saves nothing."""
+_LONGEST_TRACE = 60.0
+"""Seconds for a run that serves only to be traced."""
+
+
+class Tracer(Protocol):
+    def __call__(self, first: SuiteRun, failing: Sequence[str], *, whole: bool) -> ExtraPlugin:
+        """Return a pytest plugin. If `whole`, it must let every test run to its end."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +40,12 @@ class BaselineRunner:
     protection: Protection
 
     async def baseline(
-        self, symptom: str, expect: Literal["failure", "success", "guard"]
-    ) -> Baseline:
+        self,
+        symptom: str,
+        expect: Literal["failure", "success", "guard"],
+        tracer: Tracer | None = None,
+    ) -> tuple[Baseline, Mapping[str, bytes]]:
+        """Return the baseline, and the files that the tracer wrote."""
         first = await self.check.run(self.base, self.spec.timeout or DEFAULT_TIMEOUT)
         self._require_started(first)
         blocked = self._sandbox_failures(first, symptom)
@@ -50,6 +61,9 @@ class BaselineRunner:
         failing_tests_timeout = await self._failing_tests_timeout(first, failing)
         # A hang that recurred with the failing tests alone is not worth a second long wait.
         repeats = 0 if first.limit and failing_tests_timeout else self.spec.repeat - 1
+        traced = None
+        if tracer and first.plugin and not self.spec.junit and any(".py::" in t for t in failing):
+            traced, repeats = await self._trace(first, failing, tracer, repeats)
         flaky = await self._flaky(first, repeats)
         stable = [test for test in failing if test not in flaky]
         if stable != failing and (not stable or self._named_tests(first, symptom)):
@@ -58,7 +72,7 @@ class BaselineRunner:
         results = first.results or SuiteResults()
         files = self.check.runner.store.files(self.base)
         others = sorted(flaky.union(first.failing).difference(stable))
-        return Baseline(
+        baseline = Baseline(
             run=first.run,
             failing_tests=tuple(stable),
             already_failing=tuple(others),
@@ -73,6 +87,17 @@ class BaselineRunner:
             guard=expect == "guard",
             warnings=tuple(_warnings(first, flaky, blocked)),
         )
+        return baseline, traced.outputs if traced else {}
+
+    async def fails_alike_alone(self, baseline: Baseline) -> bool:
+        """Whether the failing tests need no other test to fail as they do.
+
+        One that depends on earlier tests fails in another way alone, and would after any fix.
+        """
+        assert baseline.failing_tests_timeout
+        if baseline.run.exit_status is None:
+            return True  # That was settled before the baseline was accepted.
+        return await self._fail_alone(baseline.failures, baseline.failing_tests_timeout)
 
     def _require_started(self, first: SuiteRun) -> None:
         if not first.set_up:
@@ -172,40 +197,63 @@ class BaselineRunner:
         return max(_MIN_TIMEOUT if whole else _LONG_TIMEOUT, _TIMEOUT_FACTOR * first.run.seconds)
 
     async def _failing_tests_timeout(self, first: SuiteRun, failing: Sequence[str]) -> float | None:
-        """Return the timeout for the failing tests alone, if that is faster and fails alike."""
+        """Return the timeout for the failing tests alone, if running them first may save time."""
         if not (failing and first.results and first.results.loaded):
             return None
         tests = first.results.tests
-        saved = sum(tests[test].seconds for test in tests.keys() - failing)
-        if saved < _MIN_SAVING and not first.limit:
-            return None
-        timeout = self.spec.timeout or (_LONG_TIMEOUT if first.limit else self._timeout(first))
+        if not first.limit:
+            saved = sum(tests[test].seconds for test in tests.keys() - failing)
+            return self._timeout(first) if saved >= _MIN_SAVING else None
+        timeout = self.spec.timeout or _LONG_TIMEOUT
+        if first.limit != "time":
+            failures = {test: tests[test].text for test in failing}
+            return timeout if await self._fail_alone(failures, timeout) else None
         alone = await self.check.run(self.base, timeout, only=failing)
         results = (alone.results or SuiteResults()).aligned(failing)
-        if first.limit == "time":
-            for test in first.results.interrupted:
-                if results.status(test) == "passed":
-                    raise ConfigError(
-                        f"The check ran out of time in {test}, which passes when run alone. "
-                        "Raise --check-timeout, or narrow --check."
-                    )
-            return timeout if results.interrupted else None
-        # A test that depends on earlier ones fails in another way alone, and would after any fix.
-        same = all(results.tests.get(test) == tests[test] for test in failing)
-        return timeout if same else None
+        for test in first.results.interrupted:
+            if results.status(test) == "passed":
+                raise ConfigError(
+                    f"The check ran out of time in {test}, which passes when run alone. "
+                    "Raise --check-timeout, or narrow --check."
+                )
+        return timeout if results.interrupted else None
+
+    async def _fail_alone(self, failures: Mapping[str, str], timeout: float) -> bool:
+        """Whether these tests, run alone, fail with these reports."""
+        alone = await self.check.run(self.base, timeout, only=list(failures))
+        tests = (alone.results or SuiteResults()).aligned(failures).tests
+        return all(tests.get(test) == CaseResult("failed", text) for test, text in failures.items())
+
+    async def _trace(
+        self, first: SuiteRun, failing: Sequence[str], tracer: Tracer, repeats: int
+    ) -> tuple[SuiteRun, int]:
+        """Run the check under the tracer. Return that run, and the repeats that are still due."""
+        whole = bool(repeats and first.results and first.results.complete)
+        timeout = self._timeout(first) if whole else min(self._timeout(first), _LONGEST_TRACE)
+        traced = await self.check.run(self.base, timeout, extra=tracer(first, failing, whole=whole))
+        if not whole:
+            return traced, repeats
+        # Tracing can change a test's result, so a difference is no proof of flakiness. But it is
+        # a reason for doubt, so two plain runs then take this one's place.
+        agrees = not (traced.succeeded or traced.limit or _differences(first, traced))
+        return traced, repeats - 1 if agrees else repeats + 1
 
     async def _flaky(self, first: SuiteRun, repeats: int) -> set[str]:
         """Return the tests whose results differ between runs."""
         flaky: set[str] = set()
-        before = first.results or SuiteResults()
-        known = [*before.having("failed"), *before.having("skipped"), *before.having("passed")]
         for _ in range(repeats):
             again = await self.check.run(self.base, self._timeout(first), plugin=first.plugin)
             if again.succeeded != first.succeeded:
                 raise _flaky_error("it passed on one run and failed on another")
-            after = (again.results or SuiteResults()).aligned(known)
-            flaky.update(test for test in known if after.status(test) != before.status(test))
+            flaky |= _differences(first, again)
         return flaky
+
+
+def _differences(first: SuiteRun, again: SuiteRun) -> set[str]:
+    before = first.results or SuiteResults()
+    known = [*before.having("failed"), *before.having("skipped"), *before.having("passed")]
+    after = (again.results or SuiteResults()).aligned(known)
+    return {test for test in known if after.status(test) != before.status(test)}
 
 
 def _stopped_early(results: SuiteResults) -> bool:

@@ -3,13 +3,13 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from mullover.core.check import Baseline, CheckRun, CheckSpec, Verdict
 from mullover.core.errors import ConfigError
 from mullover.core.text import count, headline
 from mullover.verification import broken_code
-from mullover.verification.baseline import DEFAULT_TIMEOUT, BaselineRunner
+from mullover.verification.baseline import DEFAULT_TIMEOUT, BaselineRunner, Tracer
 from mullover.verification.comparison import MAX_UNVERIFIED_PROGRESS, rejection
 from mullover.verification.file_roles import is_code, is_test
 from mullover.verification.launch import Launcher, SuiteRun
@@ -32,14 +32,25 @@ class Checker:
         self._on_base = BaselineRunner(self._check, self._confirm, spec, base, self._protection)
         self._verdicts: dict[str, asyncio.Task[Verdict]] = {}
         self._waiters: Counter[asyncio.Task[Verdict]] = Counter()
+        self._fails_alike_alone: bool | None = None
 
     async def baseline(self, symptom: str, *, expect_failure: bool = True) -> Baseline:
         """Run the check on the base. Raise `ConfigError` if it could not verify a patch."""
-        return await self._on_base.baseline(symptom, "failure" if expect_failure else "success")
+        baseline, _ = await self._on_base.baseline(
+            symptom, "failure" if expect_failure else "success"
+        )
+        return baseline
+
+    async def traced_baseline(
+        self, symptom: str, tracer: Tracer
+    ) -> tuple[Baseline, Mapping[str, bytes]]:
+        """Like `baseline`, with pytest's second run traced. Also return what the tracer wrote."""
+        return await self._on_base.baseline(symptom, "failure", tracer)
 
     async def guard_baseline(self) -> Baseline:
         """Like `baseline`, for a suite that a patch must not break. Some tests may fail already."""
-        return await self._on_base.baseline("", "guard")
+        baseline, _ = await self._on_base.baseline("", "guard")
+        return baseline
 
     def protected(self, path: str, baseline: Baseline) -> bool:
         """Whether any change to this file would be refused."""
@@ -80,12 +91,8 @@ class Checker:
                 verified=False, progress=0, reason=reason, feedback=f"Refused: {reason}."
             )
 
-        if baseline.failing_tests_timeout:
-            alone = await self._check.run(
-                tree, baseline.failing_tests_timeout, only=baseline.failing_tests
-            )
-            if verdict := rejection(baseline, alone, whole=False):
-                return verdict
+        if verdict := await self._early_rejection(baseline, tree):
+            return verdict
 
         for number in range(1, self._spec.repeat + 1):
             outcome = await self._run(baseline, tree, fresh=number == self._spec.repeat)
@@ -110,6 +117,18 @@ class Checker:
                     runs=runs,
                 )
         return Verdict(verified=True, progress=1, reason=_success_reason(baseline), runs=runs)
+
+    async def _early_rejection(self, baseline: Baseline, tree: str) -> Verdict | None:
+        """Run the failing tests alone, where that is faster and their failure can be trusted."""
+        if not baseline.failing_tests_timeout or self._fails_alike_alone is False:
+            return None
+        alone = await self._check.run(
+            tree, baseline.failing_tests_timeout, only=baseline.failing_tests
+        )
+        verdict = rejection(baseline, alone, whole=False)
+        if verdict and self._fails_alike_alone is None:  # A right first patch never pays for this.
+            self._fails_alike_alone = await self._on_base.fails_alike_alone(baseline)
+        return verdict if self._fails_alike_alone else None
 
     def _refusal(self, baseline: Baseline, tree: str) -> str | None:
         """Return the reason to refuse the patch without running anything, if there is one."""

@@ -23,6 +23,10 @@ _WITH_PLUGIN = f"""\
 export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}$MULLOVER_IO"
 export PYTEST_PLUGINS="${{PYTEST_PLUGINS:+$PYTEST_PLUGINS,}}{PLUGIN}"
 """
+_WITH_EXTRA_PLUGIN = """\
+export PYTEST_PLUGINS="$PYTEST_PLUGINS,{extra.module}"
+export PYTEST_ADDOPTS="$PYTEST_ADDOPTS {extra.options}"
+"""
 _WITHOUT_PLUGIN = """\
 export PYTEST_ADDOPTS="$PYTEST_ADDOPTS --junitxml='$MULLOVER_IO/report.xml' --tb=short"
 export PYTEST_ADDOPTS="$PYTEST_ADDOPTS --continue-on-collection-errors"
@@ -32,6 +36,19 @@ for report in {path} {path}/*.xml; do
   if grep -qs '<testsuite' "$report"; then {action}; fi
 done
 """
+
+
+@dataclass(frozen=True)
+class ExtraPlugin:
+    """A further pytest plugin for one run."""
+
+    module: str
+    files: Mapping[str, bytes]
+    """Its code and settings, by their paths in `$MULLOVER_IO`."""
+    options: str
+    """For pytest's command line."""
+    seconds: float
+    """How much it may add to the run's time."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +62,8 @@ class SuiteRun:
     """The end of the output, as a model should read it."""
     set_up: bool
     plugin: bool
+    outputs: Mapping[str, bytes]
+    """The files that the run left in `$MULLOVER_IO`."""
 
     @property
     def failing(self) -> list[str]:
@@ -72,12 +91,16 @@ class Launcher:
         plugin: bool = True,
         only: Sequence[str] = (),
         fresh: bool = False,
+        extra: ExtraPlugin | None = None,
     ) -> SuiteRun:
         inputs = {f"{PLUGIN}.py": (resources.files(__package__) / "pytest_plugin.py").read_bytes()}
         if only:
             inputs["only.json"] = json.dumps([function_of(test) for test in only]).encode()
+        if extra:
+            inputs |= extra.files
+            timeout += extra.seconds
         result = await self.runner.run(
-            tree, self._script(plugin), timeout=timeout, inputs=inputs, fresh=fresh
+            tree, self._script(plugin, extra), timeout=timeout, inputs=inputs, fresh=fresh
         )
         if plugin and re.search(f"No module named '?{PLUGIN}", result.output):
             return await self.run(tree, timeout, plugin=False, fresh=fresh)
@@ -96,7 +119,7 @@ class Launcher:
         )
         tail = shorten(normalize_output(run.log, root), FAILURE_LIMIT)
         set_up = self.setup is None or "set-up" in result.outputs
-        return SuiteRun(run, result.limit, results, tail, set_up, plugin)
+        return SuiteRun(run, result.limit, results, tail, set_up, plugin, result.outputs)
 
     def _reported(self, tree: str, outputs: Mapping[str, bytes]) -> SuiteResults | None:
         reports = (outputs[name] for name in sorted(outputs) if name.endswith(".xml"))
@@ -109,7 +132,7 @@ class Launcher:
                     results.add(path, CaseResult("skipped"))
         return results
 
-    def _script(self, plugin: bool) -> str:
+    def _script(self, plugin: bool, extra: ExtraPlugin | None) -> str:
         script = ""
         if self.setup is not None:
             # In this shell, so that what it exports or activates holds for the command.
@@ -122,7 +145,8 @@ class Launcher:
         if not plugin:
             return f"{script}{_WITHOUT_PLUGIN}eval {quote(self.command)}"
         command = re.sub(r"(?<![\w$])PYTHONPATH=", "PYTHONPATH=$MULLOVER_IO:", self.command)
-        return f"{script}{_WITH_PLUGIN}eval {quote(command)}"
+        script += _WITH_PLUGIN + (_WITH_EXTRA_PLUGIN.format(extra=extra) if extra else "")
+        return f"{script}eval {quote(command)}"
 
     def _with_report(self, junit: str) -> str:
         """Remove the reports that are there, run the command, and collect the new ones."""

@@ -85,9 +85,9 @@ class Recorder:
         # xdist's controller only relays what its workers record for themselves.
         self.relaying = session.config.pluginmanager.has_plugin("dsession")
         if not self.relaying:
-            # A pytest that a test starts may have an import path without this module on it.
+            # A pytest that a test starts may have an import path without our plugins on it.
             plugins = os.environ.pop("PYTEST_PLUGINS", "").split(",")
-            others = ",".join(plugin for plugin in plugins if plugin != __name__)
+            others = ",".join(plugin for plugin in plugins if not plugin.startswith("mullover_"))
             if others:
                 os.environ["PYTEST_PLUGINS"] = others
 
