@@ -29,8 +29,6 @@ class TracedCall(Frozen):
     line: int
     """The function's first line."""
     name: str
-    count: int
-    """How often the test called the function."""
     arguments: tuple[tuple[str, str], ...]
     outcome: str
     steps: tuple[Step, ...]
@@ -41,6 +39,8 @@ class TracedTest(Frozen):
     steps: dict[str, list[Step]]
     """By file."""
     calls: tuple[TracedCall, ...]
+    steps_again: dict[str, list[Step]] | None = None
+    """Those of a second run of the test in the same process, if it had one."""
 
 
 class Trace(NamedTuple):

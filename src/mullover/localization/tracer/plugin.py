@@ -14,13 +14,17 @@ import threading
 import time
 from bisect import bisect_left
 from collections import Counter
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Iterator  # noqa: UP035
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 from .recording import Recording
+
+_LONGEST_RERUN = 1.0  # seconds
 
 
 class OutOfTime(BaseException):
@@ -83,39 +87,57 @@ class Tracer:
         file = str(getattr(item, "path", None) or item.fspath)
         return f"{self.locate(file)}::{item.nodeid.partition('::')[2]}"
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> Iterator[None]:
         is_failing, began = item in self.failing, time.monotonic()
         if not (is_failing or self.can_afford(item)):
             yield
             return
         has_large_share = is_failing and self.spent[True] < 1
-        share = 0.75 if has_large_share else 0.1
-        self.seconds, self.failed = self.settings["seconds"] * share, False
-        # A passing test matters only where it runs the same code as a failing one. Under xdist,
-        # other processes may have run some of those.
-        knows_suspects = not is_failing and self.traced[True] == len(self.failing)
-        self.recording = recording = Recording(
-            self.locate,
-            limit=self.settings["events"] * share,
-            on_limit=None if self.whole else self.interrupt,
-            only=self.suspects if knows_suspects else None,
-            with_values=self.name(item) in self.settings["with_values"],
-        )
+        recording = self.begin(item, 0.75 if has_large_share else 0.1)
         yield
-        self.recording = None
-        waited = 0 if self.whole else (time.monotonic() - began) / self.settings["seconds"]
+        seconds = time.monotonic() - began
+        waited = 0 if self.whole else seconds / self.settings["seconds"]
         self.spent[is_failing] += max(recording.events / self.settings["events"], waited)
         self.traced[is_failing] += 1
         if is_failing:
             self.suspects.update(recording.steps)
         # Out of order or traced, a test may end otherwise. Then it says nothing of the fault.
         if (has_large_share or not is_failing) if recording.is_cut else self.failed == is_failing:
-            record = {"test": self.name(item), **recording.as_json()}
-            self.records.write(self.encode(record).encode() + b"\n")
-            self.records.flush()
+            steps, calls = recording.by_file(), recording.distinct_calls()
+            record = {"test": self.name(item), "steps": steps, "calls": calls}
+            self.write(record)
+            is_first = is_failing and sum(self.traced.values()) == 1
+            if is_first and not recording.is_cut and seconds < _LONGEST_RERUN:
+                self.rerun(item, nextitem, record)
+        self.recording = None
         if self.spent[False] > 1 and not self.whole:
             item.session.shouldstop = "enough was traced"
+
+    def begin(self, item: Any, share: float) -> Recording:
+        # A passing test matters only where it runs the same code as a failing one. Under xdist,
+        # other processes may have run some of those.
+        knows_suspects = item not in self.failing and self.traced[True] == len(self.failing)
+        self.seconds, self.failed = self.settings["seconds"] * share, False
+        self.recording = Recording(
+            self.locate,
+            limit=self.settings["events"] * share,
+            on_limit=None if self.whole else self.interrupt,
+            only=self.suspects if knows_suspects else None,
+            with_values=self.name(item) in self.settings["with_values"],
+        )
+        return self.recording
+
+    def rerun(self, item: Any, nextitem: Any, record: dict[str, Any]) -> None:
+        """Trace the first test again, unreported, to tell its own steps from one-time set-up."""
+        recording = self.begin(item, 0.75)
+        with suppress(Exception):  # Some plugins' tests cannot run twice.
+            runtestprotocol(item, log=False, nextitem=nextitem)
+            self.write({**record, "steps_again": recording.by_file()})
+
+    def write(self, record: dict[str, Any]) -> None:
+        self.records.write(self.encode(record).encode() + b"\n")
+        self.records.flush()
 
     def can_afford(self, item: Any) -> bool:
         """Whether the budget covers this passing test, and the nearer ones that are yet to run."""

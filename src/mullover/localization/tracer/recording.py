@@ -98,24 +98,26 @@ class Recording:
             self.on_limit()
         _settrace(None)
 
-    def as_json(self) -> dict[str, Any]:
-        """Return the steps by file and, of each function, the last call that took each path."""
-        by_path: dict[CodeType, dict[frozenset[tuple[int, int]], Call]] = {}
+    def by_file(self) -> dict[str | None, list[tuple[int, int]]]:
         for call in list(self.calls):
-            path = frozenset(call.steps)
-            self.steps[call.code].update(path)
-            latest = by_path.setdefault(call.code, {})
-            latest.pop(path, None)
-            latest[path] = call
+            self.steps[call.code].update(call.steps)
         steps: dict[str | None, list[tuple[int, int]]] = {}
         for code, taken in list(self.steps.items()):
             steps.setdefault(self.locate(code.co_filename), []).extend(taken)
-        calls = [
+        return steps
+
+    def distinct_calls(self) -> list[dict[str, Any]]:
+        """Return, of each function, the last call that took each path through it."""
+        by_path: dict[CodeType, dict[frozenset[tuple[int, int]], Call]] = {}
+        for call in list(self.calls):
+            latest, path = by_path.setdefault(call.code, {}), frozenset(call.steps)
+            latest.pop(path, None)
+            latest[path] = call
+        return [
             {
                 "path": self.locate(code.co_filename),
                 "line": code.co_firstlineno,
                 "name": code.co_name,
-                "count": self.counts[code],
                 "arguments": call.arguments,
                 "outcome": call.outcome,
                 "steps": list(path),
@@ -123,7 +125,6 @@ class Recording:
             for code, latest in by_path.items()
             for path, call in list(latest.items())[-_MAX_PATHS:]
         ]
-        return {"steps": steps, "calls": calls}
 
 
 class Call:
