@@ -75,7 +75,6 @@ class Observed(Frozen):
     path: str
     line: int
     """The function's first line."""
-    test: str
     text: str
 
 

@@ -4,6 +4,7 @@ It is sent again on every turn, so it holds only what a fix needs. A suspect is 
 named in a line, since a model that sees a fragment spends a turn on reading the rest.
 """
 
+import math
 from collections.abc import Sequence
 
 from mullover.core.check import Baseline
@@ -12,12 +13,13 @@ from mullover.localization import failure, listing
 
 _FAILURE_SHARE = 0.2
 _TESTS_SHARE = 0.22
-_OVERDRAFT = 1.5
-"""How far the first suspects may stretch the size. That costs less than a turn to read them."""
-_STRETCHING = 2
+_NAMED_SHARE = 0.05
+_FIRST = 2
+_OVERDRAFT = 0.6
+"""The share by which the first suspects may exceed the size. A turn to read them costs more."""
 _MOST_WHOLE = 10
 _MOST_NAMED = 8
-_NAMED_SHARE = 0.06
+_VALUES = "=> "
 
 
 def briefing(found: Localization, size: int, baseline: Baseline | None, subfolder: str) -> str:
@@ -48,23 +50,42 @@ def _tests(tests: Sequence[Excerpt], size: int) -> list[str]:
 
 
 def _suspects(found: Localization, size: int, spent: int) -> list[str]:
-    whole: list[str] = []
-    named: list[str] = []
-    for rank, suspect in enumerate(found.suspects):
-        text = "\n".join([listing.heading(suspect), listing.code(suspect), *_values(found, suspect)])
-        limit = size * _OVERDRAFT if rank < _STRETCHING else size
-        if rank < _MOST_WHOLE and spent + len(text) <= limit:
-            whole.append(text)
-            spent += len(text)
-        elif len(named) < _MOST_NAMED and suspect.name:
-            named.append(f"{suspect.path}:{suspect.start}-{suspect.end} {suspect.name}")
-    parts = ["The code that matters most, likeliest first:", *whole] if whole else []
-    return [*parts, "\n".join(["Also likely, and not shown:", *named])] if named else parts
+    texts = [_whole(found, suspect) for suspect in found.suspects[:_MOST_WHOLE]]
+    chosen = _choose(list(map(len, texts)), size - spent, int(size * _OVERDRAFT))
+    others = [s for rank, s in enumerate(found.suspects) if rank not in chosen and s.name]
+    parts = [texts[rank] for rank in sorted(chosen)]
+    if parts:
+        has_values = any(f"\n{_VALUES}" in part for part in parts)
+        legend = f" Lines with {_VALUES}are calls seen in the failing test." * has_values
+        parts.insert(0, f"The most relevant code comes first.{legend}")
+    if others:
+        parts.append(f"Less relevant, or too long to show:\n{listing.index(others[:_MOST_NAMED])}")
+    return parts
 
 
-def _values(found: Localization, suspect: Excerpt) -> list[str]:
-    return [
-        f"In {seen.test.partition('[')[0].rpartition('::')[2]}: {seen.text}"
-        for seen in found.observed
-        if suspect.holds(seen.path, seen.line)
-    ]
+def _choose(sizes: Sequence[int], room: int, overdraft: int) -> set[int]:
+    """Return the ranks to show: the first ones, and then those that offer most for their size."""
+
+    def cost(rank: int) -> float:
+        """Characters for each chance of holding the fault, which falls with the rank."""
+        return 0 if rank < _FIRST else sizes[rank] * math.pow(rank + 1, 1.5)
+
+    chosen = set()
+    for rank in sorted(range(len(sizes)), key=cost):
+        if sizes[rank] <= room:
+            room -= sizes[rank]
+        elif rank < _FIRST and sizes[rank] <= room + overdraft:
+            # Short runners-up still get a place.
+            overdraft, room = overdraft - sizes[rank] + room // 2, room // 2
+        else:
+            continue
+        chosen.add(rank)
+    return chosen
+
+
+def _whole(found: Localization, suspect: Excerpt) -> str:
+    lines = [listing.heading(suspect), listing.code(suspect)]
+    for seen in found.observed:
+        if suspect.holds(seen.path, seen.line):
+            lines.append(_VALUES + seen.text)
+    return "\n".join(lines)

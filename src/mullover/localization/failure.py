@@ -27,6 +27,7 @@ _ERROR = re.compile(r"^E {3}|(?:[Ee]rror|Exception)(?: ?\[\w+\])?(?::|$)|\bpanic
 _PYTEST_PLACE = re.compile(r"\S.*:\d+:(?: in \S+| \w*)?$")
 _PYTEST_ERROR = re.compile(r"^E {3}", re.MULTILINE)
 _PYTEST_LAST_ERROR = re.compile(r"^(?!E ).*\nE +(.+)", re.MULTILINE)
+_ASIDES = re.compile(r"^E +(?:\+ {3,}(?:where|and) |Omitting \d+ identical).*\n?", re.MULTILINE)
 _LIBRARY_FRAMES = re.compile(
     r"^(?:(?:/|\.\./|.*site-packages/)\S*?(?P<file>[^/\s]+/[^/\s]+)"
     r"(?P<rest>:\d+: in .*\n(?:    .*\n)*))+",
@@ -70,7 +71,7 @@ def digest(baseline: Baseline, limit: int) -> str:
         lines.append(f"{_HEADING}{_clip(other.removeprefix(f'{file_of(name)}::'))}{error}")
     if len(others) > _MOST_OTHERS:
         lines.append(f"And {len(others) - _MOST_OTHERS} more.")
-    first = explain({name: _without_library_frames(report)})
+    first = explain({name: _without_library_frames(_ASIDES.sub("", report))})
     return "\n".join([abridge(first, max(limit - sum(map(len, lines)), limit // 2)), *lines])
 
 

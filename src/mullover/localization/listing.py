@@ -1,6 +1,6 @@
 """Code as the briefing shows it: with line numbers, and a mark wherever lines are left out."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from itertools import groupby
 
 from mullover.core.excerpt import Excerpt
@@ -12,6 +12,11 @@ _LONGEST_LINE = 500
 def heading(excerpt: Excerpt) -> str:
     owner = excerpt.name.rpartition(".")[0]
     return f"{excerpt.path}, in {owner}:" if owner else f"{excerpt.path}:"
+
+
+def index(definitions: Iterable[Excerpt]) -> str:
+    """Return a line for each, in the form that the tool `read` takes."""
+    return "\n".join(f"{one.path}:{one.start}-{one.end} {one.name}" for one in definitions)
 
 
 def code(excerpt: Excerpt) -> str:

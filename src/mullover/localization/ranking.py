@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 from mullover.core.excerpt import Excerpt
 from mullover.localization.call_graph import CallGraph, place_of
@@ -13,18 +14,35 @@ from mullover.localization.lexical import code_lines, identifiers, words
 from mullover.localization.measures import measure
 from mullover.localization.signals import Signals
 from mullover.localization.spectrum import Spectrum
+from mullover.localization.twins import twins
 
 MAX_SUSPECTS = 40
 _FILES_BY_WORDS = 12
 _MOST_WORDS = 60
 
-# What each signal, itself in [0, 1], adds to a definition's score.
-_SPECTRUM = 4.0
-_FRAME = 1.0
-_CALL_GRAPH = 1.0
-_WORDS = 1.0
-_NAMED = 0.5
-_COMPLEXITY = 1.0
+
+
+class _Weights(NamedTuple):
+    """What each signal, itself in [0, 1], adds to a definition's score."""
+
+    spectrum: float = 4.0
+    frame: float = 1.0
+    call_graph: float = 1.0
+    words: float = 1.0
+    named: float = 0.5
+    member: float = 0.0
+    """Of a class that the symptom names."""
+    complexity: float = 0.0
+    length: float = 0.0
+    """Not a term but an exponent: how far longer functions are the likelier to hold a fault."""
+
+
+_FROM_A_FAILURE = _Weights()
+_FOR_A_REFACTORING = _Weights(complexity=1.0)
+# A symptom names the API that its author called, and the fault mostly lies in the code below.
+_FROM_A_SYMPTOM = _Weights(call_graph=0.5, named=0.2, member=0.25, length=0.15)
+_TWIN = 0.7
+"""The share of suspicion that goes to a copy of suspicious code."""
 
 _LOGIC = re.compile(r"[<>=!]=|\s[-+*/%<>]+=?\s|&&|\|\||\b(?:if|while|and|or|not|\d+)\b")
 _ASSIGNED = re.compile(r"(\w+)[\w, ]* [-+*/|&]?= ")
@@ -54,6 +72,7 @@ class Ranking:
 
     def suspects(self, spectrum: Spectrum, *, refactoring: bool = False) -> tuple[Excerpt, ...]:
         """Return the suspects, likeliest first. For a refactoring, complexity is a signal too."""
+        traced = self._traced(spectrum)
         paths = sorted({place.path for place in spectrum}.union(self._code.outlines))
         self._code.read(paths)
         candidates = [
@@ -62,27 +81,30 @@ class Ranking:
         if refactoring:  # A function that the user names is the one to refactor.
             named = [found for found in candidates if self._named.get(place_of(found), 0) > 0.5]
             candidates = named or candidates
-        traced = self._traced(spectrum)
         in_traceback = self._by_definition(self._signals.frames)
         overlap = self._overlap(candidates)
+
+        has_failure = self._signals.tests or self._signals.frames or self._signals.failure
+        weights = _FROM_A_FAILURE if has_failure else _FROM_A_SYMPTOM
+        weights = _FOR_A_REFACTORING if refactoring else weights
+        classes = {(c.path, c.name): self._named.get(place_of(c), 0) for c in candidates}
 
         def score(found: Excerpt) -> float:
             place = place_of(found)
             total = (
-                _SPECTRUM * traced.get(place, 0)
-                + _FRAME * in_traceback.get(place, 0)
-                + _CALL_GRAPH * self._proximity.get(place, 0)
-                + _WORDS * overlap[place]
-                + _NAMED * self._named.get(place, 0)
-                + _COMPLEXITY
-                * (refactoring and min(measure(found.path, found.text).complexity / 10, 1))
+                weights.spectrum * traced.get(place, 0)
+                + weights.frame * in_traceback.get(place, 0)
+                + weights.call_graph * self._proximity.get(place, 0)
+                + weights.words * overlap[place]
+                + weights.named * self._named.get(place, 0)
+                + weights.member * classes.get((found.path, found.name.partition(".")[0]), 0)
+                * ("." in found.name)
             )
+            if weights.complexity:
+                total += weights.complexity * min(measure(found.path, found.text).complexity / 10, 1)
             subfolder_weight = 1 if self._code.in_subfolder(found.path) else 0.7
-            return (
-                subfolder_weight
-                * (total + 0.01)
-                * (1 if place in in_traceback else _logic_weight(found))
-            )
+            prior = 1 if place in in_traceback else _prior(found, weights.length)
+            return subfolder_weight * (total + 0.01) * prior
 
         candidates.sort(key=lambda found: (-score(found), self._code.distance(found.path)))
         return tuple(self._with_hot_lines(found, spectrum) for found in candidates[:MAX_SUSPECTS])
@@ -151,13 +173,20 @@ class Ranking:
         traced = self._by_definition(spectrum)
         best = max(traced.values(), default=1)
         traced = {place: score / best for place, score in traced.items()}
-        # No test runs a constant's line, so it shares the suspicion of the code that reads it.
+
+        def share(found: Excerpt, suspicion: float) -> None:
+            traced[place_of(found)] = max(traced.get(place_of(found), 0), suspicion)
+
         for place, score in sorted(traced.items(), key=lambda item: (-item[1], item[0]))[:10]:
-            caller = self._code.at(place)
-            for callee, strength, line in self._call_graph.links(caller) if caller else ():
+            if not (suspect := self._code.at(place)):
+                continue
+            # No test runs a constant's line, so it shares the suspicion of the code that reads it.
+            for callee, strength, line in self._call_graph.links(suspect):
                 if not callee.body and (own := spectrum.get(Place(place.path, line))):
-                    share = 0.7 * strength * min(own / best, score)
-                    traced[place_of(callee)] = max(traced.get(place_of(callee), 0), share)
+                    share(callee, 0.7 * strength * min(own / best, score))
+            # A test stops at its first failure, so it may never reach a copy of the fault.
+            for twin in twins(self._code, suspect, spectrum, self._allowed):
+                share(twin, _TWIN * score)
         return traced
 
     def _by_definition(self, lines: dict[Place, float]) -> dict[Place, float]:
@@ -205,9 +234,11 @@ def _rarity(holders: int, total: int) -> float:
     return math.log(1 + total / holders)
 
 
-def _logic_weight(found: Excerpt) -> float:
+def _prior(found: Excerpt, exponent: float) -> float:
     """Return a weight for how much logic it holds. Imports and declarations hold little."""
     lines = list(code_lines(found).values())
-    if found.body:
-        return 0.85 + 0.15 * min(sum(len(_LOGIC.findall(line)) for line in lines), 4) / 4
-    return 0.8 if found.name and any(map(_VALUE.match, lines)) else 0.3
+    if not found.body:
+        weight = 0.8 if found.name and any(map(_VALUE.match, lines)) else 0.3
+        return float(weight * 0.05**exponent)
+    logic = min(sum(len(_LOGIC.findall(line)) for line in lines), 4) / 4
+    return float((0.85 + 0.15 * logic) * (min(len(lines), 40) / 10) ** exponent)

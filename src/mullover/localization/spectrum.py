@@ -10,7 +10,7 @@ Spectrum = dict[Place, float]
 """Each line's suspicion, at most 1."""
 FileStep = tuple[str, int, int]
 
-_ONE_TIME = 0.4
+_ONE_TIME = 0.25
 """The weight of set-up that the first test in a process runs, whichever test that is."""
 _SIBLING = 0.9
 

@@ -78,9 +78,11 @@ def _describe(value: Any, wanted: Sequence[str], depth: int) -> str:
         if issubclass(kind, base):
             items = (_describe(item, wanted, depth - 1) for item in base.__iter__(value))
             size = base.__len__(value)
-            comma = "," if base is tuple and size == 1 and depth > 0 else ""
+            comma = "," if base is tuple and size == 1 and depth >= 0 else ""
             text = opening + _listed(items, size, depth) + comma + closing
-            return text if kind is base and text != "{}" else f"{name}({text})"
+            if text == "{}":
+                return f"{name}()"
+            return text if kind is base else f"{name}({text})"
     attributes = _attributes(value, kind) if depth > 0 else {}
     shown = [key for key in wanted if key in attributes][: 2 * _ATTRIBUTES]
     if not shown and len(attributes) <= 4 * _ATTRIBUTES:  # A larger object is no plain value.
@@ -121,7 +123,9 @@ def _plain(value: Any, kind: type) -> str | None:
 
 
 def _listed(items: Iterable[str], size: int, depth: int) -> str:
-    shown = list(islice(items, _ITEMS if depth > 0 else 0))
+    if depth < 0:
+        return "..." if size else ""
+    shown = list(islice(items, _ITEMS))
     return ", ".join(shown + ([f"...{size - len(shown)} more"] if size > len(shown) else []))
 
 
