@@ -14,9 +14,9 @@ from mullover.localization import failure, listing
 _FAILURE_SHARE = 0.2
 _TESTS_SHARE = 0.22
 _NAMED_SHARE = 0.05
-_FIRST = 2
-_OVERDRAFT = 0.6
-"""The share by which the first suspects may exceed the size. A turn to read them costs more."""
+_OVERDRAFTS = (0.75, 0.2)
+"""The shares by which the first suspects may exceed the size. A turn to read them costs more."""
+_LEAST_ROOM = 0.15
 _MOST_WHOLE = 10
 _MOST_NAMED = 8
 _VALUES = "=> "
@@ -51,7 +51,7 @@ def _tests(tests: Sequence[Excerpt], size: int) -> list[str]:
 
 def _suspects(found: Localization, size: int, spent: int) -> list[str]:
     texts = [_whole(found, suspect) for suspect in found.suspects[:_MOST_WHOLE]]
-    chosen = _choose(list(map(len, texts)), size - spent, int(size * _OVERDRAFT))
+    chosen = _choose(list(map(len, texts)), size - spent, size)
     others = [s for rank, s in enumerate(found.suspects) if rank not in chosen and s.name]
     parts = [texts[rank] for rank in sorted(chosen)]
     if parts:
@@ -63,23 +63,20 @@ def _suspects(found: Localization, size: int, spent: int) -> list[str]:
     return parts
 
 
-def _choose(sizes: Sequence[int], room: int, overdraft: int) -> set[int]:
+def _choose(sizes: Sequence[int], room: int, size: int) -> set[int]:
     """Return the ranks to show: the first ones, and then those that offer most for their size."""
 
     def cost(rank: int) -> float:
         """Characters for each chance of holding the fault, which falls with the rank."""
-        return 0 if rank < _FIRST else sizes[rank] * math.pow(rank + 1, 1.5)
+        return 0 if rank < len(_OVERDRAFTS) else sizes[rank] * math.pow(rank + 1, 1.5)
 
     chosen = set()
     for rank in sorted(range(len(sizes)), key=cost):
-        if sizes[rank] <= room:
-            room -= sizes[rank]
-        elif rank < _FIRST and sizes[rank] <= room + overdraft:
-            # Short runners-up still get a place.
-            overdraft, room = overdraft - sizes[rank] + room // 2, room // 2
-        else:
-            continue
-        chosen.add(rank)
+        overdraft = size * _OVERDRAFTS[rank] if rank < len(_OVERDRAFTS) else 0
+        if sizes[rank] <= room + overdraft:
+            chosen.add(rank)
+            # However long the first ones are, a few short ones after them still get a place.
+            room = max(room - sizes[rank], int(size * _LEAST_ROOM) if overdraft else 0)
     return chosen
 
 

@@ -26,8 +26,9 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|er|e|(?<!s)s)$")
 _STOP_WORD = re.compile(
     "the|and|for|are|not|but|with|that|this|when|from|has|was|should|does|its|some|"
+    "instead|although|though|only|also|any|which|into|than|even|runs?|"
     "fail|fails|failed|failing|wrong|bug|fix|broken|"
-    "self|def|return|assert|expect|tests?|error|none|true|false|const|function"
+    "self|def|return|assert|expect|tests?|error|none|true|false|const|function|pytest"
 )
 
 

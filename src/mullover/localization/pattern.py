@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from posixpath import basename
+from functools import partial
 
 from mullover.core.excerpt import Excerpt
 from mullover.localization.codebase import Codebase
@@ -13,6 +13,7 @@ from mullover.verification.file_roles import is_code, is_configuration, is_test
 
 _FILES = 4
 _SUSPECTS = 3
+_NAME_WEIGHT = 3
 _TRIES = 10
 _LONGEST = 800  # characters, with all that the test needs
 
@@ -23,10 +24,10 @@ _BINDS_NO_NAME = re.compile(r"package |#include|using |.*[ .:]\*;?$")
 
 def nearby_test(code: Codebase, symptom: str, suspects: Sequence[Excerpt]) -> tuple[Excerpt, ...]:
     """Return the test that is most about the symptom, after the parts of its file that it needs."""
-    about = " ".join(f"{basename(s.path)} {s.name}" for s in suspects[:_SUSPECTS])
-    wanted = words(f"{symptom} {about}")
+    names = {name for suspect in suspects[:_SUSPECTS] for name in suspect.name.split(".") if name}
+    relevance = partial(_relevance, words(symptom), names)
     paths = [p for p in code.texts if is_test(p) and is_code(p) and not is_configuration(p)]
-    in_files = _relevance(wanted, [(path, code.texts[path]) for path in paths])
+    in_files = relevance([(path, code.texts[path]) for path in paths])
     nearest = sorted(paths, key=dict(zip(paths, in_files, strict=True)).__getitem__, reverse=True)
     tests = [
         found
@@ -34,20 +35,21 @@ def nearby_test(code: Codebase, symptom: str, suspects: Sequence[Excerpt]) -> tu
         for found in code.outline(path)
         if _is_a_test(found) and len(found.text) <= _LONGEST
     ]
-    scores = _relevance(wanted, [(f"{test.path} {test.name}", test.text) for test in tests])
+    scores = relevance([(f"{test.path} {test.name}", test.text) for test in tests])
     order = sorted(range(len(tests)), key=lambda at: -scores[at] / (400 + len(tests[at].text)))
     patterns = (_with_what_it_needs(code, tests[at]) for at in order[:_TRIES])
     return next((parts for parts in patterns if sum(len(p.text) for p in parts) <= _LONGEST), ())
 
 
-def _relevance(wanted: set[str], documents: list[tuple[str, str]]) -> list[float]:
-    """Score each title and text by shared words. Rare ones count more, as do the title's."""
-    shared = [(words(title) & wanted, words(text) & wanted) for title, text in documents]
-    holders = Counter(word for in_title, in_text in shared for word in in_title | in_text)
-    return [
-        math.fsum(math.log(1 + len(shared) / holders[word]) for word in (*in_title, *in_text))
-        for in_title, in_text in shared
+def _relevance(wanted: set[str], names: set[str], documents: list[tuple[str, str]]) -> list[float]:
+    """Score each title and text by these words and names. Rare ones count more, as do names."""
+    shared = [
+        [*(words(title) & wanted), *(words(" ".join(identifiers(text))) & wanted)]
+        + [f"`{name}`" for name in names if name in text] * _NAME_WEIGHT
+        for title, text in documents
     ]
+    holders = Counter(term for terms in shared for term in set(terms))
+    return [math.fsum(math.log(1 + len(shared) / holders[t]) for t in terms) for terms in shared]
 
 
 def _is_a_test(found: Excerpt) -> bool:

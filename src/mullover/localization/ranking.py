@@ -40,8 +40,8 @@ class _Weights(NamedTuple):
 _FROM_A_FAILURE = _Weights()
 _FOR_A_REFACTORING = _Weights(complexity=1.0)
 # A symptom names the API that its author called, and the fault mostly lies in the code below.
-_FROM_A_SYMPTOM = _Weights(call_graph=0.5, named=0.2, member=0.25, length=0.15)
-_TWIN = 0.7
+_FROM_A_SYMPTOM = _Weights(call_graph=0.5, named=0.2, member=0.4, length=0.15)
+_TWIN = 0.6
 """The share of suspicion that goes to a copy of suspicious code."""
 
 _LOGIC = re.compile(r"[<>=!]=|\s[-+*/%<>]+=?\s|&&|\|\||\b(?:if|while|and|or|not|\d+)\b")
@@ -87,7 +87,7 @@ class Ranking:
         has_failure = self._signals.tests or self._signals.frames or self._signals.failure
         weights = _FROM_A_FAILURE if has_failure else _FROM_A_SYMPTOM
         weights = _FOR_A_REFACTORING if refactoring else weights
-        classes = {(c.path, c.name): self._named.get(place_of(c), 0) for c in candidates}
+        in_named_class = self._in_named_classes(candidates)
 
         def score(found: Excerpt) -> float:
             place = place_of(found)
@@ -97,8 +97,7 @@ class Ranking:
                 + weights.call_graph * self._proximity.get(place, 0)
                 + weights.words * overlap[place]
                 + weights.named * self._named.get(place, 0)
-                + weights.member * classes.get((found.path, found.name.partition(".")[0]), 0)
-                * ("." in found.name)
+                + weights.member * in_named_class.get(place, 0)
             )
             if weights.complexity:
                 total += weights.complexity * min(measure(found.path, found.text).complexity / 10, 1)
@@ -123,6 +122,17 @@ class Ranking:
                 for place in map(place_of, options):
                     named[place] = max(named.get(place, 0), weight / len(options) ** 0.5)
         return named
+
+    def _in_named_classes(self, candidates: list[Excerpt]) -> dict[Place, float]:
+        """Score the members of each class that the symptom names. A small class says more."""
+        scores = {}
+        for owner in candidates:
+            if not owner.body and (weight := self._named.get(place_of(owner))):
+                outline = self._code.outline(owner.path)
+                members = [one for one in outline if one.name.startswith(f"{owner.name}.")]
+                for member in members:
+                    scores[place_of(member)] = weight * min(1, 5 / len(members)) ** 0.5
+        return scores
 
     def _by_call_graph(self) -> dict[Place, float]:
         """Score by the call graph. Code that all the failing tests call counts most."""
@@ -177,7 +187,8 @@ class Ranking:
         def share(found: Excerpt, suspicion: float) -> None:
             traced[place_of(found)] = max(traced.get(place_of(found), 0), suspicion)
 
-        for place, score in sorted(traced.items(), key=lambda item: (-item[1], item[0]))[:10]:
+        hottest = sorted(traced.items(), key=lambda item: (-item[1], item[0]))
+        for place, score in hottest[:10]:
             if not (suspect := self._code.at(place)):
                 continue
             # No test runs a constant's line, so it shares the suspicion of the code that reads it.
