@@ -16,6 +16,7 @@ from projects import NAMES, Fault, Project, plant, prepare
 from mullover.core.check import CheckSpec
 from mullover.core.excerpt import Excerpt, Localization
 from mullover.localization import fit, localize
+from mullover.localization.trace import read_trace, tracer_plugin
 from mullover.sandbox import choose_sandbox
 from mullover.verification import Checker
 from mullover.workspace.runner import Runner
@@ -37,7 +38,7 @@ class Score(NamedTuple):
 
 
 async def measure(project: Project) -> tuple[Localization, float]:
-    """The localisation, and the seconds that it takes once the check has run."""
+    """The localisation, and the seconds that it takes once the check has run and been traced."""
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
         store = ObjectStore(home / "objects")
@@ -46,10 +47,16 @@ async def measure(project: Project) -> tuple[Localization, float]:
         try:
             spec = CheckSpec(command=project.check, junit=project.junit, repeat=1)
             checker = Checker(runner, spec, snapshot.tree)
-            baseline = await checker.baseline(SYMPTOM)
+            baseline, outputs = await checker.traced_baseline(SYMPTOM, tracer_plugin)
             protected, began = partial(checker.protected, baseline=baseline), time.monotonic()
             found = await localize(
-                runner, snapshot.tree, SYMPTOM, spec=spec, baseline=baseline, protected=protected
+                runner,
+                snapshot.tree,
+                SYMPTOM,
+                spec=spec,
+                baseline=baseline,
+                protected=protected,
+                trace=read_trace(outputs, baseline),
             )
             return found, time.monotonic() - began
         finally:

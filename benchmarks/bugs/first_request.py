@@ -20,7 +20,7 @@ class Listener(mullover.Model):
     """Declares a strong model's abilities, notes the first request, and ends the run."""
 
     name = "listener"
-    abilities = mullover.Abilities(context=200_000, json_schema=True)
+    abilities = mullover.Abilities(context=200_000, json_schema=True, tools=True)
     first: tuple[float, mullover.ModelRequest] | None = None
 
     async def complete(self, request: mullover.ModelRequest) -> mullover.ModelReply:
@@ -29,7 +29,7 @@ class Listener(mullover.Model):
 
 
 def characters(request: mullover.ModelRequest) -> int:
-    """Count the messages' text, and all else that is sent, such as a schema, as JSON."""
+    """Count the messages' text, and all else that is sent, such as the tools, as JSON."""
     rest = request.model_dump_json(exclude={"messages"}, exclude_defaults=True)
     return sum(len(message.content) for message in request.messages) + len(rest)
 
@@ -56,7 +56,8 @@ def main() -> None:
         sys.exit("The run ended without a request.")
     arrived, request = model.first
     seen = {"seconds": arrived - began, "characters": characters(request)}
-    print(json.dumps(seen | {"suspects": suspects(run_id)}))
+    text = "\n".join(message.content for message in request.messages)
+    print(json.dumps(seen | {"text": text, "suspects": suspects(run_id)}))
 
 
 if __name__ == "__main__":

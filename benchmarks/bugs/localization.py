@@ -1,6 +1,8 @@
 """What mullover does before it asks a model: the faulty function's rank, the size and the time."""
 
+import ast
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -27,16 +29,24 @@ class Measurement:
     """Of the first suspect that is a faulty function; None if none is."""
     suspects: Sequence[str] = ()
     characters: int = 0
+    """Of the first request, with the tools' definitions."""
+    holds_fault: bool = False
+    """Whether that request shows all the code of every faulty function."""
     seconds: float = 0
     """From the call of `solve` to the first request."""
     check_seconds: float
     crash: str | None = None
 
+    @property
+    def in_time(self) -> bool:
+        return not self.crash and self.seconds <= 3 * self.check_seconds + 3
+
     def __str__(self) -> str:
         if self.crash:
             return f"{self.bug}: crashed: {self.crash}"
         return (
-            f"{self.bug}: rank {self.rank or 'absent'}, {self.characters:,} characters after "
+            f"{self.bug}: rank {self.rank or 'absent'}, {self.characters:,} characters "
+            f"{'with' if self.holds_fault else 'without'} all the faulty code, after "
             f"{self.seconds:.1f} s; the check takes {self.check_seconds:.1f} s"
         )
 
@@ -57,6 +67,7 @@ def measure(bug: Bug, setting: Setting, cache: Cache) -> Measurement:
             rank=rank(bug, root, seen["suspects"]),
             suspects=[f"{suspect['path']}:{suspect['name']}" for suspect in seen["suspects"]],
             characters=seen["characters"],
+            holds_fault=holds_fault(bug, root, seen["text"]),
             seconds=round(seen["seconds"], 2),
         )
 
@@ -69,6 +80,23 @@ def rank(bug: Bug, root: Path, suspects: Sequence[Mapping[str, Any]]) -> int | N
         if any(file == suspect["path"] and span.start < last <= span.stop for file, span in spans):
             return number
     return None
+
+
+def holds_fault(bug: Bug, root: Path, prompt: str) -> bool:
+    """Whether each faulty function's body is there in one piece. Its docstring need not be."""
+    shown = re.sub(r"(?m)^\d+\|", "", prompt)
+    return all(_body(root / file, name) in shown for file, name in bug.faulty)
+
+
+def _body(file: Path, name: str) -> str:
+    lines, span = locate(file, name)
+    function = next(
+        node
+        for node in ast.walk(ast.parse(b"".join(lines)))
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.end_lineno == span.stop
+    )
+    first = function.body[bool(ast.get_docstring(function)) and len(function.body) > 1]
+    return b"".join(lines[first.lineno - 1 : span.stop]).decode().replace("\r\n", "\n").rstrip()
 
 
 def _first_request(keywords: Mapping[str, str], cache: Cache) -> subprocess.CompletedProcess[str]:
@@ -84,10 +112,11 @@ def _first_request(keywords: Mapping[str, str], cache: Cache) -> subprocess.Comp
 
 
 def table(by_setting: Mapping[Setting, Sequence[Measurement]]) -> str:
-    head = ["Setting", "Bugs", "First", "Top three", "Absent", "Crashes"]
-    head += ["First request, characters", "Seconds to it", "The check's", "Times the check's"]
+    head = ["Setting", "Bugs", "First", "Top three", "Absent", "Crashes", "Holds the fault"]
+    head += ["In time", "First request, characters", "Seconds to it", "The check's"]
+    head += ["Times the check's"]
     lines = [head, ["---"] * len(head), *([name, *_cells(m)] for name, m in by_setting.items())]
-    note = "Sizes and times are medians."
+    note = "Sizes and times are medians. In time is within 3 times the check's time plus 3 s."
     return "\n".join([*(f"| {' | '.join(line)} |" for line in lines), "", note])
 
 
@@ -95,7 +124,9 @@ def _cells(every: Sequence[Measurement]) -> list[str]:
     ran = [one for one in every if not one.crash]
     ranks = [one.rank for one in ran if one.rank]
     first, top_three = (sum(rank <= top for rank in ranks) for top in (1, 3))
-    counts = map(str, (len(every), first, top_three, len(ran) - len(ranks), len(every) - len(ran)))
+    figures = [len(every), first, top_three, len(ran) - len(ranks), len(every) - len(ran)]
+    figures += [sum(one.holds_fault for one in ran), sum(one.in_time for one in ran)]
+    counts = map(str, figures)
     if not ran:
         return [*counts, "", "", "", ""]
     return [

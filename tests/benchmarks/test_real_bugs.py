@@ -110,9 +110,27 @@ def test_the_rank_is_that_of_the_faulty_function(cache):
     measured = localization.measure(BUG, "test", cache)
     assert (measured.crash, measured.rank, measured.suspects[0]) == (None, 1, "stats.py:mean")
     assert measured.characters > len(BUG.symptom + OLD_MEAN)
+    assert measured.holds_fault
     assert localization.changes([measured], [replace(measured, rank=None)]) == [
         "stats-mean (test): rank 1, now absent"
     ]
+
+
+def test_a_request_holds_the_fault_only_with_the_whole_body(tmp_path):
+    write(
+        tmp_path, {"stats.py": 'def mean(v):\n    """Doc."""\n    n = len(v)\n    return 1 / n\n'}
+    )
+    whole = "1|def mean(v):\n[left out]\n3|    n = len(v)\n4|    return 1 / n"
+    assert localization.holds_fault(BUG, tmp_path, whole)
+    assert not localization.holds_fault(BUG, tmp_path, whole.replace("3|    n = len(v)\n", ""))
+
+
+def test_the_table_counts_the_requests_that_hold_the_fault_and_come_in_time():
+    one = localization.Measurement(bug="a", setting="test", rank=1, check_seconds=1, seconds=6)
+    every = [replace(one, holds_fault=True), one, replace(one, seconds=6.1)]
+    head, _, row, *_ = localization.table({"test": every}).splitlines()
+    cells = dict(zip(head.split(" | "), row.split(" | "), strict=True))
+    assert (cells["Holds the fault"], cells["In time"]) == ("1", "2")
 
 
 def test_a_traceback_is_recorded_as_a_crash():

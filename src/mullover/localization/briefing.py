@@ -25,13 +25,13 @@ _VALUES = "=> "
 def briefing(found: Localization, size: int, baseline: Baseline | None, subfolder: str) -> str:
     """Return about `size` characters: the failure, its test, and the top suspects whole."""
     parts = []
-    if baseline and found.failure:
+    if baseline and (baseline.failing_tests or baseline.run.exit_status != 0):
         where = f" (it runs in {subfolder}/)" if subfolder else ""
-        report = failure.digest(baseline, int(size * _FAILURE_SHARE))
+        report = failure.digest(baseline, int(size * _FAILURE_SHARE)) or "It prints nothing."
         parts.append(f"The check `{baseline.run.command}` fails{where}:\n{report}")
     parts += _tests(found.tests, int(size * _TESTS_SHARE))
     if found.pattern:
-        source = "".join(part.text for part in found.pattern).rstrip()
+        source = "\n".join(part.text.rstrip() for part in found.pattern)
         parts.append(f"A test from {found.pattern[0].path}, as a pattern:\n{source}")
     spent = sum(map(len, parts)) + int(size * _NAMED_SHARE)
     return "\n\n".join([*parts, *_suspects(found, size, spent)])

@@ -29,7 +29,7 @@ _PYTEST_ERROR = re.compile(r"^E {3}", re.MULTILINE)
 _PYTEST_LAST_ERROR = re.compile(r"^(?!E ).*\nE +(.+)", re.MULTILINE)
 _ASIDES = re.compile(r"^E +(?:\+ {3,}(?:where|and) |Omitting \d+ identical).*\n?", re.MULTILINE)
 _LIBRARY_FRAMES = re.compile(
-    r"^(?:(?:/|\.\./|.*site-packages/)\S*?(?P<file>[^/\s]+/[^/\s]+)"
+    r"^(?:(?:/|\S{0,200}site-packages/)(?:\S{0,200}/)??(?P<file>[^/\s]{1,80}/[^/\s]{1,80})"
     r"(?P<rest>:\d+: in .*\n(?:    .*\n)*))+",
     re.MULTILINE,
 )
@@ -121,7 +121,7 @@ def _error(report: str) -> str:
 
 def _without_library_frames(report: str) -> str:
     """Of each run of pytest's frames outside the repository, keep only the last."""
-    return _LIBRARY_FRAMES.sub(lambda run: run["file"] + run["rest"], report)
+    return _LIBRARY_FRAMES.sub(r".../\g<file>\g<rest>", report)
 
 
 def _condense(report: str) -> str:

@@ -53,7 +53,9 @@ def _line(call: TracedCall, root: Path) -> str:
     limit = _LONGEST_VALUE
     while limit > _SHORTEST_VALUE and sum(min(len(v), limit) for _, v in arguments) > _ARGUMENTS:
         limit -= 8
-    taken = ", ".join(f"{name}={shown(value, limit)}" for name, value in arguments[:_MOST_ARGUMENTS])
+    taken = ", ".join(
+        f"{name}={shown(value, limit)}" for name, value in arguments[:_MOST_ARGUMENTS]
+    )
     more = ", ..." * (len(arguments) > _MOST_ARGUMENTS)
     return f"{call.name}({taken}{more}) {shown(outcome, _LONGEST_VALUE)}".rstrip()
 

@@ -1,4 +1,4 @@
-"""The steps of fault localization: collect signals, rank, and add what shows the suspects at work."""
+"""The steps of fault localization: collect signals, rank, and gather what a prompt shows."""
 
 import asyncio
 from collections.abc import Callable

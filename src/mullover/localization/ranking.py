@@ -21,7 +21,6 @@ _FILES_BY_WORDS = 12
 _MOST_WORDS = 60
 
 
-
 class _Weights(NamedTuple):
     """What each signal, itself in [0, 1], adds to a definition's score."""
 
@@ -100,7 +99,9 @@ class Ranking:
                 + weights.member * in_named_class.get(place, 0)
             )
             if weights.complexity:
-                total += weights.complexity * min(measure(found.path, found.text).complexity / 10, 1)
+                total += weights.complexity * min(
+                    measure(found.path, found.text).complexity / 10, 1
+                )
             subfolder_weight = 1 if self._code.in_subfolder(found.path) else 0.7
             prior = 1 if place in in_traceback else _prior(found, weights.length)
             return subfolder_weight * (total + 0.01) * prior

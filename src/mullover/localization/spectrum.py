@@ -29,7 +29,9 @@ def step_suspicion(trace: Trace) -> dict[FileStep, float]:
     # Several faults, or one that was copied, fail different tests by different steps. As far as
     # no one step accounts for all the failures, each test's own best steps are suspects too.
     best = max(scores.values(), default=0)
-    explained = min((max(map(precision.__getitem__, steps), default=0) for steps in by_test), default=0)
+    explained = min(
+        (max(map(precision.__getitem__, steps), default=0) for steps in by_test), default=0
+    )
     floor = _SIBLING * best * min(1, 2 * (1 - best)) * explained
     return {step: max(score, floor * precision[step] ** 2) for step, score in scores.items()}
 

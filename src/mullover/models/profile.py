@@ -72,7 +72,11 @@ def profile_for(abilities: Abilities, reasoning: Reasoning | None = None) -> Mod
 def _strong(abilities: Abilities, reasoning: Reasoning | None) -> ModelProfile:
     thinks = abilities.thinks or reasoning not in (None, "off")
     thinking = THINKING_LIMIT - ModelProfile.max_output if thinks else 0
-    return ModelProfile(abilities.context, max_thinking=thinking, thinks=thinks)
+    # A briefing is never trimmed, so it takes no more than about a quarter of the context.
+    briefing = min(ModelProfile.briefing_size, abilities.context)
+    return ModelProfile(
+        abilities.context, max_thinking=thinking, briefing_size=briefing, thinks=thinks
+    )
 
 
 def _small(abilities: Abilities, reasoning: Reasoning | None) -> ModelProfile:

@@ -52,6 +52,12 @@ class Checker:
         baseline, _ = await self._on_base.baseline("", "guard")
         return baseline
 
+    async def timeout_alone(self, baseline: Baseline) -> float | None:
+        """Return the timeout for the failing tests alone, if that is faster and they fail alike."""
+        if baseline.failing_tests_timeout and self._fails_alike_alone is None:
+            self._fails_alike_alone = await self._on_base.fails_alike_alone(baseline)
+        return baseline.failing_tests_timeout if self._fails_alike_alone else None
+
     def protected(self, path: str, baseline: Baseline) -> bool:
         """Whether any change to this file would be refused."""
         return self._protection.covers(path, baseline.suite_files)
@@ -126,9 +132,8 @@ class Checker:
             tree, baseline.failing_tests_timeout, only=baseline.failing_tests
         )
         verdict = rejection(baseline, alone, whole=False)
-        if verdict and self._fails_alike_alone is None:  # A right first patch never pays for this.
-            self._fails_alike_alone = await self._on_base.fails_alike_alone(baseline)
-        return verdict if self._fails_alike_alone else None
+        # Only now, so that a right first patch never waits for one more run on the base.
+        return verdict if verdict and await self.timeout_alone(baseline) else None
 
     def _refusal(self, baseline: Baseline, tree: str) -> str | None:
         """Return the reason to refuse the patch without running anything, if there is one."""

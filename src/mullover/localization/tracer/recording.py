@@ -15,6 +15,7 @@ _settrace = sys.settrace
 _MAX_CALLS = 5_000
 _MAX_CALLS_OF_ONE = 200
 _MAX_PATHS = 8
+_MAX_YIELDS = 3
 
 
 class Recording:
@@ -147,19 +148,18 @@ class Call:
 
     def note_exit(self, instruction: str, value: object) -> None:
         """Python reports a raise, a yield and an await as returns too."""
-        is_generator = self.code.co_flags & (CO_GENERATOR | CO_ASYNC_GENERATOR)
-        is_paused = instruction.startswith(("YIELD", "RESUME"))
+        error, self.error = self.error, ""
+        is_generator = self.code.co_flags & CO_GENERATOR
+        if error == "GeneratorExit" or self.code.co_flags & CO_ASYNC_GENERATOR:
+            return
         if instruction.startswith("RETURN"):
-            if not is_generator:
-                self.outcome = f"returned {describe(value)}"
-            elif self.code.co_flags & CO_GENERATOR and not self.yielded:
-                self.outcome = "yielded nothing"
-        elif not is_paused and self.error:
-            self.outcome = f"raised {self.error}"
-        elif self.code.co_flags & CO_GENERATOR and len(self.yielded) < 4:
-            self.yielded.append(describe(value) if len(self.yielded) < 3 else "...")
+            finished = self.outcome or "yielded nothing"
+            self.outcome = finished if is_generator else f"returned {describe(value)}"
+        elif not instruction.startswith(("YIELD", "RESUME")) and error:
+            self.outcome = f"raised {error}"
+        elif is_generator and len(self.yielded) <= _MAX_YIELDS:
+            self.yielded.append(describe(value) if len(self.yielded) < _MAX_YIELDS else "...")
             self.outcome = f"yielded {', '.join(self.yielded)}"
-        self.error = ""
 
 
 def _is_imported(frame: FrameType) -> bool:

@@ -110,7 +110,7 @@ def _plain(value: Any, kind: type) -> str | None:
     for moment, units in _MOMENTS:
         if issubclass(kind, moment):
             parts = [str(getattr(moment, unit).__get__(value)) for unit in units]
-            zone = None if moment is date else moment.__dict__["tzinfo"].__get__(value)
+            zone = moment.__dict__["tzinfo"].__get__(value) if "hour" in units else None
             parts += [] if zone is None else [f"tzinfo={_describe(zone, (), 0)}"]
             return f"{moment.__name__}({', '.join(parts)})"
     if issubclass(kind, type):
