@@ -29,7 +29,7 @@ def observations(
         for test in trace.failing:
             if calls := [call for call in test.calls if suspect.holds(call.path, call.line)]:
                 # Of equally suspicious calls, the last is the nearest to the failure.
-                best = sorted(reversed(calls), key=weight, reverse=True)[:_CALLS]
+                best = sorted(calls, key=weight)[::-1][:_CALLS]
                 telling = [call for call in best if weight(call) >= weight(best[0]) / 2]
                 lines = {_line(call, root): call for call in calls if call in telling}
                 where = "" if test is trace.failing[0] else f" (in {_title(test.test)})"
