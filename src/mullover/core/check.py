@@ -49,7 +49,10 @@ class Baseline(Frozen):
     timeout: float
     """Seconds that each later run may take."""
     failing_tests_timeout: float | None = None
-    """Seconds for a run of the failing tests alone. None where such a run would save nothing."""
+    """Seconds for a run of the failing tests alone. None where such a run would save nothing.
+
+    They may fail in another way alone, which `Checker.timeout_alone` finds out.
+    """
     plugin: bool = True
     """Whether the command lets pytest load the plugin that reports each test."""
     guard: bool = False
