@@ -22,6 +22,7 @@ from mullover.core.excerpt import Excerpt
 from mullover.core.frozen import Frozen
 from mullover.core.model import Model
 from mullover.core.text import count, storable
+from mullover.localization.ci_log import without_ci_noise
 from mullover.models.spec import connect, default_specs
 from mullover.option_schema import CONFIG, OPTIONS, allowed
 from mullover.runtime.journal import Journal
@@ -74,6 +75,7 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
     tasks = tasks_for(problem, options)
     definitions = list(map(definition_of, tasks))
     on_code = any(definition.on_code for definition in definitions)
+    problem = without_ci_noise(problem) if on_code or check else problem
     folder = folder_for(options.get("repo"), code=on_code, check=bool(check))
 
     workers = listed(options.get("models")) or settings.model or default_specs()
