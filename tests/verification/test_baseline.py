@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from mullover.core.errors import ConfigError
+from mullover.localization.trace import read_trace, tracer_plugin
 from tests.support.projects import PYTEST
 from tests.support.sandboxes import TIERS
 
@@ -128,6 +129,54 @@ async def test_a_flaky_test_is_refused_if_named_and_else_ignored(project):
     baseline = await flaky.start()
     assert (baseline.failing_tests, baseline.passing) == ((TOTAL,), (SIZE,))
     assert "1 flaky test" in baseline.warnings[0]
+
+
+async def traced(faulty, symptom=""):
+    baseline, outputs = await faulty.checker.traced_baseline(symptom, tracer_plugin)
+    return baseline, read_trace(outputs, baseline)
+
+
+async def test_the_traced_run_is_the_second_of_two(project):
+    slow = {"tests/test_slow.py": "import time\ndef test_slow():\n    time.sleep(1)\n"}
+    faulty = project(slow, repeat=2)
+    baseline, trace = await traced(faulty)
+    assert len(faulty.runs) == 2
+    assert (baseline.failing_tests, baseline.warnings) == ((TOTAL,), ())
+    assert [test.test for test in trace.failing] == [TOTAL]
+    assert "cart.py" in trace.paths
+
+
+async def test_a_test_that_outruns_the_tracer_s_budget_still_ends(project, monkeypatch):
+    monkeypatch.setattr("mullover.localization.trace._EVENTS", 1000)
+    long = "def test_long():\n    assert sum(n for n in range(9999))\n"
+    faulty = project({"tests/test_long.py": long}, repeat=2)
+    baseline, _ = await traced(faulty)
+    assert (len(faulty.runs), len(baseline.passing)) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "import sys\ndef test_it():\n    assert sys.gettrace() is None\n",
+        "import sys\ndef test_it():\n    assert sys.gettrace()\n",
+        "seen = []\ndef test_a():\n    seen.append(1)\ndef test_it():\n    assert not seen\n",
+    ],
+    ids=["fails if traced", "passes if traced", "passes if first"],
+)
+async def test_a_result_that_tracing_changes_is_not_taken_for_flakiness(project, test):
+    faulty = project({"tests/test_it.py": test}, repeat=2)
+    baseline, _ = await traced(faulty)
+    assert "tests/test_it.py::test_it" in (*baseline.passing, *baseline.failing_tests)
+    assert baseline.warnings == ()
+
+
+@pytest.mark.parametrize("lucky_again", [3, 4])
+async def test_a_flaky_test_is_caught_after_a_traced_run_that_differs(project, lucky_again):
+    files = {"tests/test_luck.py": "import os\ndef test_luck():\n    assert os.getenv('LUCKY')\n"}
+    flaky = project(files, repeat=2)
+    flaky.before_run = lambda run: "export LUCKY=1\n" * (len(flaky.runs) in (2, lucky_again)) + run
+    with pytest.raises(ConfigError, match="test_luck fails only sometimes"):
+        await traced(flaky, "test_luck")
 
 
 async def test_a_suite_that_is_merely_slow_is_not_taken_for_a_hang(project):

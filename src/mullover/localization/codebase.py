@@ -1,6 +1,7 @@
 """A tree's source files, read and outlined on demand."""
 
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from os import fsdecode
@@ -138,20 +139,21 @@ class Codebase:
         return self.outlines[path]
 
     def at(self, place: Place) -> Excerpt | None:
-        return next((found for found in self.outline(place.path) if found.holds(*place)), None)
+        outline = self.outline(place.path)
+        after = bisect(outline, place.line, key=lambda found: found.start)
+        return outline[after - 1] if after and outline[after - 1].holds(*place) else None
 
     def named(self, name: str) -> list[Excerpt]:
         """Return the definitions of a name, which may be qualified by its class or module."""
-        paths = self._declaring.get(name.rpartition(".")[2], [])
-        *qualifiers, _ = name.split(".")
+        *qualifiers, last = name.split(".")
+        paths = self._declaring.get(last, [])
         if qualifiers:
             paths = [path for path in paths if qualifiers[-1] in path + self.texts[path]]
         return [
             found
             for path in sorted(paths, key=self.distance)[:_FILES_PER_NAME]
             for found in self.outline(path)
-            if f".{found.name}".endswith(f".{name}")
-            or f".{_module(path)}.{found.name}".endswith(f".{name}")
+            if found.name.endswith(last) and f".{_module(path)}.{found.name}".endswith(f".{name}")
         ]
 
     def resolve(self, written: str) -> str | None:

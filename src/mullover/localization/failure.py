@@ -67,7 +67,9 @@ def digest(baseline: Baseline, limit: int) -> str:
     (name, report), *others = reports(baseline).items()
     lines, seen = [], _error(report)
     for other, text in others[:_MOST_OTHERS]:
-        error = "" if (error := _error(text)) == seen else f": {error}"
+        error = _error(text)
+        is_news = error != seen and "..." not in error  # pytest may have cut out what differs
+        error = f": {error}" if is_news else ""
         lines.append(f"{_HEADING}{_clip(other.removeprefix(f'{file_of(name)}::'))}{error}")
     if len(others) > _MOST_OTHERS:
         lines.append(f"And {len(others) - _MOST_OTHERS} more.")

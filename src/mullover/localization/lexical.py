@@ -1,7 +1,7 @@
 """Masking comments and strings, and splitting names into words, in any language."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
 
 from mullover.core.excerpt import Excerpt
@@ -84,5 +84,10 @@ def identifiers(text: str) -> list[str]:
 
 def words(text: str) -> set[str]:
     """Return word stems, so that 'rounded totals' matches `round_total` and `roundTotal`."""
-    found = {word.lower() for word in _WORD.findall(text) if len(word) > 2}
-    return {_ENDING.sub("", word) for word in found if not _STOP_WORD.fullmatch(word)}
+    return set(filter(None, map(_stem, set(_WORD.findall(text)))))
+
+
+@lru_cache(maxsize=20_000)
+def _stem(word: str) -> str:
+    word = word.lower()
+    return "" if len(word) < 3 or _STOP_WORD.fullmatch(word) else _ENDING.sub("", word)

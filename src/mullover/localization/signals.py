@@ -14,6 +14,7 @@ _MOST_FAILURES = 8
 _MOST_FRAMES = 30
 _SHORT_SCRIPT = 1_500
 _LONGEST_TEXT = 200_000
+_CHAINED = re.compile("was the direct cause of the following|During handling of the above")
 
 
 @dataclass
@@ -48,7 +49,10 @@ def collect(
         else:
             signals.tests += _tests_at(code, in_tests)[: 1 if test_id else _MOST_FAILURES]
         signals.test_ids.append(test_id)
-        _add_frames(signals, [place for place in places if place.line and not is_test(place.path)])
+        # Where one exception led to another, the place of each is as telling.
+        for traceback in _CHAINED.split(report[-_LONGEST_TEXT:])[:_MOST_FAILURES]:
+            frames = dict.fromkeys(code.places(traceback))
+            _add_frames(signals, [at for at in frames if at.line and not is_test(at.path)])
     named_files = [
         p.path for p in code.places(f"{signals.symptom}\n{spec.command if spec else ''}")
     ]

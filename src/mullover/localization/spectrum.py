@@ -19,7 +19,9 @@ def step_suspicion(trace: Trace) -> dict[FileStep, float]:
     """Return Ochiai's measure, made stricter for a step that some failing test never took."""
     by_test = [_steps(test.steps) for test in trace.failing]
     failing = Counter(step for steps in by_test for step in steps)
-    passing = Counter(step for test in trace.passing for step in _steps(test.steps))
+    passing: Counter[FileStep] = Counter()
+    for test in trace.passing:
+        passing.update(_steps(test.steps))
     precision = {step: (count / (count + passing[step])) ** 0.5 for step, count in failing.items()}
     for test, steps in zip(trace.failing, by_test, strict=True):
         for step in steps - _steps(test.steps_again) if test.steps_again else ():

@@ -14,7 +14,7 @@ from mullover.localization import failure, tracer
 from mullover.verification.launch import ExtraPlugin, SuiteRun
 
 _PACKAGE = "mullover_tracer"
-_EVENTS = 1_500_000
+_EVENTS = 1_000_000
 """Calls and lines to trace, about a second's worth. Unlike time, a busy machine gets as many."""
 _SECONDS = 12
 """The time limit, for tests that wait rather than compute."""
