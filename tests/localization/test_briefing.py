@@ -27,9 +27,8 @@ def of_failure(failures=(), log="", **found):
 def test_a_suspect_is_whole_under_its_class_with_its_values():
     source = "class Cart:\n    def total(self, n):\n        return n + 1\n"
     seen = Observed(path="m.py", line=2, text="total(n=1) returned 2")
-    assert (
-        "m.py, in Cart:\n2|    def total(self, n):\n3|        return n + 1\n=> total(n=1) returned 2"
-    ) in of_suspects(source, observed=(seen,))
+    whole = "m.py, in Cart:\n2|    def total(self, n):\n3|        return n + 1"
+    assert f"{whole}\n=> {seen.text}" in of_suspects(source, observed=(seen,))
 
 
 def test_a_suspect_is_whole_or_named_and_never_a_fragment():

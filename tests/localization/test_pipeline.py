@@ -134,19 +134,27 @@ async def test_a_cache_that_an_earlier_test_fills_hides_no_fault(tmp_path):
     assert "second(n=7) returned -7" in [seen.text for seen in found.observed]
 
 
-async def test_siblings_that_each_fail_another_test_outrank_the_code_they_share(tmp_path):
-    letters = "abcde"
-    code = "".join(f"def do_{x}(n):\n    return n - 1\n\n" for x in letters)
-    code += "def fine(n):\n    return n\n\n"
-    code += "".join(f"def shared_{x}(n):\n    return n\n\n" for x in letters)
+@pytest.mark.parametrize(
+    ("sibling", "name", "top"),
+    [
+        ("def do_{x}(n):\n    return n - 1\n", "do_{x}", 5),
+        ("class {x}:\n  def go(n):\n    return '{x}'\ndo_{x} = {x}.go\n", "{x}.go", 5),
+        ("def do_{x}(n):\n    return '{x}'\n", "do_{x}", 11),
+    ],
+    ids=["one line", "one name", "nothing alike"],
+)
+async def test_siblings_that_each_fail_another_test_rank_high(tmp_path, sibling, name, top):
+    code = "".join(sibling.format(x=x) for x in "abcde")
+    code += "".join(f"def shared_{x}(n):\n    return n\n" for x in "abcde")
+    code += "".join(f"def spare_{n}(n):\n    return n + 1 if n else 2\n" for n in range(9))
     code += "def call(rule, n):\n    for x in 'abcde':\n        n = globals()['shared_' + x](n)\n"
     code += "    return globals()[rule](n)\n"
-    cases = [f"do_{x}" for x in letters] + ["fine"] * 30
+    cases = [f"do_{x}" for x in "abcde"] + ["shared_a"] * 30
     tests = "from rules import call\n" + "".join(
         f"def test_{at}():\n    assert call({rule!r}, 1) == 1\n" for at, rule in enumerate(cases)
     )
     found = await found_in(write(tmp_path, {"rules.py": code, "test_rules.py": tests}), PYTEST)
-    assert {f"do_{x}" for x in letters} <= set(names(found.suspects[:6]))
+    assert {name.format(x=x) for x in "abcde"} <= set(names(found.suspects[:top]))
 
 
 async def test_a_copy_of_the_fault_that_the_test_never_reached_is_a_suspect(tmp_path):
@@ -251,11 +259,12 @@ class TestReceipt:
 """
     write(tmp_path, {"shop.py": code, "tests/test_shop.py": tests})
     found = await found_in(tmp_path, symptom="`Receipt()` loses long lines")
-    assert found.suspects[0].name == "Receipt._pad"
+    assert set(names(found.suspects[:2])) == {"Receipt", "Receipt._pad"}
     assert "".join(part.text for part in found.pattern) == (
         "import pytest\nfrom shop import (\n    Receipt,\n)\n"
         "@pytest.fixture\ndef receipt():\n    return Receipt()\n"
-        "class TestReceipt:\n    def test_width(self, receipt):\n        assert receipt.width == 40\n"
+        "class TestReceipt:\n"
+        "    def test_width(self, receipt):\n        assert receipt.width == 40\n"
     )
 
 

@@ -31,7 +31,7 @@ class Point:
 def test_plain_values_look_as_they_would_be_written():
     loop = []
     loop.append(loop)
-    zone = datetime.timezone.utc
+    zone = datetime.UTC
     for value, text in [
         (None, "None"),
         ((True,), "(True,)"),

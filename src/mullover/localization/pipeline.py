@@ -39,7 +39,7 @@ async def localize(
         signals = collect(code, symptom, spec, baseline, lambda p: testing(p) or is_protected(p))
         paths = [*(frame.path for frame in signals.frames), *(test.path for test in signals.tests)]
         code.read_around(next(iter([*paths, *signals.files]), ""))
-        steps = step_suspicion(trace)
+        steps = step_suspicion(trace, code)
         ranking = Ranking(code, signals, testing, is_protected)
         suspects = ranking.suspects(by_line(steps), refactoring=refactoring)
         if refactoring:
