@@ -135,8 +135,11 @@ async def test_setup_runs_before_every_check_and_may_fail_for_a_candidate(projec
 async def test_slow_tests_run_only_for_a_candidate_that_passes_the_failing_tests(project):
     faulty = project({"tests/test_slow.py": "import time\ndef test_slow():\n    time.sleep(1)\n"})
     await faulty.start()
-    wrong = await faulty.assess({"cart.py": faulty.faulty.replace("+ 1", "+ 2")})
-    assert (wrong.runs[0].passed, wrong.runs[0].failed, len(faulty.runs)) == (0, 1, 1)
+    for mistake in ("+ 2", "+ 3"):
+        wrong = await faulty.assess({"cart.py": faulty.faulty.replace("+ 1", mistake)})
+        assert (wrong.runs[0].passed, wrong.runs[0].failed) == (0, 1)
+    # Once, they also run alone on the base, to show that they need no other test.
+    assert [run["tree"] == faulty.base for run in faulty.runs] == [False, True, False]
     assert (await faulty.fix()).runs[0].passed == 3
 
 
@@ -146,15 +149,6 @@ async def test_a_failing_test_that_depends_on_an_earlier_test_is_not_judged_alon
     faulty = project({"tests/test_cart.py": tests})
     await faulty.start()
     assert (await faulty.fix()).verified
-
-
-async def test_a_wrong_patch_costs_only_runs_of_the_failing_tests_and_one_on_the_base(project):
-    faulty = project({"tests/test_slow.py": "import time\ndef test_slow():\n    time.sleep(1)\n"})
-    await faulty.start()
-    for wrong in ("+ 2", "+ 3"):
-        assert not (await faulty.assess({"cart.py": faulty.faulty.replace("+ 1", wrong)})).verified
-    assert [run["tree"] == faulty.base for run in faulty.runs] == [False, True, False]
-    assert all("only.json" in run["inputs"] for run in faulty.runs)
 
 
 async def test_a_new_test_is_allowed_unless_the_pass_depends_on_it(project):

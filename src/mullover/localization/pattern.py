@@ -13,7 +13,6 @@ from mullover.verification.file_roles import is_code, is_configuration, is_test
 
 _FILES = 4
 _SUSPECTS = 3
-_NAME_WEIGHT = 3
 _TRIES = 10
 _LONGEST = 800  # characters, with all that the test needs
 
@@ -24,7 +23,9 @@ _BINDS_NO_NAME = re.compile(r"package |#include|using |.*[ .:]\*;?$")
 
 def nearby_test(code: Codebase, symptom: str, suspects: Sequence[Excerpt]) -> tuple[Excerpt, ...]:
     """Return the test that is most about the symptom, after the parts of its file that it needs."""
-    names = {name for suspect in suspects[:_SUSPECTS] for name in suspect.name.split(".") if name}
+    # The first suspect's names count most, since they are listed most often.
+    tops = (suspects[:count] for count in range(1, _SUSPECTS + 1))
+    names = [name for top in tops for suspect in top for name in suspect.name.split(".") if name]
     relevance = partial(_relevance, words(symptom), names)
     paths = [p for p in code.texts if is_test(p) and is_code(p) and not is_configuration(p)]
     in_files = relevance([(path, code.texts[path]) for path in paths])
@@ -41,11 +42,11 @@ def nearby_test(code: Codebase, symptom: str, suspects: Sequence[Excerpt]) -> tu
     return next((parts for parts in patterns if sum(len(p.text) for p in parts) <= _LONGEST), ())
 
 
-def _relevance(wanted: set[str], names: set[str], documents: list[tuple[str, str]]) -> list[float]:
+def _relevance(wanted: set[str], names: list[str], documents: list[tuple[str, str]]) -> list[float]:
     """Score each title and text by these words and names. Rare ones count more, as do names."""
     shared = [
         [*(words(title) & wanted), *(words(" ".join(identifiers(text))) & wanted)]
-        + [f"`{name}`" for name in names if name in text] * _NAME_WEIGHT
+        + [f"`{name}`" for name in names if name in title or name in text]
         for title, text in documents
     ]
     holders = Counter(term for terms in shared for term in set(terms))

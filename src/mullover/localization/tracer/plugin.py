@@ -169,7 +169,7 @@ class Tracer:
         enter, settrace, before = self.recording.enter, sys.settrace, sys.gettrace()
         threading.settrace(enter)
         # Hypothesis and coverage tools would put their own tracer in the place of this one.
-        sys.settrace = lambda _: settrace(enter)  # type: ignore[assignment]
+        sys.settrace = lambda _: settrace(enter)
         settrace(enter)
         try:
             yield

@@ -32,9 +32,9 @@ _LONGEST_TEXT = 1_000
 """Far more than is shown: a secret can be masked only while it is whole."""
 _LONGEST_INTEGER = 256  # bits
 
-_SCALARS = (type(None), bool, float, complex, Decimal, timedelta, timezone, range)
+_SCALARS: tuple[Any, ...] = (type(None), bool, float, complex, Decimal, timedelta, timezone, range)
 _EXACT = (Fraction, PosixPath, PurePosixPath)
-_BRACKETS = ((list, "[]"), (tuple, "()"), (set, "{}"), (frozenset, "{}"))
+_BRACKETS = ((list, "[", "]"), (tuple, "(", ")"), (set, "{", "}"), (frozenset, "{", "}"))
 _CLOCK = ("hour", "minute", "second")
 _DAY = ("year", "month", "day")
 _MOMENTS = ((datetime, _DAY + _CLOCK), (date, _DAY), (time, _CLOCK))
@@ -74,7 +74,7 @@ def _describe(value: Any, wanted: Sequence[str], depth: int) -> str:
         )
         text = "{" + _listed(pairs, dict.__len__(value), depth) + "}"
         return text if kind is dict else f"{name}({text})"
-    for base, (opening, closing) in _BRACKETS:
+    for base, opening, closing in _BRACKETS:
         if issubclass(kind, base):
             items = (_describe(item, wanted, depth - 1) for item in base.__iter__(value))
             size = base.__len__(value)
@@ -100,7 +100,7 @@ def _plain(value: Any, kind: type) -> str | None:
             return base.__repr__(base.__getitem__(value, slice(_LONGEST_TEXT)))
     for scalar in _SCALARS:
         if issubclass(kind, scalar):
-            return scalar.__repr__(value)
+            return str(scalar.__repr__(value))
     if issubclass(kind, int):
         return int.__repr__(value) if int.bit_length(value) <= _LONGEST_INTEGER else "<a huge int>"
     if any(kind is exact for exact in _EXACT):
