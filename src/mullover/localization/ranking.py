@@ -50,7 +50,7 @@ _WRITTEN_AS_CODE = re.compile(r"`([\w.]+)|([\w.]+)\(|\b(\w+[._]\w[\w.]*|\w*[a-z]
 
 
 class Ranking:
-    """Ranks definitions by static signals, which are computed once, and an optional spectrum."""
+    """Ranks definitions by static signals, and by a spectrum where there is one."""
 
     def __init__(
         self,
@@ -99,9 +99,8 @@ class Ranking:
                 + weights.member * in_named_class.get(place, 0)
             )
             if weights.complexity:
-                total += weights.complexity * min(
-                    measure(found.path, found.text).complexity / 10, 1
-                )
+                complexity = measure(found.path, found.text).complexity
+                total += weights.complexity * min(complexity / 10, 1)
             subfolder_weight = 1 if self._code.in_subfolder(found.path) else 0.7
             prior = 1 if place in in_traceback else _prior(found, weights.length)
             return subfolder_weight * (total + 0.01) * prior
