@@ -135,12 +135,15 @@ async def test_setup_runs_before_every_check_and_may_fail_for_a_candidate(projec
 async def test_slow_tests_run_only_for_a_candidate_that_passes_the_failing_tests(project):
     faulty = project({"tests/test_slow.py": "import time\ndef test_slow():\n    time.sleep(1)\n"})
     await faulty.start()
-    wrong = await faulty.assess({"cart.py": faulty.faulty.replace("+ 1", "+ 2")})
-    assert (wrong.runs[0].passed, wrong.runs[0].failed, len(faulty.runs)) == (0, 1, 1)
+    for mistake in ("+ 2", "+ 3"):
+        wrong = await faulty.assess({"cart.py": faulty.faulty.replace("+ 1", mistake)})
+        assert (wrong.runs[0].passed, wrong.runs[0].failed) == (0, 1)
+    # Once, they also run alone on the base, to show that they need no other test.
+    assert [run["tree"] == faulty.base for run in faulty.runs] == [False, True, False]
     assert (await faulty.fix()).runs[0].passed == 3
 
 
-async def test_a_failing_test_that_depends_on_an_earlier_test_is_never_run_alone(project):
+async def test_a_failing_test_that_depends_on_an_earlier_test_is_not_judged_alone(project):
     tests = "import time, cart\nprices = []\ndef test_a():\n    prices.append(3); time.sleep(1)\n"
     tests += "def test_b():\n    assert cart.total(prices) == 3\n"
     faulty = project({"tests/test_cart.py": tests})

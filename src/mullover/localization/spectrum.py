@@ -1,77 +1,77 @@
 """Spectrum-based fault localization, by the lines that tests run. It never affects a verdict."""
 
-import json
-import re
-from collections import Counter
-from collections.abc import Iterable
-from importlib.resources import files
-from shlex import quote
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
-from mullover.core.check import Baseline, CheckSpec
-from mullover.core.errors import MulloverError
-from mullover.localization.codebase import Place
-from mullover.workspace.runner import Runner
-
-_EVENTS = 3_000_000
-"""Calls and lines to trace, a few seconds' worth. Unlike time, a busy machine gets as many."""
-_SECONDS = 12
-"""The time limit, for tests that wait rather than compute."""
-_MAX_FAILING_TESTS = 30
-_LONGEST_RUN = 90
+from mullover.localization.codebase import Codebase, Place
+from mullover.localization.trace import Step, Trace
+from mullover.verification import is_test
 
 Spectrum = dict[Place, float]
+"""Each line's suspicion, at most 1."""
+FileStep = tuple[str, int, int]
+
+_STRICTNESS = 1.5
+"""The exponent of the share of failing tests that take a step. Ochiai's measure has 0.5."""
+_ONE_TIME = 0.25
+"""The weight of set-up that the first test in a process runs, whichever test that is."""
+_SIBLING = 0.9
+_SHORTEST_LINE = 12
 
 
-async def measure(runner: Runner, tree: str, spec: CheckSpec, baseline: Baseline) -> Spectrum:
-    """Return each line's suspicion, at most 1. Empty unless pytest could be traced."""
-    if not any(".py::" in test for test in baseline.failing_tests):
-        return {}
-    settings = {
-        "failing": baseline.failing_tests,
-        "passing": baseline.passing,
-        "events": _EVENTS,
-        "seconds": _SECONDS,
-        "max_failing": _MAX_FAILING_TESTS,
-    }
-    inputs = {
-        "mullover_tracer.py": files(__package__).joinpath("tracer.py").read_bytes(),
-        "settings.json": json.dumps(settings).encode(),
-    }
-    script = [
-        f'mullover_start=$PWD; eval {quote(spec.setup or "")} || exit; cd "$mullover_start"',
-        'export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$MULLOVER_IO"',
-        'export PYTEST_PLUGINS="${PYTEST_PLUGINS:+$PYTEST_PLUGINS,}mullover_tracer"',
-        # Else each __repr__ that explains a failure would seem to be its cause.
-        'export PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-} --tb=no --assert=plain"',
-        re.sub(r"(?<![\w$])PYTHONPATH=", "PYTHONPATH=$MULLOVER_IO:", spec.command),
-    ]
-    timeout = min(baseline.timeout + 3 * _SECONDS, _LONGEST_RUN)
-    try:
-        result = await runner.run(tree, "\n".join(script), timeout=timeout, inputs=inputs)
-    except MulloverError:
-        return {}
-    records = (raw for name, raw in result.outputs.items() if name.endswith(".steps"))
-    return suspicion(line for raw in records for line in raw.splitlines())
-
-
-def suspicion(records: Iterable[bytes]) -> Spectrum:
+def step_suspicion(trace: Trace, code: Codebase) -> dict[FileStep, float]:
     """Return Ochiai's measure, made stricter for a step that some failing test never took."""
-    taken: dict[bool, Counter[tuple[str, int, int]]] = {True: Counter(), False: Counter()}
-    failures = 0
-    for raw in records:
-        try:
-            record = json.loads(raw)
-            steps = [(path, int(a), int(b)) for path, s in record["steps"].items() for a, b in s]
-            failed = bool(record["failed"])
-        except (ValueError, KeyError, TypeError, AttributeError):  # cut off by a time limit
-            continue
-        failures += failed
-        lines = {(path, source, source) for path, source, _ in steps}
-        taken[failed].update(lines.union(steps))
+    by_test = [_steps(test.steps) for test in trace.failing]
+    failing = Counter(step for steps in by_test for step in steps)
+    passing: Counter[FileStep] = Counter()
+    for test in trace.passing:
+        passing.update(_steps(test.steps))
+    precision = {step: (count / (count + passing[step])) ** 0.5 for step, count in failing.items()}
+    for test, steps in zip(trace.failing, by_test, strict=True):
+        for step in steps - _steps(test.steps_again) if test.steps_again else ():
+            precision[step] *= _ONE_TIME if failing[step] == 1 else 1
+    scores = {s: (failing[s] / len(by_test)) ** _STRICTNESS * precision[s] for s in failing}
+
+    # Several faults fail different tests by different steps. As far as no one step accounts for
+    # all the failures, each test's own best steps come close behind the best of all.
+    best = max(scores.values(), default=0)
+    explained = min((max((precision[s] for s in steps), default=0) for steps in by_test), default=0)
+    floor = _SIBLING * best * min(1, 2 * (1 - best)) * explained
+    pooled = _pooled(code, [{s for s in steps if precision[s] == 1} for steps in by_test])
+    return {s: max(scores[s], floor * precision[s] ** 2, pooled.get(s, 0)) for s in scores}
+
+
+def _pooled(code: Codebase, by_test: Sequence[set[FileStep]]) -> dict[FileStep, float]:
+    """Score siblings as one: the steps of functions with one name, or from lines with one text."""
+    tests: dict[str, set[int]] = defaultdict(set)
+    kinds = {step: _kinds(code, Place(*step[:2])) for step in set[FileStep]().union(*by_test)}
+    for number, steps in enumerate(by_test):
+        for kind in {kind for step in steps for kind in kinds[step]}:
+            tests[kind].add(number)
+    return {
+        step: _SIBLING * (max(len(tests[kind]) for kind in its) / len(by_test)) ** _STRICTNESS
+        for step, its in kinds.items()
+        if its
+    }
+
+
+def _kinds(code: Codebase, line: Place) -> list[str]:
+    if is_test(line.path) or not (function := code.at(line)):
+        return []
+    name = function.name.rpartition(".")[2]
+    text = function.lines[line.line - function.start].strip()
+    return [name] * (name not in ("", "__init__")) + [text] * (len(text) >= _SHORTEST_LINE)
+
+
+def by_line(steps: dict[FileStep, float]) -> Spectrum:
     scores: Spectrum = {}
-    for step, failing in taken[True].items():
-        score = (failing / failures) ** 1.5 * (failing / (failing + taken[False][step])) ** 0.5
-        path, source, _ = step
+    for (path, source, _), score in steps.items():
         if source > 0:
             scores[Place(path, source)] = max(score, scores.get(Place(path, source), 0))
     return scores
+
+
+def _steps(by_file: Mapping[str, Iterable[Step]]) -> set[FileStep]:
+    """Return a test's steps, and each line that it ran as a step to itself."""
+    steps = {(path, *step) for path, taken in by_file.items() for step in taken}
+    return steps | {(path, source, source) for path, source, _ in steps}
