@@ -65,7 +65,8 @@ class OldCommits:
         check, baseline = self._check, self._baseline
         tree = await asyncio.to_thread(self.tree, commit)
         launcher = Launcher(await self._code.runner(), check.command, check.setup, check.junit)
-        if seconds := baseline.failing_tests_timeout:
+        checker = await self._code.checker(check, self._today)
+        if seconds := await checker.timeout_alone(baseline):
             return _judged(baseline, await launcher.run(tree, seconds, only=baseline.failing_tests))
         return _judged(baseline, await launcher.run(tree, baseline.timeout, plugin=baseline.plugin))
 
