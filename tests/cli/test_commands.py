@@ -30,6 +30,8 @@ def test_debug_prints_cause_evidence_and_patch_and_apply_puts_it_in_place(projec
     for part in ("The rate is wrong.", "prices.py:3", "+    return cents // 5", "Verified"):
         assert part in result.out
     assert "up to 200 calls" in result.err
+    assert "action: edit prices.py\n" in result.err
+    assert "action edit prices.py " in run("show").out
     assert "Spent: 1 call," in result.err
     assert run("replay").out == result.out
 

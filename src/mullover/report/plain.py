@@ -35,6 +35,15 @@ def culprit(result: Result) -> str:
     return f"The failure began with {found['commit'][:10]}: {one_line(found['message'], 72)}"
 
 
+def caption(thought: Thought) -> str:
+    """Return a thought's text or, for a tool call, the tool and what it acts on."""
+    arguments = thought.data.get("arguments")
+    if not (thought.action and isinstance(arguments, dict)):
+        return thought.text
+    subject = arguments.get("path") or next(iter(arguments.values()), "")
+    return f"{thought.action} {subject}{' (failed)' * bool(thought.data.get('failed'))}"
+
+
 def runners_up(result: Result) -> str | None:
     tree = ThoughtTree.of(result)
     lines = [f"  {runner_up(tree, other, 42)}" for other in tree.runners_up()]
@@ -203,7 +212,7 @@ def event(event: Event) -> str | None:
         value = score(assessment.value) or "unscored"
         line = f"  {thought.id}   {assessment.source} {value}: {headline(assessment.reason, 70)}"
     elif event.kind == "thought" and thought and thought.kind != "problem":
-        line = f"  {thought.id} {thought.kind}: {headline(thought.text, 70)}"
+        line = f"  {thought.id} {thought.kind}: {headline(caption(thought), 70)}"
     else:
         return None
     return printable(line)

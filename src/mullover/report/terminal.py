@@ -49,7 +49,7 @@ def draw_tree(
             (guide if len(guide) <= _DEEPEST_GUIDE else "…" + guide[1 - _DEEPEST_GUIDE :], "dim"),
             (f"{mark} ", style),
             (f"{plain.one_line(tree.role(thought), 20)} ", dim or "bold"),
-            (plain.one_line(thought.text, width), dim),
+            (plain.one_line(plain.caption(thought), width), dim),
         )
         line = _fitted(words, max(width - facts.cell_len, 20)) + facts
         line.rstrip()
