@@ -130,7 +130,8 @@ class Attempt:
             if name == "give_up":
                 fields = {"snapshot": ctx.job.code.snapshot.tree, "data": {"gave_up": True}}
                 ending = ctx.add(self.last, "answer", arguments["reason"], **fields)
-                self.ending = self.last = ctx.report(ending, unsolved=True)
+                # Not `self.last`: what a hint leads to would inherit `unsolved` from it.
+                self.ending = ctx.report(ending, unsolved=True)
                 return
             if name == "reproduce":
                 self._set_test(ctx, arguments["path"], arguments["command"])
