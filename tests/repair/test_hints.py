@@ -1,7 +1,9 @@
 """Hints after a give-up, in a chain, and that come to nothing."""
 
+import pytest
+
 import mullover
-from tests.support.bugs import FIX, repair, strong
+from tests.support.bugs import FIX, rate, repair, strong
 from tests.support.scripted import calls
 
 CHECK = "python3 -Sc 'import prices as p; assert p.tax(20) == 4'"
@@ -12,3 +14,12 @@ async def test_a_fix_that_follows_a_give_up_is_not_unsolved(root):
     first = await repair(root, model := strong(GIVES_UP, FIX), check=CHECK)
     result = await mullover.resume(first.run_id, models=model, hint="It is a fifth.")
     assert (result.verification, result.details.get("unsolved")) == ("verified", None)
+
+
+@pytest.mark.parametrize("reply", [rate(5, 3), GIVES_UP])
+async def test_a_hint_that_comes_to_nothing_keeps_the_earlier_patch_and_says_so(root, reply):
+    model = strong(FIX, reply)
+    first = await repair(root, model, check=CHECK, options=["repair.checks=1"])
+    result = await mullover.resume(first.run_id, models=model, hint="Use tenths.")
+    assert (result.verification, result.patch) == ("verified", first.patch)
+    assert any('"Use tenths." came to nothing' in warning for warning in result.warnings)

@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from mullover.context import Context
 from mullover.context.job import Job
 from mullover.context.selection import best_so_far
+from mullover.core.text import headline
 from mullover.core.thought import Thought
 from mullover.localization.briefing import briefing
 from mullover.repair import by_steps, causes, checking, infill, regression
@@ -42,10 +43,20 @@ async def repair(ctx: Context, problem: Thought, settings: RepairSettings) -> Th
     ctx = ctx.with_job(briefing=await _briefing(ctx, problem))
     last = await _escalate(ctx.scope(), problem, settings)
     while len((later := ctx.scope()).hints()) > last.hints_taken:  # from `resume --hint`
-        await last.run(later)
+        await _follow_hint(later, last)
     if last.passed and last.test and not ctx.job.suite_is_check:
         ctx.warn(checking.OWN_TEST)
     return last.ending or best_so_far(ctx.thoughts(), ctx.lineage)
+
+
+async def _follow_hint(ctx: Context, attempt: Attempt) -> None:
+    """Go on with the attempt. A patch that had passed stays, unless another one passes."""
+    earlier, hint = attempt.ending if attempt.passed else None, ctx.hints()[-1]
+    await attempt.run(ctx)
+    if earlier and not attempt.passed:
+        why = f" The model gave up: {headline(attempt.ending.text, 600)}" if attempt.ending else ""
+        ctx.warn(f'The hint "{headline(hint)}" came to nothing, so the earlier patch stayed.{why}')
+        attempt.ending = earlier
 
 
 async def _briefing(ctx: Context, problem: Thought) -> str:
