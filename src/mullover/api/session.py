@@ -160,7 +160,8 @@ class Session:
         if earlier:
             text = continued(text, work=earlier.ctx.answer(earlier.answer).text)
         failure = FailureContext().with_files(spec.files)
-        ctx.job = replace(ctx.job, task=catalogue.restored(task, own.task), failure=failure)
+        hooks, is_last = catalogue.restored(task, own.task), task is spec.tasks[-1]
+        ctx.job = replace(ctx.job, task=hooks, failure=failure, is_last_task=is_last)
         if spec.snapshot:
             tree = (parent and parent.snapshot) or spec.snapshot.tree
             ctx.job = await collect_context(ctx, tree, spec.problem, None if reproduces else check)

@@ -38,6 +38,8 @@ class Job:
     """A commit at which the check's tests passed."""
     briefing: str = ""
     """What prompts say of the failure, in place of its localization."""
+    is_last_task: bool = True
+    """False if a later task of a chain builds on this one."""
     wants_patch: bool = False
     """Every technique must answer with a patch."""
     variant: int = 0

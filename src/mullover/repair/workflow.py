@@ -43,6 +43,8 @@ async def repair(ctx: Context, problem: Thought, settings: RepairSettings) -> Th
     ctx = ctx.with_job(briefing=await _briefing(ctx, problem))
     last = await _escalate(ctx.scope(), problem, settings)
     while len((later := ctx.scope()).hints()) > last.hints_taken:  # from `resume --hint`
+        if last.passed and not ctx.job.is_last_task:
+            break  # Another patch here would void all that the later tasks have paid for.
         await _follow_hint(later, last)
     if last.passed and last.test and not ctx.job.suite_is_check:
         ctx.warn(checking.OWN_TEST)
