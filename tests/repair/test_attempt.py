@@ -156,3 +156,10 @@ async def test_a_hint_is_the_next_turn_of_a_stopped_run(root):
     result = await mullover.resume(first.run_id, models=model, hint="It is a fifth.", budget=more)
     assert "It is a fifth." in last_turn(model)
     assert (result.verification, len(model.requests)) == ("verified", 2)
+
+
+async def test_a_passing_patch_that_the_model_never_finished_comes_with_a_warning(root):
+    model = strong(rate(4, 5, more=True), calls(("read", {"path": "prices.py"})))
+    result = await repair(root, model, options=["repair.turns=1"])
+    assert result.verification == "verified"
+    assert any("had not finished" in warning for warning in result.warnings)

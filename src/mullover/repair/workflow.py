@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 from mullover.context import Context
 from mullover.context.job import Job
-from mullover.context.selection import best_so_far
+from mullover.context.selection import best_so_far, is_verified
 from mullover.core.text import headline
 from mullover.core.thought import Thought
 from mullover.localization.briefing import briefing
@@ -48,7 +48,10 @@ async def repair(ctx: Context, problem: Thought, settings: RepairSettings) -> Th
         await _follow_hint(later, last)
     if last.passed and last.test and not ctx.job.suite_is_check:
         ctx.warn(checking.OWN_TEST)
-    return last.ending or best_so_far(ctx.thoughts(), ctx.lineage)
+    best = last.ending or best_so_far(ctx.thoughts(), ctx.lineage)
+    if best and not last.ending and is_verified(best):
+        ctx.warn("A patch passed the check, but the model had not finished it within its limits.")
+    return best
 
 
 async def _follow_hint(ctx: Context, attempt: Attempt) -> None:
