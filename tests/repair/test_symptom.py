@@ -101,3 +101,17 @@ async def test_with_no_suite_the_result_says_that_no_existing_test_ran(tmp_path)
     result = await repair(root, strong(calls(reproducing(), RIGHT)), check=None)
     assert (result.verification, "suite" in result.details) == ("unchecked", False)
     assert any("No existing test guards" in warning for warning in result.warnings)
+
+
+async def test_protect_holds_with_no_suite(tmp_path):
+    root = repository(tmp_path, {"prices.py": FILES["prices.py"]})
+    model = strong(calls(reproducing(), RIGHT), calls(("give_up", {"reason": "Protected."})))
+    result = await repair(root, model, check=None, protect=["prices.py"])
+    assert "protected by --protect" in last_message(model)
+    assert result.patch is None
+
+
+async def test_allow_test_edits_holds_beside_a_models_test(root):
+    model = strong(calls(reproducing(), RIGHT, editing("(0) == 0", "(5) == 6", "test_prices.py")))
+    result = await repair(root, model, reproduce=True, allow_test_edits=True)
+    assert (result.verification, result.usage.calls) == ("verified", 1)

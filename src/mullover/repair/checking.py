@@ -35,11 +35,22 @@ class ReproductionTest(Frozen):
         return self.baseline is not None
 
     def spec(self, job: Job) -> CheckSpec:
-        setup = job.failure.suite and job.failure.suite.check.setup
-        return CheckSpec(command=self.command, setup=setup, timeout=TEST_SECONDS)
+        return spec_of_test(job, self.command)
 
     def with_outcome(self, baseline: Baseline | None, output: str) -> Self:
         return self.model_copy(update={"baseline": baseline, "output": abridge(output, _FAILURE)})
+
+
+def spec_of_test(job: Job, command: str, *protect: str) -> CheckSpec:
+    """Return how to run a model's test, under the user's rules for a patch."""
+    rules = job.suite_spec or CheckSpec(command="")
+    return CheckSpec(
+        command=command,
+        setup=rules.setup,
+        timeout=TEST_SECONDS,
+        protect=(*rules.protect, *protect),
+        allow_test_edits=rules.allow_test_edits,
+    )
 
 
 def needs_test(job: Job) -> bool:

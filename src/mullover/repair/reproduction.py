@@ -8,11 +8,11 @@ from mullover.context import Context
 from mullover.context.output import Reply
 from mullover.core.check import CheckSpec
 from mullover.core.thought import Evidence, Thought
+from mullover.repair.checking import spec_of_test
 from mullover.tasks.templates import prompts_beside
 from mullover.verification import is_test
 from mullover.workspace.edits import Edit, apply_edits
 
-_TIMEOUT = 60
 _prompt = prompts_beside(__file__)
 
 
@@ -51,7 +51,7 @@ async def write_test(ctx: Context, problem: Thought, feedback: str) -> Reproduct
     test = reply.value
     return Reproduction(
         apply_edits(store, snapshot, base, [Edit(test.path, "", test.content)]),
-        CheckSpec(command=test.command, protect=(test.path,), timeout=_TIMEOUT),
+        spec_of_test(ctx.job, test.command, test.path),
         Evidence(kind="test", source=test.path, text=test.content),
         reply.model,
     )
