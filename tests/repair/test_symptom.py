@@ -115,3 +115,12 @@ async def test_allow_test_edits_holds_beside_a_models_test(root):
     model = strong(calls(reproducing(), RIGHT, editing("(0) == 0", "(5) == 6", "test_prices.py")))
     result = await repair(root, model, reproduce=True, allow_test_edits=True)
     assert (result.verification, result.usage.calls) == ("verified", 1)
+
+
+async def test_a_test_that_the_model_deletes_verifies_nothing(root):
+    name, test = reproducing()
+    test |= {"command": "python3 -Sc 'import prices as p; assert p.tax(20) == 4'"}
+    deleting = calls((name, test), RIGHT, ("move", {"path": test["path"]}))
+    result = await repair(root, model := strong(deleting, calls(reproducing())), reproduce=True)
+    assert "test_tax.py is gone" in last_message(model)
+    assert "+    assert tax(100) == 20" in result.patch

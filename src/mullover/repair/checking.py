@@ -71,10 +71,13 @@ async def try_test(ctx: Context, tree: str, test: ReproductionTest) -> Reproduct
     """Run the test, as it stands in `tree`, on the untouched code."""
     job, store = ctx.job, ctx.job.code.store
     assert job.failure.tree
-    base = store.write(job.failure.tree, {test.path: store.read(tree, test.path)})
+    content = store.read(tree, test.path)
+    base = store.write(job.failure.tree, {test.path: content})
     if base == test.tree:
         return test
     test = test.model_copy(update={"tree": base})
+    if content is None:  # Its command may fail even so, but the patch would hold no test.
+        return test.with_outcome(None, f"{test.path} is gone. Call reproduce again.")
 
     async def perform() -> ReproductionTest:
         try:
