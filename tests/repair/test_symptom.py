@@ -124,3 +124,9 @@ async def test_a_test_that_the_model_deletes_verifies_nothing(root):
     result = await repair(root, model := strong(deleting, calls(reproducing())), reproduce=True)
     assert "test_tax.py is gone" in last_message(model)
     assert "+    assert tax(100) == 20" in result.patch
+
+
+async def test_tests_that_fail_already_are_named(tmp_path):
+    root = repository(tmp_path, GREEN | {"test_old.py": "def test_old():\n    assert 0\n"})
+    result = await repair(root, strong(calls(reproducing(), RIGHT)), reproduce=True)
+    assert any("test_old.py::test_old" in warning for warning in result.warnings)

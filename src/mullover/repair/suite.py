@@ -5,7 +5,7 @@ from typing import cast
 from mullover.context import Context
 from mullover.context.repository import Suite
 from mullover.core.errors import ConfigError
-from mullover.core.text import headline
+from mullover.core.text import count, headline
 from mullover.verification.suites import suite_commands
 
 _FOUND = cast(type[Suite | str], Suite | str)
@@ -42,5 +42,10 @@ async def with_suite(ctx: Context) -> Context:
         return ctx
     for warning in suite.baseline.warnings if job.suite_is_check else ():
         ctx.warn(warning)
+    if failing := suite.baseline.already_failing:
+        ctx.warn(
+            f"Ignoring {count(len(failing), 'test')} that `{suite.check.command}` fails already, "
+            f"such as {failing[0]}. To have one fixed, give --check without --reproduce."
+        )
     ctx.reserve_time(4 * suite.baseline.run.seconds + 1)
     return ctx.with_job(failure=job.failure.model_copy(update={"suite": suite}))
