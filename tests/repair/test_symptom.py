@@ -4,9 +4,20 @@ import pytest
 
 import mullover
 from mullover import ConfigError
-from tests.support.bugs import FILES, MISSES, REPRO, editing, repair, reproducing, strong
+from tests.support.bugs import (
+    FILES,
+    MISSES,
+    REPRO,
+    edit,
+    editing,
+    engineer,
+    patch,
+    repair,
+    reproducing,
+    strong,
+)
 from tests.support.projects import PYTEST, repository
-from tests.support.scripted import calls, prompt
+from tests.support.scripted import Scripted, calls, prompt
 
 PASSING = "from prices import total\n\n\ndef test_nothing():\n    assert total(0) == 0\n"
 GREEN = FILES | {"test_prices.py": PASSING}
@@ -130,3 +141,11 @@ async def test_tests_that_fail_already_are_named(tmp_path):
     root = repository(tmp_path, GREEN | {"test_old.py": "def test_old():\n    assert 0\n"})
     result = await repair(root, strong(calls(reproducing(), RIGHT)), reproduce=True)
     assert any("test_old.py::test_old" in warning for warning in result.warnings)
+
+
+async def test_under_the_tree_the_suite_guards_a_patch_that_has_no_test(root):
+    model = Scripted(engineer(lambda request: patch(edit("cents // 4", "20"))))
+    result = await repair(root, model, check=None, technique="tree", effort="low")
+    assert any("No test reproduced" in warning for warning in result.warnings)
+    assert "test_nothing" in result.details["verdict"]
+    assert result.details["unsolved"]

@@ -19,7 +19,7 @@ from mullover.core.budget import Exhausted
 from mullover.core.check import Verdict
 from mullover.core.errors import ConfigError, ProviderError
 from mullover.core.thought import Thought
-from mullover.repair import checking, infill, mutation, reproduction, step_search
+from mullover.repair import checking, infill, mutation, patches, reproduction, step_search
 from mullover.repair.baseline import collect_context
 from mullover.repair.one_call import attempt_patch
 from mullover.repair.proofs import writer_for
@@ -60,7 +60,21 @@ async def repair(
     ctx, problem = await search.prepare(ctx, problem)
     best = await step_search.search(ctx, problem, search, tried)
     best = best and await _write_up(ctx.scope(), best)
+    if best and ctx.job.failure.suite and not ctx.job.verifier:
+        best = await _against_suite(ctx.scope(), best)
     return best if best and is_alive(best) else None
+
+
+async def _against_suite(ctx: Context, best: Thought) -> Thought:
+    """Run the existing suite on a patch that no test of the problem has checked."""
+    if not (tree := best.snapshot) or tree == ctx.job.failure.tree:
+        return best
+    verdict = await checking.verify(ctx, tree, None)
+    if verdict and not verdict.verified:
+        step = patches.step_of(ctx.job)
+        text = next((t.text for t in reversed(ctx.lineage(best)) if t.kind == step.name), "")
+        best = patches.record(ctx, best, step, text, tree, verdict)
+    return checking.report(ctx, best, None)
 
 
 async def _reproduce(ctx: Context, problem: Thought) -> tuple[Context, Thought]:
