@@ -4,9 +4,20 @@ import pytest
 
 import mullover
 from mullover import ConfigError
-from tests.support.bugs import FILES, MISSES, REPRO, editing, repair, reproducing, strong
+from tests.support.bugs import (
+    FILES,
+    MISSES,
+    REPRO,
+    edit,
+    editing,
+    engineer,
+    patch,
+    repair,
+    reproducing,
+    strong,
+)
 from tests.support.projects import PYTEST, repository
-from tests.support.scripted import calls, prompt
+from tests.support.scripted import Scripted, calls, prompt
 
 PASSING = "from prices import total\n\n\ndef test_nothing():\n    assert total(0) == 0\n"
 GREEN = FILES | {"test_prices.py": PASSING}
@@ -101,3 +112,40 @@ async def test_with_no_suite_the_result_says_that_no_existing_test_ran(tmp_path)
     result = await repair(root, strong(calls(reproducing(), RIGHT)), check=None)
     assert (result.verification, "suite" in result.details) == ("unchecked", False)
     assert any("No existing test guards" in warning for warning in result.warnings)
+
+
+async def test_protect_holds_with_no_suite(tmp_path):
+    root = repository(tmp_path, {"prices.py": FILES["prices.py"]})
+    model = strong(calls(reproducing(), RIGHT), calls(("give_up", {"reason": "Protected."})))
+    result = await repair(root, model, check=None, protect=["prices.py"])
+    assert "protected by --protect" in last_message(model)
+    assert result.patch is None
+
+
+async def test_allow_test_edits_holds_beside_a_models_test(root):
+    model = strong(calls(reproducing(), RIGHT, editing("(0) == 0", "(5) == 6", "test_prices.py")))
+    result = await repair(root, model, reproduce=True, allow_test_edits=True)
+    assert (result.verification, result.usage.calls) == ("verified", 1)
+
+
+async def test_a_test_that_the_model_deletes_verifies_nothing(root):
+    name, test = reproducing()
+    test |= {"command": "python3 -Sc 'import prices as p; assert p.tax(20) == 4'"}
+    deleting = calls((name, test), RIGHT, ("move", {"path": test["path"]}))
+    result = await repair(root, model := strong(deleting, calls(reproducing())), reproduce=True)
+    assert "test_tax.py is gone" in last_message(model)
+    assert "+    assert tax(100) == 20" in result.patch
+
+
+async def test_tests_that_fail_already_are_named(tmp_path):
+    root = repository(tmp_path, GREEN | {"test_old.py": "def test_old():\n    assert 0\n"})
+    result = await repair(root, strong(calls(reproducing(), RIGHT)), reproduce=True)
+    assert any("test_old.py::test_old" in warning for warning in result.warnings)
+
+
+async def test_under_the_tree_the_suite_guards_a_patch_that_has_no_test(root):
+    model = Scripted(engineer(lambda request: patch(edit("cents // 4", "20"))))
+    result = await repair(root, model, check=None, technique="tree", effort="low")
+    assert any("No test reproduced" in warning for warning in result.warnings)
+    assert "test_nothing" in result.details["verdict"]
+    assert result.details["unsolved"]

@@ -35,11 +35,22 @@ class ReproductionTest(Frozen):
         return self.baseline is not None
 
     def spec(self, job: Job) -> CheckSpec:
-        setup = job.failure.suite and job.failure.suite.check.setup
-        return CheckSpec(command=self.command, setup=setup, timeout=TEST_SECONDS)
+        return spec_of_test(job, self.command)
 
     def with_outcome(self, baseline: Baseline | None, output: str) -> Self:
         return self.model_copy(update={"baseline": baseline, "output": abridge(output, _FAILURE)})
+
+
+def spec_of_test(job: Job, command: str, *protect: str) -> CheckSpec:
+    """Return how to run a model's test, under the user's rules for a patch."""
+    rules = job.suite_spec or CheckSpec(command="")
+    return CheckSpec(
+        command=command,
+        setup=rules.setup,
+        timeout=TEST_SECONDS,
+        protect=(*rules.protect, *protect),
+        allow_test_edits=rules.allow_test_edits,
+    )
 
 
 def needs_test(job: Job) -> bool:
@@ -60,10 +71,13 @@ async def try_test(ctx: Context, tree: str, test: ReproductionTest) -> Reproduct
     """Run the test, as it stands in `tree`, on the untouched code."""
     job, store = ctx.job, ctx.job.code.store
     assert job.failure.tree
-    base = store.write(job.failure.tree, {test.path: store.read(tree, test.path)})
+    content = store.read(tree, test.path)
+    base = store.write(job.failure.tree, {test.path: content})
     if base == test.tree:
         return test
     test = test.model_copy(update={"tree": base})
+    if content is None:  # Its command may fail even so, but the patch would hold no test.
+        return test.with_outcome(None, f"{test.path} is gone. Call reproduce again.")
 
     async def perform() -> ReproductionTest:
         try:
