@@ -23,7 +23,7 @@ class ModelProfile:
     """Tokens on top of those, as far as the context allows."""
     evidence_size: int = 40_000
     """Characters of code and check output in a prompt."""
-    briefing_size: int = 8000
+    briefing_size: int = 6000
     """The same, where the model has tools to read more."""
     whole_files: bool = True
     """Files that the user names come on top of that, as far as the context allows."""

@@ -34,7 +34,8 @@ class RepairTools(CodeTools):
         return [getattr(self, name) for name in _NAMES]
 
     async def run(self, command: str) -> Observation:
-        """Run a shell command on the code, with git history but no network. It changes no files."""
+        """Run a shell command, with git history but no network. It changes no files, and shows \
+4,000 characters."""
         return Observation(text=(await run_command(self.job, self.tree, command)).text)
 
     def edit(
