@@ -12,9 +12,9 @@ import pytest
 import mullover
 from mullover.config import configure, user_file
 from mullover.tasks import dimensions
-from tests.support.bugs import FILES, RIGHT, engineer
+from tests.support.bugs import FILES, FIXED, RIGHT, engineer
 from tests.support.experts import helpful
-from tests.support.projects import PYTEST, write
+from tests.support.projects import PYTEST, repository, write
 from tests.support.scripted import Scripted
 from tests.support.terminal import run
 
@@ -62,8 +62,9 @@ def test_debugging(command, monkeypatch):
     model = partial(Scripted, engineer(lambda _: RIGHT))
     monkeypatch.setattr("mullover.api.preparation.connect", lambda spec, *_, **__: model(spec))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    write(Path.cwd(), FILES)
-    assert run(*shlex.split(command), "--repeat", 1, "--json").json["verification"] == "verified"
+    write(repository(Path.cwd(), FIXED), FILES)
+    words = shlex.split(command.replace("REV", "HEAD"))
+    assert run(*words, "--repeat", 1, "--json").json["verification"] == "verified"
 
 
 @pytest.mark.parametrize("page", ["start", "usage", "views"])

@@ -44,7 +44,7 @@ async def test_a_secret_that_is_printed_is_stored_and_sent_nowhere(tmp_path, jun
     )
 
     assert result.verification == "verified"
-    assert "assert 125 == 120" in prompt(model.requests[0])
+    assert "125 == 120" in prompt(model.requests[0])
     assert "local_settings.py:1:[masked: local_settings.py]" in prompt(model.requests[1])
     stored = b"".join(contents(RunFolder.find(result.run_id).path).values()).decode("latin-1")
     assert "[masked: .env]" in stored

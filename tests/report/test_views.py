@@ -15,7 +15,7 @@ from rich.cells import cell_len
 
 import mullover
 from mullover.api import archive
-from mullover.core.text import printable
+from mullover.core.text import printable, without_colour
 from mullover.runtime.runs import RunFolder
 from tests.support import sample_runs
 from tests.support.experts import helpful
@@ -105,7 +105,7 @@ def test_markup_and_escape_sequences_stay_text(tmp_path):
     views = every_view(result.run_id)
     for name, text in views.items():
         assert not re.search("[\x1b\x07\u202e]", text), name
-    assert printable(hostile) in views["0"]
+    assert printable(without_colour(hostile)) in views["0"]  # a symptom loses a log's colours
     assert "</script><script>window" in views["tree"]
     assert views["html"].count("</script>") == 2
 

@@ -124,7 +124,7 @@ async def test_the_repositorys_tools_work_on_the_code_as_edited(tmp_path, monkey
     )
     assert seen[0] == "check.py\nprices.py\ntest_prices.py"
     assert "prices.py:3: return cents // 4" in seen[1]
-    assert seen[2].startswith("prices.py, lines 1-3")
+    assert seen[2].startswith("prices.py:\n1|def tax(cents):")
     assert seen[3] == "prices.py:7 in total: return cents + tax(cents)"
     assert (seen[4][:9], seen[7], seen[8]) == ("It fails.", "20", "It passes.")
     assert "cents // 5" in seen[6]

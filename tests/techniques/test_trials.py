@@ -10,7 +10,7 @@ import mullover
 from mullover import Budget, ModelReply
 from mullover.runtime.runs import RunFolder
 from mullover.techniques.tuning import NAMES
-from tests.support.bugs import FILES, RIGHT
+from tests.support.bugs import FILES, RIGHT, engineer, in_attempt
 from tests.support.experts import helpful
 from tests.support.pacing import killed_at
 from tests.support.projects import contents, write
@@ -87,7 +87,8 @@ def test_a_kill_followed_by_resume(technique):
 async def test_with_a_check_the_answer_is_a_verified_patch(technique, tmp_path):
     root = write(tmp_path, FILES | {"check.py": "from prices import *\nassert total(100) == 120\n"})
     before = contents(root)
-    model = Scripted(lambda request: RIGHT if "edits" in asked_for(request) else helpful(request))
+    fixes = engineer(lambda request: RIGHT)
+    model = Scripted(lambda r: fixes(r) if in_attempt(r) or "edits" in asked_for(r) else helpful(r))
     options = {"repo": root, "check": "python3 -S check.py", "repeat": 1}
     result = await mullover.solve("Too high", models=model, technique=technique, **options)
     assert (result.verification, "cents // 5" in result.patch) == ("verified", True)
