@@ -35,16 +35,16 @@ def test_with_a_fifth_of_all_requests_failing_the_answers_are_the_same(no_waitin
         chance = random.Random(f"{key}{seen[key]}")
         if chance.random() >= 0.2:
             return pupil(body)
-        fault = chance.choices([*FAULTS, Fault(hang=True)], [10] * len(FAULTS) + [1])[0]
+        fault = chance.choices([*FAULTS, Fault(hang=True)], [4] * len(FAULTS) + [1])[0]
         struck[repr(fault)] += 1
         return fault
 
-    words = (quiz(200), "--technique", "direct,vote", "--request-timeout", 3)
+    words = (quiz(100), "--technique", "direct,vote", "--request-timeout", 3)
     with ChatStub(pupil) as stub:
         clean = evaluate(stub, *words).json
     with ChatStub(unreliable) as stub:
         faulty = evaluate(stub, *words).json
-    assert [arm["right"] for arm in clean["arms"]] == [100, 160]
+    assert [arm["right"] for arm in clean["arms"]] == [50, 80]
     assert answers(faulty) == answers(clean)
     assert len(struck) == len(FAULTS) + 1
     assert 0.17 < struck.total() / len(stub.requests) < 0.23

@@ -42,7 +42,7 @@ def test_a_helpful_model_from_the_command_line(technique):
         ran = run("solve", PROBLEM, "--technique", technique, "-m", stub.spec, "--json")
         replayed = run("replay", "--json")
     assert (ran.status, ran.json["technique"], ran.json["final"]) == (0, technique, "391")
-    warnings = list(AUTO_WARNINGS) if technique == "pal" else []  # only it runs a program
+    warnings = list(AUTO_WARNINGS) if technique in ("pal", "react") else []  # they run a program
     assert (ran.json["usage"]["calls"], ran.json["warnings"]) == (len(stub.requests), warnings)
     assert replayed.json == ran.json
 
@@ -50,7 +50,8 @@ def test_a_helpful_model_from_the_command_line(technique):
 @pytest.mark.parametrize("kind", NONSENSE)
 async def test_a_model_that_talks_nonsense(technique, kind):
     model = Scripted(NONSENSE[kind])
-    result = await mullover.solve(PROBLEM, models=model, technique=technique)
+    few = ["delegate.parts=2"] if technique == "delegate" else []  # each part runs programs
+    result = await mullover.solve(PROBLEM, models=model, technique=technique, options=few)
     assert (result.stop_reason, result.error) == ("finished", None)
     for error in ("Traceback", "Error", "No usable", "the answer is 39"):
         assert error not in (result.answer or "")
