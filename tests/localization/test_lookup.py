@@ -2,6 +2,7 @@ import pytest
 
 from mullover.localization import look_up
 from mullover.localization.lookup import MAX_CHARACTERS, MAX_EXCERPTS
+from mullover.tools.code import CodeTools
 from mullover.workspace.snapshot import capture
 from mullover.workspace.store import ObjectStore
 from tests.support.projects import git, repository
@@ -10,11 +11,12 @@ CART = 'class Cart:\n    def total(self):\n        return "é due"\n\ndef total(
 
 
 @pytest.fixture(scope="module")
-def ask(tmp_path_factory):
+def tools(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lookup")
     files = {
         "shop/cart.py": CART.replace("\n", "\r\n"),
         "long.py": "".join(f"value_{number} = 'common'\n" for number in range(3_000)),
+        "wide.py": "class Wide:\n" + "".join(f"    def m{n}(self): ...\n" for n in range(9)),
         ".env": "TOKEN=hunter2\n",
         "logo.png": b"\0hunter2",
         "app.min.js": "function hunter2(){}",
@@ -23,8 +25,13 @@ def ask(tmp_path_factory):
     (root / "link.py").symlink_to("hunter2")
     git(root, "add", "link.py")
     store = ObjectStore(folder / "home" / "objects")
-    tree = capture(root, store, home=folder / "home").tree
-    return lambda query: look_up(store, tree, query)
+    snapshot = capture(root, store, home=folder / "home")
+    return CodeTools(store, snapshot, snapshot.tree, may_edit=False, verifier=None)
+
+
+@pytest.fixture
+def ask(tools):
+    return lambda query: look_up(tools.store, tools.tree, query).shown
 
 
 @pytest.mark.parametrize("query", ["shop/cart.py", "./shop/cart.py", "`cart.py`"])
@@ -65,3 +72,9 @@ def test_secrets_links_binaries_and_nonsense_give_nothing(ask, query):
 def test_answers_are_bounded(ask):
     assert len(ask("common")) == MAX_EXCERPTS
     assert MAX_CHARACTERS / 2 < len(ask("long.py")[0].text) <= MAX_CHARACTERS
+
+
+def test_read_names_what_it_leaves_out(tools, ask):
+    assert tools.read("Wide").endswith("Not shown:\nwide.py:9-9 Wide.m7\nwide.py:10-10 Wide.m8")
+    assert tools.read("long.py").endswith(f"Not shown:\nlong.py:{ask('long.py')[0].end + 1}-3000")
+    assert "Not shown" not in tools.read("Cart")

@@ -1,6 +1,7 @@
 """Answering a model's request to see more of the code."""
 
 import re
+from typing import NamedTuple
 
 from mullover.core.excerpt import Excerpt
 from mullover.localization.codebase import Codebase, Place
@@ -8,27 +9,42 @@ from mullover.localization.truncation import truncate
 from mullover.workspace.store import ObjectStore
 
 MAX_EXCERPTS = 8
-MAX_CHARACTERS = 12_000
+MAX_CHARACTERS = 10_000
+"""With its line numbers, that much code still fits in one tool result."""
 
 _LINES = re.compile(r"(.+?):(\d{1,9})(?:-(\d{1,9}))?")
 _NAME = re.compile(r"\w+(?:(?:\.|::|#)\w+)*")
 
 
-def look_up(store: ObjectStore, tree: str, query: str) -> list[Excerpt]:
+class Found(NamedTuple):
+    shown: list[Excerpt]
+    omitted: list[Excerpt]
+    """What matched too, but did not fit."""
+
+
+def look_up(store: ObjectStore, tree: str, query: str) -> Found:
     """Return a file, 'path:10-40', the definitions of a name, or else those that hold the text."""
     query = query.strip().strip("`").partition("\n")[0].replace("\0", "").strip()
     if not query:
-        return []
+        return Found([], [])
     code = Codebase(store, tree)
     found = _by_path(code, query)
     if found is None:
         found = _by_name(code, query) or _by_text(code, query)
-    kept, budget = [], MAX_CHARACTERS
+    return _bounded(found)
+
+
+def _bounded(found: list[Excerpt]) -> Found:
+    shown, omitted, budget = [], [], MAX_CHARACTERS
     for excerpt in found[:MAX_EXCERPTS]:
-        if part := truncate(excerpt, budget):
-            kept.append(part)
-            budget -= len(part.shown)
-    return kept
+        if not (part := truncate(excerpt, budget)):
+            omitted.append(excerpt)
+            continue
+        shown.append(part)
+        budget -= len(part.text)
+        around = (excerpt.start, part.start - 1), (part.end + 1, excerpt.end)
+        omitted += [excerpt.part(first, last) for first, last in around if first <= last]
+    return Found(shown, omitted + found[MAX_EXCERPTS:])
 
 
 def _by_path(code: Codebase, query: str) -> list[Excerpt] | None:

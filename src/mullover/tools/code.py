@@ -43,9 +43,10 @@ class CodeTools:
         files = [name for name in self.store.files(self.tree) if not is_secret(name)]
         if inside := [name.removeprefix(folder) for name in files if name.startswith(folder)]:
             return _lines(dict.fromkeys("".join(name.partition("/")[:2]) for name in inside))
-        if not (found := look_up(self.store, self.tree, path)):
+        shown, omitted = look_up(self.store, self.tree, path)
+        if not shown:
             raise EditError(f"There is no file or definition {path!r}. Read `.` to list the files.")
-        return _shown(found)
+        return f"{_shown(shown)}\nNot shown:\n{_ranges(omitted)}" if omitted else _shown(shown)
 
     def grep(self, text: str) -> str:
         """List the lines that hold this exact text."""
@@ -95,6 +96,10 @@ def _defines(code: Excerpt, name: str, line: int) -> bool:
 def _shown(excerpts: Iterable[Excerpt]) -> str:
     shown = (f"{code.path}:\n{code.numbered}" for code in excerpts)
     return "\n".join(shown) or "Nothing was found."
+
+
+def _ranges(excerpts: Iterable[Excerpt]) -> str:
+    return _lines(f"{code.path}:{code.start}-{code.end} {code.name}".strip() for code in excerpts)
 
 
 def _lines(lines: Iterable[str]) -> str:
