@@ -72,14 +72,18 @@ class Server:
         last |= {"timings": {"prompt_n": 1}, "tokens_predicted": 0}
         if body["n_predict"]:
             self.requests.append(body)
+            held = ""
             for token in [*tokenize(self.texts.pop(0)), END][: body["n_predict"]]:
                 last["tokens_predicted"] += 1
-                ends = (text := detokenize([token])) in body["stop"] or token == END
-                # The server holds a token back if it is only part of a character.
-                shown = [token] if token < 128 else []
-                yield {"stop": False, "content": "" if ends else text, "tokens": shown}
+                held += "" if token == END else detokenize([token])
+                ends = held in body["stop"] or token == END
                 if ends:
-                    last |= {"stop_type": "word", "stopping_word": "" if token == END else text}
+                    last |= {"stop_type": "word", "stopping_word": "" if token == END else held}
+                # The server holds back what may begin a stop string, and part of a character.
+                text = "" if any(stop.startswith(held) for stop in body["stop"]) else held
+                held = held.removeprefix(text)
+                yield {"stop": False, "content": text, "tokens": [token] if token < 128 else []}
+                if ends:
                     break
         yield last
 
@@ -205,6 +209,13 @@ async def test_calls_are_constrained_and_parsed_and_the_next_turn_extends_the_pr
         f"{written}[<|im_end|>]\n[<|im_start|>]user\n[<tool_response>]\n1\n[</tool_response>]\n"
         "[<tool_response>]\n2\n[</tool_response>][<|im_end|>]"
     )
+
+
+async def test_a_call_without_its_tag_is_made_and_other_json_stays_text(start):
+    model, _ = await start(call("a"), call("a"), "", other := '{"name": "reader"}')
+    [made] = (await model.complete(ask(tools=(READ,)))).tool_calls
+    assert made.arguments == {"path": "a"}
+    assert (await model.complete(ask(tools=(READ,)))).text == other
 
 
 async def test_a_call_that_is_cut_off_is_not_made(start):

@@ -7,7 +7,7 @@ from mullover.core.model import ModelReply, ModelRequest, ToolCall
 from mullover.models.local import tool_calls
 from mullover.models.local.chat import ChatFormat
 from mullover.models.local.client import Completion, Tokens
-from mullover.models.local.markup import CALL, END_THINK
+from mullover.models.local.markup import END_THINK
 from mullover.models.local.sampling import Sampling
 from mullover.models.local.slots import Lease
 from mullover.models.settings import ModelSettings
@@ -35,13 +35,14 @@ class Generation:
         self._tokens = list(slot.prompt)
         self._left = request.max_tokens
         self._stages: list[Completion] = []
+        self._openings = tool_calls.openings(request.tools)
 
     async def reply(self) -> ModelReply:
         """Write the reply. If the request has a `reasoning` level, the prompt ends in `<think>`."""
         request = self._request
         budget = THINKING_BUDGETS.get(request.reasoning or "off")
         thinking = await self._think(budget) if budget else Completion("")
-        stop = (*request.stop, CALL) if request.tools else request.stop
+        stop = (*request.stop, *self._openings)
         # A schema would leave no way to call a tool.
         schema = None if request.tools else request.json_schema
         answer = await self._write(prefill=request.prefill, stop=stop, json_schema=schema)
@@ -71,10 +72,10 @@ class Generation:
         return thinking
 
     async def _calls(self, last: Completion) -> tuple[list[ToolCall], bool]:
-        """Write a call for each opening tag. Return them, and whether the limit cut them off."""
+        """Write a call for each opening. Return them, and whether the limit cut them off."""
         calls: list[ToolCall] = []
         earlier = sum(len(message.tool_calls) for message in self._request.messages)
-        while last.stop_word == CALL:
+        while last.stop_word in self._openings:
             await self._extend(last, tool_calls.OPENING)
             body = await self._write(json_schema=tool_calls.call_schema(self._request.tools))
             if body.cut_off:
@@ -85,7 +86,7 @@ class Generation:
             calls.append(call)
             await self._extend(body, tool_calls.CLOSING)
             # Anything but another call would be a result that the model made up.
-            last = await self._write(_TOKENS_BETWEEN_CALLS, stop=(CALL,))
+            last = await self._write(_TOKENS_BETWEEN_CALLS, stop=self._openings)
         return calls, last.cut_off and not calls
 
     async def _write(self, limit: int | None = None, **stage: object) -> Completion:

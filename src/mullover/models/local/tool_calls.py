@@ -31,6 +31,11 @@ def describe(tools: Sequence[ToolSpec]) -> list[str]:
     return [_BEFORE_TOOLS, *lines, _AFTER_TOOLS]
 
 
+def openings(tools: Sequence[ToolSpec]) -> tuple[str, ...]:
+    """The ways in which a call begins. SmolLM3 often forgets the tag, or writes another."""
+    return (CALL, *(json.dumps({"name": tool.name})[:-1] for tool in tools)) if tools else ()
+
+
 def write_call(call: ToolCall) -> list[str]:
     text = json.dumps({"name": call.name, "arguments": call.arguments}, ensure_ascii=False)
     return [OPENING, text, CLOSING]
