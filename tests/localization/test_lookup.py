@@ -39,8 +39,9 @@ def test_a_path_gives_the_file(ask, query):
     assert [found.text for found in ask(query)] == [CART]
 
 
-def test_a_range_gives_those_lines(ask):
-    assert [(found.start, found.end) for found in ask("shop/cart.py:5-99")] == [(5, 6)]
+@pytest.mark.parametrize("query", ["shop/cart.py:5-99", "shop/cart.py, lines 5-6"])
+def test_a_range_gives_those_lines(ask, query):
+    assert [(found.start, found.end) for found in ask(query)] == [(5, 6)]
 
 
 @pytest.mark.parametrize(

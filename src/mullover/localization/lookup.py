@@ -12,7 +12,8 @@ MAX_EXCERPTS = 8
 MAX_CHARACTERS = 10_000
 """With its line numbers, that much code still fits in one tool result."""
 
-_LINES = re.compile(r"(.+?):(\d{1,9})(?:-(\d{1,9}))?")
+# A model may copy the heading that a prompt gives an excerpt: "path, lines 10-40".
+_LINES = re.compile(r"(.+?)(?::|, lines )(\d{1,9})(?:-(\d{1,9}))?")
 _NAME = re.compile(r"\w+(?:(?:\.|::|#)\w+)*")
 
 
