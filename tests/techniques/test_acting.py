@@ -259,6 +259,17 @@ async def test_edits_are_checked_even_if_the_model_never_finishes(tmp_path):
     assert (result.verification, result.details["best_effort"]) == ("verified", True)
 
 
+async def test_a_small_model_is_shown_the_files_and_told_how_to_answer_only_after_a_call(tmp_path):
+    script = in_turn(call("read", path="check.py"), call("finish", answer="120"))
+    model = Scripted(script, small=True)
+    question = "What is the total of 100?"
+    await mullover.solve(question, models=model, technique="react", repo=write(tmp_path, PROJECT))
+    first, second = map(prompt, model.requests)
+    assert "check.py, prices.py" in first
+    assert ("def total" in first, "Answer:" in first) == (False, False)
+    assert ("total(100) == 120" in second, "Answer:" in second) == (True, True)
+
+
 async def test_a_report_is_no_answer_and_gets_no_vote():
     def script(request):
         keys = asked_for(request)

@@ -10,6 +10,7 @@ from mullover.agent.protocol import Output
 from mullover.agent.state import AgentState
 from mullover.agent.thoughts import record
 from mullover.context import Context, user
+from mullover.core.excerpt import Localization
 from mullover.core.thought import Thought
 from mullover.runtime import replies
 from mullover.runtime.replies import ParseError, Refusal
@@ -29,16 +30,24 @@ class React(Builtin):
         tools = await toolbox.specs(ctx, editing_tools(ctx, problem.snapshot))
         tools = [tool for tool in tools if not (tool.name == "think" and model.profile.thinks)]
         agent = Agent(problem, model, toolbox, tools, Output(str.strip), editing_tools)
-        brief = user(_prompt("react", patch=ctx.job.wants_patch), closing(ctx, problem))
-        state = AgentState((brief,), problem.snapshot)
+        # Told how to end its answer, a basic model gives one at once. So it is told after a call.
+        call_first = bool(tools) and model.profile.tool_style == "basic" and not ctx.job.wants_patch
+        files: list[str] = []
+        if call_first and any(tool.name == "read" for tool in tools):
+            ctx, files = _with_files_for_excerpts(ctx, problem)
+        brief = _prompt("react", patch=ctx.job.wants_patch, call_first=call_first, files=files)
+        ending = closing(ctx, problem)
+        state = AgentState((user(brief, "" if call_first else ending),), problem.snapshot)
 
         thought, loop, only = problem, ctx.scope(reserve_calls=1), None
         with ctx.until_spent(), _until_unusable():
-            for _ in range(self.steps):
+            for step in range(self.steps):
                 turn = await agent.step(loop, state, only=only)
                 if turn.answer is not None:
                     return _answer(ctx, thought, turn)
                 state, thought = turn.state, record(loop, thought, turn)
+                if call_first and step == 0:
+                    state = state.fork(_prompt("go_on"), ending)
                 # With basic tool use, a model that repeats itself never stops, unless it has to.
                 if model.profile.tool_style == "basic" and (last := state.actions[-1]).repeated:
                     names = {tool.name for tool in tools} if only is None else only
@@ -49,6 +58,17 @@ class React(Builtin):
             turn = await agent.step(ctx, state.fork(_prompt("best_effort")), only=())
             return ctx.report(_answer(ctx, thought, turn), best_effort=True)
         return ctx.report(await _last_patch(ctx, thought), best_effort=True)
+
+
+def _with_files_for_excerpts(ctx: Context, problem: Thought) -> tuple[Context, list[str]]:
+    """Swap keyword hits for a list of files. A basic model talks of whatever code it is shown."""
+    failure, code = ctx.job.failure, editing_tools(ctx, problem.snapshot)
+    if failure.check or not code:
+        return ctx, []
+    named = Localization(files=failure.localization.files)
+    folder = f"{code.snapshot.subfolder}/".lstrip("/")
+    files = [folder + name for name in code.read(folder).splitlines()]
+    return ctx.with_job(failure=failure.model_copy(update={"localization": named})), files
 
 
 @contextmanager
