@@ -29,9 +29,11 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --no-deps --upgrade --target $@ \
 	  claude-agent-sdk==0.2.205 openai-codex-cli-bin==0.169.0
 
+# AMX is left out, since llama.cpp's code for it crashes on some Xeons (its issue 20824).
 llama-server: install  ## Compile llama.cpp for this machine; needs a C++ compiler
 	CMAKE_ARGS="-DLLAVA_BUILD=OFF -DLLAMA_BUILD_SERVER=ON -DLLAMA_BUILD_TOOLS=ON \
-	  -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_UI=OFF -DLLAMA_USE_PREBUILT_UI=OFF" \
+	  -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_UI=OFF -DLLAMA_USE_PREBUILT_UI=OFF \
+	  -DCMAKE_CXX_FLAGS=-U__AMX_INT8__" \
 	$(BIN)/pip wheel --no-cache-dir --no-deps --no-binary llama-cpp-python --wheel-dir .llama \
 	  llama-cpp-python==0.3.38 -C build-dir=$(CURDIR)/.llama
 
