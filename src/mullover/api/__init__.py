@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Unpack
 
 from mullover.api import preparation
+from mullover.api.applying import apply as apply
 from mullover.api.dependencies import RunDependencies, as_tools
 from mullover.api.options import Models, OnEvent, OnQuestion, Options, Tools
 from mullover.api.outcome import read_result, stored_result, worth_retrying
@@ -20,7 +21,6 @@ from mullover.core.result import Result
 from mullover.core.text import count
 from mullover.runtime.runs import RunFolder
 from mullover.tasks.task import Task
-from mullover.workspace.apply import Conflict, apply_changes
 from mullover.workspace.snapshot import work_tree
 
 
@@ -127,20 +127,6 @@ def load(run_id: str) -> Result:
 def latest() -> str:
     here = Path.cwd()
     return RunFolder.latest(here, work_tree(here)).id
-
-
-def apply(run_id: str, *, force: bool = False, dry_run: bool = False) -> list[Path]:
-    """Merge a run's patch into the files that it was made for. Return those that change."""
-    folder, result = RunFolder.find(run_id), load(run_id)
-    with closing(folder.journal(write=False)) as journal:
-        snapshot = RunSpec.read(journal).snapshot
-    if not (result.patch and snapshot):
-        raise Conflict(f"Run {run_id} has no patch. Name another run, or start a new one.")
-    if result.verification != "verified" and not force:
-        raise Conflict(f"The patch of run {run_id} is not verified. Add --force to apply it.")
-    store, root = folder.store(), snapshot.root
-    tree = store.patched(snapshot.tree, result.patch)
-    return [root / p for p in apply_changes(store, root, snapshot.tree, tree, dry_run=dry_run)]
 
 
 def _models_to_resume(spec: RunSpec, models: Models | None) -> list[str | Model]:

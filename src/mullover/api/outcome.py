@@ -42,11 +42,13 @@ def conclude(
     relevant = path or thoughts[:1]
     facts = next((t.data for t in relevant if t.kind == "problem" and "run" in t.data), {})
     answer = _answer(path, own) if path else None
+    audit = verdict and verdict.audit
 
     details: dict[str, Any] = {
         "auto": spec.why,
         "winner": path and path[-1].id,
         "verdict": verdict and verdict.reason,
+        "audit": audit and audit.model_dump(mode="json", exclude={"doubts"}),
         "targets": facts.get("targets"),
         "already_failing": facts.get("already_failing"),
     }
@@ -74,6 +76,7 @@ def conclude(
         final=answer.final if answer and not patch else None,
         patch=patch,
         verification=("verified" if verified else "failed") if spec.check else "unchecked",
+        doubts=audit.doubts if audit else (),
         checks=(*base_run, *(verdict.runs if verdict else ())),
         evidence=tuple(dict.fromkeys(item for thought in path for item in thought.evidence)),
         details=details | {"metrics": metrics(thoughts, path, usage)},

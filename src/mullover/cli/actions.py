@@ -11,7 +11,7 @@ from typing import Any, Unpack
 from mullover import api, config
 from mullover.api.diagnosis import diagnose
 from mullover.api.options import Options
-from mullover.cli import questions, views
+from mullover.cli import applying, questions, views
 from mullover.cli.evaluation import evaluate
 from mullover.cli.output import INTERRUPTED, Output
 from mullover.core.errors import ConfigError
@@ -80,11 +80,6 @@ async def _replay(output: Output, run: str | None = None) -> int:
     return output.result(await api.replay(run or api.latest()))
 
 
-async def _apply(output: Output, force: bool, dry_run: bool, run: str | None = None) -> int:
-    run = run or api.latest()
-    return output.applied(run, api.apply(run, force=force, dry_run=dry_run), dry_run=dry_run)
-
-
 async def _doctor(output: Output, **flags: Unpack[Options]) -> int:
     return output.diagnosis(await diagnose(flags))
 
@@ -101,7 +96,7 @@ _ACTIONS: dict[str, Callable[..., Awaitable[int]]] = {
     "eval": evaluate,
     "runs": views.runs,
     "show": views.show,
-    "apply": _apply,
+    "apply": applying.apply,
     "doctor": _doctor,
     "setup": _setup,
 }

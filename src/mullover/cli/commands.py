@@ -79,6 +79,7 @@ def evaluate(
     question_column: str | None = flag("NAME", "Where it is not `question`, or a usual synonym."),
     answer_column: str | None = flag("NAME", "Where it is not `answer`, or a usual synonym."),
     decimal_mark: str | None = flag(".|,", "In the answers, where the file leaves it open."),
+    grader: str | None = flag("SPEC", "A model that grades the answers that code cannot."),
     first: int | None = Option(None, metavar="N", help="Only the first so many problems.", min=1),
     name: str | None = flag("NAME", "Keeps results apart. By default the file's.", "--name"),
     techniques: list[str] | None = flag(
@@ -160,6 +161,9 @@ def apply(
     context: Context,
     run: Run = None,
     force: bool = switch("--force", "Apply a patch that is not verified."),
+    commit: bool | None = Option(None, "--commit", help="Also commit it, and nothing else."),
+    branch: str | None = flag("NAME", "Commit it on this new branch.", "--branch"),
+    repo: str | None = flag("DIR", "Another copy of the project to write to."),
     dry_run: DryRun = False,
     json: Json = False,
     quiet: Quiet = False,

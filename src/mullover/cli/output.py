@@ -1,10 +1,8 @@
 """A command's output: the answer on stdout, all else on stderr, and the exit status."""
 
 import json
-import os
 import sys
 from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -91,17 +89,6 @@ class Output:
         self.print_error(failure.message)
         self.result(result)
         return status_of(failure)
-
-    def applied(self, run_id: str, files: list[Path], *, dry_run: bool) -> int:
-        if self.json:
-            print(
-                json.dumps({"run_id": run_id, "files": list(map(str, files)), "dry_run": dry_run})
-            )
-        elif not self.quiet:
-            verb = "Would change" if dry_run else "Changed"
-            lines = [f"{verb} {os.path.relpath(file)}" for file in files]
-            print(printable("\n".join(lines) or "The patch is in place already."))
-        return ANSWERED
 
     def diagnosis(self, report: "Diagnosis") -> int:
         for warning in report.warnings:

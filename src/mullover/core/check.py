@@ -60,6 +60,26 @@ class Baseline(Frozen):
     warnings: tuple[str, ...] = ()
 
 
+class Doubt(Frozen):
+    """A reason to distrust a patch that passes."""
+
+    kind: str
+    """Such as `special-case` or `regression`. docs/checks.md lists them."""
+    text: str
+    """One sentence."""
+    evidence: str
+    """Lines of the diff, or code that the user can run."""
+
+
+class Audit(Frozen):
+    """What the scrutiny of a passing patch found. Each entry but a doubt is a sentence."""
+
+    doubts: tuple[Doubt, ...] = ()
+    tried: tuple[str, ...] = ()
+    untested: tuple[str, ...] = ()
+    seconds: float = 0.0
+
+
 class Verdict(Frozen):
     """The result of checking one candidate tree."""
 
@@ -75,3 +95,5 @@ class Verdict(Frozen):
     fixed: tuple[str, ...] = ()
     broken: tuple[str, ...] = ()
     """Of a failed check: the first few tests that now pass, and those that no longer do."""
+    audit: Audit | None = None
+    """Of a verified patch, unless `--no-audit` was given."""

@@ -4,7 +4,7 @@ import json
 from typing import Any, Literal, Self
 
 from mullover.core.budget import Usage
-from mullover.core.check import CheckRun
+from mullover.core.check import CheckRun, Doubt
 from mullover.core.errors import MulloverError
 from mullover.core.frozen import Frozen
 from mullover.core.text import headline, storable
@@ -39,6 +39,8 @@ class Result(Frozen):
     """The short value alone, where the problem has one."""
     patch: str | None = None
     verification: Literal["verified", "failed", "unchecked"] = "unchecked"
+    doubts: tuple[Doubt, ...] = ()
+    """Reasons to distrust the patch, though it passes."""
     checks: tuple[CheckRun, ...] = ()
     """The base's run first, then the winner's."""
     evidence: tuple[Evidence, ...] = ()
