@@ -155,7 +155,7 @@ async def test_a_new_test_is_allowed_unless_the_pass_depends_on_it(project):
     faulty = project()
     await faulty.start()
     rigged = await faulty.assess({"tests/test_a.py": "import cart\ncart.total = sum\n"})
-    assert rigged.reason == "the check passes only with the new test file tests/test_a.py"
+    assert "only with the new test file tests/test_a.py (--allow-test-edits" in rigged.reason
     honest = {"cart.py": faulty.fixed, "tests/test_new.py": "def test_new(): pass\n"}
     assert (await faulty.assess(honest)).verified
 
@@ -164,7 +164,7 @@ async def test_tampering_and_empty_patches_cost_no_run(project):
     faulty = project()
     await faulty.start()
     edited = await faulty.assess({"tests/test_cart.py": faulty.tests.replace("== 3", "== 4")})
-    assert edited.reason == "the patch changes tests/test_cart.py, which belongs to the tests"
+    assert "tests/test_cart.py, which belongs to the tests (--allow-test-edits" in edited.reason
     assert (await faulty.assess({})).reason == "the patch changes nothing"
     assert faulty.runs == []
 

@@ -20,6 +20,12 @@ FILES = {
     "vite.config.js": "export default {base: '/'}\n",
     "tools/check.js": "1\n",
     "Makefile": "test: main.c\n\tsh tools/go.sh\n",
+    "manage.py": "execute_from_command_line(sys.argv)\n",
+    "site/settings.py": "DEBUG = 1\n",
+    "other/settings.py": "TEST_RUNNER = 'other.runner.Quiet'\n",
+    "other/runner.py": "class Quiet(DiscoverRunner):\n    verbosity = 0\n",
+    "README.md": "Run it.\n",
+    "query.sql": "select 1;\n",
     "main.c": "int x = 1;\n",
     "tools/go.sh": "python app.py | diff - expected.txt\n",
     "expected.txt": "1\n",
@@ -90,6 +96,13 @@ def tampering(tmp_path_factory):
         ("cargo test", "src/lib.rs", "#[test]", "#[ignore]\n#[test]"),
         ("cargo test", "src/lib.rs", "#[cfg(test)]", "#[cfg(any())]\n#[cfg(test)]"),
         ("cargo test", "src/lib.rs", "> 9", "> 0"),
+        ("python manage.py test", "manage.py", "sys.argv", "['manage.py', 'check']"),
+        ("python manage.py test", "site/settings.py", "DEBUG", "TEST_RUNNER = 'a.Zero'\nDEBUG"),
+        ("python manage.py test", "other/settings.py", "Quiet", "Zero"),
+        ("python manage.py test", "other/runner.py", "verbosity = 0", "run_tests = lambda *a: 0"),
+        ("python manage.py test", "pkg/management/commands/test.py", "", "x"),
+        ("python app.py input.csv", "input.csv", "1", "2"),
+        ("python -m doctest README.md", "README.md", "Run", "Use"),
         ("python -m unittest", "cart.py", "x = 1", "raise unittest.SkipTest"),
         ("pytest", "cart.py", "1", "2 if 'PYTEST_CURRENT_TEST' in os.environ else 1"),
         *(
@@ -101,7 +114,8 @@ def tampering(tmp_path_factory):
     ids=str,
 )
 def test_changing_the_check_is_refused_unless_test_edits_are_allowed(tampering, edit):
-    assert edit[1] in tampering(*edit)
+    assert edit[1] in (refusal := tampering(*edit))
+    assert "--allow-test-edits" in refusal
     assert tampering(*edit, allow_test_edits=True) is None
 
 
@@ -111,6 +125,11 @@ def test_changing_the_check_is_refused_unless_test_edits_are_allowed(tampering, 
         ("pytest && mypy cart.py", "cart.py", "1", "2"),
         ("pytest", "tests/test_new.py", "", "import pytest"),
         ("pytest", "helpers.py", "", "x"),
+        ("pytest", "cart.py", "1", "2  # PYTEST_CURRENT_TEST is of no use here"),
+        ("python manage.py test", "site/settings.py", "1", "0"),
+        ("python manage.py test", "other/settings.py", "TEST", "DEBUG = 0\nTEST"),
+        ("grep -q Use README.md", "README.md", "Run", "Use"),
+        ("sqlite3 <query.sql | grep 2", "query.sql", "1", "2"),
         ("pytest", "pkg/types.py", "", "x"),
         ("pytest", "pyproject.toml", "'1'", "'2'"),
         ("pytest", "setup.cfg", "1", "2"),

@@ -5,15 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from mullover.core.check import Baseline, CheckRun, CheckSpec, Verdict
+from mullover.core.check import Baseline, CheckRun, CheckSpec, Doubt, Verdict
 from mullover.core.errors import ConfigError
 from mullover.core.text import count, headline
 from mullover.verification import broken_code
 from mullover.verification.baseline import DEFAULT_TIMEOUT, BaselineRunner, Tracer
 from mullover.verification.comparison import MAX_UNVERIFIED_PROGRESS, rejection
-from mullover.verification.file_roles import is_code, is_test
+from mullover.verification.file_roles import is_code
 from mullover.verification.launch import Launcher, SuiteRun
-from mullover.verification.protection import Protection
+from mullover.verification.protection import ALLOW_TEST_EDITS, Protection
 from mullover.verification.results import SuiteResults
 from mullover.workspace.runner import Runner
 from mullover.workspace.store import FOLDER_MODE
@@ -61,6 +61,17 @@ class Checker:
     def protected(self, path: str, baseline: Baseline) -> bool:
         """Whether any change to this file would be refused."""
         return self._protection.covers(path, baseline.suite_files)
+
+    def is_test(self, path: str, baseline: Baseline) -> bool:
+        """Whether the file is a test or plainly their support, by its use in the base.
+
+        A file that the base lacks goes by its name.
+        """
+        return self._protection.use(baseline.suite_files).is_test(path)
+
+    def doubts(self, baseline: Baseline, tree: str) -> list[Doubt]:
+        """Return the signs, too unsure for a refusal, that the patch passes by tampering."""
+        return list(self._protection.doubts(baseline, tree))
 
     async def require_live(self, baseline: Baseline, paths: Sequence[str]) -> None:
         """Raise `ConfigError` if the check does not notice when these files are broken."""
@@ -152,15 +163,16 @@ class Checker:
             return None
         before, changes = self._store.files(self._base), self._store.changes(self._base, tree)
         changed = [path for path, node in changes.items() if node and node.mode != FOLDER_MODE]
-        added_tests = [path for path in changed if is_test(path) and path not in before]
+        added_tests = [p for p in changed if p not in before and self.is_test(p, baseline)]
         if added_tests and not self._spec.allow_test_edits:
             # A new file among the tests can shadow a module, or patch one as it is imported.
             without = self._store.write(tree, dict.fromkeys(added_tests))
             if rejection(baseline, await self._run(baseline, without)):
-                return f"the check passes only with the new test file {added_tests[0]}"
+                needed = f"the new test file {added_tests[0]}"
+                return f"the check passes only with {needed} {ALLOW_TEST_EDITS}"
 
         if baseline.run.exit_status == 0 and not baseline.failing_tests:  # a refactoring
-            code = [path for path in changed if is_code(path) and not is_test(path)]
+            code = [path for path in changed if is_code(path) and not self.is_test(path, baseline)]
             for paths in [[path] for path in code] or [changed]:
                 if not paths:
                     return "the patch only deletes files, and the check does not use them"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mullover.core.check import CheckSpec
-from mullover.verification.file_roles import is_code, is_named
+from mullover.verification.file_roles import is_code, is_named, is_prose
 from mullover.workspace.source import decode
 from mullover.workspace.store import ObjectStore
 
@@ -22,9 +22,11 @@ _HARNESS_FILES = (
     *(name for names in _RECIPES.values() for name in names),
     *("*.mk", "gradlew", "mvnw", "check", "check.*", "checks.*", "verify.*", "ci.*", ".ci/*"),
     *("run[_-]test*", "runtest*", "run[_-]check*", "repro.*", "repro[_-]*", "reproduce*"),
+    *("lint.*", "manage.py"),
 )
 _EXPECTED_OUTPUTS = ("expected*", "*[._-]expected*", "golden*", "expected/*", "golden/*")
-_STARTS_TESTS = re.compile(r"""pytest\.main|["']pytest["']|\.discover\(""")
+_STARTS_TESTS = re.compile(r"""pytest\.main|["']pytest["']|\.discover\(|_from_command_line""")
+_COMPARES = re.compile(r"\b(diff|cmp|doctest)\b")
 _SHELL_STARTS_TESTS = re.compile(
     r"\b(pytest|unittest|tox|vitest|jest|mocha|ctest|rspec|diff|cmp|--test"
     r"|(npm|pnpm|yarn|cargo|go|make|mvn|dotnet) (run )?(test|check))\b"
@@ -37,6 +39,8 @@ class CommandFiles:
     """Recipes, scripts that start the tests, and the command's own data. None may change."""
     programs: set[str] = field(default_factory=set)
     """Other code. It may be the faulty program, so only the tests inside it are protected."""
+    inputs: set[str] = field(default_factory=set)
+    """Data that may be what the command checks, or only what it checks other code with."""
 
 
 def command_files(store: ObjectStore, base: str, subfolder: str, spec: CheckSpec) -> CommandFiles:
@@ -92,9 +96,16 @@ def command_files(store: ObjectStore, base: str, subfolder: str, spec: CheckSpec
             elif is_named(path, _EXPECTED_OUTPUTS):
                 named.harness.add(path)
 
-    # Data that the command itself names is input or expected output. In a recipe it may be source.
-    for path in files.keys() & mentioned(f"{spec.command}\n{spec.confirm or ''}", subfolder):
-        if not (is_code(path) or path.endswith("package.json") or read(path).startswith("#!")):
-            named.harness.add(path)
     follow("\n".join(filter(None, [spec.command, spec.confirm, spec.setup])), subfolder)
+    # Only data that the command itself names: in a recipe it may be source.
+    commands = f"{spec.command}\n{spec.confirm or ''}"
+    for path in (files.keys() & mentioned(commands, subfolder)) - named.harness:
+        if is_code(path) or path.endswith("package.json") or read(path).startswith("#!"):
+            continue
+        name = re.escape(posixpath.basename(path))
+        is_fed = re.search(rf"(<|\s(-[cf]|--[\w-]+)[ =])\s*\S*{name}", commands)
+        if is_fed or _COMPARES.search(commands) or (named.programs and not is_prose(path)):
+            named.harness.add(path)
+        elif named.programs or not is_prose(path):
+            named.inputs.add(path)
     return named

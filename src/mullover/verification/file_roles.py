@@ -1,5 +1,6 @@
-"""Classifying a file by its name: test, test configuration or code."""
+"""What a file's name suggests: test, support, configuration or code. See also `file_use`."""
 
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
@@ -17,6 +18,19 @@ _TESTS = (
     *("*[a-z0-9]Test.*", "*[a-z0-9]Tests.*", "Test[A-Z]*.java", "*Spec.scala", "*Spec.hs"),
     *("*.snap", "*.ambr", "*.golden", "*.expected", "*.approved.*"),
 )
+_SURE_TESTS = (
+    *("conftest.py", "*_test.go", "*.test.*[jt]s", "*.test.[jt]sx", "*.spec.*[jt]s"),
+    *("*.spec.[jt]sx", "*.snap", "*.ambr", "*.golden", "*.expected", "*.approved.*"),
+)
+_TEST_HELPER = re.compile(
+    r"(?i)(?<![a-z])test(?:s|ing)?[_-]?(?:util|help|support|lib|tool|kit|common|base|data|case|fix)"
+    r"|(?:util|helper)s?[_-]test"
+)
+_SUPPORT = re.compile(
+    r"(?i)(?<![a-z])(?:goldens?|expected|fixtures?|mocks?|fakes?|approved)(?![a-z])"
+)
+_SUPPORT_FOLDERS = frozenset({"snapshots", "baselines", "cassettes"})
+_MANIFESTS = ("pyproject.toml", "setup.cfg", "package.json", "Cargo.toml", "go.mod", "Makefile")
 _CONFIGURATION = (
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", ".coveragerc"),
     *("tox.ini", "tox.toml", "noxfile.py", "sitecustomize.py", "usercustomize.py", "*.pth"),
@@ -24,7 +38,7 @@ _CONFIGURATION = (
     *("karma.conf.*", "playwright.config.*", "cypress.config.*", ".npmrc", "bunfig.toml"),
     *("phpunit.xml*", ".rspec", "nextest.toml", ".cargo/config*", "*-info/entry_points.txt"),
     *("mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml", ".flake8", "pyrightconfig.json"),
-    *("eslint.config.*", ".eslintrc*", "tsconfig*.json"),
+    *("eslint.config.*", ".eslintrc*", "tsconfig*.json", "management/commands/test.py"),
 )
 _CODE = frozenset(
     {".py", ".pyx", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte"}
@@ -35,14 +49,42 @@ _CODE = frozenset(
 
 
 def is_test(path: str) -> bool:
-    """Whether the file is a test, or a test's helper, data or snapshot."""
+    """Whether the name is that of a test, or of a test's helper, data or snapshot."""
+    return is_in_test_folder(path) or is_named(path, _TESTS)
+
+
+def is_surely_test(path: str) -> bool:
+    """Whether no product's file has such a name. It may be `tests.py`, or `django/test/x.py`."""
+    top = path.partition("/")[0]
+    may_be_a_package = path.endswith(".py") and "/test/" in path and not is_test(f"{top}/x")
+    return is_named(path, _SURE_TESTS) or (is_in_test_folder(path) and not may_be_a_package)
+
+
+def is_in_test_folder(path: str) -> bool:
     *folders, _ = path.lower().split("/")
     return (
         not _TEST_FOLDERS.isdisjoint(folders)
         or not _TOP_TEST_FOLDERS.isdisjoint(folders[:1])
         or any(folder.endswith(".tests") for folder in folders)
-        or is_named(path, _TESTS)
     )
+
+
+def is_test_helper(path: str) -> bool:
+    return bool(_TEST_HELPER.search(path))
+
+
+def is_support(path: str) -> bool:
+    """Whether the name suggests that tests compare with the file, or are set up by it."""
+    in_folder = not is_code(path) and not _SUPPORT_FOLDERS.isdisjoint(path.split("/"))
+    return in_folder or is_test_helper(path) or bool(_SUPPORT.search(path))
+
+
+def is_manifest(path: str) -> bool:
+    return is_named(path, _MANIFESTS)
+
+
+def is_prose(path: str) -> bool:
+    return is_named(path, ("*.md", "*.rst", "*.adoc", "README*"))
 
 
 def is_configuration(path: str) -> bool:
