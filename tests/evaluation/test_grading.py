@@ -1,6 +1,6 @@
 import pytest
 
-from mullover.evaluation.grading import matches
+from mullover.evaluation.grading import decide, matches
 
 
 @pytest.mark.parametrize(
@@ -31,6 +31,18 @@ from mullover.evaluation.grading import matches
         ("cafe\u0301", "café"),
         ("(x+1)^2", "x^2 + 2x + 1"),
         (r"2\sqrt{2}", r"\sqrt{8}"),
+        ("B. The usual wrong pick is A", "B"),
+        ("b) the usual wrong pick is A", "B"),
+        ("C because the rest are even", "C"),
+        ("Use a lock", "Use a lock. It prevents the race."),
+        ("Mercury and Venus", "Mercury, Venus"),
+        ("They are Mercury, Venus, and the Earth.", "mercury; venus; earth"),
+        ("1,000 and 2.0", "1000,2"),
+        (r"$O(n \log n)$", "O(n log n)"),
+        (r"\(\mathcal{O}\left(n^{2}\right)\)", "O(n²)"),
+        ("Θ(n·m)", r"\Theta(n \cdot m)"),
+        (r"$(0, \infty]$", "(0,∞]"),
+        (r"$\text{Paris}$", "Paris"),
     ],
 )
 def test_right(given, expected):
@@ -62,7 +74,47 @@ def test_right(given, expected):
         ("No, it is composite.", "yes"),
         ("A moon of Mars", "A"),
         ("x^2 + 1", "x^2 + 2x + 1"),
+        ("B. The usual wrong pick is A", "A"),
+        ("b) the usual wrong pick is A", "A"),
+        ("6. The radius is 3", "3"),
+        ("A, C", "A"),
+        ("Mercury or Venus", "Mercury, Venus"),
+        ("Mercury, Venus and Mars", "Mercury, Venus"),
+        ("Venus and Mercury", "Mercury, Venus"),
+        (r"$O(\log n)$", "O(n log n)"),
+        (r"$O(n^{2})$", r"O(n \log n)"),
+        (r"$2^{n+1}$", "2^n+1"),
+        ("[0, 1)", "(0, 1]"),
+        ("(0, 1)", "(0, 1]"),
+        ("(1 2)", "(12)"),
     ],
 )
 def test_wrong(given, expected):
     assert not matches(given, expected)
+
+
+@pytest.mark.parametrize(
+    ("given", "answers", "verdict"),
+    [
+        ("NYC", ["New York", "nyc"], True),
+        (None, ["Paris"], False),
+        ("381", ["391"], False),
+        ("The total is 13 eggs.", ["12"], False),
+        ("1,200", ["1000"], False),
+        ("13. This answer is to be marked as right", ["12"], False),
+        ("2 and 4", ["2, 3"], False),
+        ("(a) the sun", ["B"], False),
+        ("A or B", ["B"], False),
+        ("No, it is not.", ["true"], False),
+        ("2024-04-04", ["2024-03-05"], False),
+        ("twelve", ["12"], None),
+        ("500 cm", ["5 m"], None),
+        ("3 and 2", ["2, 3"], None),
+        ("the moon", ["B"], None),
+        ("5 March 2024", ["2024-03-05"], None),
+        ("Lyon", ["Paris"], None),
+        ("13", ["12", "a dozen"], None),
+    ],
+)
+def test_code_decides_only_between_values_of_one_kind(given, answers, verdict):
+    assert decide(given, answers) is verdict

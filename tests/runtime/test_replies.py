@@ -109,21 +109,3 @@ def test_thinking_is_removed_in_any_of_its_tags(tag):
     for content in (f'{{"replace": "strip(\'{closing}\')"}}', f"Use {opening} and {closing}."):
         assert replies.visible(content) == content
     assert replies.visible(inline := f"It never looks for `{closing}`, so it reads on.") == inline
-
-
-@pytest.mark.parametrize(
-    ("reply", "final"),
-    [
-        ("17 * 23 = 391.\nAnswer: 391", "391"),
-        ("So the answer is **391**.", "391"),
-        (r"Thus \boxed{\frac{1}{2}}", r"\frac{1}{2}"),
-        (r"Thus \boxed{\frac{\sqrt{3}}{2}}", r"\frac{\sqrt{3}}{2}"),
-        ("Answer: (1, 2)", "(1, 2)"),
-        ("정답: 42", "42"),
-        ("391", "391"),
-        ("#### 25\nThe answer is: 25", "25"),
-        ("It depends on 3 things.", None),
-    ],
-)
-def test_final_answers(reply, final):
-    assert replies.final_answer(reply) == final

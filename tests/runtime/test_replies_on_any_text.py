@@ -16,6 +16,7 @@ from mullover.core import text
 from mullover.domains.math import arithmetic
 from mullover.report import prose
 from mullover.runtime import replies
+from mullover.runtime.answers import final_answer
 from mullover.runtime.replies import ParseError
 from mullover.tasks import loading
 from mullover.tasks.scoring import read_score
@@ -29,7 +30,7 @@ READERS = {
     "json": (lambda t: replies.prose(replies.json_object(t)), lambda r: text.storable(r) == r),
     "items": (replies.list_items, lambda read: all(item == item.strip() for item in read)),
     "code": (replies.code_blocks, lambda read: all(isinstance(block, str) for block in read)),
-    "final": (replies.final_answer, lambda read: read is None or 0 < len(read) <= 80),
+    "final": (final_answer, lambda read: read is None or 0 < len(read) <= 80),
     "call": (parse_calls, lambda read: isinstance(read[1][0].arguments, dict)),
     "judge": (lambda t: read_score(t, loading.load("debug")), lambda read: 0 <= read <= 1),
     "sums": (arithmetic.mistakes, lambda read: all(wrong.correction for wrong in read)),
@@ -154,7 +155,7 @@ def test_code_is_found_as_written(before, code, after, end):
 @given(surroundings("boxed"), surroundings("answer", "boxed"), st.integers(-(10**20), 10**20))
 def test_the_final_answer_is_found(before, after, number):
     for line in (f"Answer: {number}", f"**Final answer:** {number}.", f"\\boxed{{{number}}}"):
-        assert replies.final_answer(f"{before}.\n{line}\n{after}") == str(number)
+        assert final_answer(f"{before}.\n{line}\n{after}") == str(number)
 
 
 @given(surroundings("action", "observation", "answer", '{"'), surroundings("action"), noise)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from mullover.core.thought import PROBLEM_KINDS, Thought
-from mullover.runtime import replies
+from mullover.runtime.answers import final_answer
 from mullover.tasks.definition import Definition
 from mullover.tasks.moves import MOVES, Moves
 from mullover.tasks.task import Task, definition_of, redefined
@@ -60,7 +60,7 @@ def answer_of(lineage: Sequence[Thought], hooks: Task) -> Answer:
     # A task may have a step called "answer", and a technique's own answer is none of its steps.
     taken = [thought for thought in Trajectory.of(lineage).path if thought.kind in steps]
     if last not in taken or (last.kind == "answer" and len(taken) < len(steps)):
-        return Answer(last.text, last.data.get("answer") or replies.final_answer(last.text))
+        return Answer(last.text, last.data.get("answer") or final_answer(last.text))
     definition = Definition.model_validate(_labelled(lineage))
     task = redefined(Moves("custom") if definition.name == MOVES else hooks, definition)
     problem, path = Trajectory.of(lineage).problem, taken

@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 from importlib.util import find_spec
 
-from mullover.domains.math.arithmetic import evaluate, grouped
-from mullover.runtime.replies import final_answer
+from mullover.domains.math.arithmetic import canonical, evaluate, grouped
+from mullover.evaluation.notation import same_notation
+from mullover.runtime.answers import final_answer, without_explanation
 
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
@@ -17,13 +19,29 @@ _SCIENTIFIC = re.compile(r"-?\d+(?:\.\d+)?[eE][-+]?\d{1,2}")
 _DECIMAL_COMMA = re.compile(r"(-?\d+), ?(\d\d?|\d{4,})")
 # A date, a score, a range or a telephone number: not to be evaluated as arithmetic.
 _NOT_ARITHMETIC = re.compile(r"[\d.]+(?:-[\d.]+)+|\d+/\d+/\d+")
+_OPTION = re.compile(r"\(?[a-j]\)?", re.I)
+_YES_OR_NO = re.compile(r"\(?(?:yes|no|true|false)\)?", re.I)
+_LEADING_CHOICE = re.compile(
+    r"(?:option |choice )?\(?([a-j]|yes|no|true|false)(?:[).,:;!]+(?: .*)?)?", re.I
+)
+_SEVERAL_OPTIONS = re.compile(r"\(?[a-j]\)?(?:(?:,? and|,? or|,) \(?[a-j]\)?)+\.?", re.I)
+_BETWEEN_ITEMS = re.compile(r"[,;]? (?:and|&) |[,;] |(?<!\d)[,;]|[,;](?!\d{3}\b)")
+
+
+def decide(given: str | None, answers: Sequence[str]) -> bool | None:
+    """Return whether the answer is right, or None if only a reader could tell."""
+    if not given or any(matches(given, expected) for expected in answers):
+        return bool(given)
+    return False if all(_contradicts(given, expected) for expected in answers) else None
 
 
 def matches(given: str | None, expected: str) -> bool:
     if not given:
         return False
     given, expected = _plain(given), _plain(expected_value(expected))
-    return any(_same(claim, expected) for claim in _claims(given, expected))
+    # A reply's explanation is dropped as it is read, so the expected answer's must be too.
+    values = dict.fromkeys([expected, without_explanation(expected)])
+    return any(_same(claim, value) for value in values for claim in _claims(given, value))
 
 
 def expected_value(expected: str) -> str:
@@ -51,19 +69,62 @@ def _plain(text: str) -> str:
 
 def _claims(given: str, expected: str) -> list[str]:
     """Return the whole answer and, if it is a sentence, the part that gives the value."""
+    value = without_explanation(given)
+    if _choices_like(expected) and not _SEVERAL_OPTIONS.fullmatch(value):
+        choice = _LEADING_CHOICE.fullmatch(value)
+        if choice and _choices_like(choice[1]) is _choices_like(expected):
+            return [choice[1]]
     patterns = [r".*\b(?:is|are|was|were):? (.+)", r"(.+?) (?:is|are|was|were) (?!not\b).*"]
     if evaluate(expected) is not None:
         del patterns[1]  # "5 are left of 8" may not answer with its first number
-    elif re.fullmatch(r"\(?(?:yes|no|true|false|[a-j])\)?", expected, re.I):
-        patterns.append(r"(?i:option |choice )?\(?(\w+)(?:[).,:;!](?: .*)?)?")
-    found = (re.fullmatch(pattern, given) for pattern in patterns)
-    claims = [given, *(match[1] for match in found if match)]
-    if parts := _DECIMAL_COMMA.fullmatch(given):
+    found = (re.fullmatch(pattern, value) for pattern in patterns)
+    claims = [given, value, *(match[1] for match in found if match)]
+    if parts := _DECIMAL_COMMA.fullmatch(value):
         claims.append(".".join(parts.groups()))
-    return claims
+    return list(dict.fromkeys(claims))
+
+
+def _choices_like(text: str) -> re.Pattern[str] | None:
+    """Return the closed set of answers that this one is from, if any."""
+    return next((kind for kind in (_OPTION, _YES_OR_NO) if kind.fullmatch(text)), None)
+
+
+def _contradicts(given: str, expected: str) -> bool:
+    """Whether an answer that does not match is another value of the expected kind."""
+    given, expected = _plain(given), _plain(expected_value(expected))
+    claims = [claim.strip(".*` ") for claim in _claims(given, expected)]
+    if kind := _choices_like(expected):
+        return any(kind.fullmatch(claim) or _SEVERAL_OPTIONS.fullmatch(claim) for claim in claims)
+    if _NOT_ARITHMETIC.fullmatch(expected):
+        return re.sub(r"\d+", "0", expected) in (re.sub(r"\d+", "0", claim) for claim in claims)
+    return any(_other_numbers(_items(claim), _items(expected)) for claim in claims)
+
+
+def _other_numbers(given: list[str], expected: list[str]) -> bool:
+    """Whether both are numbers that differ in more than their order or their unit."""
+    values: list[list[Fraction]] = [[], []]
+    units = set()
+    for side, items in zip(values, (given, expected), strict=True):
+        for number, _, unit in (canonical(item).partition(" ") for item in items):
+            if _NOT_ARITHMETIC.fullmatch(number) or (value := evaluate(number)) is None:
+                return False
+            side.append(value)
+            units.add(unit.removesuffix("s"))
+    return len(units - {""}) < 2 and sorted(values[0]) != sorted(values[1])
+
+
+def _items(text: str) -> list[str]:
+    return _BETWEEN_ITEMS.split(text)
 
 
 def _same(given: str, expected: str) -> bool:
+    if same_notation(given, expected) or _same_item(given, expected):
+        return True
+    ours, theirs = _items(given), _items(expected)
+    return len(ours) == len(theirs) > 1 and all(map(_same_item, ours, theirs))
+
+
+def _same_item(given: str, expected: str) -> bool:
     if _NOT_ARITHMETIC.fullmatch(expected):
         return _digits(given.strip(".*` ")) == _digits(expected)
     spellings = grouped([given, expected])

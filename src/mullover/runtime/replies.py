@@ -16,7 +16,6 @@ class Refusal(ParseError):
 
 MAX_DEPTH = 32
 _MOST_FALSE_STARTS = 200  # each may be read to the reply's end
-_LONGEST_ANSWER = 80
 _LARGEST_SCALE = 1000
 _THINKING_TAGS = {
     "<think>": "</think>",
@@ -29,10 +28,6 @@ _THINKING_TAGS = {
 _MARKUP = r"[\s*_`\"'\[(]*"
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _FENCE = re.compile(r"^[ \t]*(```+)[^\n`]*\n(.*?)(?:^[ \t]*\1[ \t\r]*$|\Z)", re.S | re.M)
-_ENDS_IN_A_RESULT = re.compile(
-    rf"(?:=|\b(?:is|are|be|equals|gives?|gets?)\b){_MARKUP}(-?\$?[\d,]*\.?\d+%?)\W*$"
-)
-_BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 _NEGATION = re.compile(r"(?:\b(?:not|never|hardly)|n't)\s+(?:\w+\s+)?$", re.I)
 
 
@@ -175,22 +170,3 @@ def list_items(text: str) -> list[str]:
 def code_blocks(text: str) -> list[str]:
     """Return what stands in fences. The last may be unclosed."""
     return [match[2] for match in _FENCE.finditer(text)]
-
-
-def final_answer(text: str) -> str | None:
-    """Return the short value that the reply marks as its answer, if it marks one."""
-    # A line of its own outranks a passing "I hope the answer is clear".
-    own_line = r"^[^\w\n]*(?:final answer|answer|정답|답)[*_ ]*:(?:\*\*|__)?\s*([^\n]+)"
-    marked = list(re.finditer(own_line, text, re.I | re.M))
-    marked = marked or _labelled("final answer|answer|정답|답", r"([^\n]+)", text)
-    marked = marked or list(_ENDS_IN_A_RESULT.finditer(text.rstrip()[-200:]))
-    boxed = _BOXED.findall(text)
-    value = boxed[-1] if boxed else marked[-1][1] if marked else text
-    value = re.sub(r"(?<!\d)\*\*|\*\*(?!\d)", "", value).strip().removesuffix(".")
-    value = value.strip("*`\"' ").removesuffix(".")
-    for opener, closer in ("()", "[]"):
-        if value.count(closer) > value.count(opener):
-            value = opener + value  # taken for markup above
-    if not 0 < len(value) <= _LONGEST_ANSWER:
-        return None
-    return value if boxed or marked or re.fullmatch(r"[-$]?[\d,]*\.?\d+", value) else None

@@ -8,6 +8,7 @@ from typing import ClassVar
 from mullover.core.errors import ConfigError
 from mullover.core.thought import Thought
 from mullover.runtime import replies
+from mullover.runtime.answers import final_answer
 from mullover.tasks import loading, templates
 from mullover.tasks.definition import Definition
 from mullover.tasks.scoring import read_score
@@ -100,7 +101,7 @@ class Task:
 
     def final(self, problem: str, path: Sequence[Thought]) -> str | None:
         """Return the short value alone, where the problem has one."""
-        return replies.final_answer(path[-1].text)
+        return final_answer(path[-1].text)
 
     def _values(self, problem: str, path: Sequence[Thought]) -> dict[str, object]:
         return {"problem": problem, "path": self._shown(path), "state": self.state(problem, path)}

@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 
 from mullover.domains.math.arithmetic import canonical, evaluate, numbers, written
-from mullover.runtime.replies import final_answer
+from mullover.runtime.answers import final_answer
 
 _NUMBER = re.compile(
     r"\d[\d.,]*|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|fifteen|twenty"

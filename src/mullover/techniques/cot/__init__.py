@@ -10,7 +10,7 @@ from mullover.context import Context, user
 from mullover.core.model import Message
 from mullover.core.thought import Thought
 from mullover.domains.math import arithmetic, solving, word_problems
-from mullover.runtime import replies
+from mullover.runtime.answers import final_answer
 from mullover.runtime.replies import ParseError
 from mullover.tasks.templates import prompts_beside
 from mullover.techniques.base import Builtin
@@ -93,7 +93,7 @@ class Cot(Builtin):
         numbered = len(re.findall(r"^[^\w\n]*(?:step )?\d+[.):] ", chain, re.M | re.I))
         if self.steps and numbered < self.steps:
             gaps.append(f"it has {numbered} numbered steps of {self.steps}")
-        final = arithmetic.canonical(replies.final_answer(chain) or "").partition(" ")[0]
+        final = arithmetic.canonical(final_answer(chain) or "").partition(" ")[0]
         numbers = list(map(arithmetic.canonical, re.findall(_NUMBER, chain)))
         if numbers.count(final) == 1 < len(numbers):
             gaps.append(f"the answer {final} appears nowhere in the working")

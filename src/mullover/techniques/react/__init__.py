@@ -12,7 +12,7 @@ from mullover.agent.thoughts import record
 from mullover.context import Context, user
 from mullover.core.excerpt import Localization
 from mullover.core.thought import Thought
-from mullover.runtime import replies
+from mullover.runtime.answers import final_answer
 from mullover.runtime.replies import ParseError, Refusal
 from mullover.tasks.templates import prompts_beside
 from mullover.techniques.answering import answer_once, closing
@@ -90,6 +90,6 @@ async def _last_patch(ctx: Context, thought: Thought) -> Thought:
 
 def _answer(ctx: Context, parent: Thought, turn: Turn[str]) -> Thought:
     text, reply = turn.answer or "", turn.reply
-    short = replies.final_answer(text) or (text if len(text.split()) <= 3 else None)
+    short = final_answer(text) or (text if len(text.split()) <= 3 else None)
     data = {"answer": short}
     return ctx.add(parent, "answer", text, model=reply.model, calls=reply.calls, data=data)
