@@ -32,6 +32,7 @@ def read(*given, **named):
         *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r").rstrip(),
+        CLEAN.replace(" ", "\xa0"),
         CLEAN.replace("é", "e\u0301"),
         f"Our questions, and answers\n,\n\n{CLEAN}  \n,,\n",
         f"```csv\n{CLEAN}```\n",

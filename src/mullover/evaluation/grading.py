@@ -8,6 +8,7 @@ from fractions import Fraction
 from importlib.util import find_spec
 
 from mullover.domains.math.arithmetic import canonical, evaluate, grouped
+from mullover.evaluation import dates
 from mullover.evaluation.notation import same_notation
 from mullover.runtime.answers import final_answer, without_explanation
 
@@ -95,6 +96,8 @@ def _contradicts(given: str, expected: str) -> bool:
     claims = [claim.strip(".*` ") for claim in _claims(given, expected)]
     if kind := _choices_like(expected):
         return any(kind.fullmatch(claim) or _SEVERAL_OPTIONS.fullmatch(claim) for claim in claims)
+    if days := dates.readings(expected):
+        return any(found and found.isdisjoint(days) for found in map(dates.readings, claims))
     if _NOT_ARITHMETIC.fullmatch(expected):
         return re.sub(r"\d+", "0", expected) in (re.sub(r"\d+", "0", claim) for claim in claims)
     return any(_other_numbers(_items(claim), _items(expected)) for claim in claims)
@@ -119,6 +122,8 @@ def _items(text: str) -> list[str]:
 
 def _same(given: str, expected: str) -> bool:
     if same_notation(given, expected) or _same_item(given, expected):
+        return True
+    if len(days := dates.readings(expected)) == 1 and dates.readings(given) == days:
         return True
     ours, theirs = _items(given), _items(expected)
     return len(ours) == len(theirs) > 1 and all(map(_same_item, ours, theirs))

@@ -12,6 +12,10 @@ _NUMBER = re.compile(
 _IP_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 
 
+class Typed(str):
+    """A number that a workbook stores as one, so that its decimal mark is not in doubt."""
+
+
 def unwrapped(cell: str) -> str:
     """Strip the `'` or `="..."` that makes a spreadsheet keep a number as text."""
     inner = re.fullmatch(r"'([^']*)|=\"(.*)\"", cell)
@@ -20,6 +24,8 @@ def unwrapped(cell: str) -> str:
 
 def readings(cell: str) -> dict[str, str]:
     """Map each possible decimal mark to the cell's value under it. Empty for a non-number."""
+    if isinstance(cell, Typed):
+        return dict.fromkeys(".,", cell)
     if not (number := _NUMBER.fullmatch(cell)) or _IP_ADDRESS.fullmatch(cell):
         return {}
     found = {}

@@ -97,15 +97,22 @@ class ProblemSet:
         return Problem.model_validate(fields | one)
 
     def _fault(self, record: TableRow, cause: str) -> ConfigError:
-        return ConfigError(f"{self.path}, line {record.line}: {cause}")
+        return ConfigError(f"{self.path}, {record.place}: {cause}")
 
 
 def _texts(role: str, value: object) -> list[str]:
     """Return a cell's non-empty texts. Only an answer may be a list of several."""
+    if isinstance(value, numbers.Typed):
+        return [value]
     values = value if isinstance(value, list) and role == "answer" else [value]
     if any(isinstance(one, list | dict) for one in values):
         raise ValueError(f"the {role} is not a text or a number. Make it one.")
     texts = (json.dumps(one) if isinstance(one, bool) else str(one or "") for one in values)
     is_prose = role in ("question", "answer")  # a path keeps its own bytes
-    plain = (storable(unicodedata.normalize("NFC", t) if is_prose else t).strip() for t in texts)
+    plain = (storable(_as_typed(text) if is_prose else text).strip() for text in texts)
     return list(filter(None, plain))
+
+
+def _as_typed(text: str) -> str:
+    """Undo what pasting does. A no-break space among ordinary ones may be meant, so it stays."""
+    return unicodedata.normalize("NFC", text if " " in text else text.replace("\xa0", " "))

@@ -1,4 +1,4 @@
-"""Reading the rows of a CSV, TSV or JSONL file, as people and spreadsheets save them."""
+"""Reading the rows of a CSV, TSV, JSONL or xlsx file, as people and spreadsheets save them."""
 
 import csv
 import json
@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mullover.core.errors import ConfigError
+from mullover.evaluation import workbooks
+from mullover.evaluation.numbers import Typed
 from mullover.workspace.documents import read_lines
 
 MAX_BYTES = 1024**3
@@ -19,7 +21,7 @@ _LONGEST_CELL = 2**24
 _LONGEST_OBJECT = 2000  # lines, at each of which it is parsed anew
 _FENCE = re.compile(r"```\w*\s*")
 _BETWEEN_OBJECTS = re.compile(r"(?:[\s\ufeff,\[\]]|(?://|#|```).*)*")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".parquet")
+_OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".parquet")
 
 
 class TableRow(NamedTuple):
@@ -28,12 +30,22 @@ class TableRow(NamedTuple):
     values: Sequence[object]
     separator: str = ""
     """The table's separator, or empty for JSON."""
+    sheet: str | None = None
+
+    @property
+    def place(self) -> str:
+        return f"sheet {self.sheet!r}, row {self.line}" if self.sheet else f"line {self.line}"
 
 
-def records(path: Path, score: Callable[[Sequence[str]], int]) -> Iterator[TableRow]:
+HeaderScore = Callable[[Sequence[str]], int]
+
+
+def records(path: Path, score: HeaderScore) -> Iterator[TableRow]:
     """Stream the rows. The header is the first line with the highest `score`, by any separator."""
-    if path.suffix.lower() in _WORKBOOKS:
-        raise ConfigError(f"{path} is not a text file. Save it as CSV, in UTF-8.")
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise ConfigError(f"{path} is not a text file. Save it as xlsx, or as CSV in UTF-8.")
+    if path.suffix.lower() in workbooks.SUFFIXES:
+        return _sheet_rows(path, score)
     head = list(islice(read_lines(path, max_bytes=MAX_BYTES), _HEADER_WITHIN))
     lines = read_lines(path, max_bytes=MAX_BYTES)
     text = "".join(head)
@@ -50,10 +62,34 @@ def records(path: Path, score: Callable[[Sequence[str]], int]) -> Iterator[Table
     ]
     if not text.strip():
         return iter(())
-    header = max(headers, key=lambda h: (score(h.names), -h.line * bool(score(h.names))))
-    if not score(header.names):  # so that the message names the likeliest columns
-        header = max(headers, key=lambda h: (any(h.names), -h.line, len(h.names)))
+    header = _best(headers, score)
     return _rows(path, islice(lines, header.line, None), header)
+
+
+def _best(headers: Sequence[TableRow], score: HeaderScore) -> TableRow:
+    header = max(headers, key=lambda h: (score(h.names), -h.line))
+    if score(header.names):
+        return header
+    # So that the message names the likeliest columns.
+    return max(headers, key=lambda h: (any(h.names), -h.line, len(h.names)))
+
+
+def _sheet_rows(path: Path, score: HeaderScore) -> Iterator[TableRow]:
+    """Yield the rows of every sheet with the best kind of header. The others hold notes."""
+    tables = []
+    for sheet, rows in workbooks.sheets(path).items():
+        headers = [
+            TableRow(number, tuple(map(_trimmed, row)), (), "\t", sheet)
+            for number, row in enumerate(rows[:_HEADER_WITHIN], 1)
+        ]
+        if headers:
+            tables.append((_best(headers, score), rows))
+    highest = max((score(header.names) for header, _ in tables), default=0)
+    for header, rows in tables:
+        if score(header.names) == highest:
+            for number, row in enumerate(rows[header.line :], header.line + 1):
+                if _is_data(cells := tuple(map(_trimmed, row)), header):
+                    yield header._replace(line=number, values=cells)
 
 
 def _rows(path: Path, lines: Iterator[str], header: TableRow) -> Iterator[TableRow]:
@@ -61,9 +97,7 @@ def _rows(path: Path, lines: Iterator[str], header: TableRow) -> Iterator[TableR
     line, width = header.line + 1, len(header.names)
     try:
         for row in reader:
-            cells = tuple(map(_trimmed, row))
-            is_note = not any(cells[1:]) and cells and _is_note(cells[0], width)
-            if any(cells) and not is_note and cells != header.names:  # as in files joined by cat
+            if _is_data(cells := tuple(map(_trimmed, row)), header):
                 if any(cells[width:]):
                     raise ConfigError(
                         f"{path}, line {line}: there are more cells than the header's {width}. "
@@ -83,11 +117,15 @@ def _rows(path: Path, lines: Iterator[str], header: TableRow) -> Iterator[TableR
 
 
 def _trimmed(cell: str) -> str:
-    return cell.strip().strip("\ufeff\u200b\x1a")
+    return cell if isinstance(cell, Typed) else cell.strip().strip("\ufeff\u200b\x1a")
 
 
-def _is_note(cell: str, width: int) -> bool:
-    return bool(_FENCE.fullmatch(cell)) or (width > 1 and cell.startswith("#"))
+def _is_data(cells: tuple[str, ...], header: TableRow) -> bool:
+    """Whether a row is not blank, a note, or the header again, as in files joined by cat."""
+    margin = next((n for n, name in enumerate(header.names) if name), 0)
+    first, *others = cells[margin:] or ("",)
+    is_note = _FENCE.fullmatch(first) or (len(header.names) > 1 and first.startswith("#"))
+    return any(cells) and not (is_note and not any(others)) and cells != header.names
 
 
 def _objects(path: Path, lines: Iterator[str]) -> Iterator[TableRow]:
