@@ -9,7 +9,8 @@ import pytest
 import mullover
 from mullover.core.errors import ConfigError
 from mullover.repair.old_commits import OldCommits
-from mullover.report import plain
+from mullover.report import terminal
+from mullover.report.findings import Findings
 from tests.support.bugs import FILES, FIX, FIXED, repair, strong
 from tests.support.projects import contents, git, repository, write
 from tests.support.scripted import calls, prompt
@@ -73,7 +74,8 @@ async def test_the_culprit_among_200_commits_is_found_past_those_that_do_not_run
     assert culprit["commit"] == git(root, "rev-parse", "HEAD~63").strip()
     assert (culprit["author"], culprit["date"], culprit["untested"]) == ("Tester", "1970-01-01", [])
     assert culprit["steps"] <= 8
-    assert f"The failure began with {culprit['commit'][:10]}" in plain.answer(result)
+    report = terminal.report(Findings(result)).plain
+    assert f"The failure began with {culprit['commit'][:10]}" in report
     assert culprit["skipped"] >= 2
     assert "Change 137\n\nWhy 137." in prompt(model.requests[0])
     assert "-    return cents // 5\n+    return cents // 4" in prompt(model.requests[0])

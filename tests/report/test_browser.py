@@ -49,7 +49,7 @@ def test_a_debug_run_leads_with_its_patch_and_tells_why_the_first_one_lost(repor
     expect(page.locator(".card.verified")).to_have_attribute("aria-selected", "true")
     expect(page.locator(".card.refuted.on-path")).to_have_count(0)
 
-    page.click("#answer .link")
+    page.click(".runner-up")
     detail = page.locator("#detail")
     expect(detail.locator("h3")).to_contain_text("refuted")
     expect(detail.locator(".added")).to_have_text("+    return cents // 3")

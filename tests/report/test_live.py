@@ -104,10 +104,10 @@ def test_a_failure_gives_the_cursor_back_before_it_is_told(in_a_terminal):
     assert "mullover resume" in after
 
 
-def test_the_ending_leads_with_the_patch_and_closes_with_what_to_type(tmp_path):
+def test_the_ending_leads_with_the_verdict_and_closes_with_what_to_type(tmp_path):
     result = run("replay", sample_runs.debug(tmp_path / "project").run_id)
-    assert re.search("## Patch.*## Evidence.*Verified", result.out, re.S)
+    assert re.search("^Verified.*## Patch.*## Evidence", result.out, re.S)
     assert re.search(
-        r"Runners-up:\n  1 solution \(refuted, 0.10\): .*Spent: .*mullover apply", result.err, re.S
+        r"Runners-up:\n  Another solution, rejected .*Spent: .*mullover apply", result.err, re.S
     )
     assert "\x1b" not in result.out + result.err

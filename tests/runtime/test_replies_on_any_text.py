@@ -37,7 +37,8 @@ READERS = {
     "value": (arithmetic.evaluate, lambda read: read is None or isinstance(read, Fraction)),
     "numbers": (arithmetic.numbers, lambda read: not any("," in number for number in read)),
     "votes": (lambda t: arithmetic.grouped([t, t]), lambda read: len(read) == 1),
-    "blocks": (lambda t: list(prose.blocks(t)), lambda read: all(b.kind for b in read)),
+    "blocks": (prose.blocks, lambda read: all(block.type for block in read)),
+    "spans": (lambda t: list(prose.spans(t)), lambda read: read[-1].kind == "text"),
     "printable": (text.printable, lambda read: "\x1b" not in read),
     "colour": (text.without_colour, lambda read: "\r" not in read),
 }

@@ -13,6 +13,8 @@ from mullover.core.event import Event
 from mullover.core.result import Failure, Result
 from mullover.core.text import printable
 from mullover.report import plain, terminal
+from mullover.report.findings import Findings
+from mullover.report.next_steps import next_steps
 from mullover.report.tracebacks import record_failure
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 ANSWERED, UNANSWERED, WRONG_USAGE, FAILED, INTERRUPTED = 0, 1, 2, 3, 130
 _BY_KIND = {"conflict": UNANSWERED, "config": WRONG_USAGE, "store": WRONG_USAGE}
+_ON_STDERR = ("warnings", "cost", "next")
 
 
 def status_of(failure: Failure) -> int:
@@ -62,23 +65,24 @@ class Output:
         for warning in result.warnings:
             self.warn(warning)
         # Before any printing, so that a crash in them cannot lead to a second JSON object.
-        cost, step = plain.cost(result.usage), result.run_id and plain.next_step(result)
+        findings = Findings(result)
+        cost, steps = plain.cost(result.usage), next_steps(findings)
         if self.json:
             print(result.to_json())
-        elif text := terminal.answer(result):
+        elif text := terminal.report(findings, leave_out=_ON_STDERR):
             self.note("")
             if self.quiet:
                 print(text.plain, flush=True)
             else:
                 write(sys.stdout, text)
-            if others := plain.runners_up(result):
+            if others := plain.runners_up(findings.tree):
                 self.note(f"\n{others}")
-        if result.usage.calls or not result.error:
+        if result.usage.calls or not (result.error or findings.is_review):
             self.note(f"\nSpent: {cost}")
-        if step:
-            self.note(step)
-        unsolved = result.verification == "failed" or result.details.get("unsolved")
-        return ANSWERED if result.answer and not unsolved else UNANSWERED
+        for step in steps:
+            self.note(str(step))
+        is_doubted = result.doubts and result.details.get("strict")
+        return UNANSWERED if not result.answer or findings.is_rejected or is_doubted else ANSWERED
 
     def error(self, error: Exception, so_far: Result | None = None) -> int:
         """Report any error without a traceback, and return the exit status."""

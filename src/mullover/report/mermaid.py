@@ -10,6 +10,7 @@ _MAX_THOUGHTS = 150
 _STANCES = {"supports": "|supported by|", "refutes": "|refuted by|", None: ""}
 _STYLES = {
     "verified": "stroke:#1a7f37,stroke-width:4px",
+    "doubted": "stroke:#9a6700,stroke-width:4px",
     "chosen": "stroke:#0969da,stroke-width:3px",
     "refuted": "stroke:#cf222e",
     "pruned": "stroke:#8c959f,stroke-dasharray:4",
@@ -26,7 +27,7 @@ def flowchart(tree: ThoughtTree) -> str:
         parent = tree.parent_of[thought.id]
         facts = f"{thought.id} {thought.kind} {plain.score(thought.score)}"
         facts, style = (f"{facts} {state}", f":::{state}") if state in _STYLES else (facts, "")
-        nodes.append(f'{name}["{_label(facts)}<br>{_label(thought.text)}"]{style}')
+        nodes.append(f'{name}["{_label(facts)}<br>{_label(plain.caption(thought))}"]{style}')
         if parent in names:
             arrow = "==>" if thought.id in tree.path else "-->"
             edges.append(f"{names[parent]} {arrow}{_STANCES[tree.stance(thought)]} {name}")

@@ -1,6 +1,8 @@
 """Results and events as plain text, with terminal control characters escaped."""
 
+import re
 from collections.abc import Iterator
+from decimal import Decimal
 from textwrap import indent
 
 from mullover.core.budget import ModelUsage
@@ -8,22 +10,19 @@ from mullover.core.check import CheckRun
 from mullover.core.event import Event
 from mullover.core.result import Result
 from mullover.core.text import count, headline, printable
-from mullover.core.thought import Assessment, Evidence, Thought
+from mullover.core.thought import Assessment, Evidence, Thought, verdict_of
+from mullover.report.answers import FILLER
+from mullover.report.findings import with_broken
 from mullover.report.run_view import RunView, checks_of, completeness_of
 from mullover.report.thought_tree import ThoughtTree
 
-
-def answer(result: Result) -> str:
-    """Format the answer, the patch, the evidence and the check's results."""
-    sections = [result.answer or "", culprit(result)]
-    if result.patch:
-        sections.append(f"## Patch\n\n{result.patch.rstrip()}")
-    if result.evidence:
-        sections.append("## Evidence\n\n" + "\n".join(map(evidence, result.evidence)))
-    if result.patch or (result.verification != "unchecked" and result.checks):
-        runs = (f"  {when:<8}{check_run(run)}" for when, run in named_checks(result))
-        sections.append("\n".join([_verification(result), *runs]))
-    return printable("\n\n".join(filter(None, sections)))
+_FATES = {
+    "verified": "which also passed",
+    "doubted": "which passed with doubts",
+    "refuted": "rejected",
+    "pruned": "passed over",
+}
+_CHANGED_FILE = re.compile(r'^diff --git .* "?b/(.+?)"?\r?$', re.M)
 
 
 def culprit(result: Result) -> str:
@@ -35,44 +34,41 @@ def culprit(result: Result) -> str:
     return f"The failure began with {found['commit'][:10]}: {one_line(found['message'], 72)}"
 
 
+def text_of(thought: Thought) -> str:
+    """Return a thought's text or, for a patch that came with none, the lines that it changes."""
+    filler = FILLER.fullmatch(thought.text)
+    return f"at {filler['places']}" if filler and thought.snapshot else thought.text
+
+
 def caption(thought: Thought) -> str:
     """Return a thought's text or, for a tool call, the tool and what it acts on."""
-    arguments = thought.data.get("arguments")
-    if not (thought.action and isinstance(arguments, dict)):
-        return thought.text
-    subject = arguments.get("path") or next(iter(arguments.values()), "")
-    return f"{thought.action} {subject}{' (failed)' * bool(thought.data.get('failed'))}"
+    if not (thought.action and isinstance(thought.data.get("arguments"), dict)):
+        return text_of(thought)
+    return f"{thought.action} {subject(thought)}{' (failed)' * bool(thought.data.get('failed'))}"
 
 
-def runners_up(result: Result) -> str | None:
-    tree = ThoughtTree.of(result)
-    lines = [f"  {runner_up(tree, other, 42)}" for other in tree.runners_up()]
+def subject(call: Thought) -> str:
+    """Return what a tool call acts on: a file, a command, or the text that it looks for."""
+    if not isinstance(arguments := call.data["arguments"], dict):
+        return str(arguments)
+    values = [str(value) for name, value in arguments.items() if value and name != "path"]
+    path = str(arguments.get("path") or "")
+    if call.action == "grep" and values and path:
+        return f"{values[0]} in {path}"
+    return path or next(iter(values), "")
+
+
+def runners_up(tree: ThoughtTree) -> str | None:
+    lines = [f"  {runner_up(tree, other, 70)}" for other in tree.runners_up()]
     return "\n".join(["Runners-up:", *lines]) if lines else None
 
 
 def runner_up(tree: ThoughtTree, other: Thought, limit: int) -> str:
     """Format a runner-up, with the check's reason for rejecting it or else its text."""
-    facts = filter(None, [tree.states[other.id], score(other.score)])
-    about = other.data.get("verdict", {}).get("reason") or other.text
-    return f"{other.id} {one_line(other.kind, 20)} ({', '.join(facts)}): {one_line(about, limit)}"
-
-
-def status_line(view: RunView) -> str:
-    """Say how the run ended, and whether its answer was verified."""
-    result, status = view.result, view.summary.status
-    stops = {
-        "running": "This run is still running.",
-        "killed": "This run was killed.",
-        "cancelled": "This run was interrupted.",
-        "budget": "The budget ran out.",
-        "deadline": "The time ran out.",
-        "error": f"This run failed. {result.error and result.error.message}",
-    }
-    nothing = "There is no answer yet." if status == "running" else "There is no answer."
-    verdict = _verification(result) if result.answer else nothing
-    if result.answer and result.verification == "unchecked" and not result.patch:
-        verdict = "Unchecked: no code has tested this answer."
-    return f"{stops.get(status, '')} {verdict}".strip()
+    fate, verdict = _FATES.get(tree.states[other.id], "still open"), verdict_of(other)
+    about = with_broken(verdict.reason, verdict) if verdict else text_of(other)
+    kind = one_line(other.kind, 20)
+    return f"Another {kind}, {fate} (thought {other.id}): {one_line(about, limit)}"
 
 
 def thought(view: RunView, one: Thought) -> str:
@@ -89,7 +85,7 @@ def thought(view: RunView, one: Thought) -> str:
     }
     sections = [
         (f"Thought {one.id}", "\n".join(f"{name}: {fact}" for name, fact in facts.items() if fact)),
-        ("Text", one.text),
+        ("Text", text_of(one)),
         ("Assessments", "\n".join(assessment(a) for a in view.assessments if a.thought == one.id)),
         ("Patch", view.change(one)),
         ("Evidence", "\n".join(map(evidence, one.evidence))),
@@ -112,10 +108,14 @@ def assessment(one: Assessment) -> str:
 def diff_lines(patch: str) -> Iterator[tuple[str, str]]:
     """Each line with its kind: `file`, `hunk`, `added`, `removed` or `same`."""
     in_header = False
-    for line in patch.rstrip().split("\n"):
+    for line in patch.removesuffix("\n").split("\n"):
         in_header = line.startswith("diff ") or (in_header and not line.startswith("@@"))
         kind = {"@": "hunk", "+": "added", "-": "removed"}.get(line[:1], "same")
         yield "file" if in_header else kind, line
+
+
+def changed_files(patch: str) -> list[str]:
+    return _CHANGED_FILE.findall(patch)
 
 
 def evidence(item: Evidence) -> str:
@@ -123,29 +123,6 @@ def evidence(item: Evidence) -> str:
         return f"{item.source}: {item.text}"
     label = f"$ {item.source}" if item.kind == "probe" else f"A model's test, {item.source}:"
     return f"{label}\n{indent(item.text.rstrip(), '    ')}"
-
-
-def _verification(result: Result) -> str:
-    reason = result.details.get("verdict")
-    if result.verification == "unchecked":
-        line = "Unchecked: no --check was given."
-        line += f" {reason[0].upper()}{reason[1:]}." if reason else ""
-    elif result.verification == "verified":
-        line = f"Verified: {reason}."
-    else:
-        line = f"Not verified: {reason or 'no patch came as far as the check'}."
-    if sizes := result.details.get("refactoring"):
-        changes = (
-            f"{name} {was} to {sizes['after'][name]}" for name, was in sizes["before"].items()
-        )
-        line += f" In the files changed: {', '.join(changes)}."
-    return line
-
-
-def named_checks(result: Result) -> list[tuple[str, CheckRun]]:
-    has_suite = {"suite", "reproduction"} <= result.details.keys()
-    names = ("before", "after", *["suite"] * has_suite, "confirm")
-    return list(zip(names, result.checks, strict=False))
 
 
 def check_run(run: CheckRun) -> str:
@@ -164,11 +141,19 @@ def cost(usage: ModelUsage) -> str:
     reasoning = f" ({usage.reasoning_tokens:,} reasoning)" if usage.reasoning_tokens else ""
     tokens = f"{usage.input_tokens:,} tokens in{cached} and {usage.output_tokens:,} out{reasoning}"
     tokens += " (estimated)" * usage.estimated
-    return f"{count(usage.calls, 'call')}, {tokens}, {dollars(usage.cost_usd)}"
+    return f"{count(usage.calls, 'call')}, {tokens}, {cents(usage.cost_usd)}"
 
 
 def dollars(amount: float | None, unknown: str = "cost unknown") -> str:
-    return unknown if amount is None else f"${amount:.4g}"
+    """Format an amount to four digits, for comparing costs that may all be below a cent."""
+    return unknown if amount is None else f"${Decimal(f'{amount:.4g}'):f}"
+
+
+def cents(amount: float | None, unknown: str = "cost unknown") -> str:
+    """Format an amount to the cent."""
+    if not amount:
+        return dollars(amount, unknown)
+    return "<$0.01" if amount < 0.01 else f"${amount:,.2f}"
 
 
 def score(value: float | None) -> str:
@@ -181,24 +166,6 @@ def clock(seconds: float) -> str:
 
 def one_line(text: str, limit: int) -> str:
     return printable(headline(text, limit))
-
-
-def next_step(result: Result) -> str | None:
-    run = result.run_id
-    if result.verification == "verified":
-        return f"To apply the patch: mullover apply {run}"
-    if result.stop_reason in ("budget", "deadline"):
-        return f"This is the best so far. To go on: mullover resume {run}, with a higher limit"
-    is_transient = result.error and result.error.kind in ("provider", "store", "internal")
-    if result.stop_reason == "cancelled" or is_transient:
-        return f"To go on: mullover resume {run}"
-    if result.technique == "repair" and result.stop_reason == "finished" and not result.patch:
-        return f'To go on with a hint: mullover resume {run} --hint "..."'
-    if result.patch:
-        return f"To apply the patch all the same: mullover apply --force {run}"
-    if result.stop_reason == "finished" and result.answer is None:
-        return "No answer was found. Try a stronger model, or another --seed."
-    return f"To see the reasoning: mullover show {run}" if len(result.thoughts) > 1 else None
 
 
 def event(event: Event) -> str | None:

@@ -1,30 +1,40 @@
-"""Splitting an answer into headings, code blocks and plain text."""
+"""A model's Markdown, of which only a safe part counts as markup.
+
+Headings, lists, quotes, tables, code and `**bold**` are kept. HTML, links, images and all other
+emphasis stay text, since `__init__`, `*args` and `x**2 + y**2` mean what they say.
+"""
 
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-_STRUCTURE = re.compile(
-    r"^#{1,6} +(?P<heading>.+)$|^(?P<fence>`{3,})\w*\n(?P<code>(?s:.*?))(?:^(?P=fence)$|\Z)",
-    re.M,
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from mullover.core.text import printable
+
+_BLOCKS = MarkdownIt("zero").enable(["heading", "list", "blockquote", "table", "fence", "code"])
+_INLINE = re.compile(
+    r"(?<!`)(?P<ticks>`{1,2})(?!`)(?P<code>.{1,500}?)(?<!`)(?P=ticks)(?!`)"
+    r"|(?<![^\s(\"'])\*\*(?P<bold>[^\s*].{0,500}?)(?<![\s*(])\*\*(?![\w*(])"
 )
 
 
-class Block(NamedTuple):
-    kind: Literal["heading", "code", "words"]
+class Span(NamedTuple):
+    kind: Literal["text", "code", "bold"]
     text: str
+    """Bold text may have spans of its own."""
 
 
-def blocks(text: str) -> Iterator[Block]:
+def blocks(text: str) -> list[SyntaxTreeNode]:
+    """Parse the blocks. The text of each is the `content` of a node of type `inline`."""
+    return SyntaxTreeNode(_BLOCKS.parse(printable(text))).children
+
+
+def spans(text: str) -> Iterator[Span]:
     end = 0
-    for match in _STRUCTURE.finditer(text):
-        yield from _words(text[end : match.start()])
-        heading, code = match.group("heading", "code")
-        yield Block("heading", heading) if heading else Block("code", code.rstrip())
+    for match in _INLINE.finditer(text):
+        yield Span("text", text[end : match.start()])
+        yield Span("code", match["code"]) if match["code"] else Span("bold", match["bold"])
         end = match.end()
-    yield from _words(text[end:])
-
-
-def _words(text: str) -> Iterator[Block]:
-    if text.strip():
-        yield Block("words", text.strip("\n"))
+    yield Span("text", text[end:])

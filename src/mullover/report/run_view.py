@@ -14,7 +14,9 @@ from mullover.core.errors import ConfigError, suggest
 from mullover.core.frozen import Frozen
 from mullover.core.model import ToolCall
 from mullover.core.result import Result
+from mullover.core.text import count
 from mullover.core.thought import Assessment, Thought
+from mullover.report.findings import Findings
 from mullover.report.thought_tree import ThoughtTree
 from mullover.runtime.journal import Attempt, Journal, Role
 
@@ -33,9 +35,13 @@ class RunSummary(Frozen):
     verification: str | None = None
     calls: int | None = None
     cost_usd: float | None = None
+    doubts: int = 0
 
     @property
     def outcome(self) -> str:
+        if self.doubts:
+            passed = "verified" if self.verification == "verified" else "unchecked"
+            return f"{passed}, {count(self.doubts, 'doubt')}"
         if self.verification == "verified":
             return "verified"
         failed = (self.status, self.verification) == ("finished", "failed")
@@ -104,8 +110,12 @@ class RunView:
     """Returns the diff from the captured code to a given snapshot."""
 
     @cached_property
+    def findings(self) -> Findings:
+        return Findings(self.result, self.summary.status)
+
+    @property
     def tree(self) -> ThoughtTree:
-        return ThoughtTree.of(self.result, running=self.summary.status == "running")
+        return self.findings.tree
 
     def thought(self, key: str) -> Thought:
         if key not in self.tree.thoughts:

@@ -1,26 +1,37 @@
-"""Trees and tables for a terminal. Untrusted text is wrapped in `Text`, so it is never markup."""
+"""A run in a terminal. Untrusted text is wrapped in `Text`, so it is never markup."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from textwrap import indent
 
 from rich.cells import cell_len
 from rich.text import Text
 
 from mullover.core.budget import Budget, ModelUsage
-from mullover.core.result import Result
+from mullover.core.check import Doubt
 from mullover.core.text import count, printable
 from mullover.core.thought import Thought
 from mullover.report import plain
+from mullover.report.attempts import conversations
+from mullover.report.findings import Findings, Tone
 from mullover.report.run_view import RunSummary, RunView
+from mullover.report.sections import Block, Check, Code, Items, Patch, Prose, Sentence, sections
 from mullover.report.thought_tree import State, ThoughtTree
 
 _STATE_STYLES: dict[State, tuple[str, str]] = {
     "running": ("»", "bold yellow"),
     "verified": ("✓", "bold green"),
+    "doubted": ("?", "bold yellow"),
     "refuted": ("✗", "red"),
     "chosen": ("●", "cyan"),
     "pruned": ("·", "dim"),
     "open": ("○", ""),
+}
+_TONES: dict[Tone, str] = {
+    "verified": "bold green",
+    "doubted": "bold yellow",
+    "failed": "bold red",
+    "unchecked": "bold",
 }
 _DEEPEST_GUIDE = 16
 _WIDEST_MODEL = 14
@@ -60,7 +71,7 @@ def draw_tree(
 def state_counts(tree: ThoughtTree, shown: int | None = None) -> Text:
     total, states = len(tree.thoughts), Counter(tree.states.values())
     parts = [Text(count(total, "thought"))]
-    for state in ("running", "verified", "refuted", "pruned"):
+    for state in ("running", "verified", "doubted", "refuted", "pruned"):
         if states[state]:
             parts.append(Text(f"{states[state]:,} {state}", _STATE_STYLES[state][1]))
     if shown is not None and shown < total:
@@ -89,10 +100,13 @@ def spending(usage: ModelUsage, budget: Budget, seconds: float) -> Text:
 
 
 def run(view: RunView, width: int) -> Iterator[Text]:
-    summary = view.summary
+    summary = view.summary.model_copy(update={"doubts": len(view.result.doubts)})
     about = f"Run {summary.run_id}: {summary.task} by {summary.technique}, {summary.outcome}"
     yield Text(printable(about), "bold")
     yield Text()
+    if view.findings.is_about_code:
+        yield from (report(view.findings), Text())
+        yield from _attempts(view.tree, width)
     yield from draw_tree(view.tree, width)
     yield Text()
     yield state_counts(view.tree)
@@ -103,25 +117,58 @@ def thought(view: RunView, one: Thought) -> Text:
     return _highlighted(plain.thought(view, one), view.change(one))
 
 
-def answer(result: Result) -> Text:
-    text = _highlighted(plain.answer(result), result.patch or "")
-    if result.verification != "unchecked":
-        text.highlight_regex(r"(?m)^Verified:", "bold green")
-        text.highlight_regex(r"(?m)^Not verified:", "bold red")
-    return text
+def report(findings: Findings, leave_out: Collection[str] = ()) -> Text:
+    """Draw the report. An answer that is no patch has no verdict, so that it can be piped."""
+    parts = []
+    if findings.is_about_code:
+        parts.append(Text(printable(findings.verdict), _TONES[findings.tone]))
+    for section in sections(findings):
+        if section.name not in leave_out:
+            heading = f"## {section.title}\n\n" if section.title else ""
+            gap = "\n" if section.name in ("evidence", "next") else "\n\n"
+            words = printable(heading + gap.join(map(_block, section.blocks)))
+            patch = findings.result.patch if section.name == "patch" else None
+            parts.append(_highlighted(words, patch or ""))
+    return Text("\n\n").join(parts)
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Sentence() | Prose() | Code() | Check():
+            return block.text
+        case Patch(text):
+            return text.removesuffix("\n")
+        case Doubt():
+            # Indented, so that `git apply` never takes these lines for the patch.
+            evidence = indent(block.evidence.strip("\n"), "    ")
+            return f"{block.text} ({block.kind})\n{evidence}".rstrip()
+        case Items(lead, items, are_names, left_out):
+            mark = "  " * bool(lead) + "- " * (not are_names)
+            lines = [*items, *[f"and {left_out:,} more"] * bool(left_out)]
+            return "\n".join(filter(None, [lead, *(mark + line for line in lines)]))
+    return str(block)
+
+
+def _attempts(tree: ThoughtTree, width: int) -> Iterator[Text]:
+    for attempt in conversations(tree):
+        yield Text(printable(attempt.title), "bold")
+        for turn in attempt.turns:
+            verb = _fitted(Text(f"  {plain.one_line(turn.verb, 20)}", "dim"), 15)
+            yield verb + Text(plain.one_line(turn.text, max(width - 15, 20)))
+        yield Text()
 
 
 def listing(runs: Sequence[RunSummary], width: int) -> Iterator[Text]:
     table = [("RUN", "TASK", "OUTCOME", "COST", "PROBLEM")]
     for one in runs:
-        cost = "" if one.calls is None else plain.dollars(one.cost_usd, unknown="?")
+        cost = "" if one.calls is None else plain.cents(one.cost_usd, unknown="?")
         task, problem = plain.one_line(one.task or "", 16), plain.one_line(one.problem or "", width)
         table.append((printable(one.run_id), task, one.outcome, cost, problem))
     widths = [max(cell_len(row[column]) for row in table) + 2 for column in range(4)]
     styles = {"verified": "green", "not verified": "red", "error": "red", "running": "yellow"}
     for row in table:
         cells = [Text(cell, "bold" if row is table[0] else "") for cell in row]
-        cells[2].stylize(styles.get(row[2], ""))
+        cells[2].stylize("yellow" if "doubt" in row[2] else styles.get(row[2], ""))
         line = Text().join(map(_fitted, cells, [*widths, max(width - sum(widths), 20)]))
         line.rstrip()
         yield line
@@ -131,7 +178,7 @@ def _highlighted(words: str, patch: str) -> Text:
     """Make headings bold, and colour the patch where it occurs in the text."""
     text = Text(words)
     text.highlight_regex(r"(?m)^#+ .*", "bold")
-    diff = printable(patch.rstrip())
+    diff = printable(patch).rstrip()
     if diff and (place := words.rfind(diff)) >= 0:
         styles = {"added": "green", "removed": "red", "hunk": "cyan", "file": "dim"}
         for kind, line in plain.diff_lines(diff):

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Self
 from mullover.core.result import Result
 from mullover.core.thought import PROBLEM_KINDS, Thought
 
-State = Literal["running", "verified", "refuted", "chosen", "pruned", "open"]
+State = Literal["running", "verified", "doubted", "refuted", "chosen", "pruned", "open"]
 
 
 class Row(NamedTuple):
@@ -53,7 +53,7 @@ class ThoughtTree:
 
     def runners_up(self, limit: int = 3) -> list[Thought]:
         """Return the best alternatives to the steps on the answer's path."""
-        chosen = {self.thoughts[key].kind for key in self.path}.difference(PROBLEM_KINDS)
+        chosen = {self.thoughts[key].kind for key in self.path} - {*PROBLEM_KINDS, "action"}
         others = [
             thought
             for key, thought in self.thoughts.items()
@@ -65,7 +65,7 @@ class ThoughtTree:
     def most_important(self, limit: int) -> set[str]:
         """Return the ids of the `limit` most important thoughts, with as many ancestors as fit."""
         newest = list(self.thoughts)[::-1]
-        urgent = (key for key in newest if self.states[key] in ("running", "verified"))
+        urgent = (key for key in newest if self.states[key] in ("running", "verified", "doubted"))
         roots = (key for key in self.thoughts if self.parent_of[key] is None)
         others = (thought.id for thought in self.runners_up())
         shown: set[str] = set()
@@ -112,6 +112,8 @@ class ThoughtTree:
         key, verdict = thought.id, thought.data.get("verdict")
         if key in self._busy:
             return "running"
+        if verdict and (verdict.get("audit") or {}).get("doubts"):
+            return "doubted"
         if verdict:
             return "verified" if verdict["verified"] else "refuted"
         if thought.score == 0:

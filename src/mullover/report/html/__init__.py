@@ -10,12 +10,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from mullover.core.text import printable
+from mullover.core.text import printable, storable
 from mullover.core.thought import Thought
-from mullover.report import plain, prose
+from mullover.report import plain
+from mullover.report.attempts import conversations
+from mullover.report.html import prose
 from mullover.report.run_view import RunView, checks_of, completeness_of
+from mullover.report.sections import sections
+from mullover.report.title import title
 
-_SCRIPTS = ("dom.js", "graph.js", "detail.js", "timeline.js", "main.js")
+_SCRIPTS = ("dom.js", "graph.js", "detail.js", "timeline.js", "patch.js", "main.js")
 
 
 def page(view: RunView) -> str:
@@ -27,11 +31,13 @@ def page(view: RunView) -> str:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
+    environment.globals.update(plain=plain, prose=prose.render)
     script, style = "\n".join(map(_source, _SCRIPTS)), _source("page.css")
     return environment.get_template("page.html.j2").render(
         view=view,
-        plain=plain,
-        answer=prose.blocks(printable(view.result.answer or "")),
+        title=title(view.summary.problem or "", view.result),
+        sections=sections(view.findings),
+        attempts=conversations(view.tree),
         data=htmlsafe_json_dumps(_data(view), separators=(",", ":"), ensure_ascii=False),
         script=Markup(script),
         style=Markup(style),
@@ -64,6 +70,8 @@ def _data(view: RunView) -> dict[str, Any]:
         "texts": list(map(printable, texts)),
         "winner": next(iter(view.tree.path), None),
         "seconds": view.seconds,
+        "id": view.summary.run_id,
+        "patch": base64.b64encode(storable(view.result.patch or "").encode()).decode(),
     }
 
 
@@ -77,7 +85,7 @@ def _thought(view: RunView, thought: Thought, assessments: list[str]) -> dict[st
         "stance": tree.stance(thought),
         "state": tree.states[thought.id],
         "chosen": thought.id in tree.path,
-        "text": printable(thought.text),
+        "text": printable(plain.text_of(thought)),
         "model": printable(thought.model or ""),
         "score": plain.score(thought.score),
         "action": printable(thought.action or ""),

@@ -49,8 +49,10 @@ class Graph {
   search(words) {
     const sought = words.trim().toLowerCase();
     const found = [...this.nodes.values()].filter((node) => {
-      const { id, role, state, model, action, text, assessments } = node;
-      node.haystack ??= [id, role, state, model, action, text, assessments].join(" ").toLowerCase();
+      const { id, role, state, model, action, text, assessments, evidence, checks, diff } = node;
+      const lines = diff?.map(([, line]) => line);
+      const parts = [id, role, state, model, action, text, assessments, evidence, checks, lines];
+      node.haystack ??= parts.flat(2).join("\n").toLowerCase();
       return sought && node.haystack.includes(sought);
     });
     this.matches = sought ? new Set(found) : null;

@@ -4,9 +4,14 @@ const graph = new Graph(run.thoughts, (node) => {
   byId("detail").replaceChildren(...thoughtDetails(node, run.calls, run.texts));
   byId("detail").scrollTop = 0;
 });
-const verified = run.thoughts.findLast((thought) => thought.chosen && thought.state === "verified");
+const passed = ["verified", "doubted"];
+const verified = run.thoughts.findLast((thought) => thought.chosen && passed.includes(thought.state));
 graph.select(graph.nodes.get(verified?.id ?? run.winner) ?? graph.roots[0]);
 if (run.calls.length) drawTimeline(run);
+if (run.patch) {
+  offerPatch(run.patch, run.id);
+  bringPatchIntoView();
+}
 
 let found = [];
 function goToMatch(number) {
@@ -14,6 +19,10 @@ function goToMatch(number) {
   const place = found.length ? `${number + 1} of ${found.length}` : "No match";
   byId("found").value = asked ? place : counted(all, "thought");
   graph.select(found[number]);
+  if (!found[number]) return;
+  for (const check of byId("detail").querySelectorAll(":scope > details")) {
+    check.open = check.textContent.toLowerCase().includes(asked.toLowerCase());
+  }
 }
 goToMatch(0);
 

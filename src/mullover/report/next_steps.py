@@ -1,0 +1,60 @@
+"""What to do after a run, as commands to type."""
+
+from typing import NamedTuple
+
+from mullover.report.findings import Findings
+
+_TRANSIENT = ("provider", "store", "internal")
+
+
+class NextStep(NamedTuple):
+    text: str
+    command: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text}: {self.command}" if self.command else self.text
+
+
+def next_steps(findings: Findings) -> list[NextStep]:
+    if not findings.result.run_id or findings.status == "running":
+        return []
+    return _after_review(findings) if findings.is_review else _after_run(findings)
+
+
+def _after_review(findings: Findings) -> list[NextStep]:
+    result = findings.result
+    if result.doubts:
+        return [
+            NextStep("Read the doubts. Where one holds, correct the patch and verify it again.")
+        ]
+    if result.stop_reason != "finished":
+        return [NextStep("The review did not finish. Verify the patch again.")]
+    return [] if findings.passes else [NextStep("Correct the patch, and verify it again.")]
+
+
+def _after_run(findings: Findings) -> list[NextStep]:
+    result = findings.result
+    run, stop = result.run_id, result.stop_reason
+    resume = f"mullover resume {run}"
+    hint = [NextStep("To go on with a hint", f'{resume} --hint "..."')] * findings.takes_hint
+    force = " --force" * (result.verification != "verified")
+    anyway = NextStep("To apply the patch all the same", f"mullover apply{force} {run}")
+
+    if result.doubts:
+        return [NextStep("Read the doubts before you apply the patch."), *hint, anyway]
+    if result.verification == "verified":
+        return [NextStep("To apply the patch", f"mullover apply {run}")]
+    if stop in ("budget", "deadline"):
+        limit = "--max-time" if stop == "deadline" else "--max-calls, --max-tokens or --max-cost"
+        best = "This is the best so far. " * bool(result.answer)
+        return [NextStep(f"{best}To go on, add a higher {limit} to", resume)]
+    if stop == "cancelled" or (result.error and result.error.kind in _TRANSIENT):
+        return [NextStep("To go on", resume)]
+    if result.error:
+        return [NextStep("Correct what the error names, and give the command again.")]
+    retry = hint or [NextStep("Try a stronger model, or another --seed.")]
+    if result.patch:
+        return [*retry * findings.is_rejected, anyway]
+    if hint or findings.is_rejected or result.answer is None:
+        return retry
+    return [NextStep("To see the reasoning", f"mullover show {run}")] * (len(result.thoughts) > 1)
