@@ -111,6 +111,7 @@ def test_a_lost_call_is_paid_for_but_does_not_make_its_arm_look_expensive(stub, 
     cut, clean = (evaluate(stub, *words, name).json for name in ("cut", "clean"))
     assert cut["arms"][0]["usage"] == clean["arms"][0]["usage"]
     assert cut["usage"]["calls"] == 2
+    assert (cut["usage"]["estimated"], clean["usage"]["estimated"]) == (True, False)
 
 
 def test_a_broken_repository_fails_alone(stub):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.quiz import answers, evaluate, pupil, quiz
 from tests.support.stub_server import ChatStub, Fault, Reply
-from tests.support.terminal import start
+from tests.support.terminal import run, start
 
 FAULTS = [
     Fault(429, retry_after=0.01),
@@ -84,3 +84,5 @@ def test_after_a_kill_only_the_calls_in_flight_are_made_again(how):
         report = evaluate(stub, *words).json
     assert [arm["right"] for arm in report["arms"]] == [5, 8]
     assert len(stub.requests) == report["usage"]["calls"] == 50 + 2
+    assert report["usage"]["estimated"]
+    assert "out (estimated)" in run("eval", "--name", "quiz").err

@@ -57,8 +57,10 @@ async def evaluate(
     problems = islice(ProblemSet(source, columns, mark), flags.pop("first", None))
     budget, jobs, ray = config.take_budget(flags), flags.pop("jobs", None), flags.pop("ray", None)
     axes = {axis: flags.pop(axis, ()) for axis in ("techniques", "models", "efforts", "budgets")}
+    if (grader := flags.pop("grader", None)) is not None and not grader.strip():
+        raise ConfigError("--grader is empty. Name a model, as for -m.")
     bar = Bar(output)
-    session = EvaluationSession(arms(cast(Options, flags), **axes), budget, bar, jobs, ray)
+    session = EvaluationSession(arms(cast(Options, flags), **axes), budget, bar, jobs, ray, grader)
 
     with closing(Store(name or name_for(source), write=True)) as store:
         ended: StopReason = "error"

@@ -50,6 +50,7 @@ class Bar:
         self._usage += outcome.usage
         tokens = self._usage.input_tokens + self._usage.output_tokens
         about = f"{tokens:,} tokens, {plain.dollars(self._usage.cost_usd)}"
+        about += " (estimated)" * self._usage.estimated
         about += f", {self._failed:,} failed" * bool(self._failed)
         if self._live:
             self._live.update(self._task, completed=self._done, description=about)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mullover.core.budget import Budget, Charge, Exhausted
-from mullover.evaluation.store import Store
+from mullover.evaluation.store import ChargedTable, Store
 from mullover.runtime.ledger import Account
 from mullover.runtime.quote import Quote
 
@@ -22,10 +22,11 @@ class SharedBudget:
 
 @dataclass
 class TrialBudget:
-    """One trial's access to the shared budget."""
+    """The access of one trial, or of its grading, to the shared budget."""
 
     shared: SharedBudget
-    trial: int
+    row: int
+    table: ChargedTable = "trials"
     refused: bool = False
 
     async def reserve(self, quote: Quote) -> int:
@@ -33,7 +34,7 @@ class TrialBudget:
         try:
             if not shared.refusal:
                 limit = await shared.account.reserve(quote)
-                shared.store.charge(self.trial, quote.at(limit))
+                self._charge(quote.at(limit))
                 return limit
         except Exhausted as spent:
             shared.refusal = shared.refusal or str(spent)
@@ -43,6 +44,9 @@ class TrialBudget:
     def settle(self, bound: Charge, actual: Charge | None) -> None:
         self.shared.account.settle(bound, actual)
         with self.shared.store.transaction():
-            self.shared.store.charge(self.trial, bound, -1)
+            self._charge(bound, -1)
             if actual:
-                self.shared.store.charge(self.trial, actual)
+                self._charge(actual)
+
+    def _charge(self, charge: Charge, sign: int = 1) -> None:
+        self.shared.store.charge(self.row, charge, sign, self.table)

@@ -1,8 +1,8 @@
-"""Running an evaluation's unfinished trials."""
+"""Running an evaluation's unfinished trials, and the gradings that they need."""
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -13,6 +13,7 @@ from mullover.core.result import Failure
 from mullover.evaluation.arms import Arm
 from mullover.evaluation.budget import SharedBudget, TrialBudget
 from mullover.evaluation.executor import Executor, TrialRunner, WorkerLost
+from mullover.evaluation.grader import Grader
 from mullover.evaluation.outcome import TrialResult, failure_of
 from mullover.evaluation.problems import Problem
 from mullover.evaluation.store import Store, Trial
@@ -21,6 +22,7 @@ from mullover.workspace.worktree import remove
 
 FAILURES_IN_A_ROW = 5
 _TRIES = 4  # a trial on which this many workers die is probably what kills them
+_GRADER = -1  # its failures are counted like an arm's
 _OUTAGES = {"provider": ProviderError, "sandbox": SandboxError}
 
 
@@ -33,6 +35,7 @@ class Driver:
     shared: SharedBudget
     env: Mapping[str, str]
     on_trial: Callable[[TrialResult], None]
+    grader: Grader | None = None
     outage: ProviderError | SandboxError | None = None
     """Set once an arm does nothing but fail, as with a wrong key."""
     _failed: Counter[int] = field(default_factory=Counter)
@@ -42,15 +45,29 @@ class Driver:
 
     async def run(self) -> None:
         try:
-            async with asyncio.TaskGroup() as group:
-                for trial in self.store.trials(only_unfinished=True):
-                    runner = await self.executor.acquire()
-                    if self.shared.refusal or self.outage:
-                        self.executor.release(runner)
-                        break
-                    group.create_task(self._run_trial(trial, runner))
+            if self.grader:  # these answers are paid for, so they come before new ones
+                waiting = (trial for trial in self.store.trials() if trial.awaits_grader)
+                async with asyncio.TaskGroup() as group:
+                    for _ in range(self.grader.concurrency):
+                        group.create_task(self._grade_each(waiting))
+            await self._run_trials()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
+
+    @property
+    def _must_stop(self) -> bool:
+        return bool(self.shared.refusal or self.outage)
+
+    async def _run_trials(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            for trial in self.store.trials(only_unfinished=True):
+                runner = await self.executor.acquire()
+                if self.grader:
+                    await self.grader.caught_up()
+                if self._must_stop:
+                    self.executor.release(runner)
+                    break
+                group.create_task(self._run_trial(trial, runner))
 
     async def _run_trial(self, trial: Trial, runner: TrialRunner) -> None:
         try:
@@ -63,8 +80,19 @@ class Driver:
             return
         budget = TrialBudget(self.shared, trial.id)
         outcome = await self._execute(runner, folder, budget)
-        if not budget.refused:
-            self._finish(trial, outcome)
+        if budget.refused:
+            return
+        self._finish(trial, outcome)
+        if self.grader and outcome.is_right(trial.problem.answers) is None:
+            await self._grade(trial._replace(run=folder.id, outcome=outcome))
+
+    async def _grade_each(self, trials: Iterator[Trial]) -> None:
+        while not self._must_stop and (trial := next(trials, None)):
+            await self._grade(trial)
+
+    async def _grade(self, trial: Trial) -> None:
+        if self.grader and (grade := await self.grader.grade(trial, self.shared)):
+            self._watch_for_outage(_GRADER, grade.error, is_new=trial.grade is None)
 
     async def _folder(self, trial: Trial) -> RunFolder:
         """Return the trial's run if it has been charged and can resume, or else create one."""
@@ -95,12 +123,14 @@ class Driver:
     def _finish(self, trial: Trial, outcome: TrialResult, *, has_run: bool = True) -> None:
         self.store.finish(trial, outcome, has_run=has_run)
         self.on_trial(outcome)
-        error, arm = outcome.error, trial.arm
+        self._watch_for_outage(trial.arm, outcome.error, is_new=trial.outcome is None)
+
+    def _watch_for_outage(self, arm: int, error: Failure | None, *, is_new: bool) -> None:
         if not (error and error.kind in _OUTAGES):
             self._failed[arm] = self._newly_failed[arm] = 0
             return
         self._failed[arm] += 1
-        self._newly_failed[arm] += trial.outcome is None
+        self._newly_failed[arm] += is_new
         if self._newly_failed[arm] >= FAILURES_IN_A_ROW or self._failed[arm] >= self.store.size:
             self.outage = self.outage or _OUTAGES[error.kind](error.message)
 

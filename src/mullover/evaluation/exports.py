@@ -10,7 +10,7 @@ from typing import TextIO
 from mullover.core.text import printable
 from mullover.evaluation.outcome import TrialResult
 from mullover.evaluation.store import Store
-from mullover.evaluation.summary import EvaluationSummary, status
+from mullover.evaluation.summary import EvaluationSummary, graded_by, status
 
 _FORMULA = re.compile(r"\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+(?:\.\d+)?")
@@ -34,8 +34,12 @@ def rows(store: Store) -> Iterator[dict[str, object]]:
             "seconds": outcome.seconds,
             "actions": ", ".join(outcome.actions),
             "think_completeness": outcome.completeness,
-            "error": outcome.error and outcome.error.message,
+            "error": trial.error and trial.error.message,
             "run_id": trial.run,
+            "graded_by": graded_by(trial),
+            "grader": trial.grade and trial.grade.model,
+            "grader_reason": trial.grade and trial.grade.reason,
+            "grader_run_id": trial.grader_run,
         }
 
 

@@ -1,6 +1,6 @@
 """Executing one trial (one problem under one arm), and its stored result."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from statistics import fmean
 from typing import Self
@@ -13,6 +13,7 @@ from mullover.core.errors import MulloverError, StoreError
 from mullover.core.frozen import Frozen
 from mullover.core.result import Failure, Result, StopReason
 from mullover.core.text import headline
+from mullover.evaluation.grading import decide
 from mullover.runtime.ledger import ParentBudget
 from mullover.runtime.runs import RunFolder
 
@@ -50,6 +51,19 @@ class TrialResult(Frozen):
             completeness=fmean(notes) if notes else None,
             warnings=result.warnings,
         )
+
+    def is_right(self, answers: Sequence[str]) -> bool | None:
+        """Grade it by code, or return None if code cannot. Without answers, the check decides."""
+        return decide(self.given, answers) if answers else self.verified
+
+
+class Grade(Frozen):
+    """A model's verdict on a trial, or the reason why it gave none."""
+
+    right: bool = False
+    model: str | None = None
+    reason: str = ""
+    error: Failure | None = None
 
 
 def _given(result: Result) -> str | None:

@@ -19,6 +19,7 @@ from mullover.evaluation.arms import Arm
 from mullover.evaluation.budget import SharedBudget
 from mullover.evaluation.driver import Driver, options_for
 from mullover.evaluation.executor import Executor, LocalExecutor
+from mullover.evaluation.grader import Grader
 from mullover.evaluation.outcome import TrialResult
 from mullover.evaluation.problems import Problem
 from mullover.evaluation.store import Store
@@ -43,6 +44,7 @@ class EvaluationSession:
     progress: ProgressReporter
     jobs: int | None = None
     ray: str | None = None
+    grader: str | None = None
 
     async def execute(
         self, store: Store, problems: Iterable[Problem], warn: Callable[[str], None]
@@ -50,21 +52,29 @@ class EvaluationSession:
         settings = preparation.settings_for(self.arms[0].options)[0]
         async with AsyncExitStack() as stack:
             host = await stack.enter_async_context(Host(settings))
+            grader = Grader(self.grader, host, store) if self.grader else None
             with store.transaction():  # so that a request that is refused changes nothing
-                store.choose(problems, self.arms)
-                for warning in self._validate(host, store):
+                store.choose(problems, self.arms, self.grader)
+                for warning in self._validate(host, store, grader):
                     warn(warning)
+            store.grade()
             budget, (done, total) = self.budget.over(DEFAULT_BUDGET), store.finished_and_total()
             size = f"{count(store.size, 'problem')} in {count(len(self.arms), 'arm')}"
             self.progress.note(f"Evaluation {store.name}: {size}; up to {budget} in all")
             if done:
                 self.progress.note(f"{done:,} of {total:,} trials are done. --name starts anew.")
-            if done == total:
+            if done == total and not (grader and any(t.awaits_grader for t in store.trials())):
                 return "finished"
-            executor = await self._executor(host, settings, stack)
+            executor = (
+                await self._executor(host, settings, stack)
+                if done < total
+                else LocalExecutor(host, 1)
+            )
             shared = SharedBudget(store, budget)
             env = preparation.environment(settings.env)
-            driver = Driver(store, self.arms, host, executor, shared, env, self.progress.advance)
+            driver = Driver(
+                store, self.arms, host, executor, shared, env, self.progress.advance, grader
+            )
             self.progress.begin(done, total)
             try:
                 async with asyncio.timeout(budget.max_time):
@@ -77,7 +87,7 @@ class EvaluationSession:
             self.progress.note(shared.refusal)
         return "budget" if shared.refusal else "finished"
 
-    def _validate(self, host: Host, store: Store) -> list[str]:
+    def _validate(self, host: Host, store: Store, grader: Grader | None) -> list[str]:
         """Raise any error that every trial of an arm would have, and return common warnings."""
         if self.ray and not find_spec("ray"):
             raise ConfigError("--ray needs Ray. Install mullover with its extra `ray`.")
@@ -88,7 +98,7 @@ class EvaluationSession:
         answers = (answer for trial in store.trials() for answer in trial.problem.answers)
         if not grading.has_algebra() and any(map(grading.needs_algebra, answers)):
             warnings.append("Formulas are compared as text. Install mullover's extra `eval`.")
-        return warnings
+        return warnings + (grader.validate(self.budget) if grader else [])
 
     async def _executor(self, host: Host, settings: Settings, stack: AsyncExitStack) -> Executor:
         specs = {spec for arm in self.arms for spec in arm.label.models}

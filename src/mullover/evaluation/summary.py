@@ -37,6 +37,10 @@ class ArmSummary(Rate, ArmLabel):
     unanswered: int
     failed: int
     unfinished: int
+    undecided: int
+    """The wrong answers that code could not judge, and that no grader was asked about."""
+    by_grader: Rate
+    """The trials that a model graded. They are part of the arm's accuracy."""
     usage: ModelUsage
     seconds: float
     by_task: dict[str, Rate]
@@ -68,6 +72,9 @@ class EvaluationSummary(Frozen):
     error: Failure | None = None
     usage: ModelUsage
     """All that was paid: for unfinished trials too, and for calls and work that were lost."""
+    grader: str | None
+    grader_usage: ModelUsage
+    """The part of `usage` that went on grading. It is no part of any arm's."""
     arms: tuple[ArmSummary, ...]
     differences: tuple[Difference, ...]
     failures: dict[str, int]
@@ -75,11 +82,18 @@ class EvaluationSummary(Frozen):
 
 
 def status(trial: Trial) -> TrialStatus:
-    if not trial.outcome:
+    if not trial.outcome or (trial.needs_grade and not trial.grade):
         return "unfinished"
-    if trial.outcome.error:
+    if trial.error:
         return "failed"
     return "right" if trial.right else "wrong" if trial.outcome.given else "unanswered"
+
+
+def graded_by(trial: Trial) -> Literal["code", "model"] | None:
+    """Return who decided that it is right or wrong, or None if nobody did."""
+    if status(trial) not in ("right", "wrong"):
+        return None
+    return "model" if trial.grade else None if trial.by_code is None else "code"
 
 
 def summarise(
@@ -94,9 +108,9 @@ def summarise(
         finished = {}
         for trial in of_one_problem:
             tallies[trial.arm].add(trial)
-            if outcome := trial.outcome:
+            if (outcome := trial.outcome) and status(trial) != "unfinished":
                 finished[trial.arm] = trial.right
-                _count_messages(failures, *([outcome.error.message] if outcome.error else []))
+                _count_messages(failures, *([trial.error.message] if trial.error else []))
                 _count_messages(warnings, *outcome.warnings)
         for first, second in combinations(finished, 2):
             pairs[first, second][finished[second], finished[first]] += 1
@@ -107,6 +121,8 @@ def summarise(
         stop_reason=ended or ("cancelled" if any(arm.unfinished for arm in arms) else "finished"),
         error=error,
         usage=store.spent()[0],
+        grader=store.grader,
+        grader_usage=store.spent_on_grading(),
         arms=arms,
         differences=tuple(_difference(labels[b], labels[a], t) for (a, b), t in pairs.items()),
         failures=dict(failures.most_common()),
@@ -136,12 +152,15 @@ def _difference(arm: ArmLabel, against: ArmLabel, table: Counter[tuple[bool, boo
 class _Tally:
     def __init__(self) -> None:
         self._statuses, self._rights = Counter[TrialStatus](), Counter[bool]()
+        self._by_grader, self._undecided = Counter[bool](), 0
         self._usage, self._seconds = ModelUsage(), 0.0
         self._groups: defaultdict[tuple[str, str], Counter[bool]] = defaultdict(Counter)
 
     def add(self, trial: Trial) -> None:
-        self._statuses[status(trial)] += 1
-        if outcome := trial.outcome:
+        self._statuses[state := status(trial)] += 1
+        if (outcome := trial.outcome) and state != "unfinished":
+            self._by_grader[trial.right] += graded_by(trial) == "model"
+            self._undecided += state == "wrong" and not graded_by(trial)
             self._rights[trial.right] += 1
             self._usage += outcome.usage
             self._seconds += outcome.seconds
@@ -156,7 +175,8 @@ class _Tally:
             splits[split][name] = Rate.of(rights)
         counts = {s: self._statuses[s] for s in ("wrong", "unanswered", "failed", "unfinished")}
         spent = {"usage": self._usage, "seconds": round(self._seconds, 3)}
-        return ArmSummary.of(self._rights, **dict(label), **counts, **spent, **splits)
+        graded = {"undecided": self._undecided, "by_grader": Rate.of(self._by_grader)}
+        return ArmSummary.of(self._rights, **dict(label), **counts, **graded, **spent, **splits)
 
 
 def _groups_of(outcome: TrialResult) -> Iterator[tuple[str, str]]:

@@ -21,8 +21,7 @@ def report(summary: EvaluationSummary) -> str:
     arms = summary.arms
     pairs = [d for d in summary.differences if len(arms) <= _ALL_PAIRS or d.against == arms[0].name]
     sections = [
-        _table(["Arm", "Right", "Accuracy (95%)", "Tokens", "Cost", "Time"], list(map(_arm, arms)))
-        + "\nTokens, cost and time are for one problem.",
+        _arms_table(summary),
         _table(["Paired", "Gained", "Lost", "Points (95%)", ""], list(map(_pair, pairs))),
         *(_table([name, "Arm", "Right", "Accuracy (95%)"], _split(arms, key), left=2)
           for key, name in _SPLITS.items()),
@@ -33,13 +32,29 @@ def report(summary: EvaluationSummary) -> str:
     return printable("\n\n".join(filter(None, sections)))
 
 
+def _arms_table(summary: EvaluationSummary) -> str:
+    header = ["Arm", "Right", "Accuracy (95%)", "Tokens", "Cost", "Time"]
+    rows = list(map(_arm, summary.arms))
+    notes = ["Tokens, cost and time are for one problem."]
+    if summary.grader:
+        header.append("By grader")
+        for row, arm in zip(rows, summary.arms, strict=True):
+            row.append(_rate(arm.by_grader)[0])
+        notes += [
+            f"By grader: right, of the answers that code could not judge and {summary.grader} did.",
+            f"Grading took {plain.cost(summary.grader_usage)}, which no arm's figures include.",
+        ]
+    return "\n".join([_table(header, rows), *notes])
+
+
 def _arm(arm: ArmSummary) -> list[str]:
     n, cost = max(arm.n, 1), arm.usage.cost_usd
     return [
         arm.name,
         *_rate(arm),
         f"{'~' * arm.usage.estimated}{arm.tokens_each:,.0f}",
-        plain.dollars(cost and cost / n, unknown="unknown"),
+        "~" * bool(arm.usage.estimated and cost)
+        + plain.dollars(cost and cost / n, unknown="unknown"),
         f"{arm.seconds / n:.1f} s",
     ]
 
@@ -77,6 +92,7 @@ def _incomplete_counts(arms: Sequence[ArmSummary]) -> Iterator[str]:
         kinds = {
             "failed, which count as wrong": arm.failed,
             "without an answer, which count as wrong": arm.unanswered,
+            "that code cannot judge, which count as wrong without --grader": arm.undecided,
             "unfinished, which are left out": arm.unfinished,
         }
         if parts := [f"{number:,} {kind}" for kind, number in kinds.items() if number]:
