@@ -1,6 +1,7 @@
 import pytest
 
 from mullover.workspace.apply import Conflict, apply_changes
+from mullover.workspace.documents import read_text
 from mullover.workspace.edits import Edit, EditError, apply_edits
 from mullover.workspace.snapshot import capture
 from mullover.workspace.store import ObjectStore
@@ -50,7 +51,7 @@ class Project:
         (Edit("build/x", "", "x"), "not part of"),
         (Edit(".env", "", "x"), "not part of"),
         (Edit("blob", "a", "b"), "not a text file"),
-        (Edit("old.txt", "caf", "한글"), "not UTF-8"),
+        (Edit("old.txt", "caf", "한글"), "cannot hold '한'"),
     ],
 )
 def test_invalid_edits_raise_edit_error(tmp_path, edit, reason):
@@ -66,6 +67,38 @@ def test_invalid_edits_raise_edit_error(tmp_path, edit, reason):
     project = Project(tmp_path, files, links=[("out", ".."), ("loop", "loop")])
     with pytest.raises(EditError, match=reason):
         project.edit(edit)
+
+
+@pytest.mark.parametrize(
+    ("head", "encoding", "old", "new"),
+    [
+        ("# -*- coding: cp1251 -*-\n", "cp1251", "Привет", "Пока"),
+        ("#!/usr/bin/env python\r\n# vim: fileencoding=koi8-r\r\n", "koi8-r", "hello", "Пока"),
+        ("# coding: euc-kr-unix\n", "euc-kr", "안녕", "잘 가"),
+        ("# coding=cp1252\n", "cp1252", "€ 5", "€ 6"),
+        ("", "cp1252", "café", "café €"),
+        ('<?xml version="1.0" encoding="ISO-8859-7"?>\n', "iso8859-7", "Γεια", "Αντίο"),
+        ('<html>\n<meta charset="windows-1250">\n', "cp1250", "żółć", "łąka"),
+        ("# coding: ascii\n", "utf-8", "é", "한"),  # what it declares cannot be true
+        ("# encoding: base64\n", "utf-8", "a", "한"),
+        ("# coding: utf-16\n", "utf-8", "ab", "한"),
+    ],
+)
+def test_an_edit_is_read_and_written_in_the_files_own_encoding(tmp_path, head, encoding, old, new):
+    project = Project(tmp_path, {"a.txt": f"{head}x = '{old}'".encode(encoding)})
+    tree = project.edit(Edit("a.txt", f"'{old}'", f"'{new}'"))
+    assert project.store.read(tree, "a.txt") == f"{head}x = '{new}'".encode(encoding)
+
+
+def test_an_edit_follows_a_new_coding_line_and_is_refused_if_that_cannot_hold_it(tmp_path):
+    text = "# coding: cp1251\nx = 'Привет'\n"
+    project = Project(tmp_path, {"a.py": text.encode("cp1251")})
+    with pytest.raises(EditError, match="in cp1251, which cannot hold 'é'"):
+        project.edit(Edit("a.py", "Привет", "é"))
+    tree = project.edit(Edit("a.py", "cp1251", "utf-8"), Edit("b.py", "", text))
+    assert project.store.read(tree, "a.py") == text.replace("cp1251", "utf-8").encode()
+    assert project.store.read(tree, "b.py") == text.encode("cp1251")
+    assert read_text(project.root / "a.py") == text  # as for --file
 
 
 def test_one_patch_cannot_make_a_name_both_a_file_and_a_folder(tmp_path):

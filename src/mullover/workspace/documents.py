@@ -16,6 +16,7 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from mullover.core.errors import ConfigError, suggest
 from mullover.core.text import headline
+from mullover.workspace import source
 
 MAX_BYTES = 2 * 1024**2
 _NUL = re.compile("\0")
@@ -74,13 +75,14 @@ def read_lines(path: Path, *, max_bytes: int) -> Iterator[str]:
 def _encoding(file: BinaryIO, name: str) -> str:
     # Not charset_normalizer, which reads the UTF-8 `{"q":"€5"}` as Windows-1252, and refuses some
     # Windows-1252 tables in French or Spanish.
-    head = file.read(2)
+    start = file.read(source.HEAD_BYTES)
+    head = start[:2]
     if head in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         encodings = ["utf-16"]
     elif 0 in head:
         encodings = ["utf-16-be" if head[0] == 0 else "utf-16-le"]
     else:
-        encodings = ["utf-8-sig", "cp1252"]
+        encodings = ["utf-8-sig", source.declared_encoding(start) or "cp1252", "cp1252"]
     for encoding in encodings:
         file.seek(0)
         parts = codecs.iterdecode(iter(partial(file.read, 1 << 20), b""), encoding)

@@ -145,5 +145,8 @@ def _bytes(path: str, text: str, original: bytes | None) -> bytes:
         raise EditError(f"{path} would no longer parse: {error}.")
     try:
         return source.encode(text, like=original or b"")
-    except UnicodeEncodeError:
-        raise EditError(f"{path} is not UTF-8. Use only ASCII in the new text.") from None
+    except UnicodeEncodeError as unfit:
+        raise EditError(
+            f"{path} is in {unfit.encoding}, which cannot hold {unfit.object[unfit.start]!r}. "
+            "Write that as an escape, or do without it."
+        ) from None
