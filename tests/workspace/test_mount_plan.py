@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from mullover.workspace import extras
 from tests.support.projects import contents, git, repository, write
 from tests.support.sandboxes import SANDBOXES, TIERS, make_runner, run
 
@@ -100,6 +101,23 @@ async def test_ignored_paths_are_there_and_writable_but_not_caches_or_secrets(ti
     assert (await run(runner, look)).output.split() == shown
     assert contents(root) == before
     assert set(runner.store.files(runner.snapshot.tree)) == {".gitignore", "src/pkg/a.py"}
+
+
+async def test_large_ignored_data_is_mounted_and_not_copied(tier, tmp_path, monkeypatch):
+    monkeypatch.setattr(extras, "MAX_COPIED_BYTES", 1000)
+    monkeypatch.setattr(extras, "SMALLEST_MOUNTED", 100)
+    root = repository(tmp_path / "project", {".gitignore": "*.ckpt\n*.so\n", "models/a": ""})
+    sizes = {"models/big.ckpt": 9000, "small.ckpt": 10, "named.ckpt": 9000, "built.so": 9000}
+    write(root, {name: "x" * size for name, size in sizes.items()})
+    runner = make_runner(root, tier, home=tmp_path / "home", mounts=[root / "named.ckpt"])
+    before, mounts = contents(root), runner.sandbox.can_mount
+    command = f"for f in {' '.join(sizes)}; do (echo >> $f) 2>&-; wc -c < $f; done"
+    for fresh in (False, False, True):
+        seen = (await run(runner, command, fresh=fresh)).output.split()
+        assert seen == ["9000" if mounts else "9001", "11", "9001", "9001"]
+    [copy] = (tmp_path / "home").rglob("big.ckpt")
+    assert copy.stat().st_size == (0 if mounts else 9001)
+    assert contents(root) == before
 
 
 async def test_a_secret_in_the_repository_is_shown_only_if_mounted(tier, tmp_path):

@@ -96,6 +96,9 @@ class MountPlan:
             mounts.append(Mount("write", source, target))
         for path in filter(Path.is_dir, map(root.joinpath, self._extras.shared)):
             mounts.append(Mount("overlay" if self._sandbox.can_overlay else "read", path, path))
+        for name in self._extras.mounted:
+            if (root / name).is_file() and not os.path.lexists(host.top / name):  # the tree wins
+                mounts.append(Mount("read", root / name, root / name))
         for name, target in self._toolchains.home_links.items():
             (host.home / name).parent.mkdir(exist_ok=True)
             (host.home / name).symlink_to(target)
