@@ -53,6 +53,21 @@ async def test_remotes_hooks_settings_stashes_and_secret_files_are_not_shown(roo
     assert not [word for word in ("private", "old-one", "new-one") if word in output]
 
 
+async def test_what_a_private_file_held_in_an_old_commit_is_masked(root):
+    write(root, {"local.py": "PASSWORD = 'first-pw'\n", "gone.ini": "token = second-pw\n"})
+    git(root, "add", "-A")
+    git(root, "commit", "-qm", "Leak")
+    git(root, "rm", "-q", "local.py", "gone.ini", "conf/.env")
+    git(root, "commit", "-qm", "Remove")
+    write(root, {".gitignore": "local.py\n*.ini\n", "local.py": "PASSWORD = 'third-pw'\n"})
+    look = "git show v1:conf/.env HEAD~:local.py HEAD~:gone.ini v1:a.txt; cat local.py"
+    assert (await run(make_runner(root), look, history=True)).output.splitlines() == [
+        *(f"[masked: {name}]" for name in (".env", "local.py", "gone.ini")),
+        "one",
+        "[masked: local.py]",
+    ]
+
+
 @pytest.mark.parametrize(
     ("command", "subjects"),
     [

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -49,8 +50,9 @@ def mask_of(tmp_path):
         ("one", f"{TOKEN}\n", TOKEN),
         ("people.csv", "name,born\nSome Patient,1985-12-10\n", "Some Patient,1985-12-10"),
         ("app.env", "PASS=123\n", "PASS=123"),
+        ("app.env", "PASS=sunshine\r\n".encode("utf-16"), "sunshine"),
     ],
-    ids=lambda value: value[:20],
+    ids=lambda value: str(value[:20]),
 )
 def test_a_value_or_line_of_an_ignored_file_is_masked(mask_of, name, content, secret):
     assert mask_of({name: content}).text(f"got <{secret}>") == f"got <[masked: {name}]>"
@@ -64,6 +66,24 @@ def test_a_credential_is_masked_when_it_is_escaped_joined_or_shortened(mask_of):
     assert mask.text(f"\\n{TOKEN}x") == f"\\n{label}x"
     assert mask.text(f"'{TOKEN[:12]}...{TOKEN[-13:]}' == 1") == f"'{label}...{label}' == 1"
     assert mask.text("'Bearer ...yk3yk3y'") == "'Bearer ...$KEY'"
+
+
+def test_the_parts_of_a_variables_value_are_masked(mask_of):
+    key = (
+        "-----BEGIN KEY-----\nMIIEvQIBADANBgkqhkiG9w0B\nAQEFAASCBKcwggSjAg1AAoIB\n-----END KEY-----"
+    )
+    mask = mask_of({}, env={"URL": "postgres://me:hunter2@db/shop", "PEM": key, "KEY": TOKEN})
+    assert mask.text("password='hunter2'") == "password='$URL'"
+    assert mask.text("E   - AQEFAASCBKcwggSjAg1AAoIB") == "E   - $PEM"
+    # What pytest leaves after "Skipping 35 identical leading characters in diff".
+    assert mask.text(f"E  - {TOKEN[-12:]}\nE  + {TOKEN[-12:-1]}X") == "E  - $KEY\nE  + $KEY"
+
+
+def test_a_binary_file_is_masked_and_keeps_its_structure(mask_of):
+    mask = mask_of({"a.ini": f"password = pässwört\ntoken = {TOKEN}\n"})
+    recorded = pickle.dumps(["pässwört", f"<{TOKEN}>", b"\0\xff", 5])
+    hidden = ["*" * len("pässwört".encode()), f"<{'*' * len(TOKEN)}>", b"\0\xff", 5]
+    assert pickle.loads(mask.file("calls", recorded)) == hidden
 
 
 def test_ordinary_words_numbers_source_paths_and_old_reports_stay_readable(mask_of):

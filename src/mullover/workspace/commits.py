@@ -1,20 +1,23 @@
-"""The user's git history, which is only ever read."""
+"""Reading the user's git history."""
 
+import io
 import os
+import re
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from mullover.core.errors import ConfigError
 from mullover.core.frozen import Frozen
 from mullover.core.text import headline
-from mullover.workspace.git import git
+from mullover.workspace.git import git, quoted, top_level
 from mullover.workspace.store import GitObject, ObjectStore
 
 MAX_COMMITS = 20_000
 _SUBMODULE_MODE = "160000"
 _SHA1_DIGITS = 40
+_RAW_CHANGE = re.compile(rb":\d+ \d+ (\w+) (\w+) \w+\0([^\0]+)\0")
 
 Graph = dict[str, list[str]]
 """The parents of each commit, with parents listed before their children."""
@@ -40,7 +43,7 @@ def good_commit(root: Path | None, rev: str) -> str:
 
     if not rev.strip() or rev.startswith(("-", "^")) or not rev.isprintable():
         raise refusal("that is no revision. Name a commit, a tag or a branch, such as HEAD~20.")
-    if not root or not _resolved(root, "HEAD"):
+    if not (root and top_level(root) and _resolved(root, "HEAD")):
         raise refusal("this folder has no git history. Drop --since, or name one with --repo.")
     if not (head := head_of(root)):
         raise refusal("a SHA-256 repository cannot be bisected. Drop --since.")
@@ -102,6 +105,27 @@ class Commits:
         author, date, message = shown.decode(errors="replace").split("\n", 2)
         return Commit(author=author, date=date, message=message.strip())
 
+    def versions(self, commits: int) -> dict[str, str]:
+        """Return the path of each blob that the latest commits added or replaced, newest first."""
+        raw = ("--raw", "-z", "-m", "--no-renames", "--no-abbrev", "--format=")
+        listed = self._git("log", *raw, f"--max-count={commits}", self.head, "--", ok=(0, 128))
+        return {
+            oid.decode(): os.fsdecode(path)
+            for old, new, path in _RAW_CHANGE.findall(listed)
+            for oid in (new, old)
+            if oid.strip(b"0")
+        }
+
+    def blobs(self, oids: Iterable[str], max_bytes: int) -> Iterator[tuple[str, bytes]]:
+        """Yield those of the blobs that are present, and no larger than `max_bytes`."""
+        rows = self._git("cat-file", "--batch-check", stdin=_lines(oids)).decode().splitlines()
+        present = (row.split() for row in rows if " blob " in row)
+        sizes = {oid: int(size) for oid, _, size in present if int(size) <= max_bytes}
+        stream = io.BytesIO(self._git("cat-file", "--batch", stdin=_lines(sizes)))
+        for oid, size in sizes.items():
+            stream.readline()
+            yield oid, stream.read(size + 1)[:-1]
+
     def check_out(self, commit: str, onto: str, keep: Callable[[str], bool]) -> str:
         """Return the tree `onto` with its tracked files as they were at `commit`.
 
@@ -113,9 +137,9 @@ class Commits:
             for path, _, mode, oid in self._changes(onto, commit)
             if (mode or path not in untracked) and _is_plain(path, mode) and not keep(path)
         }
-        if blobs := "".join(f"{file.oid}\n" for file in files.values() if file):
+        if blobs := _lines(file.oid for file in files.values() if file):
             pack = ("pack-objects", "--quiet", "--window=0", "objects/pack/pack")
-            self._git(*pack, stdin=blobs.encode())
+            self._git(*pack, stdin=blobs)
         return self.store.with_objects(onto, files)
 
     def _changes(self, old: str, new: str) -> Iterator[tuple[str, bool, str | None, str]]:
@@ -131,14 +155,16 @@ class Commits:
             commit: parents for commit, *parents in map(str.split, listed.decode().splitlines())
         }
 
-    def _git(self, *args: str, stdin: bytes = b"") -> bytes:
-        # Quoted, since a colon would end the path.
-        folder = str(self.objects[0]).replace("\\", "\\\\").replace('"', '\\"')
+    def _git(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         env = {
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{folder}"',
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(self.objects[0]),
             "GIT_SHALLOW_FILE": str(self.shallow),
         }
-        return self.store.git(*args, stdin=stdin, env=env)
+        return self.store.git(*args, stdin=stdin, env=env, ok=ok)
+
+
+def _lines(oids: Iterable[str]) -> bytes:
+    return "".join(f"{oid}\n" for oid in oids).encode()
 
 
 def _is_plain(path: str, mode: str | None) -> bool:

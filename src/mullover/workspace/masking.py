@@ -15,7 +15,8 @@ from xml.etree import ElementTree
 
 from mullover.core.paths import is_secret
 from mullover.workspace import source
-from mullover.workspace.private_files import SHORTEST_CREDENTIAL, private_texts
+from mullover.workspace.commits import Commits
+from mullover.workspace.private_files import SHORTEST_CREDENTIAL, credentials_in, private_texts
 from mullover.workspace.snapshot import Snapshot
 from mullover.workspace.store import ObjectStore
 
@@ -25,8 +26,12 @@ _MAX_LOOK_UPS = 100
 """Texts in one output that git searches the source for. The rest must be whole lines of it."""
 _MAX_SOURCE_BYTES = 32 * 1024**2
 _SHORTEST_FRAGMENT = 5
+_RUN = 10
+"""So many characters of a random credential give a word away as a part of it."""
 
 _WORD = re.compile(r"\w+")
+_TOKEN = re.compile(rf"[A-Za-z0-9+/_-]{{{_RUN},}}")
+_RANDOM = re.compile(r"\d[A-Za-z]|[a-z][A-Z]")
 _PLAIN_WORD = re.compile(r"[a-z_]+")
 _ELLIPSIS = re.compile(r"(?<!\.)\.\.\.(?!\.)|…")
 _JSON_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
@@ -41,8 +46,14 @@ class Mask:
     """
 
     def __init__(
-        self, store: ObjectStore, snapshot: Snapshot, env: Mapping[str, str], mounts: Sequence[Path]
+        self,
+        store: ObjectStore,
+        snapshot: Snapshot,
+        env: Mapping[str, str],
+        mounts: Sequence[Path],
+        commits: Commits | None = None,
     ) -> None:
+        """With `commits`, it also hides what those files held earlier in the history."""
         self._store, self._snapshot = store, snapshot
         self._labels: dict[str, str] = {}
         self._scanned: list[str] = []
@@ -52,7 +63,10 @@ class Mask:
             if len(value) >= SHORTEST_CREDENTIAL and not Path(value).is_relative_to(snapshot.root):
                 self._add(_spellings(value), f"${name}", is_credential=True)
         self._is_public = dict.fromkeys(self._labels, False)
-        for text, file, is_credential in private_texts(store, snapshot, mounts):
+        for name, value in env.items():
+            for part in credentials_in(value) if value in self._labels else ():
+                self._add(_spellings(part), f"${name}", is_credential=True)
+        for text, file, is_credential in private_texts(store, snapshot, mounts, commits):
             forms = _spellings(text) if is_credential else [text]
             self._add(forms, f"[masked: {file}]", is_credential=is_credential)
 
@@ -60,14 +74,20 @@ class Mask:
         return substitute(text) if (substitute := self._substitute_for([text])) else text
 
     def file(self, name: str, data: bytes) -> bytes:
-        """Mask a file that a command wrote. XML, JSON and JSON lines keep their structure."""
-        if not self._labels or source.is_binary(data):
+        """Mask a file that a command wrote. XML, JSON and JSON lines keep their structure.
+
+        A binary file keeps its size and offsets: stars take the place of the private bytes.
+        """
+        if not self._labels:
             return data
         if name.endswith(".xml"):
             with suppress(ElementTree.ParseError, LookupError, ValueError):
                 return self._xml(data)
         text = data.decode(errors="surrogateescape")
-        masked = self._json(text) if _is_json(text) else self.text(text)
+        if source.is_binary(data):
+            masked = _replaced(self._private_in(text), text, starred=True)
+        else:
+            masked = self._json(text) if _is_json(text) else self.text(text)
         return masked.encode(errors="surrogateescape")
 
     def _json(self, text: str) -> str:
@@ -108,17 +128,40 @@ class Mask:
 
     def _substitute_for(self, texts: Iterable[str]) -> Substitute | None:
         """Return what masks each of these texts, or None if they hold nothing private."""
-        whole = "\n".join(texts)
+        labels = self._private_in("\n".join(texts))
+        return partial(_replaced, labels) if labels else None
+
+    def _private_in(self, whole: str) -> dict[re.Pattern[str], str]:
+        """Return a pattern for each private part of the text, with its label."""
         words = set(_WORD.findall(whole)) if self._by_word else set()
         likely = [text for word in words & self._by_word.keys() for text in self._by_word[word]]
         found = {_pattern(text): text for text in (*self._scanned, *likely) if text in whole}
         found |= _fragments(whole, self._scanned)
-        self._look_up(found.values())
-        private = [pattern for pattern, text in found.items() if not self._is_public[text]]
-        if not private:
-            return None
-        patterns = {re.compile(p): self._labels[found[p]] for p in private}
-        return partial(_replaced, patterns)
+        slices = self._slices(whole)
+        self._look_up([*found.values(), *slices, *slices.values()])
+        found |= {re.escape(s): text for s, text in slices.items() if not self._is_public[s]}
+        return {re.compile(p): self._labels[t] for p, t in found.items() if not self._is_public[t]}
+
+    def _slices(self, text: str) -> dict[str, str]:
+        """Return each word that is cut from a long credential with no ellipsis, as in a diff."""
+        runs = self._random_runs
+        return {
+            word: credential
+            for word in (set(_TOKEN.findall(text)) if runs else ())
+            if (credential := runs.get(word[:_RUN]) or runs.get(word[-_RUN:]))
+            and credential not in word
+        }
+
+    @cached_property
+    def _random_runs(self) -> dict[str, str]:
+        return {
+            run: credential
+            for credential in self._scanned
+            for token in _TOKEN.findall(credential)
+            if len(token) >= 2 * _RUN
+            for at in range(len(token) - _RUN + 1)
+            if _RANDOM.search(run := token[at : at + _RUN])
+        }
 
     def _look_up(self, texts: Iterable[str]) -> None:
         """Note which of these name a file, or stand in the project's source."""
@@ -142,12 +185,15 @@ class Mask:
         return {line.strip() for text in texts for line in text.split("\n")}
 
 
-def _replaced(labels: Mapping[re.Pattern[str], str], text: str) -> str:
+def _replaced(labels: Mapping[re.Pattern[str], str], text: str, *, starred: bool = False) -> str:
     """Replace each match with its label. Matches that overlap get one label together."""
     spans = [(*m.span(), label) for p, label in labels.items() for m in p.finditer(text)]
     parts, done = [], 0
     for start, end, label in sorted(spans):
-        if start >= done:
+        if starred:
+            hidden = text[max(start, done) : end].encode(errors="surrogateescape")
+            parts += [text[done:start], "*" * len(hidden)]
+        elif start >= done:
             parts += [text[done:start], label]
         done = max(done, end)
     return "".join([*parts, text[done:]])

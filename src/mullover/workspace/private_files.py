@@ -1,17 +1,20 @@
 """The text that commands can read and models must not: ignored, mounted and secret files."""
 
+import codecs
 import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from mullover.core.paths import is_cache, is_dependency, is_secret
 from mullover.core.text import storable
 from mullover.workspace import source
+from mullover.workspace.commits import Commits
+from mullover.workspace.git import ignored_among
 from mullover.workspace.snapshot import Snapshot
 from mullover.workspace.store import LINK_MODE, ObjectStore
 
@@ -19,6 +22,7 @@ from mullover.workspace.store import LINK_MODE, ObjectStore
 MAX_ENTRIES = 20_000
 MAX_BYTES = 1024**2
 MAX_FILE_BYTES = 64 * 1024
+MAX_COMMITS = 5000
 _OPENING_COST = 1024  # in bytes, which is also enough to tell a binary file
 
 # To hide "1", "true" or "development" would garble the output, and keep nothing secret.
@@ -56,17 +60,27 @@ class PrivateText(NamedTuple):
 
 
 def private_texts(
-    store: ObjectStore, snapshot: Snapshot, mounts: Iterable[Path]
+    store: ObjectStore, snapshot: Snapshot, mounts: Iterable[Path], commits: Commits | None
 ) -> Iterator[PrivateText]:
-    """Yield the lines and values that are distinctive enough to be masked."""
-    for name, raw in _contents(store, snapshot, mounts):
+    """Yield the lines and values that are distinctive enough to be masked.
+
+    With `commits`, also those that such files had when they were committed.
+    """
+    old = _old_contents(snapshot, commits) if commits else ()
+    for name, raw in chain(_within_limit(_contents(store, snapshot, mounts)), _within_limit(old)):
         is_code = bool(_CODE.search(name))
         # An old report repeats what a check prints, and must not hide that.
         is_report = bool(_LOG.search(name)) or b"<testsuite" in raw
-        for line in dict.fromkeys(map(str.strip, source.decode(raw).split("\n"))):
+        for line in dict.fromkeys(map(str.strip, _text(raw).split("\n"))):
             for text, is_credential in _parts(line, is_code=is_code):
                 if is_credential or not is_report:
                     yield PrivateText(text, name, is_credential)
+
+
+def credentials_in(value: str) -> Iterator[str]:
+    """Yield what may be printed apart from a variable's value: a URL's password, a key's lines."""
+    for line in map(str.strip, value.replace("\\n", "\n").split("\n")):
+        yield from (text for text, is_credential in _parts(line, is_code=False) if is_credential)
 
 
 def _parts(line: str, *, is_code: bool) -> Iterator[tuple[str, bool]]:
@@ -104,13 +118,44 @@ def _contents(
     files = store.files(snapshot.tree).items()
     tracked = (p for p, entry in files if entry.mode != LINK_MODE and is_secret(p))
     tops = [*mounts, *(snapshot.root / path for path in (*tracked, *snapshot.extras))]
-    left = MAX_BYTES
     for path in sorted(_files(tops), key=lambda path: not _holds_settings(path)):
         raw = b""
         with suppress(OSError), path.open("rb") as file:
             raw = file.read(_OPENING_COST)
-            raw = b"" if source.is_binary(raw) else raw + file.read(MAX_FILE_BYTES - len(raw))
+            raw = raw + file.read(MAX_FILE_BYTES - len(raw)) if _text(raw) else b""
         yield storable(path.name), raw
+
+
+def _old_contents(snapshot: Snapshot, commits: Commits) -> Iterator[tuple[str, bytes]]:
+    """Yield the committed versions of the files that are secret, or are ignored by now."""
+    versions = commits.versions(MAX_COMMITS)
+    gone = set(versions.values()) - commits.store.files(snapshot.tree).keys()
+    ignored = ignored_among(snapshot.root, sorted(gone))
+    paths = {
+        oid: PurePath(path)
+        for oid, path in versions.items()
+        if (is_secret(path) or path in ignored) and not _is_in_package(path)
+    }
+    likeliest = sorted(paths, key=lambda oid: not _holds_settings(paths[oid]))
+    for oid, raw in commits.blobs(likeliest[: MAX_BYTES // _OPENING_COST], MAX_FILE_BYTES):
+        yield storable(paths[oid].name), raw
+
+
+def _is_in_package(path: str) -> bool:
+    return not {*_PACKAGE_FOLDERS, "node_modules"}.isdisjoint(path.split("/"))
+
+
+def _text(raw: bytes) -> str:
+    """Return the file's text, or nothing if it is binary."""
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell writes
+        return raw.decode("utf-16", errors="replace")
+    return "" if source.is_binary(raw) else source.decode(raw)
+
+
+def _within_limit(files: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
+    left = MAX_BYTES
+    for name, raw in files:
+        yield name, raw
         if (left := left - max(len(raw), _OPENING_COST)) <= 0:
             return
 

@@ -102,6 +102,12 @@ class Runner:
         """What hides private text. All that `run` returns has been through it."""
         return Mask(self.store, self.snapshot, self._env, self._mounts)
 
+    @cached_property
+    def history_mask(self) -> Mask:
+        """Like `mask`, and it also hides what private files held in earlier commits."""
+        commits = Commits.open(self.store, self.snapshot.root, self.snapshot.head)
+        return Mask(self.store, self.snapshot, self._env, self._mounts, commits)
+
     def close(self) -> None:
         """Remove the worktrees."""
         while self._worktrees:
@@ -169,7 +175,8 @@ class Runner:
         with self._lock:
             if not self._folder:
                 self._open()
-            mask = self.mask
+            # Reading the history takes time, so it waits for a command that may show it.
+            mask = self.history_mask if history and "git" in command else self.mask
         worktree = self._reset(number, tree, fresh=fresh)
         host, stage = self._prepare(worktree, inputs)
         try:

@@ -13,9 +13,8 @@ from pathlib import Path
 from mullover.core.errors import ConfigError
 from mullover.core.frozen import Frozen
 from mullover.core.paths import folders_above, is_cache, is_dependency, is_secret
-from mullover.core.text import headline
 from mullover.workspace.commits import head_of
-from mullover.workspace.git import git
+from mullover.workspace.git import RepositoryRefused, complaint, git, ignored_among, top_level
 from mullover.workspace.store import ObjectStore
 
 MAX_FILES = 250_000
@@ -68,22 +67,26 @@ class _FileList:
 
 
 def work_tree(folder: Path) -> Path | None:
-    """Return the root of the git work tree that contains `folder`, unless `folder` is ignored."""
+    """Return the root of the git work tree that contains `folder`, unless `folder` is ignored.
+
+    Where git refuses the repository, return `folder`: only a run that needs the files must fail,
+    and `capture` sees to that.
+    """
     try:
-        top = Path(os.fsdecode(git("rev-parse", "--show-toplevel", cwd=folder).rstrip(b"\n")))
-        literal_off = {"GIT_LITERAL_PATHSPECS": "0"}  # check-ignore refuses the setting
-        ignored = top != folder and git(
-            "check-ignore", "--", str(folder), cwd=top, env=literal_off, ok=(0, 1)
-        )
-    except subprocess.CalledProcessError:
-        return None
-    return None if ignored else top
+        return _accepted_work_tree(folder)
+    except RepositoryRefused:
+        return folder
+
+
+def _accepted_work_tree(folder: Path) -> Path | None:
+    top = top_level(folder)
+    return None if top and top != folder and ignored_among(top, [str(folder)]) else top
 
 
 def capture(folder: Path, store: ObjectStore, *, home: Path) -> Snapshot:
     """Store the repository around `folder` as it is on disk, leaving out mullover's `home`."""
     folder, home = folder.resolve(), home.resolve()
-    top = work_tree(folder)
+    top = _accepted_work_tree(folder)
     root = top or folder
     lister = partial(git, cwd=root) if top else partial(store.git, work_tree=root)
 
@@ -142,7 +145,7 @@ def _walk(root: Path, run_git: Callable[..., bytes]) -> Iterator[tuple[str, str,
         try:
             names = run_git("ls-files", "-z", *flags).split(b"\0")[:-1]
         except subprocess.CalledProcessError as error:
-            cause = headline(error.stderr.decode(errors="replace"), 200)
+            cause = complaint(error)
             raise ConfigError(f"git cannot list {root} ({cause}). See `git status`.") from None
         for name in names:
             path = os.fsdecode(name).rstrip("/")
@@ -177,7 +180,7 @@ def _store_files(store: ObjectStore, root: Path, files: list[str]) -> str:
     version = [int(number) for number in re.findall(rb"\d+", git("version"))]
     packed = ("-c", "core.bigFileThreshold=1") if version >= [2, 37] else ()
     add = (*packed, "-c", "pack.compression=1", "update-index", "--add", "-z", "--stdin")
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(dir=store.path) as scratch:  # where a kill leaves no litter
         index = Path(scratch) / "index"
         for start in range(0, len(files), _FILES_PER_PACK):
             names = "".join(f"{path}\0" for path in files[start : start + _FILES_PER_PACK])

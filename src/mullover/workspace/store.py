@@ -85,6 +85,8 @@ class ObjectStore:
             "GIT_DIR": str(self.path),
             "GIT_CONFIG_GLOBAL": "/dev/null",
             "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CONFIG_COUNT": "0",
+            "GIT_CONFIG_PARAMETERS": "",
             "XDG_CONFIG_HOME": "/dev/null",
             # Else glibc hands zlib's memory back to the kernel after every file that is packed.
             "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
