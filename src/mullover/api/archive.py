@@ -41,7 +41,7 @@ def summaries() -> list[RunSummary]:
 def remove_older_than(days: float, *, dry_run: bool) -> list[RunSummary]:
     """Remove old runs, except those that are running, and return their summaries."""
     now, removed = datetime.now(UTC), []
-    for folder in RunFolder.all():
+    for folder in (*RunFolder.all(), *RunFolder.without_journal()):
         if (now - folder.started) / timedelta(days=1) > days and not folder.is_running:
             removed.append(_listed(folder))
             try:

@@ -16,6 +16,8 @@ _BYTES_PER_TOKEN = 3  # on the safe side for English, code and Korean alike
 # A stream that is abandoned may have hidden thinking. These bound it by the time that it ran.
 _HEAD_START = 4096
 _TOKENS_PER_SECOND = 300
+# Far more than any one call uses, even an agent's whole launch.
+_MOST_TOKENS, _MOST_DOLLARS = 10**9, 10**5
 
 
 class ModelAttempt:
@@ -74,7 +76,8 @@ class ModelAttempt:
             raise ProviderError(f"{model.name} raised {error!r}.", billed=True) from error
         text = reply.text if sent is request else continuation(reply.text, request, echoed=True)[0]
         texts = {"text": text, "thinking": reply.thinking, "refusal": reply.refusal}
-        return reply.model_copy(update={name: storable(text) for name, text in texts.items()})
+        reply = reply.model_copy(update={name: storable(text) for name, text in texts.items()})
+        return _with_credible_usage(reply)
 
     def _note_progress(self, text: str) -> None:
         self._streamed += len(text)
@@ -124,6 +127,23 @@ class ModelAttempt:
         price = self._model.price
         cost = price.of(input_tokens, output_tokens) if price else None
         return Charge(self._model.name, input_tokens, output_tokens, cost)
+
+
+def _with_credible_usage(reply: ModelReply) -> ModelReply:
+    """Treat a count or a cost that cannot be true as missing, so that it is estimated."""
+
+    def credible(amount: float | None, most: int) -> bool:
+        return amount is None or 0 <= amount <= most
+
+    missing: dict[str, int | None] = {}
+    if not all(credible(n, _MOST_TOKENS) for n in (reply.input_tokens, reply.output_tokens)):
+        missing |= {"input_tokens": None, "output_tokens": None}
+    for part in ("cached_tokens", "reasoning_tokens"):
+        if not credible(getattr(reply, part), _MOST_TOKENS):
+            missing[part] = 0
+    if missing or not credible(reply.cost_usd, _MOST_DOLLARS):
+        missing["cost_usd"] = None
+    return reply.model_copy(update=missing)
 
 
 def _tokens(*texts: str) -> int:

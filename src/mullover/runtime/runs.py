@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import secrets
+import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,6 +15,8 @@ from platformdirs import user_data_path
 from mullover.core.errors import StoreError, suggest
 from mullover.runtime.journal import Journal
 from mullover.workspace.store import ObjectStore
+
+_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]+")
 
 
 def home() -> Path:
@@ -42,6 +45,10 @@ class RunFolder:
         try:
             folder.path.mkdir(mode=0o700, parents=True)
             (folder.path / "repository").write_bytes(os.fsencode(repository or ""))
+            # Until there is a journal, this lock tells a run that is starting from a killed one.
+            lock = os.open(folder.path / "repository", os.O_WRONLY)
+            weakref.finalize(folder, os.close, lock)
+            fcntl.flock(lock, fcntl.LOCK_EX)
         except OSError as error:
             raise StoreError(
                 f"Cannot store a run under {home()}: {error.strerror}. "
@@ -76,6 +83,16 @@ class RunFolder:
         journals = sorted((home() / "runs").glob("*/journal.db"), reverse=True)
         return (cls(journal.parent) for journal in journals)
 
+    @classmethod
+    def without_journal(cls) -> Iterator["RunFolder"]:
+        """Return the runs that are taking their snapshot, or were killed before they had it."""
+        folders = (cls(path) for path in sorted((home() / "runs").glob("*/"), reverse=True))
+        return (f for f in folders if _ID.fullmatch(f.id) and not f._has_journal)
+
+    @property
+    def _has_journal(self) -> bool:
+        return (self.path / "journal.db").exists()
+
     @property
     def id(self) -> str:
         return self.path.name
@@ -95,9 +112,11 @@ class RunFolder:
 
     @property
     def is_running(self) -> bool:
-        """Whether some process holds the journal's lock."""
+        """Whether some process holds the run's lock."""
         try:
-            with (self.path / "journal.lock").open() as lock:
+            with (
+                self.path / ("journal.lock" if self._has_journal else "repository")
+            ).open() as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except OSError as error:
             return isinstance(error, BlockingIOError)

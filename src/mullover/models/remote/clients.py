@@ -4,6 +4,7 @@ import warnings
 from typing import Any, cast
 
 import httpx2
+from pydantic_ai import UsageExtractionFailedWarning
 from pydantic_ai.exceptions import DeprecatedModelWarning, UnsupportedSettingWarning, UserError
 from pydantic_ai.models import Model as SdkModel
 from pydantic_ai.profiles import DEFAULT_PROFILE, ModelProfile
@@ -45,6 +46,7 @@ def sdk_model(
     warnings.filterwarnings("ignore", "Sampling parameters", module="pydantic_ai")
     warnings.filterwarnings("ignore", category=UnsupportedSettingWarning)
     warnings.filterwarnings("ignore", category=DeprecatedModelWarning)  # `open` says it once.
+    warnings.filterwarnings("ignore", category=UsageExtractionFailedWarning)  # It is estimated.
     build = {"anthropic": _anthropic, "google": _google}.get(endpoint.api, _openai)
     kind, provider = build(endpoint, http)
     known: Profile = {}
