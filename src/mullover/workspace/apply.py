@@ -1,9 +1,10 @@
-"""Applying a patch. This is the only code that writes to the user's files."""
+"""Merging a patch into the user's files. This is the only code that writes to them."""
 
 import os
 import stat
 import tempfile
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,9 +17,26 @@ class Conflict(MulloverError):
     kind = "conflict"
 
 
-class _File(NamedTuple):
+class Overlap(Exception):
+    """Two changes touch the same part of a file."""
+
+
+class File(NamedTuple):
     mode: str
     content: bytes
+
+
+class Change(NamedTuple):
+    """One path before and after. None means that it is absent."""
+
+    old: File | None
+    new: File | None
+
+
+def changes_between(store: ObjectStore, base: str, tree: str) -> dict[str, Change]:
+    paths = store.changed(base, tree)
+    old, new = _stored(store, base, paths), _stored(store, tree, paths)
+    return {path: Change(old.get(path), new.get(path)) for path in paths}
 
 
 def apply_changes(
@@ -28,80 +46,112 @@ def apply_changes(
 
     Return the paths that change: none, if the patch is already applied.
     """
-    paths = store.changed(base, tree)
-    old, new = _stored(store, base, paths), _stored(store, tree, paths)
-    before, after = {}, {}
+    planned = plan_writes(store, root, changes_between(store, base, tree))
+    with nullcontext() if dry_run else written(root, planned):
+        return changing(planned)
+
+
+def plan_writes(store: ObjectStore, root: Path, patch: Mapping[str, Change]) -> dict[str, Change]:
+    """Return each of the patch's files as it is on disk, and as it is to be."""
+    planned = {}
+    with _as_conflict():
+        for path, now in _all_on_disk(root, patch).items():
+            try:
+                planned[path] = Change(now, merge(store, patch[path], now))
+            except Overlap:
+                raise Conflict(
+                    f"{root / path} has changed since the run, where the patch changes it too. "
+                    "Nothing was changed. Undo that change, or run mullover again."
+                ) from None
+    return planned
+
+
+def changing(planned: Mapping[str, Change]) -> list[str]:
+    return [path for path, (old, new) in planned.items() if old != new]
+
+
+@contextmanager
+def written(root: Path, planned: Mapping[str, Change]) -> Iterator[None]:
+    """Write the files. If that or the block fails, put them back, whatever it did to them."""
+    with _as_conflict():
+        plain = (path for path, (old, _) in planned.items() if old and old.mode != LINK_MODE)
+        statuses = {path: (root / path).stat() for path in plain}
     try:
-        # When a folder replaces a file or link, or the reverse, nothing exists below that path.
-        no_folders = {p for p in paths if (root / p).is_symlink() or not (root / p).is_dir()}
-        for path in paths:
-            now = _on_disk(root, path) if no_folders.isdisjoint(folders_above(path)) else None
-            merged = _merge(store, path, old.get(path), now, new.get(path))
-            if merged != now:
-                before[path], after[path] = now, merged
-        if not dry_run:
-            _write_all(root, before, after)
+        with _as_conflict():
+            _write_all(root, planned, statuses)
+        yield
+    except BaseException:
+        now = _all_on_disk(root, planned)
+        _write_all(root, {p: Change(now[p], old) for p, (old, _) in planned.items()}, statuses)
+        raise
+
+
+@contextmanager
+def _as_conflict() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise Conflict(f"Cannot apply the patch: {error}. Nothing was changed.") from None
-    return list(after)
 
 
-def _stored(store: ObjectStore, tree: str, paths: list[str]) -> dict[str, _File]:
+def _stored(store: ObjectStore, tree: str, paths: list[str]) -> dict[str, File]:
     contents = store.read_many(tree, paths).items()
-    return {path: _File(store.mode(tree, path) or FILE_MODE, data) for path, data in contents}
+    return {path: File(store.mode(tree, path) or FILE_MODE, data) for path, data in contents}
 
 
-def _on_disk(root: Path, path: str) -> _File | None:
+def _all_on_disk(root: Path, paths: Collection[str]) -> dict[str, File | None]:
+    # When a folder replaces a file or link, or the reverse, nothing exists below that path.
+    no_folders = {p for p in paths if (root / p).is_symlink() or not (root / p).is_dir()}
+    return {
+        path: on_disk(root, path) if no_folders.isdisjoint(folders_above(path)) else None
+        for path in paths
+    }
+
+
+def on_disk(root: Path, path: str) -> File | None:
     file = root / path
     if not Path(os.path.realpath(file.parent)).is_relative_to(root.resolve()):
         raise Conflict(f"{path} now leads out of {root}. Nothing was changed.")
     if file.is_symlink():
-        return _File(LINK_MODE, os.readlink(bytes(file)))  # noqa: PTH115 (exact text)
+        return File(LINK_MODE, os.readlink(bytes(file)))  # noqa: PTH115 (exact text)
     if not file.is_file():
         return None
     mode = PROGRAM_MODE if file.stat().st_mode & stat.S_IXUSR else FILE_MODE
-    return _File(mode, file.read_bytes())
+    return File(mode, file.read_bytes())
 
 
-def _merge(
-    store: ObjectStore, path: str, base: _File | None, now: _File | None, wanted: _File | None
-) -> _File | None:
+def merge(store: ObjectStore, change: Change, now: File | None) -> File | None:
+    """Make the change to a file that may have other changes. Raise `Overlap` if they collide."""
+    base, wanted = change
     if now in (base, wanted):
         return wanted
+    if now and base and not wanted and now.content == base.content:
+        return None
     if now and wanted and not base and now.content == wanted.content:
         return now
     if base and now and wanted and LINK_MODE not in (base.mode, now.mode, wanted.mode):
         mode = now.mode if base.mode == wanted.mode else wanted.mode
         if now.content in (base.content, wanted.content):
-            return _File(mode, wanted.content)
+            return File(mode, wanted.content)
         with tempfile.TemporaryDirectory() as scratch:
             sides = {Path(scratch, str(n)): side for n, side in enumerate((now, base, wanted))}
             for file, side in sides.items():
                 file.write_bytes(side.content)
             with suppress(MulloverError):
-                return _File(mode, store.git("merge-file", "--stdout", "--quiet", *map(str, sides)))
-    raise Conflict(
-        f"{path} has changed since the run, where the patch changes it too. Nothing was changed. "
-        "Undo that change, or run mullover again."
-    )
+                return File(mode, store.git("merge-file", "--stdout", "--quiet", *map(str, sides)))
+    raise Overlap
 
 
-def _write_all(root: Path, before: dict[str, _File | None], after: dict[str, _File | None]) -> None:
-    statuses = {
-        path: (root / path).stat() for path, was in before.items() if was and was.mode != LINK_MODE
-    }
-    done = []
-    try:
-        for path in sorted(after, key=lambda path: after[path] is not None):  # deletions first
-            _replace(root, path, after[path], like=statuses.get(path))
-            done.append(path)
-    except BaseException:
-        for path in reversed(done):
-            _replace(root, path, before[path], like=statuses.get(path))
-        raise
+def _write_all(
+    root: Path, changes: Mapping[str, Change], statuses: Mapping[str, os.stat_result]
+) -> None:
+    for path in sorted(
+        changing(changes), key=lambda path: bool(changes[path].new)
+    ):  # deletions first
+        _replace(root, path, changes[path].new, like=statuses.get(path))
 
 
-def _replace(root: Path, path: str, wanted: _File | None, *, like: os.stat_result | None) -> None:
+def _replace(root: Path, path: str, wanted: File | None, *, like: os.stat_result | None) -> None:
     file = root / path
     if not wanted:
         file.unlink()
