@@ -45,6 +45,24 @@ def test_it_compares_techniques_on_the_same_problems(stub):
     assert re.search(r"cot against direct +4 +1 +\+30 \(-\d+ to \+\d+\) +unclear", table)
 
 
+def test_a_reply_is_graded_by_its_final_answer(stub):
+    cases = [
+        (r"The radius is \boxed{3}. Twice that is 6. Answer: 6", "6", "right"),
+        ("Answer: (0, 1]", "(0, 1]", "right"),
+        ("Answer:\n$$\n\\frac{1}{2}\n$$", "0.5", "right"),
+        ("Answer: B. The usual wrong pick is A", "B", "right"),
+        ("Answer: B. The usual wrong pick is A", "A", "wrong"),
+        ("C because the others are divisible by 2", "C", "right"),
+        ("Answer: Mercury and Venus", "Mercury, Venus", "right"),
+        (r"Answer: $O(n \log n)$", "O(n log n)", "right"),
+    ]
+    stub.reply = lambda body: cases[int(re.search(r"Case (\d)", str(body))[1])][0]
+    problems = [{"q": f"Case {n}?", "a": case[1]} for n, case in enumerate(cases)]
+    Path("set.json").write_text(json.dumps(problems))
+    trials = evaluate(stub, "set.json", "--technique", "direct").json["trials"]
+    assert [(t["status"], t["graded_by"]) for t in trials] == [(c[2], "code") for c in cases]
+
+
 def test_each_trial_is_a_run_that_opens_and_replays_but_is_not_listed(stub):
     trial = evaluate(stub, quiz(2), "--technique", "cot").json["trials"][1]
     assert run("show", trial["run_id"], "--json").json["final"] == "4"

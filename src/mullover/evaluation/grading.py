@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
@@ -26,6 +27,8 @@ _LEADING_CHOICE = re.compile(
     r"(?:option |choice )?\(?([a-j]|yes|no|true|false)(?:[).,:;!]+(?: .*)?)?", re.I
 )
 _SEVERAL_OPTIONS = re.compile(r"\(?[a-j]\)?(?:(?:,? and|,? or|,) \(?[a-j]\)?)+\.?", re.I)
+_PART_OF_A_NUMBER = re.compile(r"\d|π|\b(?:pi|half|halve|third|quarter)\b")
+_LEAST_CONVERSION = 7  # days in a week
 _BETWEEN_ITEMS = re.compile(r"[,;]? (?:and|&) |[,;] |(?<!\d)[,;]|[,;](?!\d{3}\b)")
 
 
@@ -105,15 +108,24 @@ def _contradicts(given: str, expected: str) -> bool:
 
 def _other_numbers(given: list[str], expected: list[str]) -> bool:
     """Whether both are numbers that differ in more than their order or their unit."""
-    values: list[list[Fraction]] = [[], []]
-    units = set()
-    for side, items in zip(values, (given, expected), strict=True):
-        for number, _, unit in (canonical(item).partition(" ") for item in items):
-            if _NOT_ARITHMETIC.fullmatch(number) or (value := evaluate(number)) is None:
-                return False
-            side.append(value)
-            units.add(unit.removesuffix("s"))
-    return len(units - {""}) < 2 and sorted(values[0]) != sorted(values[1])
+    ours, theirs = ([canonical(item).partition(" ") for item in side] for side in (given, expected))
+    values = [[_number(number) for number, *_ in side] for side in (ours, theirs)]
+    units = {unit.removesuffix("s") for *_, unit in ours + theirs}
+    if (
+        None in values[0] + values[1]
+        or len(units - {""}) > 1
+        or _PART_OF_A_NUMBER.search(" ".join(units))
+    ):
+        return False
+    if len(units) > 1 and all(sizes := [abs(side[0] or 0) for side in values]):
+        factor = max(sizes) / min(sizes)
+        if factor.denominator == 1 and factor >= _LEAST_CONVERSION:  # "2 hours" may be 120
+            return False
+    return Counter(values[0]) != Counter(values[1])
+
+
+def _number(text: str) -> Fraction | None:
+    return None if _NOT_ARITHMETIC.fullmatch(text) else evaluate(text)
 
 
 def _items(text: str) -> list[str]:

@@ -6,8 +6,15 @@ from mullover.runtime.replies import list_items
 
 _LONGEST = 80
 _WINDOW = 400  # characters read after a label, so that a model that loops costs linear time
+# An option's letter, a number, or yes or no: a value that is complete whatever follows it.
+_ATOM = r"(?:(?i:option |choice )?\(?[A-J]\)?|\([a-j]\)|[-$]?\d[\d,./]*(?<![,.])%?|(?i:yes|no))"
 _LABEL = r"(?:final answer|answer|정답|답)"
-_OWN_LINE = re.compile(rf"^[^\w\n]*{_LABEL}[*_ ]*:(?:\*\*|__)?\s*(?=\S)", re.I | re.M)
+# Under a heading with no colon there may be a whole essay, so only a value counts.
+_OWN_LINE = re.compile(
+    rf"^[^\w\n]*{_LABEL}[*_ ]*"
+    rf"(?::(?:\*\*|__)?\s*(?=\S)|\r?\n\s*(?=\$\$|\\\[|\**{_ATOM}[*.\r ]*$))",
+    re.I | re.M,
+)
 _IN_PASSING = re.compile(
     rf"(?<!\w){_LABEL}(?:[\s*_`\"']*(?P<colon>[:=])|\s+is\b(?:[*_ ]{{0,3}}:)?)[\s*_]*(?=\S)", re.I
 )
@@ -16,20 +23,21 @@ _ENDS_IN_A_RESULT = re.compile(
     r"(?:=|\b(?:is|are|be|equals|gives?|gets?)\b)[\s*_`\"'\[(]*(-?\$?[\d,]*\.?\d+%?)\W*$"
 )
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
+_AND = re.compile(r"[$ ]*(?:,|,? and)[$ ]*")
 _BLOCK = re.compile(
-    r"\$\$(.+?)\$\$|\\\[(.+?)\\\]|\$\s*\n(.+?)\$|```[^\n`]*\n(.+?)```"
+    r"\$\$(.+?)\$\$|\\\[(.+?)\\\]|\$\s*\n(.+?)\$|\\\(\s*\n(.+?)\\\)|```[^\n`]*\n(.+?)```"
     r"|\\begin\{(?:equation|align|displaymath|gather)\*?\}(.+?)\\end\{(?:eq|align|disp|gather)",
     re.S,
 )
 _LIST = re.compile(r"(?:[ \t]*(?:[-*•]|\d+[.)]) [^\n]+(?:\n|$)){2,}")
 
-# An option's letter, a number, or yes or no: a value that is complete whatever follows it.
-_ATOM = r"(?:(?i:option |choice )?\(?[A-J]\)?|\([a-j]\)|[-$]?\d[\d,./]*(?<![,.])%?|(?i:yes|no))"
 _AFTER_AN_ATOM = re.compile(
-    rf"({_ATOM})(?:"
-    r",? (?:because|since)\b|, (?:as|which|not|so)\b| is (?:the )?(?:correct|right|best)\b"
-    r"|(?:\.| [-\u2013\u2014]|;) (?!Or\b|or\b)(?:[A-Z]\w*|the|it|this)(?: \S+)?? [a-z]{2,} \S"
-    r"| \((?!or\b)(?:not\b|[A-Za-z]{2,} [a-z]{2,})"
+    rf"({_ATOM}(?:(?<=\d) [a-z]+)??)(?:"
+    r",? (?:because|since|as [A-Za-z]+ is)\b|, (?:as|which|not|so)\b"
+    r"| is (?:the )?(?:correct|right|best)\b"
+    r"|(?:\.|(?<=\))| [-\u2013\u2014]|;) (?!Or\b)"  # and then a sentence:
+    r"(?:[A-Z]\w*|the|it|this)(?: \S+)?? [a-z]{2,} \S"
+    r"| \((?!or\b)(?:not\b|[A-Za-z]+ [a-z]{2,})"
     r")"
 )
 # A full stop alone ends nothing: "E. coli", "John F. Kennedy", "St. Louis".
@@ -46,7 +54,7 @@ def final_answer(text: str) -> str | None:
     stated = _stated(text, label) if label else None
     box = _last(_BOXED, text)
     if box and not (label and stated and _outranks(label, stated, box)):
-        return _short(box[1])
+        return _short(_with_neighbours(box))
     return stated if label else _unmarked(text)
 
 
@@ -85,6 +93,15 @@ def _outranks(label: re.Match[str], stated: str, box: re.Match[str]) -> bool:
         return False  # a sentence around the same value
     is_explicit = label.re is _OWN_LINE or label["colon"]
     return bool(is_explicit or re.match(rf"{_ATOM}$|[-$\\(\[\d]", stated))
+
+
+def _with_neighbours(box: re.Match[str]) -> str:
+    """Return a box's value, after those of the boxes that are listed with it."""
+    values, text = [box[1]], box.string[max(box.start() - _WINDOW, 0) : box.start()]
+    while (box_before := _last(_BOXED, text)) and _AND.fullmatch(text, box_before.end()):
+        values.insert(0, box_before[1])
+        text = text[: box_before.start()]
+    return ", ".join(values)
 
 
 def _unmarked(text: str) -> str | None:
