@@ -52,7 +52,7 @@ def test_a_debug_run_in_every_view(tmp_path):
     for part in ("+    return cents // 3", "what the check said", "[user]", "too high", "## Reply"):
         assert part in views["1"]
     headings = re.findall("^### (.*)", views["markdown"], re.M)
-    assert headings[headings.index("Patch") :][:3] == ["Patch", "Evidence", "Not tested"]
+    assert headings[headings.index("Patch") :][:2] == ["Patch", "Evidence"]
     assert f"```diff\n{result.patch}```" in views["markdown"]
 
     patch = run("show", result.run_id, "--patch").out.encode()

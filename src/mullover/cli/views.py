@@ -64,7 +64,7 @@ async def show(output: Output, run: str | None = None, **flags: str | bool) -> i
 
 
 def _with_doubts(summary: RunSummary) -> RunSummary:
-    if summary.verification in ("verified", "unchecked") and summary.repository:
+    if summary.verification and summary.repository:
         return summary.model_copy(update={"doubts": len(api.load(summary.run_id).doubts)})
     return summary
 

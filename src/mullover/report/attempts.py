@@ -8,19 +8,10 @@ from mullover.core.text import count
 from mullover.core.thought import PROBLEM_KINDS, Thought, verdict_of
 from mullover.report import plain
 from mullover.report.answers import FILLER
-from mullover.report.findings import with_broken
-from mullover.report.thought_tree import ThoughtTree
+from mullover.report.findings import Findings, reason_of
 
-_VERBS = {
-    "read": "Read",
-    "grep": "Searched",
-    "run": "Ran",
-    "edit": "Changed",
-    "move": "Moved",
-    "reproduce": "Wrote test",
-    "think": "Noted",
-    "give_up": "Gave up",
-}
+_LOOKS = {"read": "Read", "grep": "Searched", "run": "Ran"}
+_ON_CODE = {*_LOOKS, "edit", "move", "reproduce", "give_up"}
 
 
 class Turn(NamedTuple):
@@ -29,6 +20,8 @@ class Turn(NamedTuple):
     text: str
     detail: str = ""
     """The output, or the lines that were changed."""
+    is_prose: bool = False
+    """Whether the text is a model's own words, which may be Markdown."""
 
 
 class Conversation(NamedTuple):
@@ -37,8 +30,11 @@ class Conversation(NamedTuple):
     is_chosen: bool
 
 
-def conversations(tree: ThoughtTree) -> list[Conversation]:
-    """Return each branch from a problem in which code was changed or checked, oldest first."""
+def conversations(findings: Findings) -> list[Conversation]:
+    """Return each branch from a problem that worked on the code, oldest first."""
+    if findings.is_review:
+        return []
+    tree = findings.tree
     first_of: dict[str, str] = {}
     branches: dict[str, list[Thought]] = defaultdict(list)
     for thought, _ in tree.rows():
@@ -57,8 +53,7 @@ def conversations(tree: ThoughtTree) -> list[Conversation]:
 
 
 def _is_work_on_code(thought: Thought) -> bool:
-    is_patch = "verdict" in thought.data or thought.action in _VERBS.keys() - {"think"}
-    return bool(thought.snapshot) and is_patch
+    return bool(thought.snapshot) and ("verdict" in thought.data or thought.action in _ON_CODE)
 
 
 def _title(number: int, branch: list[Thought]) -> str:
@@ -82,12 +77,13 @@ def _turns(branch: list[Thought]) -> Iterator[Turn]:
         is_new = words not in said and not FILLER.fullmatch(words)
         if words and is_new and not thought.data.get("gave_up"):
             said.add(words)
-            yield Turn(thought.id, "Said" if is_call else thought.kind.capitalize(), words)
+            verb = "Said" if is_call else thought.kind.capitalize()
+            yield Turn(thought.id, verb, words, is_prose=True)
         if is_call:
             yield _call(thought)
         if verdict := verdict_of(thought):
             outcome = "Passed" if verdict.verified else "Failed"
-            text = f"{outcome}: {with_broken(verdict.reason, verdict)}"
+            text = f"{outcome}: {reason_of(verdict)}"
             yield Turn(thought.id, "Check", text, verdict.feedback)
             for doubt in verdict.audit.doubts if verdict.audit else ():
                 yield Turn(thought.id, "Doubt", doubt.text, doubt.evidence)
@@ -97,19 +93,21 @@ def _call(thought: Thought) -> Turn:
     tool, data = thought.action or "", thought.data
     arguments = data["arguments"] if isinstance(data["arguments"], dict) else {}
     subject, detail = plain.subject(thought), str(data.get("observation", ""))
-    if data.get("failed") or tool not in _VERBS:
-        return Turn(
-            thought.id, "Tried" if data.get("failed") else "Called", plain.caption(thought), detail
-        )
-    if tool == "edit":
-        sides = (("-", arguments.get("search", "")), ("+", arguments.get("replace", "")))
-        detail = "\n".join(sign + line for sign, text in sides for line in str(text).splitlines())
-    elif tool == "move":
-        destination = arguments.get("to")
-        verb, text = (
-            ("Moved", f"{subject} to {destination}") if destination else ("Deleted", subject)
-        )
-        return Turn(thought.id, verb, text)
-    elif tool == "reproduce":
-        detail = str(arguments.get("content", ""))
-    return Turn(thought.id, _VERBS[tool], subject, "" if tool in ("think", "give_up") else detail)
+    if data.get("failed"):
+        return Turn(thought.id, "Tried", plain.caption(thought), detail)
+    match tool:
+        case "edit":
+            sides = {"-": arguments.get("search", ""), "+": arguments.get("replace", "")}
+            lines = (sign + line for sign, text in sides.items() for line in str(text).splitlines())
+            return Turn(thought.id, "Changed", subject, "\n".join(lines))
+        case "move" if destination := arguments.get("to"):
+            return Turn(thought.id, "Moved", f"{subject} to {destination}")
+        case "move":
+            return Turn(thought.id, "Deleted", subject)
+        case "reproduce":
+            return Turn(thought.id, "Wrote test", subject, str(arguments.get("content", "")))
+        case "think" | "give_up":
+            return Turn(thought.id, "Noted" if tool == "think" else "Gave up", subject, "", True)
+        case "read" | "grep" | "run":
+            return Turn(thought.id, _LOOKS[tool], subject, detail)
+    return Turn(thought.id, "Called", plain.caption(thought), detail)

@@ -1,5 +1,6 @@
 """What the check and the audit showed of a result, in sentences for a reader."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -19,6 +20,7 @@ _STOPS = {
     "budget": "The budget ran out.",
     "deadline": "The time ran out.",
 }
+_UNFIXED = re.compile(r"\d of [\d,]+ failing test")
 _MOST_NAMED = 20
 """A verdict names no more tests than this, so a list of this length may be cut short."""
 
@@ -77,29 +79,27 @@ class Findings:
     @property
     def fixed(self) -> list[str]:
         """The tests that fail without the patch and pass with it."""
-        if self.passes or (self.is_review and not self._verdict):
-            return self._targets
-        return self._targets if self._own_test_passes else list(self._failure.fixed)
+        return self._targets if self.passes or self._own_test_passes else list(self._tests.fixed)
 
     @property
     def unfixed(self) -> list[str]:
-        if self.passes or self.is_review or len(self._failure.fixed) >= _MOST_NAMED:
+        if self.passes or len(self._tests.fixed) >= _MOST_NAMED:
             return []
-        if self._verdict and not self._verdict.runs:
-            return []  # it was refused, and no test ran
-        if self._verdict and not (self._names_tests and "failing test" in self._verdict.reason):
+        if self._verdict and not (self._names_tests and _UNFIXED.search(self._verdict.reason)):
             return []
         fixed = set(self.fixed)
         return [test for test in self._targets if test not in fixed]
 
     @property
     def broken(self) -> list[str]:
-        return list(self._failure.broken)
+        """The tests that no longer pass. In a check that broke off, none is to blame."""
+        return list(self._tests.broken) * ("broken" in reason_of(self._tests))
 
     @property
     def runs(self) -> list[tuple[str, CheckRun, str]]:
         """Each run of a check: when it ran, the run, and what its figures would not tell."""
-        after = "With the patch" + ", the failing tests only" * self._ran_failing_tests_only
+        after = "With the patch" if self.result.patch else "With the last patch that was tried"
+        after += ", the failing tests only" * self._ran_failing_tests_only
         suite = ["The existing tests, with the patch"] * self._has_suite
         labels = ["Without the patch", after, *suite]
         runs = []
@@ -136,21 +136,24 @@ class Findings:
 
     def _judgement(self) -> str:
         result = self.result
-        if not (result.answer or self.is_about_code) or (
-            self.status == "running" and not result.answer
-        ):
-            return "There is no answer yet." if self.status == "running" else "There is no answer."
-        if not self.is_about_code and result.verification == "unchecked":
-            return "Unchecked: no code has tested this answer."
-        reason = with_broken(result.details.get("verdict", ""), self._failure)
-        doubts = f", but with {count(len(result.doubts), 'doubt')}" if result.doubts else ""
+        if not result.answer and self.status == "running":
+            return "There is no answer yet."
+        if not self.is_about_code:
+            if not result.answer:
+                return "There is no answer."
+            return (
+                "Not solved." if self.is_rejected else "Unchecked: no code has tested this answer."
+            )
+        reason = reason_of(self._verdict) if self._verdict else result.details.get("verdict")
+        but = "but" if result.verification == "verified" else "and"
+        doubts = f", {but} with {count(len(result.doubts), 'doubt')}" if result.doubts else ""
         if result.verification == "unchecked":
-            line = f"Unchecked{doubts.replace('but', 'and')}: no --check was given."
+            line = f"Unchecked{doubts}: no --check was given."
             line += f" {reason[0].upper()}{reason[1:]}." if reason else ""
         elif result.verification == "verified":
             line = f"Verified{doubts}: {reason or 'the check passes'}."
         else:
-            line = f"Not verified: {reason or 'no patch came as far as the check'}."
+            line = f"Not verified{doubts}: {reason or 'no patch came as far as the check'}."
         if sizes := result.details.get("refactoring"):
             before, after = sizes["before"], sizes["after"]
             changes = ", ".join(f"{name} {was} to {after[name]}" for name, was in before.items())
@@ -163,13 +166,14 @@ class Findings:
         return next(filter(None, (verdict_of(self.tree.thoughts[key]) for key in path)), None)
 
     @property
-    def _failure(self) -> Verdict:
+    def _tests(self) -> Verdict:
+        """The verdict, or a blank one, for its lists of tests."""
         return self._verdict or Verdict(verified=False, progress=0, reason="")
 
     @property
     def _names_tests(self) -> bool:
         """Whether the verdict says which tests it saw fixed and broken. Older ones do not."""
-        return "broken" in self._failure.model_fields_set
+        return "broken" in self._tests.model_fields_set
 
     @property
     def _targets(self) -> list[str]:
@@ -186,16 +190,22 @@ class Findings:
     @property
     def _ran_failing_tests_only(self) -> bool:
         """Whether passing tests are absent yet not broken, which no whole run would allow."""
-        if self.passes or self.broken or not self._names_tests or len(self.result.checks) != 2:
+        checks, tests = self.result.checks, self._tests
+        if self.passes or tests.broken or len(checks) != 2:
             return False
-        before, after = self.result.checks
-        still_passing = (after.passed or 0) - len(self._failure.fixed)
-        return bool(self.unfixed) and still_passing < (before.passed or 0)
+        if not (self._verdict and self._names_tests and self._targets):
+            return False
+        before, after = (run.passed or 0 for run in checks)
+        return after - len(tests.fixed) < before and _total(checks[1]) < _total(checks[0])
 
 
-def with_broken(reason: str, verdict: Verdict) -> str:
-    """Add the tests that a patch breaks to a reason that tells only of those it does not fix."""
-    if not verdict.broken or "broken" in reason:
-        return reason
+def reason_of(verdict: Verdict) -> str:
+    """Return the reason. If it tells only of tests that are not fixed, add those that broke."""
+    if not verdict.broken or "broken" in verdict.reason or not _UNFIXED.search(verdict.reason):
+        return verdict.reason
     at_least = "at least " * (len(verdict.broken) >= _MOST_NAMED)
-    return f"{reason}, and {at_least}{count(len(verdict.broken), 'other test')} broken"
+    return f"{verdict.reason}, and {at_least}{count(len(verdict.broken), 'other test')} broken"
+
+
+def _total(run: CheckRun) -> int:
+    return sum(filter(None, [run.passed, run.failed, run.skipped]))

@@ -9,7 +9,7 @@ from markdown_it.tree import SyntaxTreeNode
 from mullover.core.check import Doubt
 from mullover.core.text import count, printable, shorten
 from mullover.report import plain, prose, terminal
-from mullover.report.attempts import Conversation, conversations
+from mullover.report.attempts import Conversation, Turn, conversations
 from mullover.report.next_steps import NextStep
 from mullover.report.run_view import RunView
 from mullover.report.sections import Block, Code, Items, Patch, Prose, sections
@@ -35,7 +35,7 @@ def _parts(view: RunView) -> Iterator[str]:
             yield f"### {_inline(section.title, 200)}"
         yield from map(_block, section.blocks)
 
-    if attempts := conversations(tree):
+    if attempts := conversations(view.findings):
         yield from _folded(count(len(attempts), "attempt"), _attempts(attempts))
     rows = terminal.draw_tree(tree, 100, limit=_MAX_THOUGHTS)
     drawn = "\n".join(line.plain for line in (*rows, terminal.state_counts(tree, len(rows))))
@@ -76,9 +76,14 @@ def _attempts(attempts: list[Conversation]) -> list[str]:
     for attempt in (attempt for attempt in attempts if attempt in shown):
         earlier = len(attempt.turns[:-_MAX_TURNS])
         lines = [f"{count(earlier, 'earlier turn')} not shown."] * bool(earlier)
-        lines += [_inline(f"{turn.verb}: {turn.text}", 200) for turn in attempt.turns[earlier:]]
+        lines += map(_turn, attempt.turns[earlier:])
         parts += [f"**{_inline(attempt.title)}**", _list(lines)]
     return parts
+
+
+def _turn(turn: Turn) -> str:
+    form = _spans if turn.is_prose else _escaped
+    return f"{_inline(turn.verb)}: {form(plain.one_line(turn.text, 200))}"
 
 
 def _node(node: SyntaxTreeNode) -> str:

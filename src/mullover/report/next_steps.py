@@ -1,7 +1,9 @@
 """What to do after a run, as commands to type."""
 
+import re
 from typing import NamedTuple
 
+from mullover.core.result import Result
 from mullover.report.findings import Findings
 
 _TRANSIENT = ("provider", "store", "internal")
@@ -45,9 +47,8 @@ def _after_run(findings: Findings) -> list[NextStep]:
     if result.verification == "verified":
         return [NextStep("To apply the patch", f"mullover apply {run}")]
     if stop in ("budget", "deadline"):
-        limit = "--max-time" if stop == "deadline" else "--max-calls, --max-tokens or --max-cost"
         best = "This is the best so far. " * bool(result.answer)
-        return [NextStep(f"{best}To go on, add a higher {limit} to", resume)]
+        return [NextStep(f"{best}To go on, with a higher limit", f"{resume} {_limit(result)} N")]
     if stop == "cancelled" or (result.error and result.error.kind in _TRANSIENT):
         return [NextStep("To go on", resume)]
     if result.error:
@@ -58,3 +59,9 @@ def _after_run(findings: Findings) -> list[NextStep]:
     if hint or findings.is_rejected or result.answer is None:
         return retry
     return [NextStep("To see the reasoning", f"mullover show {run}")] * (len(result.thoughts) > 1)
+
+
+def _limit(result: Result) -> str:
+    """Return the flag of the limit that stopped the run, which its last warning names."""
+    named = re.findall(r"--max-(?:calls|tokens|cost)", " ".join(result.warnings))
+    return "--max-time" if result.stop_reason == "deadline" else [*named[-1:], "--max-calls"][0]

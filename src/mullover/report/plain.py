@@ -12,7 +12,7 @@ from mullover.core.result import Result
 from mullover.core.text import count, headline, printable
 from mullover.core.thought import Assessment, Evidence, Thought, verdict_of
 from mullover.report.answers import FILLER
-from mullover.report.findings import with_broken
+from mullover.report.findings import reason_of
 from mullover.report.run_view import RunView, checks_of, completeness_of
 from mullover.report.thought_tree import ThoughtTree
 
@@ -66,7 +66,7 @@ def runners_up(tree: ThoughtTree) -> str | None:
 def runner_up(tree: ThoughtTree, other: Thought, limit: int) -> str:
     """Format a runner-up, with the check's reason for rejecting it or else its text."""
     fate, verdict = _FATES.get(tree.states[other.id], "still open"), verdict_of(other)
-    about = with_broken(verdict.reason, verdict) if verdict else text_of(other)
+    about = reason_of(verdict) if verdict else text_of(other)
     kind = one_line(other.kind, 20)
     return f"Another {kind}, {fate} (thought {other.id}): {one_line(about, limit)}"
 

@@ -39,13 +39,12 @@ class RunSummary(Frozen):
 
     @property
     def outcome(self) -> str:
-        if self.doubts:
-            passed = "verified" if self.verification == "verified" else "unchecked"
-            return f"{passed}, {count(self.doubts, 'doubt')}"
         if self.verification == "verified":
-            return "verified"
-        failed = (self.status, self.verification) == ("finished", "failed")
-        return "not verified" if failed else self.status
+            outcome = "verified"
+        else:
+            failed = (self.status, self.verification) == ("finished", "failed")
+            outcome = "not verified" if failed else self.status
+        return f"{outcome}, {count(self.doubts, 'doubt')}" if self.doubts else outcome
 
 
 @dataclass
@@ -127,10 +126,11 @@ class RunView:
         return self.tree.thoughts[key]
 
     def change(self, thought: Thought) -> str:
-        """Return the whole patch as of this thought, or "" if the thought changed no code."""
+        """Return the whole patch as of this thought, or "" if it changed or checked no code."""
         parent = self.tree.thoughts.get(thought.parent or "")
         snapshot = thought.snapshot
-        return self.diff(snapshot) if snapshot and parent and snapshot != parent.snapshot else ""
+        is_patch = parent and (snapshot != parent.snapshot or "verdict" in thought.data)
+        return self.diff(snapshot) if snapshot and is_patch else ""
 
     def step(self, call: CallView) -> str:
         """Return a call's purpose: the kind of thought that it wrote, or `judging`."""

@@ -106,7 +106,7 @@ def run(view: RunView, width: int) -> Iterator[Text]:
     yield Text()
     if view.findings.is_about_code:
         yield from (report(view.findings), Text())
-        yield from _attempts(view.tree, width)
+        yield from _attempts(view.findings, width)
     yield from draw_tree(view.tree, width)
     yield Text()
     yield state_counts(view.tree)
@@ -149,8 +149,8 @@ def _block(block: Block) -> str:
     return str(block)
 
 
-def _attempts(tree: ThoughtTree, width: int) -> Iterator[Text]:
-    for attempt in conversations(tree):
+def _attempts(findings: Findings, width: int) -> Iterator[Text]:
+    for attempt in conversations(findings):
         yield Text(printable(attempt.title), "bold")
         for turn in attempt.turns:
             verb = _fitted(Text(f"  {plain.one_line(turn.verb, 20)}", "dim"), 15)

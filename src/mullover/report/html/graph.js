@@ -148,7 +148,7 @@ class Graph {
       make(toggle ? "span.toggle" : "span", toggle),
       make("span.facts", make("b", node.role), make("span.quiet", origin)),
       make("span.verdict", node.score, " ", badge(state)),
-      make("span.text", node.text?.slice(0, 400)),
+      make("span.text", node.caption ?? node.text?.slice(0, 400)),
     );
     card.classList.toggle("on-path", !!node.chosen);
     card.classList.toggle("dimmed", !!this.matches && !this.matches.has(node));
