@@ -108,6 +108,6 @@ def test_the_ending_leads_with_the_verdict_and_closes_with_what_to_type(tmp_path
     result = run("replay", sample_runs.debug(tmp_path / "project").run_id)
     assert re.search("^Verified.*## Patch.*## Evidence", result.out, re.S)
     assert re.search(
-        r"Runners-up:\n  Another solution, rejected .*Spent: .*mullover apply", result.err, re.S
+        r"Runners-up:\n  Rejected as the solution .*Spent: .*mullover apply", result.err, re.S
     )
     assert "\x1b" not in result.out + result.err

@@ -284,8 +284,17 @@ def test_all_other_markup_stays_text(draw, form, text):
 
 def test_a_runner_up_is_told_in_words():
     tree = archive.run_view(sample_runs.debate().run_id).tree
-    line = r"Runners-up:\n  Another position, passed over \(thought \d+\): Keep the monolith\."
+    line = r"Runners-up:\n  Passed over as the position \(thought \d+\): Keep the monolith\."
     assert re.fullmatch(line, plain.runners_up(tree))
+
+
+def test_a_patch_that_came_in_one_reply_is_a_change_too():
+    result = repaired(passing())
+    problem, patch = result.thoughts
+    thoughts = (problem, patch.model_copy(update={"evidence": result.evidence}))
+    assert re.search(
+        r"Changed +prices.py:2\n +Check", as_read(repaired(passing(), thoughts=thoughts), "show")
+    )
 
 
 def test_an_attempt_reads_as_a_conversation_and_runs_tells_of_doubts(tmp_path):

@@ -71,6 +71,7 @@ def _title(number: int, branch: list[Thought]) -> str:
 
 def _turns(branch: list[Thought]) -> Iterator[Turn]:
     said: set[str] = set()
+    has_calls = any(thought.action == "edit" for thought in branch)
     for thought in branch:
         is_call = thought.kind == "action" and "arguments" in thought.data
         words = thought.data.get("why", "") if is_call else thought.text
@@ -82,6 +83,9 @@ def _turns(branch: list[Thought]) -> Iterator[Turn]:
         if is_call:
             yield _call(thought)
         if verdict := verdict_of(thought):
+            cited = [item.source for item in thought.evidence if item.kind == "citation"]
+            if cited and not has_calls:  # the patch came in one reply
+                yield Turn(thought.id, "Changed", ", ".join(cited))
             outcome = "Passed" if verdict.verified else "Failed"
             text = f"{outcome}: {reason_of(verdict)}"
             yield Turn(thought.id, "Check", text, verdict.feedback)

@@ -17,10 +17,10 @@ from mullover.report.run_view import RunView, checks_of, completeness_of
 from mullover.report.thought_tree import ThoughtTree
 
 _FATES = {
-    "verified": "which also passed",
-    "doubted": "which passed with doubts",
-    "refuted": "rejected",
-    "pruned": "passed over",
+    "verified": "Also passed",
+    "doubted": "Doubted",
+    "refuted": "Rejected",
+    "pruned": "Passed over",
 }
 _CHANGED_FILE = re.compile(r'^diff --git .* "?b/(.+?)"?\r?$', re.M)
 
@@ -65,10 +65,10 @@ def runners_up(tree: ThoughtTree) -> str | None:
 
 def runner_up(tree: ThoughtTree, other: Thought, limit: int) -> str:
     """Format a runner-up, with the check's reason for rejecting it or else its text."""
-    fate, verdict = _FATES.get(tree.states[other.id], "still open"), verdict_of(other)
+    fate, verdict = _FATES.get(tree.states[other.id], "Still open"), verdict_of(other)
     about = reason_of(verdict) if verdict else text_of(other)
     kind = one_line(other.kind, 20)
-    return f"Another {kind}, {fate} (thought {other.id}): {one_line(about, limit)}"
+    return f"{fate} as the {kind} (thought {other.id}): {one_line(about, limit)}"
 
 
 def thought(view: RunView, one: Thought) -> str:
