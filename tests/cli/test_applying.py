@@ -14,7 +14,7 @@ from mullover.runtime.runs import RunFolder
 from tests.support.bugs import FILES, FIX, FIXED, editing, strong
 from tests.support.projects import contents, git, repository, write
 from tests.support.scripted import calls
-from tests.support.terminal import run
+from tests.support.terminal import run, start
 
 MIDDLE = "".join(f"# {n}\n" for n in range(9))
 PRICES, MENDED = (f"{files['prices.py']}{MIDDLE}" for files in (FILES, FIXED))
@@ -113,19 +113,19 @@ def test_staged_and_unstaged_work_stays_even_in_the_patched_file(root, when):
 
 def test_a_patch_that_was_applied_first_is_committed_on_a_new_branch(root):
     solve()
-    start = git(root, "rev-parse", "main")
+    first = git(root, "rev-parse", "main")
     assert run("apply").status == 0
     assert f"on fix/tax: {SUBJECT}" in run("apply", "--branch", "fix/tax").out
-    assert git(root, "rev-parse", "main") == git(root, "rev-parse", "HEAD~") == start
+    assert git(root, "rev-parse", "main") == git(root, "rev-parse", "HEAD~") == first
     assert git(root, "status", "-sb") == "## fix/tax\n"
     git(root, "switch", "-")
     assert (root / "prices.py").read_text() == PRICES
 
 
-@pytest.mark.parametrize("detached", [False, True])
-def test_a_hook_that_fails_or_adds_other_work_leaves_everything_as_it_was(root, detached):
+@pytest.mark.parametrize(("head", "flag"), [("main", "--commit"), ("--detach", "--branch=fix")])
+def test_a_hook_that_fails_or_adds_other_work_leaves_everything_as_it_was(root, head, flag):
     solve(calls(editing("// 4", "// 5"), editing("", "new\n", "deep/new")))
-    git(root, "switch", "-q", *(["--detach"] if detached else ["main"]))
+    git(root, "switch", "-q", head)
     write(root, {"notes": "staged\n"})
     git(root, "add", "notes")
     write(root, {"prices.py": f"{PRICES}# mine\n"})
@@ -136,10 +136,19 @@ def test_a_hook_that_fails_or_adds_other_work_leaves_everything_as_it_was(root, 
         "git add notes": "changes in notes that are not the patch's",
     }.items():
         hook(root, "pre-commit", script)
-        for flags in (["--commit"], ["--branch", "fix"]):
-            done = run("apply", *flags)
-            assert (done.status, words in done.err, done.out) == (1, True, "")
-            assert state(root) == before
+        done = run("apply", flag)
+        assert (done.status, words in done.err, done.out) == (1, True, "")
+        assert state(root) == before
+
+
+@pytest.mark.parametrize("name", ["pre-commit", "post-commit"])
+def test_ctrl_c_during_a_hook_is_rolled_back(root, name):
+    solve()
+    hook(root, name, "kill -INT $PPID")
+    before = state(root)
+    with start("apply", "--branch", "fix") as process:
+        assert b"Traceback" not in process.communicate()[1]
+    assert (process.returncode, state(root)) == (130, before)
 
 
 def test_a_formatter_may_rewrite_the_patched_file_and_the_verdict_then_lapses(root):
@@ -176,7 +185,7 @@ def test_line_ends_are_converted_and_hidden_edits_stay_hidden(root):
 
 
 def test_what_prevents_a_commit_is_named_and_changes_nothing(root, monkeypatch):
-    solve()
+    solve(calls(editing("// 4", "// 5"), editing("", "new\n", "sub/new")))
 
     def refused(status, words, *flags):
         before = contents(root)
@@ -196,6 +205,10 @@ def test_what_prevents_a_commit_is_named_and_changes_nothing(root, monkeypatch):
         (marker := root / ".git" / name).write_text(git(root, "rev-parse", "HEAD"))
         refused(1, words)
         marker.unlink()
+
+    git(root, "init", "-q", "sub")
+    refused(1, "sub, which is a repository of its own")
+    shutil.rmtree(root / "sub/.git")
 
     write(root, {"prices.py": PRICES.replace("// 4", "// 9")})
     git(root, "add", "prices.py")

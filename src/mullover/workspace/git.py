@@ -1,6 +1,7 @@
 """Running git."""
 
 import os
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -60,6 +61,8 @@ def git_as_user(*args: str, cwd: Path, env: Mapping[str, str]) -> None:
             stdout=log,
             stderr=log,
         )
+        if done.returncode == -signal.SIGINT:
+            raise KeyboardInterrupt
         if done.returncode:
             log.seek(0)
             raise subprocess.CalledProcessError(done.returncode, done.args, b"", log.read())
