@@ -118,7 +118,7 @@ async def test_protect_holds_with_no_suite(tmp_path):
     root = repository(tmp_path, {"prices.py": FILES["prices.py"]})
     model = strong(calls(reproducing(), RIGHT), calls(("give_up", {"reason": "Protected."})))
     result = await repair(root, model, check=None, protect=["prices.py"])
-    assert "protected by --protect" in last_message(model)
+    assert "protected by --protect" in prompt(model.requests[-1])
     assert result.patch is None
 
 

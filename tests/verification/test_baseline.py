@@ -204,7 +204,7 @@ async def test_code_that_the_check_never_runs_is_noticed(project, command):
     faulty = project({"copy/cart.py": project.faulty}, command=command)
     baseline = await faulty.start()
     await faulty.checker.require_live(baseline, ["cart.py", "copy/cart.py"])
-    with pytest.raises(ConfigError, match=r"does not run this code.*copy/cart.py.*--setup"):
+    with pytest.raises(ConfigError, match=r"does not run this code.*copy/cart.py.*runs /.*--setup"):
         await faulty.checker.require_live(baseline, ["copy/cart.py"])
 
 

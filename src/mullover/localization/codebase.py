@@ -14,7 +14,9 @@ from mullover.localization.outline import definitions
 from mullover.workspace.source import decode, is_binary
 from mullover.workspace.store import LINK_MODE, ObjectStore
 
-_LARGEST_FILE = 1_000_000
+LARGEST_FILE = 5_000_000
+"""In bytes. A larger file is never a suspect."""
+_LARGE_FILE = 1_000_000
 _NEARBY_FILES = 1_500
 _NEARBY_BYTES = 6_000_000
 _FILES_PER_NAME = 6
@@ -59,7 +61,7 @@ class Codebase:
         self._sizes = {
             path: entry.size
             for path, entry in store.files(tree).items()
-            if entry.mode != LINK_MODE and entry.size <= _LARGEST_FILE
+            if entry.mode != LINK_MODE and entry.size <= LARGEST_FILE
         }
         self._by_basename: dict[str, list[str]] = defaultdict(list)
         for path in self._sizes:
@@ -85,6 +87,7 @@ class Codebase:
         """Read all the code or, in a large repository, the part nearest to this path."""
         self._anchor = anchor or self._subfolder
         code = sorted(filter(is_searchable, self._sizes), key=self.distance)
+        code.sort(key=lambda path: self._sizes[path] > _LARGE_FILE)  # which would crowd out many
         nearby, budget = [], _NEARBY_BYTES
         for path in code[:_NEARBY_FILES]:
             if (budget := budget - self._sizes[path]) < 0:
@@ -182,7 +185,8 @@ def is_searchable(path: str) -> bool:
 
 
 def _is_minified(path: str, raw: bytes) -> bool:
-    return ".min." in basename(path) or len(raw) > 1000 + 250 * raw.count(b"\n")
+    has_long_lines = len(raw) > 1000 + 250 * raw.count(b"\n")
+    return ".min." in basename(path) or (has_long_lines and not path.endswith(".py"))
 
 
 def _module(path: str) -> str:

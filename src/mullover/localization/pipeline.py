@@ -14,7 +14,7 @@ from mullover.localization.ranking import Ranking
 from mullover.localization.signals import collect
 from mullover.localization.spectrum import by_line, step_suspicion
 from mullover.localization.trace import Trace
-from mullover.verification import is_test
+from mullover.verification.file_use import FileUse
 from mullover.workspace.runner import Runner
 
 
@@ -30,7 +30,9 @@ async def localize(
     refactoring: bool = False,
 ) -> Localization:
     """Return the failure, failing tests and suspects. Without a check, use the symptom alone."""
-    is_protected, testing, trace = cache(protected), cache(is_test), trace or Trace()
+    is_protected, trace = cache(protected), trace or Trace()
+    # A program that holds its own tests is no test, and `protected` knows the runner's others.
+    testing = FileUse(runner.store, tree).is_test
     if refactoring:
         baseline = None  # nothing fails, so its output tells nothing
 
@@ -39,7 +41,7 @@ async def localize(
         signals = collect(code, symptom, spec, baseline, lambda p: testing(p) or is_protected(p))
         paths = [*(frame.path for frame in signals.frames), *(test.path for test in signals.tests)]
         code.read_around(next(iter([*paths, *signals.files]), ""))
-        steps = step_suspicion(trace, code)
+        steps = step_suspicion(trace, code, testing)
         ranking = Ranking(code, signals, testing, is_protected)
         suspects = ranking.suspects(by_line(steps), refactoring=refactoring)
         if refactoring:

@@ -1,11 +1,10 @@
 """Spectrum-based fault localization, by the lines that tests run. It never affects a verdict."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from mullover.localization.codebase import Codebase, Place
 from mullover.localization.trace import Step, Trace
-from mullover.verification import is_test
 
 Spectrum = dict[Place, float]
 """Each line's suspicion, at most 1."""
@@ -19,7 +18,9 @@ _SIBLING = 0.9
 _SHORTEST_LINE = 12
 
 
-def step_suspicion(trace: Trace, code: Codebase) -> dict[FileStep, float]:
+def step_suspicion(
+    trace: Trace, code: Codebase, is_test: Callable[[str], bool]
+) -> dict[FileStep, float]:
     """Return Ochiai's measure, made stricter for a step that some failing test never took."""
     by_test = [_steps(test.steps) for test in trace.failing]
     failing = Counter(step for steps in by_test for step in steps)
@@ -37,7 +38,8 @@ def step_suspicion(trace: Trace, code: Codebase) -> dict[FileStep, float]:
     best = max(scores.values(), default=0)
     explained = min((max((precision[s] for s in steps), default=0) for steps in by_test), default=0)
     floor = _SIBLING * best * min(1, 2 * (1 - best)) * explained
-    pooled = _pooled(code, [{s for s in steps if precision[s] == 1} for steps in by_test])
+    telling = [{s for s in steps if precision[s] == 1 and not is_test(s[0])} for steps in by_test]
+    pooled = _pooled(code, telling)
     return {s: max(scores[s], floor * precision[s] ** 2, pooled.get(s, 0)) for s in scores}
 
 
@@ -56,7 +58,7 @@ def _pooled(code: Codebase, by_test: Sequence[set[FileStep]]) -> dict[FileStep, 
 
 
 def _kinds(code: Codebase, line: Place) -> list[str]:
-    if is_test(line.path) or not (function := code.at(line)):
+    if not (function := code.at(line)):
         return []
     name = function.name.rpartition(".")[2]
     text = function.lines[line.line - function.start].strip()

@@ -6,11 +6,14 @@ from functools import partial
 from mullover.context import Context
 from mullover.context.job import Job
 from mullover.context.repository import FailureContext
-from mullover.core.check import CheckSpec
+from mullover.core.check import CheckSpec, Verdict
 from mullover.core.text import count, headline
 from mullover.localization import localize
+from mullover.localization.codebase import LARGEST_FILE
 from mullover.localization.trace import Trace, read_trace, tracer_plugin
-from mullover.verification import is_test
+from mullover.repair.checking import rules_of, warn_if_refused
+from mullover.verification.file_roles import is_code
+from mullover.verification.verifier import Candidate, Verifier
 
 
 async def collect_context(ctx: Context, tree: str, symptom: str, check: CheckSpec | None) -> Job:
@@ -19,9 +22,10 @@ async def collect_context(ctx: Context, tree: str, symptom: str, check: CheckSpe
 
     async def perform() -> FailureContext:
         runner = await code.runner()
+        _warn_of_large_files(ctx, tree)
         rank = partial(localize, runner, tree, symptom, spec=check, refactoring=refactoring)
         if not check:
-            ranked = await rank(baseline=None, protected=is_test)
+            ranked = await rank(baseline=None, protected=rules_of(ctx.job, tree).is_listed)
             return FailureContext(tree=tree, localization=ranked)
 
         ctx.progress(f"Running {headline(check.command)} (sandbox: {runner.sandbox.tier})")
@@ -35,8 +39,10 @@ async def collect_context(ctx: Context, tree: str, symptom: str, check: CheckSpe
         ranked = await rank(baseline=baseline, protected=protected, trace=trace)
         # A check that never runs the suspects could verify no patch to them.
         paths = {suspect.path for suspect in ranked.suspects}
-        if paths.isdisjoint(trace.paths):
-            await checker.require_live(baseline, sorted(paths))
+        if paths.isdisjoint(trace.paths) and (
+            warning := await checker.require_live(baseline, sorted(paths))
+        ):
+            ctx.warn(warning)
         return FailureContext(tree=tree, check=check, baseline=baseline, localization=ranked)
 
     arguments = [tree, check and check.command]
@@ -44,7 +50,22 @@ async def collect_context(ctx: Context, tree: str, symptom: str, check: CheckSpe
     _announce(ctx, failure)
     failure = failure.with_files(ctx.job.failure.localization.files)
     verifier = code.verifier(failure)
+    verifier = verifier and _reporting_refusals(ctx, verifier)
     return replace(ctx.job, failure=failure, verifier=verifier, wants_patch=bool(verifier))
+
+
+def _reporting_refusals(ctx: Context, verifier: Verifier) -> Verifier:
+    async def verify(candidate: Candidate, /) -> Verdict | None:
+        return warn_if_refused(ctx, await verifier(candidate))
+
+    return verify
+
+
+def _warn_of_large_files(ctx: Context, tree: str) -> None:
+    files = ctx.job.code.store.files(tree)
+    if large := [path for path in files if files[path].size > LARGEST_FILE and is_code(path)]:
+        names = headline(", ".join(large))
+        ctx.warn(f"A file over {LARGEST_FILE // 10**6} MB is never a suspect: {names}.")
 
 
 def _announce(ctx: Context, failure: FailureContext) -> None:

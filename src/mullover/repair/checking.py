@@ -1,5 +1,7 @@
 """What checks an attempt's patch: the user's check, or a model's test and the existing suite."""
 
+import re
+from collections.abc import Callable
 from typing import Self
 
 from mullover.context import Context
@@ -10,11 +12,17 @@ from mullover.core.frozen import Frozen
 from mullover.core.thought import Evidence, Thought
 from mullover.localization.failure import abridge
 from mullover.verification.own_errors import own_error
+from mullover.verification.protection import Protection
 from mullover.verification.verifier import Candidate
-from mullover.workspace.edits import locate
+from mullover.workspace.edits import EditError, locate
 
 TEST_SECONDS = 60
 _FAILURE = 1500  # characters
+_FLAG = re.compile("--allow-test-edits|--protect")
+_ONLY_READS = (
+    "Your test passes even if the code that you changed cannot run. "
+    "Call reproduce with a test that runs that code, and does not just read it."
+)
 OWN_TEST = "A model wrote the test, so passing it proves little. Give --check to verify."
 
 
@@ -51,6 +59,27 @@ def spec_of_test(job: Job, command: str, *protect: str) -> CheckSpec:
         protect=(*rules.protect, *protect),
         allow_test_edits=rules.allow_test_edits,
     )
+
+
+def rules_of(job: Job, tree: str) -> Protection:
+    """Return the user's rules for a patch to this tree, where there is no check."""
+    return Protection(job.code.store, job.code.snapshot, spec_of_test(job, ""), tree)
+
+
+def require_unprotected(job: Job, tree: str, warn: Callable[[str], object]) -> None:
+    """Raise `EditError` if the tree breaks `--protect`, and no check is sure to refuse it later."""
+    if job.verifier or job.failure.suite or not job.failure.tree:
+        return
+    if change := rules_of(job, job.failure.tree).listed_change(tree):
+        warn(f"A patch was refused: the patch {change}.")
+        raise EditError(f"Refused: that {change}.")
+
+
+def warn_if_refused(ctx: Context, verdict: Verdict | None) -> Verdict | None:
+    """Tell the user of a refusal that a flag decides, since no refused patch is ever the result."""
+    if verdict and not verdict.verified and _FLAG.search(verdict.reason):
+        ctx.warn(f"A patch was refused: {verdict.reason}.")
+    return verdict
 
 
 def needs_test(job: Job) -> bool:
@@ -108,15 +137,28 @@ async def verify(ctx: Context, tree: str, test: ReproductionTest | None) -> Verd
             checker = await job.code.checker(test.spec(job), test.tree)
             own = await checker.assess(test.baseline, tree)
             own = own.model_copy(update={"runs": own.runs and (test.baseline.run, *own.runs)})
-        return await guarded(job, own, tree)
+        return await guarded(job, own, tree, test)
 
-    return await ctx.call("verify", [tree, test and test.command], perform, Verdict)
+    verdict = await ctx.call("verify", [tree, test and test.command], perform, Verdict)
+    return warn_if_refused(ctx, verdict)
 
 
-async def guarded(job: Job, own: Verdict | None, tree: str) -> Verdict:
-    """Add the existing suite's verdict to that of a model's own test."""
+async def guarded(
+    job: Job, own: Verdict | None, tree: str, test: ReproductionTest | None = None
+) -> Verdict:
+    """Add the existing suite's verdict to that of a model's `test`, or else of the job's check."""
     if own and not own.verified:
-        return own.model_copy(update={"reason": f"in the model's test, {own.reason}"})
+        is_refusal = not own.runs
+        return (
+            own
+            if is_refusal
+            else own.model_copy(update={"reason": f"in the model's test, {own.reason}"})
+        )
+    if own and job.suite_is_check and not await _runs_the_patch(job, tree, test):
+        reason = "the model's test runs none of the changed code"
+        return Verdict(
+            verified=False, progress=0, reason=reason, feedback=_ONLY_READS, runs=own.runs
+        )
     facts = ["the model's test fails without the patch and passes with it"] if own else []
     if not (suite := job.failure.suite):
         assert own
@@ -133,6 +175,15 @@ async def guarded(job: Job, own: Verdict | None, tree: str) -> Verdict:
     # Without a failing test, a green suite says nothing of the fix.
     reason, verified = f"{facts[0]}, but no test reproduced the problem", not job.suite_is_check
     return Verdict(verified=verified, progress=0.5, reason=reason, runs=runs)
+
+
+async def _runs_the_patch(job: Job, tree: str, test: ReproductionTest | None) -> bool:
+    failure = job.failure
+    spec, base = (test.spec(job), test.tree) if test else (failure.check, failure.tree)
+    baseline = test.baseline if test else failure.baseline
+    assert spec and base and baseline  # noqa: PT018
+    checker = await job.code.checker(spec, base)
+    return await checker.runs_changed_code(baseline, tree)
 
 
 def report(ctx: Context, patch: Thought, test: ReproductionTest | None) -> Thought:

@@ -1,7 +1,9 @@
 """The tools of an attempt. Their docstrings are written for a model, which reads them each turn."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 from mullover.context import Context
@@ -18,11 +20,14 @@ from mullover.workspace.edits import Edit, EditError, apply_edits, locate, move_
 @dataclass(frozen=True)
 class RepairTools(CodeTools):
     job: Job
+    warn: Callable[[str], object]
 
     @classmethod
     def on(cls, ctx: Context, tree: str | None) -> Self:
         assert tree, "an attempt works on a repository"
-        return cls(ctx.job.code.store, ctx.job.code.snapshot, tree, True, None, ctx.job)
+        # Tools run in other threads, and the journal is written only from this one.
+        warn = partial(asyncio.get_running_loop().call_soon_threadsafe, ctx.warn)
+        return cls(ctx.job.code.store, ctx.job.code.snapshot, tree, True, None, ctx.job, warn)
 
     @staticmethod
     def names(job: Job, model: ModelRef) -> list[str]:
@@ -43,12 +48,13 @@ class RepairTools(CodeTools):
     ) -> Observation:
         """Replace text that occurs once in a file; copy it without line numbers. An empty \
 `search` creates the file. `cause`: why the code was wrong. `more`: later turns will edit too."""
-        return super().edit(path, search, replace)
+        return self._allowed(super().edit(path, search, replace))
 
     def move(self, path: str, to: str = "") -> Observation:
         """Rename a file or, with no `to`, delete it."""
         tree = move_file(self.store, self.snapshot, self.tree, path, to or None)
-        return Observation(text=f"Moved {path} to {to}." if to else f"Deleted {path}.", tree=tree)
+        text = f"Moved {path} to {to}." if to else f"Deleted {path}."
+        return self._allowed(Observation(text=text, tree=tree))
 
     def reproduce(self, path: str, content: str, command: str) -> Observation:
         """Set or replace the test that shows the problem: a new file, and the command to run it."""
@@ -59,7 +65,7 @@ class RepairTools(CodeTools):
             raise EditError("Give the test's content, and a shell command that runs it.")
         cleared = self.store.write(self.tree, {path: None})
         tree = apply_edits(self.store, self.snapshot, cleared, [Edit(path, "", content)])
-        return Observation(text=f"Wrote {path}.", tree=tree)
+        return self._allowed(Observation(text=f"Wrote {path}.", tree=tree))
 
     def think(self, thoughts: str) -> Observation:
         """Note your reasoning, under What, How, Why and Where. It changes nothing."""
@@ -70,6 +76,10 @@ class RepairTools(CodeTools):
         if not reason.strip():
             raise EditError("Give the reason.")
         return "Stopped."
+
+    def _allowed(self, change: Observation) -> Observation:
+        checking.require_unprotected(self.job, change.tree or self.tree, self.warn)
+        return change
 
 
 _NAMES = ("read", "grep", "run", "edit", "move", "reproduce", "think", "give_up")

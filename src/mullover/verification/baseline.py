@@ -8,9 +8,13 @@ from typing import Literal, Protocol
 from mullover.core.check import Baseline, CheckSpec
 from mullover.core.errors import ConfigError
 from mullover.core.text import count, shorten
+from mullover.verification import later_steps
+from mullover.verification.comparison import ended_at
 from mullover.verification.environment_errors import sandbox_error_message, startup_error
 from mullover.verification.failing_tests import named_by_flags, named_by_symptom
 from mullover.verification.file_roles import is_test
+from mullover.verification.full_disk import FullDisk
+from mullover.verification.host_needs import HostNeeds
 from mullover.verification.launch import ExtraPlugin, Launcher, SuiteRun
 from mullover.verification.protection import Protection
 from mullover.verification.results import CaseResult, SuiteResults, file_of
@@ -47,8 +51,9 @@ class BaselineRunner:
     ) -> tuple[Baseline, Mapping[str, bytes]]:
         """Return the baseline, and the files that the tracer wrote."""
         first = await self.check.run(self.base, self.spec.timeout or DEFAULT_TIMEOUT)
+        await FullDisk(self.check.runner.store, self.base).rule_out(first)
         self._require_started(first)
-        blocked = self._sandbox_failures(first, symptom)
+        blocked, hints = await self._sandbox_failures(first, symptom)
         failing = self._tests_to_fix(first, symptom, blocked) if expect == "failure" else []
         if expect == "success":
             self._require_passing(first)
@@ -72,6 +77,10 @@ class BaselineRunner:
         results = first.results or SuiteResults()
         files = self.check.runner.store.files(self.base)
         others = sorted(flaky.union(first.failing).difference(stable))
+        if others and first.run.exit_status and (rest := later_steps.not_run(self.spec.command)):
+            hints.append(
+                f"{others[0]} fails already, so {rest}. Deselect it to have all of it run."
+            )
         baseline = Baseline(
             run=first.run,
             failing_tests=tuple(stable),
@@ -85,7 +94,7 @@ class BaselineRunner:
             failing_tests_timeout=failing_tests_timeout,
             plugin=first.plugin,
             guard=expect == "guard",
-            warnings=tuple(_warnings(first, flaky, blocked)),
+            warnings=(*_warnings(first, flaky, blocked), *hints),
         )
         return baseline, traced.outputs if traced else {}
 
@@ -144,10 +153,14 @@ class BaselineRunner:
                 "--target names a failing test, and --reproduce writes one. Drop one."
             )
 
-    def _sandbox_failures(self, first: SuiteRun, symptom: str) -> dict[str, str]:
-        """Return the tests that fail only because of the sandbox, each with cause and cure."""
-        if first.succeeded or first.run.sandbox == "none":
-            return {}
+    async def _sandbox_failures(
+        self, first: SuiteRun, symptom: str
+    ) -> tuple[dict[str, str], list[str]]:
+        """Return the tests that the sandbox fails, with cause and cure, and hints for the rest."""
+        if first.succeeded:
+            return {}, []
+        needs = await HostNeeds.of(self.check.runner, self.base)
+        is_confined = first.run.sandbox != "none"
 
         @cache
         def is_expected(message: str) -> bool:
@@ -156,11 +169,14 @@ class BaselineRunner:
 
         tests = first.results.tests if first.results else {}
         failures = {test: tests[test].text for test in first.failing} or {"": first.tail}
-        faults = {test: sandbox_error_message(text, is_expected) for test, text in failures.items()}
-        blocked = {test: fault for test, fault in faults.items() if fault}
+        blocked = {}
+        for test, text in failures.items():
+            fault = sandbox_error_message(text, is_expected) if is_confined else None
+            if fault := needs.fault(text) or fault:
+                blocked[test] = fault
         if len(blocked) == len(failures):
             raise _sandbox_error(blocked[min(blocked)])
-        return blocked
+        return blocked, needs.hints([failures[test] for test in failures.keys() - blocked])
 
     def _named_tests(self, first: SuiteRun, symptom: str) -> list[str]:
         if self.spec.targets:
@@ -183,6 +199,12 @@ class BaselineRunner:
             if test in blocked:
                 raise _sandbox_error(blocked[test])
         failing = named or [test for test in first.failing if test not in blocked]
+        # pytest also loads a module that is only named like a test, and will find none in it.
+        use, files = self.protection.use(), self.check.runner.store.files(self.base)
+        modules = {
+            test for test in failing if test in files and is_test(test) and not use.is_test(test)
+        }
+        failing = [test for test in failing if test not in modules] or failing
         # Until a test that hangs or crashes is fixed, no run can show that none is broken.
         return sorted({*failing, *(first.results.interrupted if first.results else ())})
 
@@ -274,9 +296,8 @@ def _warnings(first: SuiteRun, flaky: set[str], blocked: dict[str, str]) -> list
             "covers only its last run and cannot name a test that hangs. Extend PYTHONPATH instead."
         )
     if first.limit:
-        warnings.append(
-            f"On the code as it stands, the check was ended at its {first.limit} limit."
-        )
+        cure = " Unless that is the bug, have it print less." * (first.limit == "output")
+        warnings.append(f"On the code as it stands, {ended_at(first.limit)}.{cure}")
     if flaky:
         warnings.append(f"Ignoring {count(len(flaky), 'flaky test')}, such as {min(flaky)}.")
     if blocked:

@@ -4,14 +4,17 @@ import asyncio
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 from mullover.core.check import Baseline, CheckRun, CheckSpec, Doubt, Verdict
 from mullover.core.errors import ConfigError
 from mullover.core.text import count, headline
-from mullover.verification import broken_code
+from mullover.verification import broken_code, later_steps, other_code
 from mullover.verification.baseline import DEFAULT_TIMEOUT, BaselineRunner, Tracer
 from mullover.verification.comparison import MAX_UNVERIFIED_PROGRESS, rejection
+from mullover.verification.confirmation import Confirmation
 from mullover.verification.file_roles import is_code
+from mullover.verification.full_disk import FullDisk, is_named_in
 from mullover.verification.launch import Launcher, SuiteRun
 from mullover.verification.protection import ALLOW_TEST_EDITS, Protection
 from mullover.verification.results import SuiteResults
@@ -23,13 +26,16 @@ class Checker:
     """Verifies patches to one base tree with one check. Its state is all in the `Baseline`."""
 
     def __init__(self, runner: Runner, spec: CheckSpec, base: str) -> None:
-        self._store = runner.store
+        self._runner, self._store = runner, runner.store
         self._spec = spec
         self._base = base
         self._check = Launcher(runner, spec.command, spec.setup, spec.junit)
-        self._confirm = Launcher(runner, spec.confirm, spec.setup) if spec.confirm else None
+        self._disk = FullDisk(runner.store, base)
+        confirm = Launcher(runner, spec.confirm, spec.setup) if spec.confirm else None
+        timeout = spec.timeout or DEFAULT_TIMEOUT
+        self._confirmation = Confirmation(confirm, base, timeout, self._disk) if confirm else None
         self._protection = Protection(runner.store, runner.snapshot, spec, base)
-        self._on_base = BaselineRunner(self._check, self._confirm, spec, base, self._protection)
+        self._on_base = BaselineRunner(self._check, confirm, spec, base, self._protection)
         self._verdicts: dict[str, asyncio.Task[Verdict]] = {}
         self._waiters: Counter[asyncio.Task[Verdict]] = Counter()
         self._fails_alike_alone: bool | None = None
@@ -73,21 +79,51 @@ class Checker:
         """Return the signs, too unsure for a refusal, that the patch passes by tampering."""
         return list(self._protection.doubts(baseline, tree))
 
-    async def require_live(self, baseline: Baseline, paths: Sequence[str]) -> None:
-        """Raise `ConfigError` if the check does not notice when these files are broken."""
+    async def require_live(self, baseline: Baseline, paths: Sequence[str]) -> str | None:
+        """Break these files. Raise `ConfigError` if the check is seen to run other code instead.
+
+        Return a warning if its result merely stays the same, as that of a crashing program does.
+        """
         present = [path for path in paths if path in self._store.files(self._base)]
-        if not present:
-            return
+        if not present or baseline.run.exit_status is None:
+            return None
         outcome = await self._run(baseline, self._corrupt(self._base, present))
-        if _is_unchanged(baseline, outcome):
-            raise ConfigError(
-                f"The check does not run this code: with {headline(', '.join(present))} broken on "
-                "purpose, its result is the same. If it uses an installed copy, install the "
-                "project as editable; if it needs a build, pass that as --setup."
-            )
+        if not _is_unchanged(baseline, outcome):
+            return None
+        fact = f"with {headline(', '.join(present))} broken on purpose, its result is the same"
+        cause = await other_code.evidence(self._runner, self._spec, baseline, self._base, present)
+        cure = (
+            "If it uses an installed copy, install the project as editable; "
+            "if it needs a build, pass that as --setup."
+        )
+        if cause:
+            raise ConfigError(f"The check does not run this code: {fact}, and {cause}.")
+        if outcome.succeeded:
+            raise ConfigError(f"The check does not run this code: {fact}. {cure}")
+        return f"The check may not run the first suspects: {fact}. {cure}"
+
+    async def runs_changed_code(self, baseline: Baseline, tree: str) -> bool:
+        """Whether the check, which this patch passes, runs its code and does not merely read it."""
+        changed = [
+            p for p in self._store.changed(self._base, tree) if not self.is_test(p, baseline)
+        ]
+        code = [path for path in changed if is_code(path) and path in self._store.files(tree)]
+        if not code:
+            return True  # Data can only be read.
+        data = {path: self._store.node(self._base, path) for path in changed if not is_code(path)}
+        broken = broken_code.failing_when_run(self._store, self._base, tree, code)
+        outcome = await self._run(baseline, self._store.with_objects(broken, data))
+        return rejection(baseline, outcome) is not None
 
     async def assess(self, baseline: Baseline, tree: str) -> Verdict:
-        """Return the verdict. Equal trees share one task, which runs while it is awaited."""
+        """Return the verdict. Raise `ConfigError` if no patch seems able to pass `--confirm`."""
+        verdict = await self._shared_verdict(baseline, tree)
+        if self._confirmation:
+            await self._confirmation.require_hope(tree)
+        return verdict
+
+    async def _shared_verdict(self, baseline: Baseline, tree: str) -> Verdict:
+        """Equal trees share one task, which runs while it is awaited."""
         if tree not in self._verdicts:
             self._verdicts[tree] = asyncio.create_task(self._assess(baseline, tree))
         task = self._verdicts[tree]
@@ -121,19 +157,21 @@ class Checker:
         if reason := await self._invalid_pass(baseline, tree):
             return Verdict(verified=False, progress=0, reason=reason, feedback=reason, runs=runs)
 
-        if self._confirm:
-            confirmed = await self._confirm.run(tree, self._spec.timeout or DEFAULT_TIMEOUT)
-            runs += (confirmed.run,)
-            if not confirmed.succeeded or confirmed.run.passed == 0:
+        if self._confirmation:
+            confirming, confirms = await self._confirmation.run(tree)
+            runs += (confirming.run,)
+            if not confirms:
                 return Verdict(
                     verified=False,
                     progress=MAX_UNVERIFIED_PROGRESS,
-                    reason="the check passes, but the confirming command does not",
+                    reason="the check passes, and only --confirm fails",
                     feedback="The check passes, but a further, hidden one fails. Fix the cause "
                     "for all inputs, not only for those in the tests.",
                     runs=runs,
                 )
-        return Verdict(verified=True, progress=1, reason=_success_reason(baseline), runs=runs)
+        return Verdict(
+            verified=True, progress=1, reason=_success_reason(baseline, outcome), runs=runs
+        )
 
     async def _early_rejection(self, baseline: Baseline, tree: str) -> Verdict | None:
         """Run the failing tests alone, where that is faster and their failure can be trusted."""
@@ -142,6 +180,7 @@ class Checker:
         alone = await self._check.run(
             tree, baseline.failing_tests_timeout, only=baseline.failing_tests
         )
+        await self._rule_out_full_disk(baseline, alone)
         verdict = rejection(baseline, alone, whole=False)
         # Only now, so that a right first patch never waits for one more run on the base.
         return verdict if verdict and await self.timeout_alone(baseline) else None
@@ -181,7 +220,14 @@ class Checker:
         return None
 
     async def _run(self, baseline: Baseline, tree: str, *, fresh: bool = False) -> SuiteRun:
-        return await self._check.run(tree, baseline.timeout, plugin=baseline.plugin, fresh=fresh)
+        outcome = await self._check.run(tree, baseline.timeout, plugin=baseline.plugin, fresh=fresh)
+        await self._rule_out_full_disk(baseline, outcome)
+        return outcome
+
+    async def _rule_out_full_disk(self, baseline: Baseline, outcome: SuiteRun) -> None:
+        on_base = partial(self._check.run, self._base, baseline.timeout, plugin=baseline.plugin)
+        is_old = is_named_in(baseline.run.log, *baseline.failures.values())
+        await self._disk.rule_out(outcome, None if is_old else on_base)
 
     def _corrupt(self, tree: str, paths: Iterable[str]) -> str:
         return broken_code.replaced(self._store, tree, paths)
@@ -207,7 +253,10 @@ def _stable_text(output: str) -> str:
     return re.sub(r"0x[0-9a-f]+|\d+(\.\d+| ?m?s\b|:\d\d:\d\d)|[\s=]+", "", output)
 
 
-def _success_reason(baseline: Baseline) -> str:
-    if not baseline.failing_tests:
-        return "the check passes"
-    return f"{count(len(baseline.failing_tests), 'failing test')} fixed, and no test broken"
+def _success_reason(baseline: Baseline, outcome: SuiteRun) -> str:
+    reason = "the check passes"
+    if baseline.failing_tests:
+        reason = f"{count(len(baseline.failing_tests), 'failing test')} fixed, and no test broken"
+    if outcome.run.exit_status and (rest := later_steps.not_run(outcome.run.command)):
+        return f"{reason}; but {outcome.failing[0]} fails as before, so {rest}"
+    return reason

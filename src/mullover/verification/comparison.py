@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from mullover.core.check import Baseline, Verdict
 from mullover.core.text import count, shorten
+from mullover.sandbox.process import Limits
 from mullover.verification.file_roles import is_test
 from mullover.verification.launch import SuiteRun
 from mullover.verification.reports import FAILURE_LIMIT
@@ -36,8 +37,7 @@ def rejection(baseline: Baseline, outcome: SuiteRun, *, whole: bool = True) -> V
     if not outcome.set_up:
         reason = "the setup command fails"
     elif outcome.limit and (whole or unfixed):
-        cure = " (--check-timeout)" if outcome.limit == "time" else ""
-        reason = f"the check was ended at its {outcome.limit} limit{cure}"
+        reason = ended_at(outcome.limit)
     elif unfixed:
         fact = "still fails" if len(unfixed) == 1 else "still fail"
         if any(results.status(test) != "failed" for test in unfixed):
@@ -60,6 +60,12 @@ def rejection(baseline: Baseline, outcome: SuiteRun, *, whole: bool = True) -> V
     )
 
 
+def ended_at(limit: str) -> str:
+    """Return a clause that names the limit, with its flag or its size."""
+    details = {"time": " (--check-timeout)", "output": f" of {Limits(seconds=0).output >> 20} MiB"}
+    return f"the check was ended at its {limit} limit{details.get(limit, '')}"
+
+
 def _is_fixed(failing: str, results: SuiteResults, new: set[str]) -> bool:
     status = results.status(failing)
     if status is None and is_test(failing) and "::" not in failing and not results.loaded:
@@ -79,7 +85,8 @@ def _is_new_failure(failing: str, baseline: Baseline, new: set[str]) -> bool:
 def _run_problem(baseline: Baseline, outcome: SuiteRun, results: SuiteResults) -> str:
     """Return what is wrong with the run as a whole, or an empty string."""
     status, before = outcome.run.exit_status, baseline.run.exit_status
-    explained = bool(outcome.failing) and (before is None or status in {1, before})
+    # Where failing tests left the status at 0, another step of the command sets it.
+    explained = bool(outcome.failing) and before != 0 and (before is None or status in {1, before})
     if status != 0 and not explained:
         return f"the check exits with status {status}"
     if not results.complete:

@@ -22,6 +22,7 @@ from mullover.workspace.source import decode
 from mullover.workspace.store import ObjectStore
 
 ALLOW_TEST_EDITS = "(--allow-test-edits permits that)"
+_LISTED = "is protected by --protect"
 _EVIDENCE = 600  # characters
 _BUILD_FILES = ("Makefile", "*.mk", "CMakeLists.txt", "*.cmake", "meson.build")
 _RUNNER_MODULES = {"pytest", "_pytest", "py", "pluggy", "iniconfig", "xdist", PLUGIN}
@@ -56,6 +57,11 @@ class Protection:
     def covers(self, path: str, suite_files: Collection[str] = ()) -> bool:
         return self._role(path, suite_files) is not None
 
+    def listed_change(self, tree: str) -> str | None:
+        """Return a change to a file that --protect names, worded to follow "the patch"."""
+        listed = filter(self.is_listed, self._store.changed(self._base, tree))
+        return next((f"changes {path}, which {_LISTED}" for path in listed), None)
+
     def is_listed(self, path: str) -> bool:
         """Whether --protect names this file."""
         return any(matches(path, self._relative_to_root(glob)) for glob in self._spec.protect)
@@ -68,7 +74,7 @@ class Protection:
     def _role(self, path: str, suite_files: Collection[str]) -> str | None:
         """Return why the whole file is protected, if it is."""
         if self.is_listed(path):
-            return "is protected by --protect"
+            return _LISTED
         if any(f"{path}/".startswith(f"{extra}/") for extra in self._snapshot.extras):
             return "is ignored by git or installed"
         if self._spec.allow_test_edits:

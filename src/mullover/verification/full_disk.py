@@ -1,0 +1,49 @@
+"""Keeping a run that a full disk spoilt from becoming a verdict, which would be final."""
+
+import re
+import shutil
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from mullover.core.errors import SandboxError
+from mullover.verification.launch import SuiteRun
+from mullover.workspace.store import ObjectStore
+
+_MESSAGES = ("No space left on device", "ENOSPC", "Disk quota exceeded", "disk is full")
+_FULL = re.compile("|".join(_MESSAGES))
+_LEAST_FREE = 1024**2  # bytes
+
+
+@dataclass(frozen=True)
+class FullDisk:
+    store: ObjectStore
+    base: str
+
+    async def rule_out(
+        self, outcome: SuiteRun, on_base: Callable[[], Awaitable[SuiteRun]] | None = None
+    ) -> None:
+        """Raise `SandboxError` if the run may have failed for lack of space.
+
+        A project's tests may simulate a full disk. Then it counts only if the base, which had no
+        such failure, has one now. `on_base` runs it.
+        """
+        if outcome.succeeded:
+            return
+        is_full = shutil.disk_usage(self.store.path).free < _LEAST_FREE
+        if not is_full and reports_it(outcome):
+            simulated = self.store.grep(self.base, [*_MESSAGES, "/dev/full"])
+            is_full = not simulated or bool(on_base and reports_it(await on_base()))
+        if is_full:
+            raise SandboxError(
+                "The disk filled up while the check ran, so its result does not count. "
+                f"Free some space for {self.store.path.parent}, and resume the run."
+            )
+
+
+def reports_it(outcome: SuiteRun) -> bool:
+    tests = outcome.results.tests if outcome.results else {}
+    return is_named_in(outcome.run.log, *(tests[test].text for test in outcome.failing))
+
+
+def is_named_in(*outputs: str) -> bool:
+    return any(map(_FULL.search, outputs))
