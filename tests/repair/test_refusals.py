@@ -27,7 +27,9 @@ RIGHT = editing("cents // 4", "cents // 5")
 GIVE_UP = calls(("give_up", {"reason": "I may not."}))
 GOLDEN = FILES | {
     "golden/total.json": "120\n",
-    "test_prices.py": "from prices import *\nassert total(100) == int(*open('golden/total.json'))\n",
+    "test_prices.py": (
+        "import prices\nassert prices.total(100) == int(open('golden/total.json').read())\n"
+    ),
 }
 
 
