@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 from mullover.context import Context
@@ -25,8 +24,12 @@ class RepairTools(CodeTools):
     @classmethod
     def on(cls, ctx: Context, tree: str | None) -> Self:
         assert tree, "an attempt works on a repository"
-        # Tools run in other threads, and the journal is written only from this one.
-        warn = partial(asyncio.get_running_loop().call_soon_threadsafe, ctx.warn)
+        loop = asyncio.get_running_loop()
+
+        def warn(text: str) -> None:
+            # Tools run in other threads, and only the loop's may write the journal.
+            loop.call_soon_threadsafe(ctx.warn, text)
+
         return cls(ctx.job.code.store, ctx.job.code.snapshot, tree, True, None, ctx.job, warn)
 
     @staticmethod
