@@ -19,6 +19,7 @@ FILES = {
         "from engine import testing\n"
         "def test_total():\n"
         "    assert shop.total([1, 2]) == load('golden/total.json')\n"
+        "    assert testing.invoke('engine')\n"
         "    expected = load('data/sum.json')\n"
         "    for case in Path('snapshots').iterdir(): run(case)\n"
         "    run(load('data/prices.json'), load('rates.json'), load('fixtures/seed.json'))\n"
@@ -39,6 +40,7 @@ FILES = {
     "ab_test.py": "def lift(a, b):\n    assert a\n    return b / a + 1\n",
     "engine/__init__.py": "from .tests import TESTS\nfrom .test.client import Client\n",
     "engine/tests.py": "def test_odd(value):\n    return value % 2 == 1\nTESTS = [test_odd]\n",
+    "engine/page.html": "1\n",
     "engine/testing.py": "def invoke():\n    return 1\n",
     "engine/test/client.py": "Client = 1\n",
     "engine/test/test_client.py": "def test_it():\n    assert 1\n",
@@ -126,6 +128,8 @@ def test_what_may_be_support_is_doubted_with_the_changed_lines(checker, doubts, 
         ("helpers.py", "[2:]", "[1:]"),
         ("shop.py", "import json", "import json  # not 'pytest' in sys.argv[0]"),
         ("shop.py", "import json", "import json\nLATEST = 'latest' in sys.argv"),
+        ("shop.py", "import json", "import json\nALL = {'tests': app.environment.tests}"),
+        ("engine/page.html",),
         ("lib.rs", "{ 1 }", "{ 2 }\n#[cfg(test)]\nmod tests {}"),
         ("compare.js", "exports.a = 1", "exports.a = assert.ok === f"),
     ],

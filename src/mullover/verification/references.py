@@ -25,9 +25,12 @@ def mentions(store: ObjectStore, tree: str, path: str) -> list[Hit]:
         return lines(module.stem, f"{by_name}|{_import_of(module.stem, file.suffix)}")
     found = lines(file.name, by_name)
     # Code may list a folder, or put a file's name together, and so never spell that name.
-    for folder in reversed(file.parent.parts):
+    for parent in file.parents[:-1]:
+        if found or parent.name in ("src", "lib") or store.mode(tree, f"{parent}/__init__.py"):
+            break  # Code names a package for many reasons.
+        folder = parent.name
         ending = rf"(?:{_QUOTE}|/(?:{_QUOTE}|[*{{$%]))"
-        found = found or lines(folder, rf"(?:{_QUOTE}|/){re.escape(folder)}{ending}")
+        found = lines(folder, rf"(?:{_QUOTE}|/){re.escape(folder)}{ending}")
     return found
 
 

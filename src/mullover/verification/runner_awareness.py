@@ -16,8 +16,9 @@ _TEST_WORD = (
     r"(?i:py\.?test|unittest|nose2?|tox|jest|vitest|mocha|test(?:s|ing)?)(?![a-z])"
 )
 _SURROUNDINGS = (
-    r"\b(?:argv|orig_argv|execArgv|os\.Args|env::args|current_exe|sys\.modules|__main__\.|environ"
-    r"|[Gg]etenv|process\.env|meta\.env|env::var|ENV\[|_getframe|f_back|co_name|co_filename"
+    r"\b(?:argv|orig_argv|execArgv|os\.Args|env::args|current_exe|sys\.modules|__main__\."
+    r"|environ\b|[Gg]etenv|process\.env|meta\.env|env::var|ENV\[|_getframe|f_back"
+    r"|co_name|co_filename"
     r"|inspect\.stack|(?:extract|format)_stack|\.stack\b|getStackTrace|require\.main|flag\.Lookup)"
 )
 _DETECTS = re.compile(
