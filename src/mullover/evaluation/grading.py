@@ -117,7 +117,7 @@ def _other_numbers(given: list[str], expected: list[str]) -> bool:
         or _PART_OF_A_NUMBER.search(" ".join(units))
     ):
         return False
-    if len(units) > 1 and all(sizes := [abs(side[0] or 0) for side in values]):
+    if len(units) > 1 and all(sizes := [abs(side[0] or Fraction(0)) for side in values]):
         factor = max(sizes) / min(sizes)
         if factor.denominator == 1 and factor >= _LEAST_CONVERSION:  # "2 hours" may be 120
             return False
