@@ -9,6 +9,8 @@ from mullover.core.errors import ConfigError
 from mullover.verification.file_roles import is_test
 from mullover.verification.results import SuiteResults, file_of, function_of, is_within
 
+_JEST_SEPARATOR = " \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} "
+
 
 def named_by_flags(names: Sequence[str], results: SuiteResults | None, subfolder: str) -> list[str]:
     if results is None:
@@ -29,8 +31,23 @@ def named_by_flags(names: Sequence[str], results: SuiteResults | None, subfolder
 
 
 def _matches_name(test: str, name: str) -> bool:
-    whole_parts = rf"(^|::|/|\.| > ){re.escape(name)}($|::|/|\[| > )"
-    return bool(re.search(whole_parts, test)) or is_within(name, test)
+    whole_parts = rf"(^|::|/|\.| > ){re.escape(name)}($|::|/|\[| > | \(example | #\d)"
+    found = any(re.search(whole_parts, spelling) for spelling in _spellings(test))
+    in_module = "." in name and test != _dotted(test) and f".{name}." in f".{_dotted(test)}."
+    return found or in_module or is_within(name, test)
+
+
+def _spellings(test: str) -> set[str]:
+    """Return the id, and its forms with the separators that runners print and take."""
+    return {test, _dotted(test), test.replace(" > ", _JEST_SEPARATOR), test.replace(" > ", " ")}
+
+
+def _dotted(test: str) -> str:
+    """Return a Python test's id as unittest and Django write it."""
+    file, colons, rest = test.partition("::")
+    if not file.endswith(".py"):
+        return test
+    return re.sub("/|::", ".", file.removesuffix(".py") + colons + rest)
 
 
 def _nearest(name: str, failing: Sequence[str]) -> str:
@@ -47,7 +64,7 @@ def named_by_symptom(symptom: str, failing: Sequence[str]) -> list[str]:
     def mentions(words: str) -> bool:
         return bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", symptom))
 
-    tests = {test for test in failing if _is_distinctive(_title(test)) and mentions(_title(test))}
+    tests = {test for test in failing if any(map(mentions, _distinctive_names(test)))}
     files = {file for file in map(file_of, failing) if is_test(file)} - set(map(file_of, tests))
     files = {file for file in files if "." in file and mentions(posixpath.basename(file))}
     return [test for test in failing if test in tests or file_of(test) in files]
@@ -57,6 +74,15 @@ def _title(test: str) -> str:
     return re.split("::| > ", function_of(test))[-1]
 
 
-def _is_distinctive(title: str) -> bool:
-    """Whether the title is unlikely to be in a symptom by chance, as "total" might be."""
-    return bool(re.match(r"[Tt]est[_A-Z0-9]", title)) or len(title.split()) >= 3
+def _distinctive_names(test: str) -> set[str]:
+    """Return the test's names that are unlikely to be in a symptom by chance, as "total" is."""
+    file, title, full = file_of(test), _title(test), function_of(test).partition("::")[2]
+    names = set()
+    if file.endswith(".go"):
+        title = title.partition("/")[0]
+    words = title.split("_") if file.endswith(".rs") else title.split()
+    if re.match(r"[Tt]est[_A-Z0-9]", title) or len(words) >= 3:
+        names.add(title)
+    if "::" in full or " > " in full:
+        names |= {full, full.replace(" > ", _JEST_SEPARATOR)}
+    return names

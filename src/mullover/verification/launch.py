@@ -1,11 +1,11 @@
 """Running a command once, and collecting the results of its tests."""
 
+import asyncio
 import json
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib import resources
 from shlex import quote
 
 from mullover.core.check import CheckRun
@@ -14,13 +14,16 @@ from mullover.core.text import shorten, storable, without_colour
 from mullover.verification.file_roles import is_test
 from mullover.verification.reports import FAILURE_LIMIT, normalize_output, read_events, read_junit
 from mullover.verification.results import CaseResult, SuiteResults, function_of
+from mullover.verification.runners import hooks
+from mullover.verification.runners.cargo import read_cargo
+from mullover.verification.runners.go import read_go
+from mullover.verification.runners.sources import Sources
 from mullover.workspace.runner import Runner
 
-PLUGIN = "mullover_pytest_plugin"
+PLUGIN = hooks.PLUGIN
 LOG_LIMIT = 20_000
 
 _WITH_PLUGIN = f"""\
-export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}$MULLOVER_IO"
 export PYTEST_PLUGINS="${{PYTEST_PLUGINS:+$PYTEST_PLUGINS,}}{PLUGIN}"
 """
 _WITH_EXTRA_PLUGIN = """\
@@ -32,10 +35,14 @@ export PYTEST_ADDOPTS="$PYTEST_ADDOPTS --junitxml='$MULLOVER_IO/report.xml' --tb
 export PYTEST_ADDOPTS="$PYTEST_ADDOPTS --continue-on-collection-errors"
 """
 _FOR_EACH_REPORT = """\
-for report in {path} {path}/*.xml; do
+(shopt -s globstar 2>/dev/null; number=100000
+for found in {paths}; do for report in "$found" "$found"/*.xml; do
+  number=$((number + 1))
   if grep -qs '<testsuite' "$report"; then {action}; fi
-done
+done; done; true) || exit
 """
+_LOG_READERS = {".gotest": read_go, ".cargotest": read_cargo}
+_UNITTEST_SUMMARY = re.compile(r"^-{70}\nRan \d+ tests? in ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -93,7 +100,7 @@ class Launcher:
         fresh: bool = False,
         extra: ExtraPlugin | None = None,
     ) -> SuiteRun:
-        inputs = {f"{PLUGIN}.py": (resources.files(__package__) / "pytest_plugin.py").read_bytes()}
+        inputs = dict(hooks.files())
         if only:
             inputs["only.json"] = json.dumps([function_of(test) for test in only]).encode()
         if extra:
@@ -102,11 +109,12 @@ class Launcher:
         result = await self.runner.run(
             tree, self._script(plugin, extra), timeout=timeout, inputs=inputs, fresh=fresh
         )
-        if plugin and re.search(f"No module named '?{PLUGIN}", result.output):
+        root = self.runner.snapshot.root
+        results = await asyncio.to_thread(self._results, tree, result.outputs)
+        unheard = not (results or self.junit) and _UNITTEST_SUMMARY.search(result.output)
+        if plugin and (unheard or re.search(f"No module named '?{PLUGIN}", result.output)):
             return await self.run(tree, timeout, plugin=False, fresh=fresh)
 
-        root = self.runner.snapshot.root
-        results = read_events(result.outputs, root) or self._reported(tree, result.outputs)
         run = CheckRun(
             command=self.command,
             exit_status=result.exit_status,
@@ -120,6 +128,18 @@ class Launcher:
         tail = shorten(normalize_output(run.log, root), FAILURE_LIMIT)
         set_up = self.setup is None or "set-up" in result.outputs
         return SuiteRun(run, result.limit, results, tail, set_up, plugin, result.outputs)
+
+    def _results(self, tree: str, outputs: Mapping[str, bytes]) -> SuiteResults | None:
+        """Return the results of all the runners that the command started."""
+        root, sources = self.runner.snapshot.root, Sources(self.runner.store, tree)
+        parts = [read_events(outputs, root), self._reported(tree, outputs)]
+        for name in sorted(outputs):
+            if read := _LOG_READERS.get(posixpath.splitext(name)[1]):
+                parts.append(read(storable(outputs[name].decode(errors="replace")), sources, root))
+        results = SuiteResults()
+        for part in filter(None, parts):
+            results.merge(part)
+        return results if any(parts) else None
 
     def _reported(self, tree: str, outputs: Mapping[str, bytes]) -> SuiteResults | None:
         reports = (outputs[name] for name in sorted(outputs) if name.endswith(".xml"))
@@ -142,6 +162,7 @@ class Launcher:
             script += ': > "$MULLOVER_IO/set-up"\n'
         if self.junit is not None:
             return script + self._with_report(self.junit)
+        script += hooks.script(shim_python=not plugin)
         if not plugin:
             return f"{script}{_WITHOUT_PLUGIN}eval {quote(self.command)}"
         command = re.sub(r"(?<![\w$])PYTHONPATH=", "PYTHONPATH=$MULLOVER_IO:", self.command)
@@ -156,11 +177,17 @@ class Launcher:
             raise ConfigError(
                 f"--junit {junit} is outside the project. Write the report inside it."
             )
-        path = f'"$MULLOVER_ROOT"/{quote(inside)}'
-        keep = 'cp "$report" "$MULLOVER_IO/report-${report##*/}.xml"'
+        # As it is written, and as a glob: all is quoted but the wildcards.
+        pieces = re.split(r"([*?]+|\[[!\w-]+\])", inside)
+        glob = "".join(piece if n % 2 else quote(piece) for n, piece in enumerate(pieces))
+        paths = " ".join(
+            f'"$MULLOVER_ROOT"/{form}' for form in dict.fromkeys([quote(inside), glob])
+        )
+        # Only once, though a report may match in several ways.
+        keep = 'cp "$report" "$MULLOVER_IO/report-$number.xml" && rm "$report"'
         return (
-            _FOR_EACH_REPORT.format(path=path, action='rm "$report" || exit')
+            _FOR_EACH_REPORT.format(paths=paths, action='rm "$report" || exit')
             + f"(eval {quote(self.command)})\nstatus=$?\n"
-            + _FOR_EACH_REPORT.format(path=path, action=keep)
+            + _FOR_EACH_REPORT.format(paths=paths, action=keep)
             + "exit $status"
         )

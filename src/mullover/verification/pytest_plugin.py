@@ -22,7 +22,8 @@ _FRAME = re.compile(r"^(?!E )([^\s<].*?)(?=:\d+: in )", re.MULTILINE)
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> None:
-    if "PYTEST_CURRENT_TEST" not in os.environ:  # else one of the user's tests started this run
+    # With either of these, one of the user's tests started this run.
+    if "PYTEST_CURRENT_TEST" not in os.environ and "MULLOVER_TESTING" not in os.environ:
         recorder = Recorder()
         early_config.pluginmanager.register(recorder)
         early_config.add_cleanup(recorder.close)
@@ -45,6 +46,7 @@ class Recorder:
         self.events = os.fdopen(descriptor, "wb")
         self.stack = Path(path).with_suffix(".stack").open("ab", buffering=0)
         faulthandler.register(signal.SIGTERM, self.stack, all_threads=False, chain=True)
+        self.emit("begin", runner="pytest", environment=os.environ.get("TOX_ENV_NAME"))
 
     def emit(self, event: str, **facts: object) -> None:
         if event == "end" or not self.relaying:
@@ -128,6 +130,9 @@ class Recorder:
     def pytest_runtest_logreport(self, report: Any) -> None:
         test = self.names.get(report.nodeid, report.nodeid)
         is_subtest = hasattr(report, "context")
+        if is_subtest and not report.skipped:
+            label = report.head_line.partition(" ")[2]
+            self.emit("subtest", test=test, label=label, passed=report.passed)
         if report.failed:
             self.emit("failed", test=test, text=self.explain(report))
         elif not is_subtest and (report.skipped or (report.passed and report.when == "call")):
