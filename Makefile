@@ -29,6 +29,13 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --no-deps --upgrade --target $@ \
 	  claude-agent-sdk==0.2.205 openai-codex-cli-bin==0.169.0
 
+# Test runners that users' checks start, for the tests. Without npm, jest and vitest are left out.
+.venv/runners: | .venv/installed
+	$(BIN)/python -m venv --without-pip $@/python
+	$(BIN)/pip --python $@/python/bin/python install --quiet --no-compile django==5.2.20 tox==4.71.1
+	! command -v npm >/dev/null || npm install --prefix $@ --silent --no-save --no-package-lock \
+	  --no-audit --no-fund --ignore-scripts jest@30.5.2 vitest@4.1.12 vite@7.3.8
+
 # AMX is left out, since llama.cpp's code for it crashes on some Xeons (its issue 20824).
 llama-server: install  ## Compile llama.cpp for this machine; needs a C++ compiler
 	CMAKE_ARGS="-DLLAVA_BUILD=OFF -DLLAMA_BUILD_SERVER=ON -DLLAMA_BUILD_TOOLS=ON \

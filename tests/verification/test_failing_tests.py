@@ -11,6 +11,9 @@ FAILING = [
     "app/test_b.py",
     "cart.py::cart.total",
     "cart.test.js::cart > adds the tax",
+    "cart/cart_test.go::TestSize/no_items",
+    "src/cart.rs::cart::tests::rounds",
+    "src/cart.rs::cart::size (example 1)",
 ]
 RESULTS = SuiteResults(
     {**dict.fromkeys(FAILING, CaseResult("failed")), "t.py::test_ok": CaseResult("passed")}
@@ -27,6 +30,13 @@ RESULTS = SuiteResults(
         ("app", [0, 1, 2, 3]),
         ("test_b.py::test_inside", [3]),
         ("adds the tax", [5]),
+        ("cart adds the tax", [5]),
+        ("app.test_a.TestCart.test_total", [0, 1]),
+        ("app.test_a", [0, 1, 2]),
+        ("TestSize", [6]),
+        ("TestSize/no_items", [6]),
+        ("tests::rounds", [7]),
+        ("cart::size", [8]),
     ],
 )
 def test_the_target_flag_takes_any_whole_part_of_an_id(name, found):
@@ -50,6 +60,10 @@ def test_a_target_flag_that_names_no_failing_test_gets_the_nearest(name, message
         ("test_a.py fails", [0, 1, 2]),
         ("FAILED test_a.py::test_total_tax, and test_b.py", [2, 3]),
         ("'adds the tax' is red", [5]),
+        ("FAIL: test_total (app.test_a.TestCart.test_total)", [0, 1]),
+        ("--- FAIL: TestSize (0.00s)", [6]),
+        ("test cart::tests::rounds ... FAILED", [7]),
+        ("it rounds the size", []),
     ],
 )
 def test_a_symptom_names_tests_only_on_purpose(symptom, found):

@@ -67,6 +67,14 @@ async def test_a_stale_report_does_not_stand_in_for_one_that_was_not_written(pro
     assert (await faulty.assess({"switch": None})).reason == "1 of 1 failing test not seen to pass"
 
 
+async def test_reports_are_found_by_a_glob_though_they_share_a_name(project):
+    files = {"passing": PASSING, "failing": FAILING, "it's/old/TEST-a.xml": FAILING}
+    command = "cd it?s; mkdir -p a b/c; cp ../passing a/TEST-a.xml; cp ../failing b/c/TEST-a.xml"
+    command += "; cp ../failing a/other.xml"
+    baseline = await project(files, command=command, junit="it's/**/TEST-*.xml").start()
+    assert (baseline.passing, baseline.failing_tests) == (("c::t",), ("c::t #2",))
+
+
 async def test_a_report_from_pytest_follows_a_module_from_error_to_pass(project):
     options = {"command": f"{PYTEST} --junitxml=out/r.xml", "junit": "out/r.xml"}
     faulty = project({"cart.py": "import nothing\n"}, **options)

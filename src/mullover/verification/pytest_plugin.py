@@ -130,7 +130,8 @@ class Recorder:
     def pytest_runtest_logreport(self, report: Any) -> None:
         test = self.names.get(report.nodeid, report.nodeid)
         is_subtest = hasattr(report, "context")
-        if is_subtest and not report.skipped:
+        # Before pytest 9, a subtest that passes may go unreported.
+        if is_subtest and not report.skipped and hasattr(pytest, "Subtests"):
             label = report.head_line.partition(" ")[2]
             self.emit("subtest", test=test, label=label, passed=report.passed)
         if report.failed:
