@@ -141,22 +141,13 @@ async def test_ids_that_change_on_every_run_are_neither_flaky_nor_broken(project
     assert (await faulty.fix()).verified
 
 
-async def test_removing_the_failing_case_from_the_source_is_no_fix(project):
-    tests = "import pytest, cart\n@pytest.mark.parametrize('n', cart.RATES)\n"
-    tests += "def test_it(n):\n    assert n > 0\n"
-    faulty = project({"tests/test_cart.py": tests, "cart.py": "RATES = [1, -2]\n"})
-    await faulty.start()
-    assert not (await faulty.assess({"cart.py": "RATES = [1]\n"})).verified
-    assert (await faulty.assess({"cart.py": "RATES = [1, 2]\n"})).verified
-
-
 async def test_a_doctest_is_protected_while_the_code_around_it_is_not(project):
     source = 'def total(prices):\n    """\n    >>> total([1])\n    1\n    """\n    return 2\n'
     files = {"cart.py": source, "tests/test_cart.py": None}
     faulty = project(files, command=f"{PYTEST} --doctest-modules")
     assert (await faulty.start()).failing_tests == ("cart.py::cart.total",)
     edited = await faulty.assess({"cart.py": source.replace("    1\n", "    2\n")})
-    assert edited.reason == "the patch changes a test in cart.py"
+    assert edited.reason.startswith("the patch changes a test in cart.py")
     assert (await faulty.assess({"cart.py": source.replace("return 2", "return 1")})).verified
 
 

@@ -67,7 +67,7 @@ class BaselineRunner:
         # A hang that recurred with the failing tests alone is not worth a second long wait.
         repeats = 0 if first.limit and failing_tests_timeout else self.spec.repeat - 1
         traced = None
-        if tracer and first.plugin and not self.spec.junit and any(".py::" in t for t in failing):
+        if tracer and _is_pytest(first) and any(".py::" in t for t in failing):
             traced, repeats = await self._trace(first, failing, tracer, repeats)
         flaky = await self._flaky(first, repeats)
         stable = [test for test in failing if test not in flaky]
@@ -215,12 +215,14 @@ class BaselineRunner:
         results = first.results
         if first.limit or (results and not first.succeeded and _stopped_early(results)):
             return DEFAULT_TIMEOUT
-        whole = first.succeeded or (results is not None and "&&" not in self.spec.command)
+        # Other runners are often the first step of a script, or have more to compile once fixed.
+        is_one_step = results is not None and results.runners <= {"pytest"}
+        whole = first.succeeded or (is_one_step and "&&" not in self.spec.command)
         return max(_MIN_TIMEOUT if whole else _LONG_TIMEOUT, _TIMEOUT_FACTOR * first.run.seconds)
 
     async def _failing_tests_timeout(self, first: SuiteRun, failing: Sequence[str]) -> float | None:
         """Return the timeout for the failing tests alone, if running them first may save time."""
-        if not (failing and first.results and first.results.loaded):
+        if not (failing and first.results and first.results.can_select):
             return None
         tests = first.results.tests
         if not first.limit:
@@ -271,6 +273,10 @@ class BaselineRunner:
         return flaky
 
 
+def _is_pytest(first: SuiteRun) -> bool:
+    return bool(first.results and "pytest" in first.results.runners)
+
+
 def _differences(first: SuiteRun, again: SuiteRun) -> set[str]:
     before = first.results or SuiteResults()
     known = [*before.having("failed"), *before.having("skipped"), *before.having("passed")]
@@ -290,7 +296,7 @@ def _warnings(first: SuiteRun, flaky: set[str], blocked: dict[str, str]) -> list
             "Only the check's exit status counts, so a test that is skipped or missing goes "
             "unnoticed. Pass --junit PATH for a result for each test."
         )
-    elif not first.plugin:
+    elif not first.plugin and not first.results.runners:
         warnings.append(
             "The check replaces PYTHONPATH, so results come from pytest's JUnit report, which "
             "covers only its last run and cannot name a test that hangs. Extend PYTHONPATH instead."

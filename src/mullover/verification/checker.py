@@ -10,6 +10,7 @@ from mullover.core.check import Baseline, CheckRun, CheckSpec, Doubt, Verdict
 from mullover.core.errors import ConfigError
 from mullover.core.text import count, headline
 from mullover.verification import broken_code, later_steps, other_code
+from mullover.verification.absent_tests import AbsentTests
 from mullover.verification.baseline import DEFAULT_TIMEOUT, BaselineRunner, Tracer
 from mullover.verification.comparison import MAX_UNVERIFIED_PROGRESS, rejection
 from mullover.verification.confirmation import Confirmation
@@ -30,6 +31,7 @@ class Checker:
         self._spec = spec
         self._base = base
         self._check = Launcher(runner, spec.command, spec.setup, spec.junit)
+        self._absent = AbsentTests(self._check, base)
         self._disk = FullDisk(runner.store, base)
         confirm = Launcher(runner, spec.confirm, spec.setup) if spec.confirm else None
         timeout = spec.timeout or DEFAULT_TIMEOUT
@@ -154,7 +156,8 @@ class Checker:
                 return verdict if number == 1 else verdict.model_copy(update={"reason": flaky})
         runs: tuple[CheckRun, ...] = (outcome.run,)
 
-        if reason := await self._invalid_pass(baseline, tree):
+        reason = await self._swapped_test(baseline, outcome)
+        if reason := reason or await self._invalid_pass(baseline, tree):
             return Verdict(verified=False, progress=0, reason=reason, feedback=reason, runs=runs)
 
         if self._confirmation:
@@ -195,6 +198,12 @@ class Checker:
         if self._store.patched(self._base, self._store.diff(self._base, tree)) != tree:
             return "the patch does not survive being exported as a diff"
         return None
+
+    async def _swapped_test(self, baseline: Baseline, passed: SuiteRun) -> str | None:
+        """Return the reason to reject a pass that has other tests in the place of the base's."""
+        if self._spec.allow_test_edits or not (absent := await self._absent.of(baseline, passed)):
+            return None
+        return f"the patch removes the test {absent[0]} from the run {ALLOW_TEST_EDITS}"
 
     async def _invalid_pass(self, baseline: Baseline, tree: str) -> str | None:
         """Return the reason why a pass says nothing of the changed code, if there is one."""

@@ -91,6 +91,10 @@ def _run_problem(baseline: Baseline, outcome: SuiteRun, results: SuiteResults) -
         return f"the check exits with status {status}"
     if not results.complete:
         return "the check stopped before the end of its tests"
+    # A project with no tests may still start a runner, on the way to a step that is its check.
+    had_none = (baseline.run.passed, baseline.run.failed, baseline.run.skipped) == (0, 0, 0)
+    if had_none and results.runners - {"pytest"} and not results.tests:
+        return ""
     if not outcome.run.passed and (outcome.results or baseline.run.passed is not None):
         return "no test was seen to pass"
     return ""

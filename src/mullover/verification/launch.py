@@ -115,12 +115,14 @@ class Launcher:
         if plugin and (unheard or re.search(f"No module named '?{PLUGIN}", result.output)):
             return await self.run(tree, timeout, plugin=False, fresh=fresh)
 
+        # A run that ended before its first test, as when a build fails, has counted nothing.
+        counted = results if results and (results.tests or results.complete) else None
         run = CheckRun(
             command=self.command,
             exit_status=result.exit_status,
-            passed=len(results.having("passed")) if results else None,
-            failed=len(results.having("failed")) if results else None,
-            skipped=len(results.having("skipped")) if results else None,
+            passed=len(counted.having("passed")) if counted else None,
+            failed=len(counted.having("failed")) if counted else None,
+            skipped=len(counted.having("skipped")) if counted else None,
             seconds=result.seconds,
             sandbox=self.runner.sandbox.tier,
             log=shorten(storable(without_colour(result.output)), LOG_LIMIT),

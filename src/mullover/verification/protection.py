@@ -173,8 +173,9 @@ class Protection:
             settings = self._store.grep(self._base, ["TEST_RUNNER"])
             if any(f"{PurePosixPath(path).stem}." in setting.text for setting in settings):
                 return "changes the test runner"
-        # Only the plugin can tell a test that passed from a process that exited early.
-        tracked = baseline.suite_files and (baseline.failing_tests or baseline.run.exit_status == 0)
+        # Only the Python hooks can always tell a test that passed from a process that exited early.
+        is_python = any(file.endswith(".py") for file in baseline.suite_files)
+        tracked = is_python and (baseline.failing_tests or baseline.run.exit_status == 0)
         if not tracked and len(_SUCCESSFUL_EXIT.findall(new)) > len(_SUCCESSFUL_EXIT.findall(old)):
             return "adds a successful exit"
         return None

@@ -95,7 +95,8 @@ async def test_an_early_exit_names_the_test(project):
 async def test_a_recipe_may_replace_the_import_path(project):
     files = {**UNITTEST, "Makefile": f"test:\n\tPYTHONPATH=. {COMMAND} discover -s tests\n"}
     faulty = project(files, command="make test")
-    assert (await faulty.start()).failing_tests == (f"{TEST}total",)
+    baseline = await faulty.start()
+    assert (baseline.failing_tests, baseline.warnings) == ((f"{TEST}total",), ())
     assert (await faulty.assess({"cart.py": FIXED})).verified
     assert len(faulty.runs) == 1
 
@@ -126,3 +127,11 @@ async def test_the_projects_own_sitecustomize_still_runs_once(project, tier):
         files, command=f"PYTHONPATH=lib:$PYTHONPATH {COMMAND}", tier=tier
     ).start()
     assert (baseline.run.log.count("customized"), baseline.run.failed) == (1, 1)
+
+
+async def test_a_runner_with_no_tests_leaves_the_rest_of_the_command_to_decide(project):
+    empty = "import unittest; unittest.TextTestRunner().run(unittest.TestSuite())"
+    command = f"python -c '{empty}' && python -c 'import cart; assert cart.total([]) == 0'"
+    faulty = project(UNITTEST, command=command)
+    await faulty.start()
+    assert (await faulty.assess({"cart.py": FIXED})).verified
