@@ -17,6 +17,7 @@ _SYSTEM = (
     *("/System/Library", "/Library/Developer", "/Library/Frameworks", "/opt/homebrew"),
     "/Library/Preferences/com.apple.dt.Xcode.plist",  # says that its licence was accepted
 )
+_SYSTEM_PROGRAMS = ("/usr/bin", "/usr/sbin")
 # What `xcode-select` sets, and the bundle that macOS takes if that is not set.
 _XCODE = ("/var/db/xcode_select_link", "/var/select/developer_dir", "/Applications/Xcode.app")
 _SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH")
@@ -65,14 +66,12 @@ class Toolchains:
             self.add(modules)
 
     def add_search_path(self, search_path: str) -> None:
-        for folder in _absolute(search_path):
+        for folder in dict.fromkeys(_absolute(search_path)):
             self._add_folder_of_programs(folder)
-            # The thousands of system programs matter only if they link outside /usr.
-            is_system = os.path.realpath(folder) in ("/usr/bin", "/usr/sbin")
+            is_readable = Path(os.path.realpath(folder)) in self._paths
             with suppress(OSError):
-                for program in folder.iterdir():
-                    if not is_system or not os.path.realpath(program).startswith("/usr/"):
-                        self.add_program(program)
+                for program in _programs_in(folder, is_readable=is_readable):
+                    self.add_program(program)
 
     def add_program(self, program: Path) -> None:
         """Add a program, the installation that it belongs to, and its interpreter."""
@@ -158,6 +157,27 @@ class Toolchains:
         with suppress(OSError):
             for child in path.iterdir():
                 yield from self._visible(child)
+
+
+def _programs_in(folder: Path, *, is_readable: bool) -> Iterator[Path]:
+    """List a folder's entries, but for the thousands of system programs that need nothing added."""
+    is_system = os.path.realpath(folder) in _SYSTEM_PROGRAMS
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if is_system:
+                skipped = not entry.is_symlink() or _stays_in_usr(entry.path)
+            elif is_readable and entry.is_symlink():
+                target = os.readlink(entry)  # noqa: PTH115 (a Path for each is slow)
+                skipped = target.rpartition("/")[0] in _SYSTEM_PROGRAMS and _stays_in_usr(target)
+            else:
+                skipped = False
+            if not skipped:
+                yield Path(entry)
+
+
+def _stays_in_usr(program: str) -> bool:
+    is_link = os.path.islink(program)  # noqa: PTH114 (a Path for each is slow)
+    return not is_link or os.path.realpath(program).startswith("/usr/")
 
 
 def _is_installation(prefix: Path) -> bool:
