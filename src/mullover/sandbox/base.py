@@ -32,7 +32,7 @@ class Command:
 
 
 class Launch(TypedDict):
-    """How the supervisor starts a command."""
+    """How the supervisor starts a command. It holds built-in types only, for `marshal`."""
 
     argv: list[str]
     confine: NotRequired[dict[str, Any]]

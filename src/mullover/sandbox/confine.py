@@ -1,15 +1,17 @@
 """Confining the current process with Landlock, inside namespaces if the kernel allows them.
 
-The supervisor loads it between fork and exec, so it uses only the standard library.
+The supervisor loads it between fork and exec, so it uses only the standard library. Every command
+waits for that, so it does without `pathlib` and `socket`, which are slow to import.
 """
+# ruff: noqa: PTH102, PTH103, PTH110, PTH112, PTH120, PTH123, PTH211
 
+import _socket
 import ctypes
 import fcntl
 import os
-import socket
 import struct
 from collections.abc import Iterable
-from pathlib import Path
+from contextlib import closing
 
 # These numbers are the same on every architecture.
 _MOUNT_SETATTR, _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 442, 444, 445, 446
@@ -49,7 +51,7 @@ def confine(mounts: list[tuple[str, str, str]], stage: str | None, allow_network
     writable = [target for kind, _, target in mounts if kind == "write"]
     if stage:
         _enter_namespaces(own_network=not allow_network)
-        _build_root(Path(stage), mounts)
+        _build_root(stage, mounts)
         _restrict(["/"], [*writable, "/dev"], deny_tcp=False)
     else:
         readable = [target for kind, _, target in mounts if kind == "read"]
@@ -62,35 +64,35 @@ def confine(mounts: list[tuple[str, str, str]], stage: str | None, allow_network
 def _enter_namespaces(*, own_network: bool) -> None:
     user, group = os.getuid(), os.getgid()
     _call("unshare", _NEW_USER | _NEW_MOUNTS | _NEW_IPC | (_NEW_NET if own_network else 0))
-    Path("/proc/self/setgroups").write_text("deny")
-    Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
-    Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+    _write("/proc/self/setgroups", "deny")
+    _write("/proc/self/uid_map", f"{user} {user} 1")
+    _write("/proc/self/gid_map", f"{group} {group} 1")
     _call("mount", None, b"/", None, _RECURSIVE | _PRIVATE, None)
     if own_network:
-        with socket.socket() as handle:
+        with closing(_socket.socket()) as handle:
             fcntl.ioctl(handle, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _UP))
 
 
-def _build_root(stage: Path, mounts: list[tuple[str, str, str]]) -> None:
+def _build_root(stage: str, mounts: list[tuple[str, str, str]]) -> None:
     _mount_new("tmpfs", stage)
-    root = stage / "root"
+    root = f"{stage}/root"
     _mount_new("tmpfs", root)
-    _mount_new("tmpfs", root / "dev/shm")
-    _mount_new("devpts", root / "dev/pts", "newinstance,ptmxmode=0666")
+    _mount_new("tmpfs", f"{root}/dev/shm")
+    _mount_new("devpts", f"{root}/dev/pts", "newinstance,ptmxmode=0666")
     basics = [
         ("read", "/proc", "/proc"),
         *(("write", device, device) for device in filter(os.path.exists, _DEVICES)),
         *(("link", text, link) for link, text in _DEVICE_LINKS.items()),
     ]
     for number, (kind, source, target) in enumerate([*basics, *mounts]):
-        place = root / target.lstrip("/")
-        place.parent.mkdir(parents=True, exist_ok=True)
+        place = f"{root}/{target.lstrip('/')}"
+        os.makedirs(os.path.dirname(place), exist_ok=True)
         if kind == "link":
-            place.symlink_to(source)
+            os.symlink(source, place)
         elif kind == "overlay":
-            _overlay(Path(source), place, layers=stage / str(number))
+            _overlay(source, place, layers=f"{stage}/{number}")
         else:
-            _bind(Path(source), place)
+            _bind(source, place)
             if kind == "read":
                 _make_read_only(place, _AT_RECURSIVE)
     _make_read_only(root, 0)
@@ -98,29 +100,29 @@ def _build_root(stage: Path, mounts: list[tuple[str, str, str]]) -> None:
     os.chdir("/")
 
 
-def _mount_new(kind: str, place: Path, options: str = "") -> None:
-    place.mkdir(parents=True, exist_ok=True)
-    _call("mount", kind.encode(), bytes(place), kind.encode(), 0, options.encode())
+def _mount_new(kind: str, place: str, options: str = "") -> None:
+    os.makedirs(place, exist_ok=True)
+    _call("mount", kind.encode(), os.fsencode(place), kind.encode(), 0, options.encode())
 
 
-def _bind(source: Path, place: Path) -> None:
-    if not place.exists():
-        place.mkdir() if source.is_dir() else place.touch()
-    _call("mount", bytes(source), bytes(place), None, _BIND | _RECURSIVE, None)
+def _bind(source: str, place: str) -> None:
+    if not os.path.exists(place):
+        os.mkdir(place) if os.path.isdir(source) else _write(place, "")
+    _call("mount", os.fsencode(source), os.fsencode(place), None, _BIND | _RECURSIVE, None)
 
 
-def _overlay(source: Path, place: Path, layers: Path) -> None:
+def _overlay(source: str, place: str, layers: str) -> None:
     for name in ("upper", "work"):
-        (layers / name).mkdir(parents=True)
+        os.makedirs(f"{layers}/{name}")
     # Relative names, since a comma or a colon in a path would be read as a separator.
-    (layers / "lower").symlink_to(source)
+    os.symlink(source, f"{layers}/lower")
     os.chdir(layers)
     _mount_new("overlay", place, "lowerdir=lower,upperdir=upper,workdir=work,userxattr")
 
 
-def _make_read_only(place: Path, flags: int) -> None:
+def _make_read_only(place: str, flags: int) -> None:
     change = struct.pack("4Q", _READ_ONLY, 0, 0, 0)
-    _call("syscall", _MOUNT_SETATTR, _AT_CWD, bytes(place), flags, change, len(change))
+    _call("syscall", _MOUNT_SETATTR, _AT_CWD, os.fsencode(place), flags, change, len(change))
 
 
 def _restrict(readable: Iterable[str], writable: Iterable[str], *, deny_tcp: bool) -> None:
@@ -133,11 +135,16 @@ def _restrict(readable: Iterable[str], writable: Iterable[str], *, deny_tcp: boo
     for paths, rights in ((readable, _READ), (writable, everything)):
         for path in paths:
             handle = os.open(path, os.O_PATH)
-            rule = struct.pack("=Qi", rights if Path(path).is_dir() else rights & _ON_FILES, handle)
+            rule = struct.pack("=Qi", rights if os.path.isdir(path) else rights & _ON_FILES, handle)
             _call("syscall", _ADD_RULE, ruleset, 1, rule, 0)
             os.close(handle)
     _call("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
     _call("syscall", _RESTRICT_SELF, ruleset, 0)
+
+
+def _write(path: str, text: str) -> None:
+    with open(path, "wb") as file:
+        file.write(text.encode())
 
 
 def _call(name: str, *args: int | bytes | None) -> int:

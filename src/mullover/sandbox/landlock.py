@@ -44,8 +44,8 @@ class Landlock(Sandbox):
         return {
             "argv": list(command.argv),
             "confine": {
-                "mounts": command.mounts,
-                "stage": command.stage if self.can_mount else None,
+                "mounts": [tuple(map(str, mount)) for mount in command.mounts],
+                "stage": str(command.stage) if self.can_mount else None,
                 "allow_network": self.allow_network,
             },
         }

@@ -1,7 +1,7 @@
 """Running a command under the supervisor, within limits."""
 
 import asyncio
-import json
+import marshal
 import os
 import selectors
 import subprocess
@@ -62,7 +62,7 @@ def execute(sandbox: Sandbox, command: Command, limits: Limits, stop: Event) -> 
     """Run a command until it exits, hits a limit or `stop` is set. Leave no process behind."""
     argv = ["/bin/sh", "-c", f'printf "{_STARTED}"; exec "$@"', "sh", *command.argv]
     launch = sandbox.launch(replace(command, argv=argv))
-    spec = {**launch, "cwd": command.cwd, "env": dict(command.env)}
+    spec = {**launch, "cwd": str(command.cwd), "env": dict(command.env)}
     began, output, limit = time.monotonic(), bytearray(), None
     with subprocess.Popen(
         [sys.executable, "-EsS", _SUPERVISOR],
@@ -76,7 +76,7 @@ def execute(sandbox: Sandbox, command: Command, limits: Limits, stop: Event) -> 
         assert supervisor.stdin is not None
         # By pipe, so that no value of the environment shows on a command line or the disk.
         with suppress(BrokenPipeError), supervisor.stdin as control:
-            control.write(json.dumps(spec, default=str).encode() + b"\n")
+            control.write(marshal.dumps(spec))
             control.flush()
             limit = _watch(supervisor, output, limits, stop)
         seconds = time.monotonic() - began

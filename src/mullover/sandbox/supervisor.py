@@ -1,29 +1,35 @@
 """A program that runs one command, and leaves none of its processes behind.
 
-It reads a launch spec as one line of JSON. When its standard input then closes, because mullover
+It reads a launch spec in `marshal` format. When its standard input then closes, because mullover
 has stopped it or died, it kills the command. It runs outside the sandbox as a subreaper, so no
-`setsid` or double fork escapes. It imports little, to start quickly.
+`setsid` or double fork escapes. Every command waits for it to start, so it does without `json`,
+`pathlib` and `typing`.
 """
 
+from __future__ import annotations
+
 import ctypes
-import json
+import marshal
 import os
 import select
 import signal
 import sys
 import time
 from contextlib import suppress
-from typing import Any, NoReturn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
 
 _GRACE = 0.3
 _SET_PDEATHSIG, _SET_CHILD_SUBREAPER = 1, 36
 
 
 def main() -> int:
-    line = sys.stdin.buffer.readline()
-    if not line.endswith(b"\n"):
+    try:
+        spec = marshal.load(sys.stdin.buffer)
+    except EOFError:
         return 1
-    spec = json.loads(line)
     _prctl(_SET_CHILD_SUBREAPER, 1)
     signals, writer = os.pipe()
     os.set_blocking(writer, False)
