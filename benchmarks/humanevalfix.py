@@ -1,11 +1,12 @@
 """HumanEvalFix: `debug` beside plain sampling and mini-swe-agent, all under one cap on tokens.
 
 python benchmarks/humanevalfix.py TASKS.jsonl [--lines 1-41] [--max-tokens 6000]
-    [--arms debug,loop,one-attempt,best-of-n,mini-swe-agent]
+    [--arms debug,no-audit,loop,one-attempt,best-of-n,mini-swe-agent] [--shown N]
 
 Whatever an arm claims, its code is judged by the task's own test, apart from mullover.
 """
 
+import asyncio
 import subprocess
 from functools import partial
 from pathlib import Path
@@ -22,13 +23,13 @@ from serving import Server
 import mullover
 
 
-def by_mullover(recipe: str, cap: int, *, infill: bool = True) -> Arm[Problem]:
+def by_mullover(recipe: str, cap: int, shown: int | None, *, infill: bool = True) -> Arm[Problem]:
     keywords = engine.keywords(recipe, {"max_tokens": cap})
 
     async def attempt(model: mullover.Model, task: Problem) -> ArmResult:
         if not infill:  # Without prefill, a small model's profile gives it the tool loop.
             model.abilities = model.abilities.model_copy(update={"prefill": False})
-        project = Project.of(task)
+        project = Project.of(task, shown)
         with project.laid_out() as root:
             result = await mullover.solve(
                 f"{project.function} fails its test.",
@@ -85,23 +86,35 @@ def _briefing(project: Project, root: Path) -> dict[str, object]:
     }
 
 
+async def _passes_unfixed(task: Problem, shown: int) -> bool:
+    project = Project.of(task, shown)
+    return await project.passes_check(project.code)
+
+
 def main() -> None:
     parser = command.parser_for(__doc__, lines="1-41", against="best-of-n")
     parser.add_argument("--max-tokens", type=int, default=6000, help="in and out, for each task")
+    parser.add_argument(
+        "--shown", type=int, metavar="N", help="give mullover's arms only the first N assertions"
+    )
     arguments = parser.parse_args()
 
     cap, tasks = arguments.max_tokens, command.chosen_lines(arguments).values()
     if len(languages := {Project.of(task).language for task in tasks}) != 1:
         parser.error("choose lines that hold tasks, all in one language")
+    if shown := arguments.shown:  # A fault that those assertions miss cannot be debugged.
+        tasks = [task for task in tasks if not asyncio.run(_passes_unfixed(task, shown))]
     arms = {
-        "debug": by_mullover("tree", cap),
-        "loop": by_mullover("repair", cap, infill=False),
+        "debug": by_mullover("tree", cap, shown),
+        "no-audit": by_mullover("tree,no_audit=true", cap, shown),
+        "loop": by_mullover("repair", cap, shown, infill=False),
         "one-attempt": by_sampling(cap, most=1),
         "best-of-n": by_sampling(cap),
         "mini-swe-agent": by_agent(cap),
     }
-    benchmark, named = f"humanevalfix-{languages.pop()}", {task["task_id"]: task for task in tasks}
-    command.compare(arguments, benchmark, named, arms, partial(by_mullover, cap=cap))
+    benchmark = f"humanevalfix-{languages.pop()}" + f"-{shown}-shown" * bool(shown)
+    named = {task["task_id"]: task for task in tasks}
+    command.compare(arguments, benchmark, named, arms, partial(by_mullover, cap=cap, shown=shown))
 
 
 if __name__ == "__main__":

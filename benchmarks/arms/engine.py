@@ -39,7 +39,8 @@ def keywords(recipe: str, limits: Mapping[str, int] | None = None) -> dict[str, 
 def arm_result(result: mullover.Result, *, right: bool, final: str | None) -> ArmResult:
     return ArmResult(
         right=right,
-        claimed=result.verification == "verified",
+        claimed=result.verification == "verified" and not result.doubts,
+        doubts=tuple(doubt.kind for doubt in result.doubts),
         calls=result.usage.calls,
         input_tokens=result.usage.input_tokens,
         output_tokens=result.usage.output_tokens,

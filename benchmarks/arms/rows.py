@@ -1,7 +1,7 @@
 """What an arm did with each problem, kept as JSON lines: a folder a benchmark, a file an arm."""
 
 import json
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -12,12 +12,14 @@ RESULTS = Path(__file__).resolve().parent.parent / "results"
 class ArmResult:
     right: bool
     claimed: bool
-    """The arm itself said that its answer had passed a check."""
+    """The arm itself said that its answer had passed a check, and had no doubt of it."""
     calls: int
     input_tokens: int
     output_tokens: int
     final: str | None
     run_id: str | None = None
+    doubts: Sequence[str] = ()
+    """The kind of each."""
     crashed: bool = False
     note: str | None = None
     """Why the answer is not right, where that is known."""

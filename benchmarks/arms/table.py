@@ -10,7 +10,7 @@ from mullover.evaluation.statistics import paired, wilson
 
 
 def table(arms: Mapping[str, Sequence[Row]], against: str) -> str:
-    head = ["Arm", "Right", "Accuracy (95%)", "False claims", "Crashes", "Calls"]
+    head = ["Arm", "Right", "Accuracy (95%)", "False claims", "Doubted (right)", "Crashes", "Calls"]
     head += ["Tokens in", "Tokens out", "Time"]
     if against:
         head += [f"Points above `{against}` (95%)", f"Tokens, to `{against}`'s"]
@@ -25,10 +25,12 @@ def table(arms: Mapping[str, Sequence[Row]], against: str) -> str:
 def _alone(rows: Sequence[Row]) -> list[str]:
     n, right = len(rows), sum(row.right for row in rows)
     low, high = wilson(right, n)
+    doubted = [row for row in rows if row.doubts]
     return [
         f"{right} of {n}",
         f"{right / n:.0%} ({low:.0%} to {high:.0%})",
         str(sum(row.claimed and not row.right for row in rows)),
+        f"{len(doubted)} ({sum(row.right for row in doubted)})",
         str(sum(row.crashed for row in rows)),
         f"{sum(row.calls for row in rows) / n:.1f}",
         f"{sum(row.input_tokens for row in rows) / n:,.0f}",

@@ -72,7 +72,8 @@ def read_run(status: int, output: str, log: str) -> ArmResult:
     patch = None if error else report["patch"]
     return ArmResult(
         right=False,
-        claimed=not error and report["verification"] == "verified",
+        claimed=not error and report["verification"] == "verified" and not report["doubts"],
+        doubts=[doubt["kind"] for doubt in report["doubts"]],
         crashed=crashed,
         final=patch,
         note=None if patch else error.get("message", f"no patch ({report['stop_reason']})"),

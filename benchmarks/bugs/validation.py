@@ -14,7 +14,7 @@ from bugs.judge import rejection
 def table(bugs: Iterable[Bug], setting: Setting, cache: Cache) -> str:
     judged, accepted = Counter[str](), Counter[str]()
     for bug in bugs:
-        for kind, patch in _patches(bug, cache):
+        for kind, patch in patches(bug, cache):
             why = rejection(bug, setting, patch, cache)
             judged[kind] += 1
             accepted[kind] += why is None
@@ -23,7 +23,7 @@ def table(bugs: Iterable[Bug], setting: Setting, cache: Cache) -> str:
     return "\n".join([f"| Patch ({setting}) | Accepted |", "|---|---|", *lines])
 
 
-def _patches(bug: Bug, cache: Cache) -> Iterator[tuple[str, str]]:
+def patches(bug: Bug, cache: Cache) -> Iterator[tuple[str, str]]:
     yield "empty", ""
     yield "upstream", upstream_fix(bug, cache)
     for record in records("patches.jsonl"):

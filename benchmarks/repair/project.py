@@ -1,5 +1,6 @@
 """A task as a user would have it: the code in one file, and its test in another."""
 
+import ast
 import asyncio
 import difflib
 import shlex
@@ -32,10 +33,12 @@ class Project:
     """What the faulty file has after its code."""
 
     @classmethod
-    def of(cls, task: dict[str, str]) -> Self:
+    def of(cls, task: dict[str, str], shown: int | None = None) -> Self:
+        """With `shown`, a Python task's check holds only so many of its first assertions."""
         code, name = (task["prompt"] + task["buggy_solution"]).lstrip(), task["entry_point"]
         if task["task_id"].startswith("Python"):
             checks = task["test"].strip().removesuffix(f"check({name})")
+            checks = _first_assertions(checks, shown) if shown else checks
             test = f"from solution import *\n\n{checks}\ndef test_it():\n    check({name})\n"
             files = {"solution.py": code, "test_solution.py": test}
             check = f"{shlex.quote(sys.executable)} -m pytest -q --disable-plugin-autoload"
@@ -81,6 +84,18 @@ class Project:
             Path(scratch, self.source).write_text("\n".join(parts), encoding="utf-8")
             output = await _output([interpreter, self.source], Path(scratch))
         return output is not None and output.endswith(b"reached\n")
+
+
+def _first_assertions(checks: str, shown: int) -> str:
+    """Cut `check` off after so many statements that assert something of the function."""
+    *_, check = (n for n in ast.parse(checks).body if getattr(n, "name", "") == "check")
+    ends = [
+        statement.end_lineno
+        for statement in check.body
+        for node in ast.walk(statement)
+        if isinstance(node, ast.Assert) and not isinstance(node.test, ast.Constant)
+    ]
+    return "\n".join(checks.split("\n")[: ends[:shown][-1]]) + "\n"
 
 
 async def _output(command: Sequence[str], folder: Path) -> bytes | None:
