@@ -77,8 +77,9 @@ def test_every_configuration_key_but_the_tables_is_in_the_schema():
 
 def test_who_may_set_what():
     sandbox = {"env", "mounts", "sandbox", "allow_network"}
-    assert allowed(CONFIG).keys() - allowed(PROJECT) == sandbox
-    assert OPTIONS.keys() - allowed(MCP) == {*sandbox, "files", "save_task", "claude", "codex"}
+    assert allowed(CONFIG).keys() - allowed(PROJECT) == {*sandbox, "no_audit"}
+    local = {"files", "save_task", "claude", "codex", "strict"}
+    assert OPTIONS.keys() - allowed(MCP) == sandbox | local
     assert OPTIONS.keys() - allowed(CONFIG) == {
         *("repo", "files", "task", "check", "confirm", "setup", "targets", "allow_test_edits"),
         *("claude", "codex", "options", "save_task", "reproduce", "since"),

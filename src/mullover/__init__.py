@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mullover.api import load, replay, resume, solve, solve_sync
+    from mullover.api import load, replay, resume, solve, solve_sync, verify
     from mullover.core.budget import Budget
     from mullover.core.errors import (
         ConfigError,
@@ -35,7 +35,7 @@ __all__ = [
     "Abilities", "Assessment", "Budget", "ConfigError", "Event", "Message", "Model", "ModelReply",
     "ModelRequest", "MulloverError", "Price", "ProviderError", "Result", "SandboxError",
     "StoreError", "Task", "Thought", "ToolCall", "ToolSpec", "load", "replay", "resume", "solve",
-    "solve_sync",
+    "solve_sync", "verify",
 ]  # fmt: skip
 
 _LIGHTEST_FIRST = (

@@ -98,6 +98,10 @@ class Options(TypedDict, total=False):
         bool, "", "The check passes, so have a model write a failing test.", MCP)]
     since: Annotated[str | None, Option(
         str, "REV", "A good commit. Bisect from it to find the one at fault.", MCP)]
+    strict: Annotated[bool | None, Option(
+        bool, "", "Exit with 1 if the audit doubts the patch.", PROJECT)]
+    no_audit: Annotated[bool | None, Option(
+        bool, "", "Do not audit a patch that passes.", CONFIG | MCP)]
 
     models: Annotated[
         "str | Model | Sequence[str | Model] | None",
@@ -171,6 +175,11 @@ OPTIONS: dict[str, Option] = {
     for option in getattr(annotation, "__metadata__", ())
 }
 LIMITS = [option.name for option in Options.__annotations__["budget"].__metadata__]
+FOR_VERIFY = (
+    *("repo", "check", "confirm", "setup", "targets", "junit", "repeat", "check_timeout", "env"),
+    *("mounts", "protect", "allow_test_edits", "sandbox", "allow_network"),
+    *("models", "reasoning", "request_timeout"),
+)
 
 
 def allowed(source: Source) -> dict[str, Option]:

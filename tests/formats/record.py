@@ -112,6 +112,9 @@ def scenarios():
     yield "repair, escalation", "Too high", FILES, repair(models=cheap, escalate=[dear])
     yield "repair, causes", "Too high", FILES, repair(models=late)
     yield "repair, symptom", "tax is too high", FILES, repair(models=from_symptom, check=None)
+    cheat = calls(bugs.editing("cents // 4", "20 if cents == 100 else cents // 4"))
+    doubted = bugs.strong(cheat, TEST, "It is right.")
+    yield "repair, doubted", "Too high", FILES, repair(models=doubted)
     yield "repair, small", "Too high", FILES, repair(models=small(infills))
 
 

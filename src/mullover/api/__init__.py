@@ -13,6 +13,7 @@ from mullover.api.options import Models, OnEvent, OnQuestion, Options, Tools
 from mullover.api.outcome import read_result, stored_result, worth_retrying
 from mullover.api.session import Session
 from mullover.api.spec import RunSpec
+from mullover.api.verifying import verify as verify
 from mullover.context import Technique
 from mullover.core.budget import Budget
 from mullover.core.errors import ConfigError, StoreError
@@ -108,7 +109,7 @@ async def replay(
         spec, stored = RunSpec.read(journal), stored_result(journal)
         spec.require(task=task, technique=technique)
         dependencies = RunDependencies(
-            task=task if "task" in spec.own else None, technique=technique
+            task=task if "task" in spec.own else None, technique=technique, is_replay=True
         )
         result = await Session(folder, journal, spec, dependencies).execute()
     if stored and stored.stop_reason != "cancelled" and result.stop_reason == "cancelled":

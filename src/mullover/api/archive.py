@@ -87,6 +87,7 @@ def _summary(folder: RunFolder, journal: Journal, spec: RunSpec, running: bool) 
         task=spec.task_name,
         technique=spec.technique,
         verification=result.get("verification"),
+        doubts=len(result.get("doubts", ())),
         calls=usage.calls,
         cost_usd=usage.cost_usd,
     )

@@ -17,7 +17,8 @@ from mullover.tools.tool import Tool
 @dataclass(frozen=True)
 class RunDependencies:
     models: Sequence[Model] = ()
-    """One for each of the spec's models. Without any, the run is a replay."""
+    """One for each of the spec's models, except in a replay."""
+    is_replay: bool = False
     task: Task | None = None
     """The caller's own subclass."""
     technique: Technique | None = None

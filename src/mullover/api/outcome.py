@@ -49,6 +49,7 @@ def conclude(
         "winner": path and path[-1].id,
         "verdict": verdict and verdict.reason,
         "audit": audit and audit.model_dump(mode="json", exclude={"doubts"}),
+        "strict": spec.strict,
         "targets": facts.get("targets"),
         "already_failing": facts.get("already_failing"),
     }

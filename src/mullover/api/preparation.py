@@ -33,6 +33,7 @@ from mullover.tasks.task import definition_of
 from mullover.workspace.commits import good_commit
 from mullover.workspace.documents import as_path, read_text
 from mullover.workspace.snapshot import capture, work_tree
+from mullover.workspace.store import ObjectStore
 
 MAX_PROBLEM = 500_000
 _SUITE_SECONDS = 300
@@ -47,6 +48,8 @@ class PreparedRun:
     folder: Path | None
     dependencies: RunDependencies
     warnings: tuple[str, ...]
+    amend: Callable[[RunSpec, ObjectStore], RunSpec] = lambda spec, _: spec
+    """Completes the spec once it has its snapshot."""
 
     @asynccontextmanager
     async def create_run(
@@ -60,6 +63,7 @@ class PreparedRun:
                 if where:
                     snapshot = await asyncio.to_thread(capture, where, folder.store(), home=home())
                     spec = spec.model_copy(update={"snapshot": snapshot})
+                    spec = await asyncio.to_thread(self.amend, spec, folder.store())
                 journal = stack.enter_context(closing(folder.journal(write=True)))
                 spec.write(journal)
             except BaseException:  # a run without a spec would be taken for the latest run
@@ -70,9 +74,11 @@ class PreparedRun:
 
 def prepare_run(problem: str, options: Options, connector: Connector | None = None) -> PreparedRun:
     validate(options)
-    problem = _problem(problem)
+    problem = problem_text(problem)
     settings, warnings = settings_for(options)
     check = check_spec(options, settings)
+    if options.get("strict") and settings.no_audit:
+        raise ConfigError("--strict goes by the audit, which --no-audit turns off. Drop one.")
     tasks = tasks_for(problem, options)
     definitions = list(map(definition_of, tasks))
     on_code = any(definition.on_code for definition in definitions)
@@ -96,10 +102,7 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
         on_event=options.get("on_event"),
     )
     require_prices(dependencies.models, settings.budget)
-    models = tuple(
-        ModelRef(number=n, name=m.name, abilities=m.abilities, reasoning=reasoning_for(m, settings))
-        for n, m in enumerate(dependencies.models)
-    )
+    models = references(dependencies.models, settings)
     profiles = [model.profile for model in models[: len(workers)]]
     method = method_for(problem, options, settings, tasks, profiles, has_code=bool(folder))
     warnings += method.warnings
@@ -123,6 +126,9 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
         check=check,
         suite=_suite_spec(options, settings, check, definitions, method.technique),
         since=_since(options, folder, definitions, method.technique),
+        audit=not settings.no_audit,
+        challenge=settings.effort == "high",
+        strict=settings.strict,
         sandbox=sandbox_config(settings),
         tasks=tuple(definitions),
         save_task=_new_file(options.get("save_task")),
@@ -275,6 +281,13 @@ def connect_all(wanted: Sequence[str | Model], connector: Connector) -> list[Mod
     return models
 
 
+def references(models: Sequence[Model], settings: Settings) -> tuple[ModelRef, ...]:
+    return tuple(
+        ModelRef(number=n, name=m.name, abilities=m.abilities, reasoning=reasoning_for(m, settings))
+        for n, m in enumerate(models)
+    )
+
+
 def require_prices(models: Sequence[Model], budget: Budget) -> None:
     for model in models:
         if budget.max_cost is not None and not (model.price or model.abilities.explores):
@@ -284,7 +297,7 @@ def require_prices(models: Sequence[Model], budget: Budget) -> None:
             )
 
 
-def _problem(text: str) -> str:
+def problem_text(text: str) -> str:
     if not isinstance(text, str) or not text.strip():
         raise ConfigError("The problem is empty. Describe it in a sentence.")
     if len(text) > MAX_PROBLEM:

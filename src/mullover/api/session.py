@@ -21,6 +21,7 @@ from mullover.core.errors import ConfigError, MulloverError
 from mullover.core.result import Failure, Result
 from mullover.core.thought import Thought
 from mullover.repair.baseline import collect_context
+from mullover.repair.verifying import verify
 from mullover.runtime.client import ModelClient
 from mullover.runtime.journal import Journal
 from mullover.runtime.pool import ModelPool
@@ -57,14 +58,14 @@ class Session:
             self.journal,
             spec.budget,
             seed=spec.seed,
-            offline=not dependencies.models,
+            offline=dependencies.is_replay,
             on_event=dependencies.on_event,
             parent_budget=dependencies.parent_budget,
         )
         self.journal.set_fact("result", None)
         try:
             async with AsyncExitStack() as stack:
-                winner = await self._run_chain(self._set_up(run, stack))
+                winner = await self._work(self._set_up(run, stack))
         except Exhausted as spent:
             return self._end(run, Ending(spent.reason, note=str(spent)))
         except asyncio.CancelledError:
@@ -91,7 +92,8 @@ class Session:
     def _set_up(self, run: Run, stack: AsyncExitStack) -> Context:
         spec, dependencies = self.spec, self.dependencies
         names = ", ".join(spec.specs[: spec.workers])
-        about = f"{spec.task_name} by {spec.technique} on {names}; up to {spec.budget}"
+        about = f"{spec.task_name} by {spec.technique}" if not spec.patched else "verify"
+        about += f" on {names}; up to {spec.budget}" if names else ", by code alone"
         run.emit("started", about, budget=spec.budget, usage=ModelUsage.of(self.journal.charges()))
         if spec.why:
             run.emit("progress", f"Chose {spec.technique}, as {spec.why}.")
@@ -129,10 +131,17 @@ class Session:
             escalation=spec.models[escalation:],
             suite_spec=spec.suite,
             since=spec.since,
+            audits=spec.audit,
+            always_challenges=spec.challenge,
             ratio=spec.ratio,
             repository=repository,
         )
         return Context(run, pool, job)
+
+    async def _work(self, ctx: Context) -> Thought:
+        if self.spec.patched and self.spec.check:
+            return await verify(ctx, self.spec.problem, self.spec.check, self.spec.patched)
+        return await self._run_chain(ctx)
 
     async def _run_chain(self, ctx: Context) -> Thought:
         """Run each task on the answer and the code that the one before it left."""

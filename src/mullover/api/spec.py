@@ -38,6 +38,12 @@ class RunSpec(Frozen):
     suite: CheckSpec | None = None
     """How to run the existing tests where no check fails. With `--reproduce` it is the check."""
     since: str | None = None
+    audit: bool = False
+    challenge: bool = False
+    """A model challenges every patch that passes, and not only one that code doubts."""
+    strict: bool = False
+    patched: str | None = None
+    """Under `verify`, the tree after the diff. The snapshot is the code before it."""
     sandbox: SandboxConfig = Field(SandboxConfig(), alias="enclosure")
 
     tasks: tuple[Definition, ...]

@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Unpack
 
 from mullover import api, config
@@ -70,6 +71,12 @@ async def _solve(output: Output, command: str, problem: str, **flags: Any) -> in
     return output.result(await api.solve(problem, budget=budget, **flags))
 
 
+async def _verify(output: Output, patch: str | None = None, **flags: Any) -> int:
+    diff = sys.stdin.buffer.read() if patch == "-" else patch and Path(patch)
+    budget = config.take_budget(flags)
+    return output.result(await api.verify(diff, budget=budget, on_event=output.event, **flags))
+
+
 async def _resume(output: Output, run: str | None = None, **flags: Any) -> int:
     budget = config.take_budget(flags)
     flags |= {"on_event": output.event, "on_question": questions.question_handler(output.paused)}
@@ -91,6 +98,7 @@ async def _setup(output: Output, agent: str) -> int:
 
 _ACTIONS: dict[str, Callable[..., Awaitable[int]]] = {
     "solve": _solve,
+    "verify": _verify,
     "resume": _resume,
     "replay": _replay,
     "eval": evaluate,

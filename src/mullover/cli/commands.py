@@ -7,7 +7,7 @@ from typer import Argument, Context, Exit, Option, Typer
 from typer.core import TyperCommand
 
 from mullover.cli.flags import DryRun, Json, Quiet, Run, flag, switch, with_flags
-from mullover.option_schema import CONFIG, LIMITS, OPTIONS, allowed
+from mullover.option_schema import CONFIG, FOR_VERIFY, LIMITS, OPTIONS, allowed
 
 # An evaluation tells its arms apart by these options alone, so it must take no others.
 _FOR_EVAL = {"repo", "task", "check", "confirm", "setup", "options", *allowed(CONFIG)}
@@ -69,6 +69,24 @@ def solve(
     **_: object,
 ) -> int:
     return _act("solve", context, command=context.info_name)
+
+
+@app.command()
+@with_flags([*FOR_VERIFY, *LIMITS])
+def verify(
+    context: Context,
+    patch: str | None = Argument(
+        None, metavar="[PATCH]", help="A diff; - reads standard input. By default the work tree's."
+    ),
+    base: str | None = flag("REV", "The commit to compare with. Default HEAD."),
+    symptom: str | None = flag("TEXT", "What the diff is meant to fix."),
+    *,
+    json: Json = False,
+    quiet: Quiet = False,
+    **_: object,
+) -> int:
+    """Check and audit anyone's diff. It needs no model; with -m, one tries to break it."""
+    return _act("verify", context)
 
 
 @_task("eval")

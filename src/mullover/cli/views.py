@@ -14,7 +14,7 @@ from mullover.cli.screen import console, write
 from mullover.core.errors import ConfigError
 from mullover.core.text import count, printable
 from mullover.report import html, markdown, mermaid, terminal
-from mullover.report.run_view import RunSummary, RunView
+from mullover.report.run_view import RunView
 from mullover.workspace.apply import Conflict
 
 
@@ -27,7 +27,7 @@ async def runs(output: Output, dry_run: bool, remove_older_than: float | None = 
     elif dry_run:
         raise ConfigError("--dry-run goes with --remove-older-than. Add that, or leave it out.")
     else:
-        found = list(map(_with_doubts, archive.summaries()))
+        found = archive.summaries()
         note = "To see one: mullover show RUN" if found else "There are no runs yet."
     if output.json:
         print(json.dumps({"runs": [one.model_dump(mode="json") for one in found]}, indent=2))
@@ -61,12 +61,6 @@ async def show(output: Output, run: str | None = None, **flags: str | bool) -> i
             _print(terminal.run(view, _width()))
             output.note(f"\nFor one in full: mullover show {view.summary.run_id} --thought ID")
     return ANSWERED
-
-
-def _with_doubts(summary: RunSummary) -> RunSummary:
-    if summary.verification and summary.repository:
-        return summary.model_copy(update={"doubts": len(api.load(summary.run_id).doubts)})
-    return summary
 
 
 def _print_patch(view: RunView) -> None:

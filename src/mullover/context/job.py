@@ -36,6 +36,10 @@ class Job:
     """How to run the existing tests where no check fails. Without a command, code finds one."""
     since: str | None = None
     """A commit at which the check's tests passed."""
+    audits: bool = False
+    """Whether a patch that passes is audited."""
+    always_challenges: bool = False
+    """Whether a model tries to break such a patch, even if code has no doubt."""
     briefing: str = ""
     """What prompts say of the failure, in place of its localization."""
     is_last_task: bool = True

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 
 from mullover.context.trajectory import steps_of
-from mullover.core.check import Verdict
+from mullover.core.check import Doubt, Verdict
 from mullover.core.thought import PROBLEM_KINDS, Thought, id_order, verdict_of
 
 
@@ -18,11 +18,25 @@ def is_verified(thought: Thought) -> bool:
     return bool((verdict := verdict_of(thought)) and verdict.verified)
 
 
+def doubts_of(thought: Thought) -> tuple[Doubt, ...]:
+    verdict = verdict_of(thought)
+    return verdict.audit.doubts if verdict and verdict.audit else ()
+
+
+def least_doubted(first: Thought, *others: Thought | None) -> Thought:
+    """Return a verified patch with the fewest doubts: the earliest, or `first` if there is none."""
+    verified = [patch for patch in (first, *others) if patch and is_verified(patch)]
+    return min(verified, key=lambda patch: len(doubts_of(patch)), default=first)
+
+
 def is_alive(thought: Thought) -> bool:
     """Whether it is neither an unsolved problem, nor refuted, nor a patch that tampers."""
+    return thought.kind not in PROBLEM_KINDS and thought.score != 0 and not _tampers(thought)
+
+
+def _tampers(thought: Thought) -> bool:
     verdict = verdict_of(thought)
-    tampers = verdict and not verdict.runs and not verdict.verified
-    return thought.kind not in PROBLEM_KINDS and thought.score != 0 and not tampers
+    return bool(verdict and not verdict.runs and not verdict.verified)
 
 
 def is_answer(thought: Thought) -> bool:
@@ -38,18 +52,21 @@ def best_so_far(
     Only answers and a task's steps count: no working note does, nor the answer to a mere part.
     """
     ordered = sorted(thoughts, key=lambda thought: id_order(thought.id))
+    refused = {thought.snapshot for thought in ordered if _tampers(thought)} - {None}
     parts = {thought.id for thought in ordered if thought.kind == "part"}
 
     def counts(path: list[Thought]) -> bool:
         answers = path[-1].kind in ("answer", *steps_of(path))
         sound = any(map(is_verified, path)) or all(thought.score != 0 for thought in path)
+        sound &= path[-1].snapshot not in refused or path[-1].snapshot == path[0].snapshot
         return answers and sound and parts.isdisjoint(thought.id for thought in path)
 
     def merit(path: list[Thought]) -> tuple[float, ...]:
         verdict, last = last_verdict(path), path[-1]
         depth = math.inf if last.kind == "answer" else len(path)
         failing = sum(run.failed or 0 for run in verdict.runs) if verdict else 0
-        return verdict.progress if verdict else -1, -failing, depth, last.score or 0
+        doubts = len(verdict.audit.doubts) if verdict and verdict.audit else 0
+        return verdict.progress if verdict else -1, -doubts, -failing, depth, last.score or 0
 
     paths = list(filter(counts, map(lineage, filter(is_alive, ordered))))
     return max(paths, key=merit)[-1] if paths else None

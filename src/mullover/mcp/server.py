@@ -20,7 +20,7 @@ from mullover import api, config
 from mullover.core.errors import suggest
 from mullover.mcp.digest import Part, digest, page
 from mullover.mcp.runs import ActiveRun, Runs
-from mullover.option_schema import LIMITS, MCP, OPTIONS, Option, allowed, with_options
+from mullover.option_schema import FOR_VERIFY, LIMITS, MCP, OPTIONS, Option, allowed, with_options
 from mullover.report.tracebacks import record_failure
 from mullover.runtime.runs import RunFolder
 from mullover.tools import think as thinking
@@ -28,6 +28,7 @@ from mullover.tools import think as thinking
 WAIT = 45
 """The longest wait, in seconds. Some clients end a call at 60, whatever progress it reports."""
 
+_FOR_VERIFY = {*FOR_VERIFY, "max_cost", "max_time"} - {"reasoning", "request_timeout"}
 _HiddenNull = SkipJsonSchema[None]
 Seconds = Annotated[float, Field(ge=0, description=f"Seconds to wait; at most {WAIT}")]
 
@@ -66,6 +67,29 @@ class Tools:
         given.setdefault("models", self._models)
         budget = config.take_budget(given)
         run = self.runs.start(partial(api.solve, problem, budget=budget, **given))
+        return await _await_result(ctx, run, wait)
+
+    @with_options(_from_schema, allowed(MCP).keys() & _FOR_VERIFY)
+    async def verify(
+        self,
+        ctx: Context,
+        check: str,
+        *,
+        patch: str | None = None,
+        base: str | None = None,
+        symptom: str | None = None,
+        wait: Seconds = WAIT,
+        **arguments: Any,
+    ) -> dict[str, Any]:
+        """Audit your change before you call it done. It runs `check` with and without it, and
+        returns doubts: special cases, regressions, weakened tests. It changes no files.
+        The change is `repo`'s work tree against `base` (HEAD), or else the diff in `patch`.
+        It is free, unless you name `models` to write tests that break the change."""
+        given = {name: value for name, value in arguments.items() if value not in (None, [])}
+        config.refuse_model_locations(given, self._models or ())
+        given |= {"check": check, "base": base, "symptom": symptom}
+        diff = None if patch is None else patch.encode(errors="replace")  # never a file's name
+        run = self.runs.start(partial(api.verify, diff, budget=config.take_budget(given), **given))
         return await _await_result(ctx, run, wait)
 
     async def wait(self, ctx: Context, run_id: str, wait: Seconds = WAIT) -> dict[str, Any]:
@@ -161,8 +185,8 @@ def build(models: Sequence[str] | None = None, signals: Sequence[int] = ()) -> M
     )
     # None of them touches the caller's files. Those that spend also send code to a model.
     for tool, spends in (
-        *((tools.think, False), (tools.solve, True), (tools.wait, False)),
-        *((tools.read, False), (tools.resume, True), (tools.cancel, False)),
+        *((tools.think, False), (tools.solve, True), (tools.verify, True)),
+        *((tools.wait, False), (tools.read, False), (tools.resume, True), (tools.cancel, False)),
     ):
         about = inspect.getdoc(thinking.think if tool == tools.think else tool)
         hints = ToolAnnotations(

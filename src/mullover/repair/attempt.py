@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Self
 
 from mullover.agent.loop import Agent, Turn
@@ -10,11 +11,14 @@ from mullover.agent.state import AgentState
 from mullover.agent.thoughts import record
 from mullover.context import Context, user
 from mullover.context.job import Job
-from mullover.context.selection import last_verdict
+from mullover.context.repository import Suite
+from mullover.context.selection import doubts_of, last_verdict, least_doubted
 from mullover.core.check import Verdict
+from mullover.core.text import headline
 from mullover.core.thought import Thought
 from mullover.localization.failure import abridge
 from mullover.repair import checking, patches, summary
+from mullover.repair.auditing import AuditedPatch, Auditor, checks_of
 from mullover.repair.checking import ReproductionTest
 from mullover.repair.tools import RepairTools
 from mullover.runtime.pool import ModelRef
@@ -46,6 +50,8 @@ class Attempt:
     ending: Thought | None = None
     """The patch that passed, or the reason for giving up."""
     hints_taken: int = 0
+    _doubted: Thought | None = None
+    """A patch that passed, and whose doubts went back to the model."""
     _failures: int = 0
     _reminded: bool = False
 
@@ -74,13 +80,18 @@ class Attempt:
     def passed(self) -> bool:
         return bool(self.ending) and not self.gave_up
 
+    def doubts(self, ctx: Context) -> int:
+        """Return how many doubts the audit has of the patch that passed."""
+        verdict = self.ending and last_verdict(ctx.lineage(self.ending))
+        return len(verdict.audit.doubts) if verdict and verdict.audit else 0
+
     @property
     def lesson(self) -> summary.Lesson:
         return summary.Lesson(self.failed_patches, self.ending if self.gave_up else None)
 
     def adopt(self, ctx: Context, found: Thought | None) -> None:
         """Take the outcome of another strategy as this attempt's own, so that a hint can follow."""
-        self.failed_patches = patches.failed(ctx.thoughts())
+        self.failed_patches = patches.fell_short(ctx.thoughts())
         verdict = found and last_verdict(ctx.lineage(found))
         if found and (verdict.verified if verdict else found.snapshot != ctx.job.failure.tree):
             self.ending = self.last = found
@@ -90,10 +101,16 @@ class Attempt:
     async def run(self, ctx: Context) -> Self:
         """Go on until a patch passes, the model gives up, or a limit is reached."""
         agent = await self._agent(ctx)
-        self.ending, self._failures, self._reminded = None, 0, False
+        self.ending, self._doubted, self._failures, self._reminded = None, None, 0, False
         async with agent.in_one_launch() as agent:
             await self._take_turns(ctx, agent)
+        if self._doubted and not self.passed:
+            self.ending = self._doubted
         return self
+
+    @cached_property
+    def _auditor(self) -> Auditor:
+        return Auditor(self.problem, self.model.name)
 
     async def _take_turns(self, ctx: Context, agent: Agent[str]) -> None:
         for _ in range(self.limits.turns):
@@ -138,6 +155,10 @@ class Attempt:
 
         finished = turn.answer is not None
         changed = self.state.tree != before or any(name == "reproduce" for name, _ in said)
+        if finished and self._doubted and self.state.tree == self._doubted.snapshot:
+            ctx.warn(f"The model stands by its patch: {headline(turn.answer or '', 600)}")
+            self.ending = self._doubted
+            return
         if changed or finished:
             self.cause = causes[0] if causes else self.cause or turn.answer or turn.text
         if any(a.result.failed and a.call.name in RepairTools.EDITS for a in turn.actions):
@@ -168,10 +189,16 @@ class Attempt:
             )
             return
 
-        patch, verdict = await self._submit(ctx, turn, tree, None if lacks_test else self.test)
         goes_on = more or (job.definition.is_refactoring and not finished)
+        test = None if lacks_test else self.test
+        patch, verdict = await self._submit(ctx, turn, tree, test, is_final=not goes_on)
+        if doubts_of(patch) and not self._doubted:
+            self._doubted = patch
+            self.failed_patches.append(patch)
+            self._say(_prompt("doubted", doubts=doubts_of(patch), may_stand=True))
+            return
         if (not verdict or verdict.verified) and not goes_on:
-            self.ending = patch
+            self.ending = least_doubted(patch, self._doubted)
         elif verdict and not verdict.verified and not more:
             self._failures += self.limits.checks if lacks_test and job.suite_is_check else 1
             self.failed_patches.append(patch)
@@ -180,13 +207,24 @@ class Attempt:
         self._say(_prompt("checked", verdict=verdict, feedback=feedback, left=left))
 
     async def _submit(
-        self, ctx: Context, turn: Turn[str], tree: str, test: ReproductionTest | None
+        self,
+        ctx: Context,
+        turn: Turn[str],
+        tree: str,
+        test: ReproductionTest | None,
+        is_final: bool,
     ) -> tuple[Thought, Verdict | None]:
-        """Check the patch, and record it after its cause."""
+        """Check the patch, audit it if it is final, and record it after its cause."""
         job, parent = ctx.job, self.last
         if self.test and not test:
             tree = job.code.store.write(tree, {self.test.path: None})
         verdict = await checking.verify(ctx, tree, test)
+        if verdict and is_final:
+            checks, verify = _checks(job, test), partial(checking.verify, test=test)
+            audited = await self._auditor.audit(ctx, AuditedPatch(tree, verdict), checks, verify)
+            if tree == self.state.tree:
+                self.state = replace(self.state, tree=audited.tree)
+            tree, verdict = audited
         fields = {"model": turn.reply.model, "calls": turn.reply.calls}
         text, first = turn.answer or self.cause, job.definition.steps[0]
         if first.proof == "citation" and not job.definition.is_refactoring and self.cause:
@@ -199,6 +237,12 @@ class Attempt:
 
     def _say(self, text: str) -> None:
         self.state = self.state.fork(text) if text else self.state
+
+
+def _checks(job: Job, test: ReproductionTest | None) -> list[Suite]:
+    if not (test and test.baseline):
+        return checks_of(job)
+    return [Suite(tree=test.tree, check=test.spec(job), baseline=test.baseline), *checks_of(job)]
 
 
 def instructions(job: Job, limits: AttemptLimits, *, has_test: bool) -> str:

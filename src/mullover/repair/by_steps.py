@@ -4,22 +4,24 @@
     2. Ask for a patch outright.
     3. If that fails, try mutations, which cost no tokens.
     4. If those fail, search a tree of causes, probes and patches.
-    5. Write up the patch that passed.
+    5. If the audit doubts the patch that passed, look for a clean one.
+    6. Write up the patch.
 
 A refactoring takes the same steps, except 1 and 3, with a check that must keep passing.
 """
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 from mullover.context import Context
 from mullover.context.job import Job
 from mullover.context.repository import Suite
-from mullover.context.selection import is_alive, is_verified
+from mullover.context.selection import doubts_of, is_alive, is_verified, least_doubted
 from mullover.core.budget import Exhausted
 from mullover.core.check import Verdict
 from mullover.core.errors import ConfigError, ProviderError
 from mullover.core.thought import Thought
-from mullover.repair import checking, infill, mutation, patches, reproduction, step_search
+from mullover.repair import checking, doubts, infill, mutation, patches, reproduction, step_search
 from mullover.repair.baseline import collect_context
 from mullover.repair.one_call import attempt_patch
 from mullover.repair.proofs import writer_for
@@ -40,25 +42,33 @@ async def repair(
     if fixes_a_bug and not has_users_check:
         ctx, problem = await _reproduce(ctx, problem)
 
-    tried = []
+    first = problem
     if ctx.job.verifier:
         for variant in range(tries or 1):
             first = await attempt_patch(ctx.with_job(variant=variant) if variant else ctx, problem)
             if is_verified(first):
-                return await _write_up(ctx, first)
-        ctx.progress("The first try did not pass.")
-        tried = [first] if first.score else []
+                break
+        else:
+            ctx.progress("The first try did not pass.")
 
     # A model that can find the fault is a better bet, and a model's own test is too easily passed.
     mutates = fixes_a_bug and has_users_check and infill.suits_all(ctx.job)
-    if mutates and (mutant := await mutation.search(ctx.scope(), problem, max_mutations)):
-        return await _write_up(ctx, mutant)
+    best: Thought | None = first
+    if mutates and (doubts_of(first) or not is_verified(first)):
+        with ctx.until_spent() if is_verified(first) else nullcontext():
+            best = least_doubted(first, await mutation.search(ctx.scope(), problem, max_mutations))
 
-    if tries:
-        return None
-    search = search.sized(ctx.job, problem)
-    ctx, problem = await search.prepare(ctx, problem)
-    best = await step_search.search(ctx, problem, search, tried)
+    if not (best and is_verified(best)):
+        if tries:
+            return None
+        search = search.sized(ctx.job, problem)
+        tried = [first] if first is not problem and first.score else []
+        ctx, problem = await search.prepare(ctx, problem)
+        best = await step_search.search(ctx, problem, search, tried)
+    if best and doubts_of(best) and not tries:
+        best = await doubts.outrank(ctx.scope(), problem, best)
+    if best and is_verified(best) and not best.model:
+        ctx.warn(mutation.CAUTION)
     best = best and await _write_up(ctx.scope(), best)
     if best and ctx.job.failure.suite and not ctx.job.verifier:
         best = await _against_suite(ctx.scope(), best)

@@ -7,6 +7,7 @@ from mullover.agent.loop import Agent, code_tools
 from mullover.agent.protocol import Output
 from mullover.agent.state import AgentState
 from mullover.context.context import AskOptions
+from mullover.context.selection import doubts_of
 from mullover.core.text import shorten
 from mullover.core.thought import verdict_of
 from mullover.repair import patches
@@ -41,12 +42,15 @@ class CodeWriter(StepWriter):
         return ParsedReply(drafts, turns[-1].reply.model)
 
     def notes(self) -> list[str]:
-        """Describe the last patch on this path, if it failed, and those tried from this parent."""
+        """Describe this path's last patch, if it fell short, and those tried from this parent."""
         notes, path = [], self.ctx.trajectory(self.parent).path
         last = next(filter(verdict_of, reversed(path)), self.parent)
         if (verdict := verdict_of(last)) and not verdict.verified:
             facts = {"reason": verdict.reason, "feedback": shorten(verdict.feedback, 3000)}
             kept = self.tree == last.snapshot
             notes.append(_prompt("revise", diff=patches.diff(self.job, last), kept=kept, **facts))
+        elif doubts := doubts_of(last):
+            diff = patches.diff(self.job, last)
+            notes.append(_prompt("doubted", doubts=doubts, diff=diff, may_stand=False))
         tried = (t for t in self.request.tried if t.kind != self.step.name and verdict_of(t))
         return notes + [_prompt("failed", diff=patches.diff(self.job, t)) for t in tried]

@@ -126,7 +126,7 @@ async def attempt(
     )
     try:
         reply = await ctx.request(asked, gap.filled, model=model, tries=1)
-        changed = patches.edited(job, tree, [reply.value])
+        changed = patches.edited(ctx, tree, [reply.value])
     except (ParseError, EditError) as why:
         return [dead_end(ctx, parent, step, model, why)]
     what = f"line {gap.first}" if gap.action == "line" else "the body"

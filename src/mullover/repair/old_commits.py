@@ -10,7 +10,6 @@ from mullover.core.errors import ConfigError
 from mullover.core.frozen import Frozen
 from mullover.core.paths import is_secret
 from mullover.repair.bisection import Outcome
-from mullover.verification import is_test
 from mullover.verification.launch import Launcher, SuiteRun
 from mullover.verification.protection import Protection
 from mullover.workspace.commits import Commits
@@ -71,8 +70,8 @@ class OldCommits:
         return _judged(baseline, await launcher.run(tree, baseline.timeout, plugin=baseline.plugin))
 
     def _stays(self, path: str) -> bool:
-        of_the_check = is_test(path) or self._protection.covers(path, self._baseline.suite_files)
-        return of_the_check or is_secret(path)
+        rules, suite = self._protection, self._baseline.suite_files
+        return rules.use(suite).is_test(path) or rules.covers(path, suite) or is_secret(path)
 
 
 def _judged(today: Baseline, then: SuiteRun) -> Step:

@@ -5,15 +5,19 @@ from typing import Any
 
 from mullover.context import Context
 from mullover.context.job import Job
+from mullover.context.selection import doubts_of
 from mullover.core.check import Verdict
 from mullover.core.text import shorten
-from mullover.core.thought import Evidence, Link, Thought, verdict_data, verdict_of
+from mullover.core.thought import PROBLEM_KINDS, Evidence, Link, Thought, verdict_data, verdict_of
+from mullover.repair.auditing import AuditedPatch, Auditor, checks_of
+from mullover.repair.checking import require_unprotected
 from mullover.repair.citations import cite_changes
 from mullover.tasks.definition import Step
 from mullover.verification.verifier import Candidate
 from mullover.workspace.edits import Edit, EditError, apply_edits
 
 _FAILED = 0.1  # above 0, so that it can be revised, and below any cause not yet tried
+_DOUBTED = 0.95
 
 
 def step_of(job: Job) -> Step:
@@ -30,18 +34,28 @@ def base_tree(ctx: Context, parent: Thought) -> str:
     return ctx.job.code.snapshot.tree
 
 
-def edited(job: Job, tree: str, edits: Iterable[Edit]) -> str:
+def edited(ctx: Context, tree: str, edits: Iterable[Edit]) -> str:
+    job = ctx.job
     changed = apply_edits(job.code.store, job.code.snapshot, tree, edits)
     if changed in (tree, job.failure.tree):
         raise EditError("That changes nothing.")
+    require_unprotected(job, changed, ctx.warn)
     return changed
 
 
 async def submit(
     ctx: Context, parent: Thought, step: Step, text: str, tree: str, **fields: Any
 ) -> Thought:
-    """Verify a patch, and record it with its verdict."""
-    return record(ctx, parent, step, text, tree, await ctx.verify(Candidate(tree=tree)), **fields)
+    """Verify and audit a patch, and record it with its verdict."""
+    if verdict := await _verify(ctx, tree):
+        problem = next(t for t in reversed(ctx.lineage(parent)) if t.kind in PROBLEM_KINDS)
+        auditor, checks = Auditor(problem, fields.get("model")), checks_of(ctx.job)
+        tree, verdict = await auditor.audit(ctx, AuditedPatch(tree, verdict), checks, _verify)
+    return record(ctx, parent, step, text, tree, verdict, **fields)
+
+
+async def _verify(ctx: Context, tree: str) -> Verdict | None:
+    return await ctx.verify(Candidate(tree=tree))
 
 
 def record(
@@ -62,12 +76,15 @@ def record(
         return ctx.add(parent, step.name, text, **fields)
 
     thought = ctx.add(parent, step.name, text, data=verdict_data(verdict), **fields)
+    if doubts := doubts_of(thought):
+        return ctx.assess(thought, _DOUBTED, "check", f"passes, but doubted. {doubts[0].text}")
     score = 1 if verdict.verified else _FAILED + (0.9 - _FAILED) * verdict.progress
     return ctx.assess(thought, score, "check", verdict.reason)
 
 
-def failed(thoughts: Iterable[Thought]) -> list[Thought]:
-    return [t for t in thoughts if (verdict := verdict_of(t)) and not verdict.verified]
+def fell_short(thoughts: Iterable[Thought]) -> list[Thought]:
+    """Return the patches that failed or are doubted."""
+    return [t for t in thoughts if (v := verdict_of(t)) and (not v.verified or doubts_of(t))]
 
 
 def changed_lines(job: Job, base: str | None, thought: Thought) -> str:

@@ -132,7 +132,7 @@ class PatchWriter(ProofWriter):
     def prove(self, text: str, item: Item) -> Draft:
         if not (edits := [Edit(e.path, e.search, e.replace) for e in Patch.of(item).edits]):
             raise ParseError(Patch.feedback)
-        return Draft(text, payload=patches.edited(self.job, self.tree, edits))
+        return Draft(text, payload=patches.edited(self.ctx, self.tree, edits))
 
     async def record(self, draft: Draft, model: str) -> Thought:
         text, tree = draft.text, draft.payload

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mullover.context.job import Job
+from mullover.context.selection import doubts_of
 from mullover.core.text import headline, shorten
 from mullover.core.thought import Thought, verdict_of
 from mullover.localization.failure import crux
@@ -27,8 +28,9 @@ def of(job: Job, lessons: Sequence[Lesson], test: ReproductionTest | None) -> st
     tried = [
         {
             "diff": shorten(patches.changed_lines(job, base, patch), _DIFF),
-            "reason": verdict.reason,
-            "failure": crux(verdict.feedback, _FAILURE),
+            "reason": "it passes, but an audit doubts it" if doubts_of(patch) else verdict.reason,
+            "failure": " ".join(doubt.text for doubt in doubts_of(patch)[:2])
+            or crux(verdict.feedback, _FAILURE),
         }
         for patch in list(distinct.values())[-_MOST_PATCHES:]
         if (verdict := verdict_of(patch))

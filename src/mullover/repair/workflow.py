@@ -4,11 +4,13 @@
 
     1. Brief the model: the failure, the failing test and the top suspects.
     2. Let it make an attempt, in which the check runs after every edit.
-    3. If that fails, start afresh with a summary, on the next `--escalate` model if there is one.
-    4. If that fails too, probe several causes, and make an attempt at each one that survives.
+    3. Audit a patch that passes. Doubts go back to the model once, with their evidence.
+    4. If the attempt fails, start afresh with a summary, on the next `--escalate` model if there
+       is one. That model also gets its turn at a patch that is still doubted.
+    5. If those fail too, probe several causes, and make an attempt at each one that survives.
 
-It stops at the first patch that passes. Without a failing check, an attempt first writes a test
-that reproduces the symptom, and the project's existing suite guards the patch.
+It stops at the first patch that passes with no doubt. Without a failing check, an attempt first
+writes a test that reproduces the symptom, and the project's existing suite guards the patch.
 """
 
 from collections.abc import Sequence
@@ -50,7 +52,10 @@ async def repair(ctx: Context, problem: Thought, settings: RepairSettings) -> Th
         ctx.warn(checking.OWN_TEST)
     best = last.ending or best_so_far(ctx.thoughts(), ctx.lineage)
     if best and not last.ending and is_verified(best):
-        ctx.warn("A patch passed the check, but the model had not finished it within its limits.")
+        ctx.warn(
+            "A patch passed the check, but the model had not finished it within its limits. "
+            "To audit it, pass it to `mullover verify`."
+        )
     return best
 
 
@@ -79,17 +84,22 @@ async def _escalate(ctx: Context, problem: Thought, settings: RepairSettings) ->
     for number, model in enumerate(ladder):
         is_last = number == len(ladder) - 1
         if failed:
-            ctx.progress(f"That attempt failed. Starting afresh on {model.name}.")
+            ctx.progress(f"That attempt fell short. Starting afresh on {model.name}.")
         attempt = Attempt.after(failed, job, problem, model, settings.limits)
         if infill.suits(job, model):
             scope = ctx.scope()
             attempt.adopt(scope, await _by_infill(scope, problem, model, settings, is_last))
         else:
             await attempt.run(ctx.scope())
-        if attempt.passed or (attempt.gave_up and (is_last or not job.escalation)):
-            return attempt
         failed.append(attempt)
+        is_clean, can_escalate = attempt.passed and not attempt.doubts(ctx), bool(job.escalation)
+        if is_clean or (attempt.ending and not can_escalate):
+            break
 
+    if passed := [attempt for attempt in reversed(failed) if attempt.passed]:
+        return min(passed, key=lambda attempt: attempt.doubts(ctx))
+    if failed[-1].gave_up:
+        return failed[-1]
     if not (models := _without_infill(job, job.escalation[-1:] or job.workers)):
         return failed[-1]
     ctx.progress("No attempt passed. Probing several causes.")

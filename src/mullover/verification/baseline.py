@@ -46,13 +46,15 @@ class BaselineRunner:
     async def baseline(
         self,
         symptom: str,
-        expect: Literal["failure", "success", "guard"],
+        expect: Literal["failure", "success", "guard", "either"],
         tracer: Tracer | None = None,
     ) -> tuple[Baseline, Mapping[str, bytes]]:
         """Return the baseline, and the files that the tracer wrote."""
         first = await self.check.run(self.base, self.spec.timeout or DEFAULT_TIMEOUT)
         await FullDisk(self.check.runner.store, self.base).rule_out(first)
         self._require_started(first)
+        if expect == "either":
+            expect = "guard" if first.succeeded and not self.spec.targets else "failure"
         blocked, hints = await self._sandbox_failures(first, symptom)
         failing = self._tests_to_fix(first, symptom, blocked) if expect == "failure" else []
         if expect == "success":

@@ -60,6 +60,11 @@ class Checker:
         baseline, _ = await self._on_base.baseline("", "guard")
         return baseline
 
+    async def any_baseline(self, symptom: str) -> Baseline:
+        """Like `baseline` if the check fails, and like `guard_baseline` if it passes."""
+        baseline, _ = await self._on_base.baseline(symptom, "either")
+        return baseline
+
     async def timeout_alone(self, baseline: Baseline) -> float | None:
         """Return the timeout for the failing tests alone, if that is faster and they fail alike."""
         if baseline.failing_tests_timeout and self._fails_alike_alone is None:

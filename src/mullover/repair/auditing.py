@@ -1,0 +1,114 @@
+"""Auditing a patch that has passed: by code, and then by a model if there is a reason to pay."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mullover.context import Context
+from mullover.context.job import Job
+from mullover.context.repository import Suite
+from mullover.core.check import Audit, Verdict
+from mullover.core.errors import ProviderError
+from mullover.core.frozen import Frozen
+from mullover.core.thought import Thought
+from mullover.repair import challenge
+from mullover.runtime.replies import ParseError
+from mullover.verification.audit import auditor, hunks
+from mullover.verification.audit.challenge import ChallengeTests
+from mullover.verification.audit.subject import PassedCheck, Subject
+
+_OUT_OF_BUDGET = Audit(untested=("The run reached a limit before the audit was over.",))
+
+
+class AuditedPatch(NamedTuple):
+    tree: str
+    verdict: Verdict
+
+
+class _ByCode(Frozen):
+    audit: Audit
+    trimmed: str | None = None
+    """The tree without the hunks to drop."""
+    dropped: tuple[str, ...] = ()
+
+
+@dataclass
+class Auditor:
+    """Audits one author's patches. A model's challenge is written once, and filters them all."""
+
+    problem: Thought
+    author: str | None
+    tests: ChallengeTests | None = None
+
+    async def audit(
+        self,
+        ctx: Context,
+        patch: AuditedPatch,
+        checks: Sequence[Suite],
+        verify: Callable[[Context, str], Awaitable[Verdict | None]] | None = None,
+    ) -> AuditedPatch:
+        """Add the audit to a pass. Given a way to `verify` what is left, drop needless hunks."""
+        if not (ctx.job.audits and patch.verdict.verified and checks):
+            return patch
+        ctx, parts = ctx.scope(), [_OUT_OF_BUDGET]
+        with ctx.until_spent():  # A verified patch is worth returning unaudited.
+            found = await self._by_code(ctx, patch.tree, checks)
+            if found.trimmed and verify:
+                verdict = await verify(ctx, found.trimmed)
+                if verdict and verdict.verified:
+                    ctx.progress(f"Dropped {', '.join(found.dropped)}, which no test needs.")
+                    patch = AuditedPatch(found.trimmed, verdict)
+                    found = await self._by_code(ctx, patch.tree, checks)
+            parts.insert(0, found.audit)
+            parts[-1] = await self._by_model(ctx, patch.tree, checks, found.audit)
+        verdict = patch.verdict.model_copy(update={"audit": auditor.merged(parts)})
+        return AuditedPatch(patch.tree, verdict)
+
+    async def _by_code(self, ctx: Context, tree: str, checks: Sequence[Suite]) -> _ByCode:
+        job = ctx.job
+        authors = (m for m in (*job.workers, *job.escalation) if m.name == self.author)
+        is_trusted = any(model.profile.can_judge for model in authors)
+
+        async def perform() -> _ByCode:
+            ctx.progress("The check passes. Auditing the patch.")
+            subject = await self._subject(job, tree, checks)
+            audit, needless = await auditor.audit(subject)
+            if not (drop := [hunk for hunk in needless if hunk.is_debris or not is_trusted]):
+                return _ByCode(audit=audit)
+            trimmed = hunks.without(subject, drop)
+            return _ByCode(audit=audit, trimmed=trimmed, dropped=tuple(map(str, drop)))
+
+        return await ctx.call("audit", tree, perform, _ByCode)
+
+    async def _by_model(
+        self, ctx: Context, tree: str, checks: Sequence[Suite], by_code: Audit
+    ) -> Audit:
+        def subject() -> Awaitable[Subject]:
+            return self._subject(ctx.job, tree, checks)
+
+        if not self.tests and (by_code.doubts or ctx.job.always_challenges):
+            if not (model := challenge.challenger(ctx.job, self.author)):
+                is_wanted = ctx.job.always_challenges
+                return Audit(untested=("A small model cannot challenge a patch.",) * is_wanted)
+            try:
+                self.tests = await challenge.write(ctx, self.problem, tree, subject, model)
+            except (ParseError, ProviderError) as error:
+                why = error if isinstance(error, ProviderError) else "Its reply held none."
+                return Audit(untested=(f"{model.name} wrote no tests to break the patch. {why}",))
+        return await challenge.run(ctx, tree, subject, self.tests) if self.tests else Audit()
+
+    async def _subject(self, job: Job, tree: str, checks: Sequence[Suite]) -> Subject:
+        passed = [
+            PassedCheck(await job.code.checker(one.check, one.tree), one.check, one.baseline)
+            for one in checks
+        ]
+        runner, refactoring = await job.code.runner(), job.definition.is_refactoring
+        return Subject(runner, passed, checks[0].tree, tree, self.problem.text, refactoring)
+
+
+def checks_of(job: Job) -> list[Suite]:
+    """Return the check that shows the fix, if there is one, and then the existing suite."""
+    failure, found = job.failure, []
+    if failure.tree and failure.check and failure.baseline:
+        found.append(Suite(tree=failure.tree, check=failure.check, baseline=failure.baseline))
+    return [*found, *filter(None, [failure.suite])]

@@ -1,0 +1,174 @@
+"""Checking anyone's diff, which may change tests as well as code."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from mullover.core.check import Audit, Baseline, CheckSpec, Doubt, Verdict
+from mullover.core.frozen import Frozen
+from mullover.core.text import count, shorten
+from mullover.verification.baseline import DEFAULT_TIMEOUT
+from mullover.verification.checker import Checker
+from mullover.verification.comparison import rejection
+from mullover.verification.failing_tests import named_by_symptom
+from mullover.verification.launch import Launcher, SuiteRun
+from mullover.verification.protection import ALLOW_TEST_EDITS, Protection
+from mullover.verification.results import file_of, is_within
+from mullover.workspace.runner import Runner
+
+_NAMED = 3
+_EVIDENCE = 1500  # characters
+
+
+class CheckedDiff(Frozen):
+    without_fix: str
+    """The tree with the diff's tests, and without its other changes."""
+    check: CheckSpec
+    baseline: Baseline
+    """Of that tree. Its failing tests are those that the diff must fix."""
+    verdict: Verdict
+    audit: Audit
+    """What the changes to tests showed."""
+
+
+@dataclass(frozen=True)
+class DiffChecker:
+    runner: Runner
+    spec: CheckSpec
+    base: str
+    tree: str
+
+    async def check(self, symptom: str) -> CheckedDiff:
+        store, timeout = self.runner.store, self.spec.timeout or DEFAULT_TIMEOUT
+        launcher = Launcher(self.runner, self.spec.command, self.spec.setup, self.spec.junit)
+        patched = await launcher.run(self.tree, timeout)
+        tests = self._changed_tests(patched)
+        edited = [path for path in tests if path in store.files(self.base)]
+        without_fix = self._taking(self.base, tests, self.tree)
+
+        async def in_old_form() -> SuiteRun:
+            old_form = self._taking(self.tree, edited, self.base)
+            return await launcher.run(old_form, timeout) if edited else patched
+
+        # Its author may change tests. What that hides is a doubt, and no reason for a refusal.
+        spec = self.spec.model_copy(update={"allow_test_edits": True})
+        checker = Checker(self.runner, spec, without_fix)
+        old_form = asyncio.create_task(in_old_form())
+        try:
+            baseline = await checker.any_baseline(symptom)
+            old = await old_form
+        finally:
+            old_form.cancel()
+        added = {*tests} - {*edited}
+        excused = {test for test in old.failing if file_of(test) not in added}
+        baseline = self._narrowed(baseline, symptom, excused.intersection(patched.failing))
+        if without_fix == self.tree:
+            verdict = _of_tests_alone(baseline, patched)
+        else:
+            verdict = await checker.assess(baseline, self.tree)
+        doubts = (
+            () if self.spec.allow_test_edits else self._doubts(baseline, without_fix, patched, old)
+        )
+        audit = Audit(
+            doubts=tuple(doubts),
+            tried=(f"Ran {count(len(edited), 'changed test file')} in the old form too.",)
+            * bool(edited),
+            untested=tuple(_untested(baseline, tests, added, patched, old)),
+        )
+        verdict = verdict.model_copy(update={"reason": _reason(baseline, verdict)})
+        return CheckedDiff(
+            without_fix=without_fix, check=spec, baseline=baseline, verdict=verdict, audit=audit
+        )
+
+    def _changed_tests(self, patched: SuiteRun) -> list[str]:
+        """Return the changed files that are tests, their support or the check's settings."""
+        rules = self.spec.model_copy(update={"allow_test_edits": False})
+        files = sorted(patched.results.suite_files) if patched.results else []
+        sides = [self._protection(rules, tree) for tree in (self.base, self.tree)]
+        return [
+            path
+            for path in self.runner.store.changed(self.base, self.tree)
+            if any(side.covers(path, files) and not side.is_listed(path) for side in sides)
+        ]
+
+    def _protection(self, spec: CheckSpec, tree: str) -> Protection:
+        return Protection(self.runner.store, self.runner.snapshot, spec, tree)
+
+    def _taking(self, tree: str, paths: Sequence[str], source: str) -> str:
+        store = self.runner.store
+        return store.with_objects(tree, {path: store.node(source, path) for path in paths})
+
+    def _narrowed(self, baseline: Baseline, symptom: str, excused: set[str]) -> Baseline:
+        """Let old failures go on, unless they are named or the diff fixes nothing else."""
+        is_named = self.spec.targets or named_by_symptom(symptom, baseline.failing_tests)
+        wanted = tuple(test for test in baseline.failing_tests if test not in excused)
+        if is_named or not wanted:
+            return baseline
+        others = {*baseline.already_failing, *baseline.failing_tests} - {*wanted}
+        return baseline.model_copy(
+            update={
+                "failing_tests": wanted,
+                "already_failing": tuple(sorted(others)),
+                "failures": {test: baseline.failures[test] for test in wanted},
+            }
+        )
+
+    def _doubts(
+        self, baseline: Baseline, without_fix: str, patched: SuiteRun, old: SuiteRun
+    ) -> Iterator[Doubt]:
+        store = self.runner.store
+        weakened = [test for test in old.failing if test not in patched.failing]
+        if weakened or (patched.succeeded and not old.succeeded):
+            which = f"{_listed(weakened)} fails" if weakened else "the check fails"
+            report = old.results.tests[weakened[0]].text if old.results and weakened else old.tail
+            yield Doubt(
+                kind="weakened-test",
+                text=f"The diff changes or removes tests, and in their old form {which}.",
+                evidence=shorten(report, _EVIDENCE),
+            )
+        if edit := self._protection(self.spec, without_fix).tampering(baseline, self.tree):
+            lines = store.diff(without_fix, self.tree).split("\n")
+            changed = "\n".join(line for line in lines if line.startswith(("+", "-")))
+            text = f"The diff {edit.removesuffix(ALLOW_TEST_EDITS).strip()}."
+            yield Doubt(kind="test-support", text=text, evidence=shorten(changed, _EVIDENCE))
+
+
+def _of_tests_alone(baseline: Baseline, patched: SuiteRun) -> Verdict:
+    passes = Verdict(verified=True, progress=1, reason="", runs=(patched.run,))
+    return rejection(baseline, patched) or passes
+
+
+def _reason(baseline: Baseline, verdict: Verdict) -> str:
+    if not verdict.verified:
+        return verdict.reason
+    if tests := baseline.failing_tests:
+        verbs = ("fails", "passes") if len(tests) == 1 else ("fail", "pass")
+        return f"{_listed(tests)} {verbs[0]} without the fix and {verbs[1]} with it"
+    if baseline.run.exit_status != 0:
+        return "the check fails without the fix and passes with it"
+    return "the check passes, but so it does without the diff's changes to code"
+
+
+def _untested(
+    baseline: Baseline, tests: Sequence[str], added: set[str], patched: SuiteRun, old: SuiteRun
+) -> Iterator[str]:
+    if baseline.run.exit_status == 0:
+        yield "No test fails without the diff, so none shows that it fixes anything."
+    if not (patched.results and old.results):
+        return
+    new = (t for t in baseline.passing if file_of(t) in added or t not in old.results.tests)
+    if idle := list(new):
+        yield f"Of the tests that the diff adds, {_listed(idle)} would pass without the fix too."
+    skipped = patched.results.having("skipped")
+    if lost := [t for t in skipped if file_of(t) in added or old.results.status(t) != "skipped"]:
+        yield f"With the diff, {_listed(lost)} is skipped."
+    if patched.results.suite_files:
+        for path in tests:
+            is_run = any(is_within(test, path) for test in patched.results.tests)
+            if path in added and "test" in path.rpartition("/")[2].lower() and not is_run:
+                yield f"The check runs no test of the new file {path}."
+
+
+def _listed(tests: Sequence[str]) -> str:
+    more = f" and {len(tests) - _NAMED} more" * (len(tests) > _NAMED)
+    return ", ".join(tests[:_NAMED]) + more
