@@ -46,7 +46,10 @@ _TWIN = 0.6
 _LOGIC = re.compile(r"[<>=!]=|\s[-+*/%<>]+=?\s|&&|\|\||\b(?:if|while|and|or|not|\d+)\b")
 _ASSIGNED = re.compile(r"(\w+)[\w, ]* [-+*/|&]?= ")
 _VALUE = re.compile(r"(?!(?:export )?type \w).*(?:=|\breturn\b|#define)")
-_WRITTEN_AS_CODE = re.compile(r"`([\w.]+)|([\w.]+)\(|\b(\w+[._]\w[\w.]*|\w*[a-z][A-Z]\w*)")
+# A call is tried only from the start of a word. From each character, a hex dump would take minutes.
+_WRITTEN_AS_CODE = re.compile(
+    r"`([\w.]+)|(?<![\w.])([\w.]++)\(|\b(\w+[._]\w[\w.]*|\w*[a-z][A-Z]\w*)"
+)
 
 
 class Ranking:
