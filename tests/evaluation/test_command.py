@@ -16,7 +16,7 @@ from mullover.evaluation.outcome import TrialResult
 from mullover.evaluation.problems import Problem
 from mullover.evaluation.store import Store
 from tests.support import bugs
-from tests.support.projects import write
+from tests.support.projects import PYTEST, write
 from tests.support.quiz import answers, evaluate, pupil, quiz
 from tests.support.stub_server import ChatStub, Fault, Reply
 from tests.support.terminal import run, served, start
@@ -229,8 +229,7 @@ def test_one_wrong_answer_in_hundreds_shows():
 def test_repositories_are_right_when_their_patch_is_verified(stub):
     stub.reply = served(bugs.engineer(lambda request: bugs.RIGHT))
     write(Path("shop"), bugs.FILES)
-    check = f"{sys.executable} -m pytest -q"
-    Path("bugs.csv").write_text(f"id,repo,check\ntax,shop,{check}\nnone,shop,true\n")
+    Path("bugs.csv").write_text(f"id,repo,check\ntax,shop,{PYTEST}\nnone,shop,true\n")
     report = evaluate(stub, "bugs.csv", "--technique", "direct", "--task", "debug").json
     fixed, passing = report["trials"]
     assert (fixed["status"], passing["status"]) == ("right", "failed")

@@ -6,15 +6,20 @@ import signal
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
-from functools import partial
+from functools import cache, partial
 from io import StringIO
 from typing import NamedTuple
+from unittest.mock import patch
 
 import pytest
+from typer.main import get_command
 
 from mullover import Message, ModelReply, ModelRequest, ToolSpec
 from mullover.cli import main
 from tests.support.stub_server import Reply
+
+# Typer would build the parser of every command on each call, which takes longer than most commands.
+_get_command_once = cache(get_command)
 
 
 class CliResult(NamedTuple):
@@ -29,6 +34,7 @@ class CliResult(NamedTuple):
 
 def run(*words):
     with (
+        patch("typer.main.get_command", _get_command_once),
         redirect_stdout(StringIO()) as out,
         redirect_stderr(StringIO()) as err,
         pytest.raises(SystemExit) as ending,
