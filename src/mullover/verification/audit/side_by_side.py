@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from difflib import SequenceMatcher
+from functools import cached_property, partial
 from importlib.resources import files
 from typing import Literal, NamedTuple
 
@@ -237,7 +238,9 @@ def _special_cases(subject: Subject, pairs: Sequence[Pair]) -> Iterator[tuple[Pa
             f"The patch changes {exact[0].new.name} for the tests' exact inputs only: "
             f"{count(len(nearby), 'nearby input')} give the old result."
         )
-        evidence = f"{neighbours[0].new.source}  # still {neighbours[0].new.text}"
+        likeness = partial(SequenceMatcher, None, exact[0].new.call)
+        _, nearest = max(neighbours, key=lambda pair: likeness(pair.new.call).ratio())
+        evidence = f"{nearest.source}  # still {nearest.text}"
         yield exact[0], Doubt(kind="special-case", text=text, evidence=evidence)
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from textwrap import dedent
 from typing import TYPE_CHECKING
 
 from mullover.core.parsing import syntax_tree
@@ -48,7 +49,7 @@ class Source:
     def part(self, node: "Node") -> "Source":
         """Return a definition, with its decorators."""
         whole = node.parent if node.parent and node.parent.type == "decorated_definition" else node
-        return Source(self.path, text_of(whole), whole)
+        return Source(self.path, dedent(" " * whole.start_point.column + text_of(whole)), whole)
 
     @cached_property
     def lines(self) -> list[str]:
