@@ -127,7 +127,7 @@ class _Search:
 
     async def _describe(self, left: list[str], before: str) -> Culprit:
         *untested, bad = left
-        job, mask = self._ctx.job, (await self._ctx.job.code.runner()).mask.text
+        job, mask = self._ctx.job, (await self._ctx.job.code.runner()).history_mask.text
         old, new = [await asyncio.to_thread(self._old.tree, commit) for commit in (before, bad)]
         suspects = [suspect.path for suspect in job.failure.localization.suspects]
         diff = _bounded_diff(job.code.store, old, new, suspects, mask)
