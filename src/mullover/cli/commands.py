@@ -93,7 +93,7 @@ def verify(
 @with_flags(_FOR_EVAL - {"technique", "effort", "subagents"})
 def evaluate(
     context: Context,
-    file: str | None = Argument(None, metavar="FILE", help="Problems as CSV, TSV or JSONL."),
+    file: str | None = Argument(None, metavar="FILE", help="As CSV, TSV, JSONL or xlsx."),
     question_column: str | None = flag("NAME", "Where it is not `question`, or a usual synonym."),
     answer_column: str | None = flag("NAME", "Where it is not `answer`, or a usual synonym."),
     decimal_mark: str | None = flag(".|,", "In the answers, where the file leaves it open."),

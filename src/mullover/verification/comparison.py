@@ -44,7 +44,8 @@ def rejection(baseline: Baseline, outcome: SuiteRun, *, whole: bool = True) -> V
             fact = "not seen to pass"
         reason = f"{len(unfixed)} of {count(len(baseline.failing_tests), 'failing test')} {fact}"
     elif broken:
-        reason = f"{count(len(broken), 'other test')} broken, such as {broken[0]}"
+        tests = count(len(broken), "other test" if baseline.failing_tests else "test")
+        reason = f"{tests} broken, such as {broken[0]}"
     elif not whole or not (reason := _run_problem(baseline, outcome, results)):
         return None
 

@@ -37,7 +37,8 @@ class HostNeeds:
     @classmethod
     async def of(cls, runner: Runner, base: str) -> "HostNeeds":
         root, files = runner.snapshot.root, runner.store.files(base)
-        places = {*root.iterdir(), *(root / runner.snapshot.subfolder).iterdir()}
+        # On a cluster's node the folder does not exist, which `glob` allows for.
+        places = {*root.glob("*"), *(root / runner.snapshot.subfolder).glob("*")}
         secrets = sorted(place.relative_to(root).as_posix() for place in places if place.is_file())
         secrets = [path for path in secrets if is_secret(path) and path not in files]
 
