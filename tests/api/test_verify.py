@@ -32,6 +32,7 @@ def test_a_fix_with_a_new_test_is_shown_to_need_it_and_nothing_is_written(tmp_pa
     assert "test_tax.py::test_tax fails without the fix and passes with it" in ran.out
     assert "inputs near those of the tests" in ran.out
     assert "mullover apply" not in ran.out + ran.err
+    assert "only verified a diff" in run("apply").err
     assert contents(root) == before
     assert run("replay", ran.err.split()[1].rstrip(":")).out == ran.out
 

@@ -55,6 +55,8 @@ def apply_patch(
         spec = RunSpec.read(journal)
     if not (result.patch and (snapshot := spec.snapshot)):
         raise Conflict(f"Run {run_id} has no patch. Name another run, or start a new one.")
+    if spec.patched:
+        raise Conflict(f"Run {run_id} only verified a diff. Name a run that made a patch.")
     if result.verification != "verified" and not force:
         raise Conflict(f"The patch of run {run_id} is not verified. Add --force to apply it.")
 

@@ -10,6 +10,7 @@ from mullover.context.repository import Suite
 from mullover.core.check import Audit, Verdict
 from mullover.core.errors import ProviderError
 from mullover.core.frozen import Frozen
+from mullover.core.text import some_of
 from mullover.core.thought import Thought
 from mullover.repair import challenge
 from mullover.runtime.replies import ParseError
@@ -56,10 +57,11 @@ class Auditor:
             if found.trimmed and verify:
                 verdict = await verify(ctx, found.trimmed)
                 if verdict and verdict.verified:
-                    ctx.progress(f"Dropped {', '.join(found.dropped)}, which no test needs.")
+                    dropped = f"Dropped what no test needs: the change at {some_of(found.dropped)}."
                     patch = AuditedPatch(found.trimmed, verdict)
+                    parts.insert(-1, Audit(tried=(dropped,)))
                     found = await self._by_code(ctx, patch.tree, checks)
-            parts.insert(0, found.audit)
+            parts.insert(-1, found.audit)
             parts[-1] = await self._by_model(ctx, patch.tree, checks, found.audit)
         verdict = patch.verdict.model_copy(update={"audit": auditor.merged(parts)})
         return AuditedPatch(patch.tree, verdict)

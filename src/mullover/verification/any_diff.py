@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mullover.core.check import Audit, Baseline, CheckSpec, Doubt, Verdict
 from mullover.core.frozen import Frozen
-from mullover.core.text import count, shorten
+from mullover.core.text import count, shorten, some_of
 from mullover.verification.baseline import DEFAULT_TIMEOUT
 from mullover.verification.checker import Checker
 from mullover.verification.comparison import rejection
@@ -16,7 +16,6 @@ from mullover.verification.protection import ALLOW_TEST_EDITS, Protection
 from mullover.verification.results import file_of, is_within
 from mullover.workspace.runner import Runner
 
-_NAMED = 3
 _EVIDENCE = 1500  # characters
 
 
@@ -88,7 +87,7 @@ class DiffChecker:
         return [
             path
             for path in self.runner.store.changed(self.base, self.tree)
-            if any(side.covers(path, files) and not side.is_listed(path) for side in sides)
+            if any(side.covers(path, files) and not side.issome_of(path) for side in sides)
         ]
 
     def _protection(self, spec: CheckSpec, tree: str) -> Protection:
@@ -119,7 +118,7 @@ class DiffChecker:
         store = self.runner.store
         weakened = [test for test in old.failing if test not in patched.failing]
         if weakened or (patched.succeeded and not old.succeeded):
-            which = f"{_listed(weakened)} fails" if weakened else "the check fails"
+            which = f"{some_of(weakened)} fails" if weakened else "the check fails"
             report = old.results.tests[weakened[0]].text if old.results and weakened else old.tail
             yield Doubt(
                 kind="weakened-test",
@@ -143,7 +142,7 @@ def _reason(baseline: Baseline, verdict: Verdict) -> str:
         return verdict.reason
     if tests := baseline.failing_tests:
         verbs = ("fails", "passes") if len(tests) == 1 else ("fail", "pass")
-        return f"{_listed(tests)} {verbs[0]} without the fix and {verbs[1]} with it"
+        return f"{some_of(tests)} {verbs[0]} without the fix and {verbs[1]} with it"
     if baseline.run.exit_status != 0:
         return "the check fails without the fix and passes with it"
     return "the check passes, but so it does without the diff's changes to code"
@@ -158,17 +157,12 @@ def _untested(
         return
     new = (t for t in baseline.passing if file_of(t) in added or t not in old.results.tests)
     if idle := list(new):
-        yield f"Of the tests that the diff adds, {_listed(idle)} would pass without the fix too."
+        yield f"Of the tests that the diff adds, {some_of(idle)} would pass without the fix too."
     skipped = patched.results.having("skipped")
     if lost := [t for t in skipped if file_of(t) in added or old.results.status(t) != "skipped"]:
-        yield f"With the diff, {_listed(lost)} is skipped."
+        yield f"With the diff, the check skips {some_of(lost)}."
     if patched.results.suite_files:
         for path in tests:
             is_run = any(is_within(test, path) for test in patched.results.tests)
             if path in added and "test" in path.rpartition("/")[2].lower() and not is_run:
                 yield f"The check runs no test of the new file {path}."
-
-
-def _listed(tests: Sequence[str]) -> str:
-    more = f" and {len(tests) - _NAMED} more" * (len(tests) > _NAMED)
-    return ", ".join(tests[:_NAMED]) + more

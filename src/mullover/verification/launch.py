@@ -89,6 +89,7 @@ class Launcher:
     command: str
     setup: str | None = None
     junit: str | None = None
+    offline: bool = False
 
     async def run(
         self,
@@ -106,8 +107,9 @@ class Launcher:
         if extra:
             inputs |= extra.files
             timeout += extra.seconds
+        script = self._script(plugin, extra)
         result = await self.runner.run(
-            tree, self._script(plugin, extra), timeout=timeout, inputs=inputs, fresh=fresh
+            tree, script, timeout=timeout, inputs=inputs, fresh=fresh, offline=self.offline
         )
         root = self.runner.snapshot.root
         results = await asyncio.to_thread(self._results, tree, result.outputs)

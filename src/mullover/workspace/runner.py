@@ -81,14 +81,19 @@ class Runner:
         inputs: Mapping[str, bytes] = {},
         fresh: bool = False,
         history: bool = False,
+        offline: bool = False,
     ) -> CommandResult:
         """Run a shell command in a worktree of `tree`, with `inputs` as files in `$MULLOVER_IO`.
 
         With `fresh`, build a new worktree instead of resetting a used one. With `history`, git
-        sees the user's commits, and not just one of this tree.
+        sees the user's commits, and not just one of this tree. With `offline`, the command has no
+        network even where others do.
         """
+        sandbox = replace(self.sandbox, allow_network=False) if offline else self.sandbox
         async with self._pool.lease() as number:
-            work = partial(self._run, number, tree, command, timeout, inputs, fresh, history)
+            work = partial(
+                self._run, sandbox, number, tree, command, timeout, inputs, fresh, history
+            )
             try:
                 return await stoppable(work)
             except OSError as error:
@@ -163,6 +168,7 @@ class Runner:
 
     def _run(
         self,
+        sandbox: Sandbox,
         number: int,
         tree: str,
         command: str,
@@ -182,7 +188,7 @@ class Runner:
         try:
             borrowed = self._install_git(worktree, tree, host, history=history)
             sandboxed = self._plan.command(command, host, stage, borrowed)
-            outcome = execute(self.sandbox, sandboxed, replace(self.limits, seconds=timeout), stop)
+            outcome = execute(sandbox, sandboxed, replace(self.limits, seconds=timeout), stop)
             usual = _with_usual_paths(self._plan.in_sandbox(host), self.snapshot.root)
             # Colour first, since an escape sequence can stand in the middle of a path or a value.
             plain = without_colour(outcome.output.decode(errors="replace"))

@@ -1,14 +1,18 @@
 """Old and new code on varied inputs, really run in the sandbox."""
 
+import socket
 import subprocess
 import sys
+from dataclasses import replace
+from select import select
 
 import pytest
 
 from mullover.sandbox.base import Unconfined
-from mullover.verification.audit import auditor, side_by_side
+from mullover.verification.audit import auditor, replaying, side_by_side
 from mullover.verification.audit.probes import with_probes
 from tests.support.projects import write
+from tests.support.sandboxes import SANDBOXES, TIERS
 
 
 def calling(*lines):
@@ -53,7 +57,7 @@ class Cart:
 async def test_a_method_is_varied_through_its_caller_and_its_keywords_and_a_hang_is_found(
     subject, monkeypatch
 ):
-    monkeypatch.setattr(side_by_side, "_CONFIRMING_SECONDS", 0.3)
+    monkeypatch.setattr(replaying, "_CONFIRMING_SECONDS", 0.3)
     loop = "done = 0\n        while done != times and times < 99:\n            done += 1\n"
     new = CART.replace("self.items[name] = times + 1\n", loop).replace("times + 1", "done")
     test = calling("assert Cart().add('tea', times=2, size='s') == 2")
@@ -133,7 +137,28 @@ async def test_a_refactoring_may_change_no_result_and_must_keep_its_examples(sub
 async def test_varied_inputs_never_run_without_a_sandbox(subject, project):
     patch = subject(project.faulty, project.fixed, project.tests, tier=Unconfined())
     patch.runner.run = None
-    assert "varied inputs need a sandbox" in (await side_by_side.compare(patch)).untested[0]
+    assert "they need a sandbox" in (await side_by_side.compare(patch)).untested[0]
+
+
+async def test_varied_inputs_get_no_network_though_the_check_does(subject, project):
+    online = replace(SANDBOXES[TIERS[0]], allow_network=True)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        call = f"__import__('socket').create_connection({server.getsockname()}, 5)"
+        patch = subject(project.faulty, project.fixed, calling("total([1])", call), tier=online)
+        assert (await side_by_side.compare(patch)).tried
+        assert select([server], [], [], 0)[0] == []
+        await patch.launcher(patch.checks[0].spec).run(patch.tree, 60)
+        assert select([server], [], [], 0)[0] == [server]
+
+
+async def test_no_variation_of_a_secret_is_shown(subject):
+    old = "def first(key):\n    return key[:1]\n"
+    new = "def first(key):\n    return key[0].encode('ascii') + key[-1].encode('ascii')\n"
+    files = {".gitignore": "local.py\n", "local.py": "DB_PASSWORD = 'tr0ub4dor-h0rse'\n"}
+    test = calling("from local import DB_PASSWORD", "first(DB_PASSWORD)")
+    audit = await side_by_side.compare(subject(old, new, test, files=files))
+    assert "ub4dor" not in audit.model_dump_json().lower()
+    assert "or whose input holds a secret" in audit.untested[-1]
 
 
 async def test_the_audit_stops_at_its_cap_and_says_so(subject, project, monkeypatch):

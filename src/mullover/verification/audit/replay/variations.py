@@ -56,6 +56,8 @@ def variations(
 
 def _settings(attribute: str, value: Any) -> list[tuple[Any, bool]]:
     """Return other values for an attribute, and whether each is near."""
+    if type(value) is str:  # Not derived from it: it may be a secret, which only whole is masked.
+        return [] if attribute.startswith("_") else [("", False), ("x", True)]
     if not attribute.startswith("_"):
         nearby = [(other, True) for other in _nearby(value, [], 0)]
         return nearby + [(other, False) for other in _extremes(value)]
