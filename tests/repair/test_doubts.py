@@ -126,6 +126,15 @@ async def test_a_small_models_doubted_patch_is_outranked_by_a_clean_mutation(roo
     assert any(map(doubts_of, result.thoughts))
 
 
+async def test_a_mutation_is_doubted_if_another_that_passes_behaves_differently(root):
+    test = "from prices import total\n\n\ndef test_total():\n    assert total(2, 2) == 4\n"
+    write(root, {"prices.py": "def total(a, b):\n    return a + b + b\n", "test_prices.py": test})
+    result = await repair(root, model := small("return 0"), options={"tree.slips": 8})
+    [doubt] = result.doubts
+    assert (result.verification, doubt.kind, len(model.requests)) == ("verified", "ambiguous", 2)
+    assert "# The other has: return b + b" in doubt.evidence
+
+
 async def test_a_small_model_tries_again_after_a_doubt(root):
     model = small(TOTAL_BY_HAND, "return cents + cents // 5")
     result = await repair(root, model, options={"tree.slips": 0})

@@ -20,7 +20,7 @@ def is_verified(thought: Thought) -> bool:
 
 def doubts_of(thought: Thought) -> tuple[Doubt, ...]:
     verdict = verdict_of(thought)
-    return verdict.audit.doubts if verdict and verdict.audit else ()
+    return verdict.doubts if verdict else ()
 
 
 def least_doubted(first: Thought, *others: Thought | None) -> Thought:
@@ -65,7 +65,7 @@ def best_so_far(
         verdict, last = last_verdict(path), path[-1]
         depth = math.inf if last.kind == "answer" else len(path)
         failing = sum(run.failed or 0 for run in verdict.runs) if verdict else 0
-        doubts = len(verdict.audit.doubts) if verdict and verdict.audit else 0
+        doubts = len(verdict.doubts) if verdict else 0
         return verdict.progress if verdict else -1, -doubts, -failing, depth, last.score or 0
 
     paths = list(filter(counts, map(lineage, filter(is_alive, ordered))))

@@ -97,3 +97,7 @@ class Verdict(Frozen):
     """Of a failed check: the first few tests that now pass, and those that no longer do."""
     audit: Audit | None = None
     """Of a verified patch, unless `--no-audit` was given."""
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        return self.audit.doubts if self.audit else ()

@@ -83,7 +83,7 @@ class Attempt:
     def doubts(self, ctx: Context) -> int:
         """Return how many doubts the audit has of the patch that passed."""
         verdict = self.ending and last_verdict(ctx.lineage(self.ending))
-        return len(verdict.audit.doubts) if verdict and verdict.audit else 0
+        return len(verdict.doubts) if verdict else 0
 
     @property
     def lesson(self) -> summary.Lesson:

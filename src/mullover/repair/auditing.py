@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mullover.context import Context
 from mullover.context.job import Job
 from mullover.context.repository import Suite
-from mullover.core.check import Audit, Verdict
+from mullover.core.check import Audit, Doubt, Verdict
 from mullover.core.errors import ProviderError
 from mullover.core.frozen import Frozen
 from mullover.core.text import some_of
@@ -16,6 +16,7 @@ from mullover.repair import challenge
 from mullover.runtime.replies import ParseError
 from mullover.verification.audit import auditor, hunks
 from mullover.verification.audit.challenge import ChallengeTests
+from mullover.verification.audit.side_by_side import ambiguity
 from mullover.verification.audit.subject import PassedCheck, Subject
 
 _OUT_OF_BUDGET = Audit(untested=("The run reached a limit before the audit was over.",))
@@ -24,6 +25,14 @@ _OUT_OF_BUDGET = Audit(untested=("The run reached a limit before the audit was o
 class AuditedPatch(NamedTuple):
     tree: str
     verdict: Verdict
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        return self.verdict.doubts
+
+    def with_audit(self, *parts: Audit) -> "AuditedPatch":
+        audit = auditor.merged([*filter(None, [self.verdict.audit]), *parts])
+        return AuditedPatch(self.tree, self.verdict.model_copy(update={"audit": audit}))
 
 
 class _ByCode(Frozen):
@@ -63,8 +72,22 @@ class Auditor:
                     found = await self._by_code(ctx, patch.tree, checks)
             parts.insert(-1, found.audit)
             parts[-1] = await self._by_model(ctx, patch.tree, checks, found.audit)
-        verdict = patch.verdict.model_copy(update={"audit": auditor.merged(parts)})
-        return AuditedPatch(patch.tree, verdict)
+        return patch.with_audit(*parts)
+
+    async def against_rivals(
+        self, ctx: Context, patch: AuditedPatch, rivals: Sequence[str], checks: Sequence[Suite]
+    ) -> AuditedPatch:
+        """Doubt a patch that chance has picked, if another that passes behaves differently."""
+        if not (ctx.job.audits and rivals):
+            return patch
+
+        async def perform() -> Audit:
+            return await ambiguity(await self._subject(ctx.job, patch.tree, checks), rivals)
+
+        audit = _OUT_OF_BUDGET
+        with ctx.until_spent():
+            audit = await ctx.call("rivals", [patch.tree, *rivals], perform, Audit)
+        return patch.with_audit(audit)
 
     async def _by_code(self, ctx: Context, tree: str, checks: Sequence[Suite]) -> _ByCode:
         job = ctx.job

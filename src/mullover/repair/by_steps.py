@@ -56,7 +56,8 @@ async def repair(
     best: Thought | None = first
     if mutates and (doubts_of(first) or not is_verified(first)):
         with ctx.until_spent() if is_verified(first) else nullcontext():
-            best = least_doubted(first, await mutation.search(ctx.scope(), problem, max_mutations))
+            mutant = await mutation.search(ctx.scope(), problem, max_mutations)
+            best = least_doubted(mutant or first, first)
 
     if not (best and is_verified(best)):
         if tries:

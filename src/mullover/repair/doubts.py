@@ -14,6 +14,8 @@ _FURTHER_TRIES = 6  # of a model that cannot use the evidence, and so samples ag
 
 async def outrank(ctx: Context, problem: Thought, doubted: Thought) -> Thought:
     """Return a patch with fewer doubts, or else this one."""
+    if all(doubt.kind == "ambiguous" for doubt in doubts_of(doubted)):
+        return doubted  # That is the tests' fault, so it would hold of any other patch too.
     best = doubted
     ctx.progress("The patch is doubted. Looking for a better one.")
     with ctx.until_spent(), suppress(ParseError):

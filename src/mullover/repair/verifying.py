@@ -7,7 +7,6 @@ from mullover.core.text import count, headline
 from mullover.core.thought import Thought, verdict_data
 from mullover.repair.auditing import AuditedPatch, Auditor
 from mullover.verification.any_diff import CheckedDiff, DiffChecker
-from mullover.verification.audit.auditor import merged
 
 
 async def verify(ctx: Context, symptom: str, check: CheckSpec, tree: str) -> Thought:
@@ -25,11 +24,9 @@ async def verify(ctx: Context, symptom: str, check: CheckSpec, tree: str) -> Tho
     facts = FailureContext(baseline=checked.baseline).facts
     problem = ctx.pose(None, symptom, snapshot=base, data=facts | {"stage": "verify"})
 
-    verdict, audits = checked.verdict, [checked.audit]
-    if verdict.verified and checked.without_fix != tree:
+    diff = AuditedPatch(tree, checked.verdict).with_audit(checked.audit)
+    if checked.without_fix != tree:
         passed = Suite(tree=checked.without_fix, check=checked.check, baseline=checked.baseline)
-        _, verdict = await Auditor(problem, None).audit(ctx, AuditedPatch(tree, verdict), [passed])
-        audits += filter(None, [verdict.audit])
-    verdict = verdict.model_copy(update={"audit": merged(audits)})
+        diff = await Auditor(problem, None).audit(ctx, diff, [passed])
     text = f"A diff of {count(len(code.store.changed(base, tree)), 'file')}."
-    return ctx.add(problem, "answer", text, snapshot=tree, data=verdict_data(verdict))
+    return ctx.add(problem, "answer", text, snapshot=tree, data=verdict_data(diff.verdict))

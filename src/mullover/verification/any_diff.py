@@ -87,7 +87,7 @@ class DiffChecker:
         return [
             path
             for path in self.runner.store.changed(self.base, self.tree)
-            if any(side.covers(path, files) and not side.issome_of(path) for side in sides)
+            if any(side.covers(path, files) and not side.is_listed(path) for side in sides)
         ]
 
     def _protection(self, spec: CheckSpec, tree: str) -> Protection:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import partial
 
@@ -36,6 +37,33 @@ async def compare(subject: Subject) -> Audit:
         tried=_tried(pairs, new),
         untested=_untested(pairs, idle, len(suspected) - len(confirmed)),
     )
+
+
+async def ambiguity(subject: Subject, rivals: Sequence[str]) -> Audit:
+    """Look for an input on which the patch disagrees with one of these trees, which pass too."""
+    for rival in rivals:
+        replay = Replay(between := replace(subject, base=rival))
+        if not replay.probed or subject.runner.sandbox.tier == "none":
+            note = f"Other small edits pass too ({len(rivals)}), and could not be compared with it."
+            return Audit(untested=(note,))
+        pairs = [
+            pair
+            for pair in paired(*await replay.run())
+            if pair.new.is_near and pair.is_comparable and pair.old.text != pair.new.text
+            if pair.old.kind == pair.new.kind == "returned"
+        ]
+        for pair in sorted(pairs, key=lambda pair: len(pair.new.source))[:1]:
+            text = (
+                f"Another small edit passes too, so the tests do not decide: {pair.new.call} is "
+                f"{pair.new.text} with this patch, and {pair.old.text} with that one."
+            )
+            change = between.changes[0]
+            theirs = "".join(line for span, _ in change.spans for line in change.old.lines[span])
+            evidence = f"{pair.new.source}\n# The other has: {headline(theirs, 200)}"
+            doubt = Doubt(kind="ambiguous", text=headline(text, 300), evidence=evidence)
+            if await _confirmed(replay, [(pair, doubt)]):
+                return Audit(doubts=(doubt,))
+    return Audit(tried=(f"Other small edits that pass ({len(rivals)}) behave as this one does.",))
 
 
 async def _confirmed(replay: Replay, suspected: Sequence[tuple[Pair, Doubt]]) -> list[Doubt]:
