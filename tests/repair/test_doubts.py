@@ -127,12 +127,12 @@ async def test_a_small_models_doubted_patch_is_outranked_by_a_clean_mutation(roo
 
 
 async def test_a_mutation_is_doubted_if_another_that_passes_behaves_differently(root):
-    test = "from prices import total\n\n\ndef test_total():\n    assert total(2, 2) == 4\n"
-    write(root, {"prices.py": "def total(a, b):\n    return a + b + b\n", "test_prices.py": test})
+    test = "from prices import total\n\n\ndef test_total():\n    assert total(1, 2)\n"
+    write(root, {"prices.py": "def total(a, b):\n    return a == b\n", "test_prices.py": test})
     result = await repair(root, model := small("return 0"), options={"tree.slips": 8})
     [doubt] = result.doubts
     assert (result.verification, doubt.kind, len(model.requests)) == ("verified", "ambiguous", 2)
-    assert "# The other has: return b + b" in doubt.evidence
+    assert "# The other has: return a <= b" in doubt.evidence
 
 
 async def test_a_small_model_tries_again_after_a_doubt(root):
