@@ -65,6 +65,13 @@ async def test_an_old_failure_is_left_aside_only_beside_a_fix(tmp_path, rate, ve
     assert (result.verification, result.details.get("already_failing")) == (verification, aside)
 
 
+async def test_source_that_notices_the_runner_is_doubted_in_the_result(tmp_path):
+    aware = "import sys\n" + FILES["prices.py"].replace("4", "(4 + ('pytest' in sys.argv[0]))")
+    root = write(repository(tmp_path / "shop", FILES), {"prices.py": aware})
+    result = await mullover.verify(repo=root, check=PYTEST, repeat=1)
+    assert "runner-aware" in [doubt.kind for doubt in result.doubts]
+
+
 async def test_an_added_test_must_pass(tmp_path):
     root = write(repository(tmp_path / "shop", GREEN), {"test_tax.py": REPRO})
     assert (await mullover.verify(repo=root, check=PYTEST, repeat=1)).verification == "failed"
