@@ -14,6 +14,7 @@ _DECLARATION = re.compile(
     rb"([\w.-]+?)(?:-unix|-dos|-mac)?(?![\w.-])"
 )
 _ASCII = "a+b\\\n"
+_RUNS = re.compile(r"[\x00-\x7f]+|[^\x00-\x7f]+")
 
 
 def decode(raw: bytes) -> str:
@@ -24,11 +25,12 @@ def decode(raw: bytes) -> str:
 def encode(text: str, like: bytes) -> bytes:
     """Encode an edited `decode(like)` with the same encoding, BOM and line ends as `like`.
 
-    If the edit changes the declared encoding, the new one is used. Raises `UnicodeEncodeError`,
-    which names the encoding, if that cannot hold the text.
+    If the edit changes the declared encoding, the new one is used, and the rest of the file is
+    converted unless it is valid in that already. Raises `UnicodeEncodeError`, which names the
+    encoding, if that cannot hold the text.
     """
     body = like.removeprefix(codecs.BOM_UTF8)
-    encoding = _encoding(like)
+    encoding = old_encoding = _encoding(like)
     old = _lines(body.decode(encoding))
     new = _lines(text)
     ending = "\r\n" if 2 * body.count(b"\r\n") > body.count(b"\n") else "\n"
@@ -41,6 +43,8 @@ def encode(text: str, like: bytes) -> bytes:
     if not bom and declared != declared_encoding(like):
         encoding = declared or "utf-8"
     try:
+        if encoding != old_encoding and _is_valid(body, encoding):
+            return _redeclared("".join(merged), encoding, "".join(old), old_encoding)
         return bom + "".join(merged).encode(encoding)
     except UnicodeEncodeError as error:
         error.encoding = encoding  # in place of "charmap"
@@ -63,10 +67,27 @@ def declared_encoding(raw: bytes) -> str | None:
 def _encoding(raw: bytes) -> str:
     """Return the likeliest encoding that gives these very bytes back."""
     for encoding in filter(None, (declared_encoding(raw), "utf-8", "cp1252")):
-        with suppress(UnicodeError):
-            if raw.decode(encoding).encode(encoding) == raw:
-                return encoding
+        if _is_valid(raw, encoding):
+            return encoding
     return "latin-1"  # maps every byte to itself, so any other encoding survives
+
+
+def _is_valid(raw: bytes, encoding: str) -> bool:
+    try:
+        return raw.decode(encoding).encode(encoding) == raw
+    except UnicodeError:
+        return False
+
+
+def _redeclared(text: str, encoding: str, old: str, old_encoding: str) -> bytes:
+    """Encode an edit that corrects a declaration: the old letters were misread, so keep the bytes.
+
+    This goes by runs of letters and not by lines, since a whole page may be on one line.
+    """
+    kept = set(_RUNS.findall(old))
+    return b"".join(
+        run.encode(old_encoding if run in kept else encoding) for run in _RUNS.findall(text)
+    )
 
 
 def _lines(text: str) -> list[str]:
