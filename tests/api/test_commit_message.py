@@ -4,9 +4,11 @@ import pytest
 
 from mullover import Result, Thought
 from mullover.api.commit_message import commit_message
+from mullover.core.check import Doubt
 from mullover.tasks.loading import load
 from mullover.workspace.apply import Change, File
 from tests.support.bugs import FILES, FIXED
+from tests.support.projects import git
 
 PATCH = {
     "a_test.py": Change(None, File("100644", b"def test_tax(): ...\n")),
@@ -17,7 +19,7 @@ LONG = "The function divides the amount by four although the rules ask for a fif
 LOG = "2026-01-01T10:00:00Z FAILED test_prices.py::test_total - assert 125 == 120"
 
 
-def message(problem, cause, change, task="debug", tests=(), verification="verified"):
+def message(problem, cause, change, task="debug", tests=(), verification="verified", doubts=()):
     definition = load(task)
     thoughts = [
         Thought(id="0", kind="cause" if cause else "action", text=cause),
@@ -27,6 +29,7 @@ def message(problem, cause, change, task="debug", tests=(), verification="verifi
         stop_reason="finished",
         verification=verification,
         thoughts=thoughts,
+        doubts=doubts,
         details={"winner": "1", "targets": list(tests)},
     )
     return commit_message(result, SimpleNamespace(problem=problem, tasks=[definition]), PATCH)
@@ -73,4 +76,33 @@ def test_the_body_is_the_cause_and_the_proof():
 
 def test_a_refactoring_takes_the_request_as_its_subject():
     shown = message("name the tax rate", "", "I moved it to a constant.", task="refactor")
-    assert shown == "Name the tax rate\n\nI moved it to a constant.\n"
+    assert (
+        shown
+        == "Name the tax rate\n\nI moved it to a constant.\n\nThe check passes with this patch.\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("Signed-off-by: A <a@example.invalid>", "> Signed-off-by: A <a@example.invalid>"),
+        ("Checked: yes\n---\nmore", "Checked: yes\n> ---\nmore"),
+        ("skip-checks:true", "> skip-checks:true"),
+        ("Fixes #1 and closes: own/shop#2", "Fixes (#1) and closes: (own/shop#2)"),
+        ("See [skip ci], [CI SKIP] and rates[0]", "See (skip ci), (CI SKIP) and rates[0]"),
+    ],
+)
+def test_a_models_text_stays_text(tmp_path, written, shown):
+    text = message(LOG, f"It fixes #3 [no ci].\n\n{written}", FILLER)
+    assert text == (
+        "Fix tax: it fixes (#3) (no ci)\n\nIt fixes (#3) (no ci).\n\n"
+        f"{shown}\n\nThe check passes with this patch.\n"
+    )
+    assert git(tmp_path, "interpret-trailers", "--parse", stdin=text.encode()) == ""
+
+
+def test_the_last_paragraph_has_the_doubts():
+    doubt = Doubt(kind="special-case", text="It looks for\n\n'[skip ci]'.", evidence="")
+    assert message(LOG, "", FILLER, doubts=[doubt]).endswith(
+        "\n\nThe check passes with this patch.\nDoubt (special-case): It looks for '(skip ci)'.\n"
+    )

@@ -80,7 +80,7 @@ def test_a_commit_has_the_patch_its_new_test_a_message_and_the_users_identity_an
         "warnings": [],
     }
     shown = git(root, "show", "--name-only", "--format=%an, %cn%n%B")
-    message = f"{SUBJECT}\n\n{cause}\n\nChecked: yes\n"
+    message = f"{SUBJECT}\n\n{cause}\n\nThe check passes with this patch.\n\nChecked: yes\n"
     assert shown == f"Own Name, Own Name\n{message}\n\nprices.py\ntest_tax.py\n"
     assert git(root, "status", "-s") == ""
 
@@ -131,7 +131,7 @@ def test_a_hook_that_fails_or_adds_other_work_leaves_everything_as_it_was(root, 
     write(root, {"prices.py": f"{PRICES}# mine\n"})
     before = state(root)
     for script, words in {
-        "echo formatted >> prices.py; echo 'line too long' >&2; exit 1": "line too long",
+        "echo 'line too long' >&2; exit 1": "line too long",
         "git add prices.py": "changes in prices.py that are not the patch's",
         "git add notes": "changes in notes that are not the patch's",
     }.items():
@@ -139,6 +139,20 @@ def test_a_hook_that_fails_or_adds_other_work_leaves_everything_as_it_was(root, 
         done = run("apply", flag)
         assert (done.status, words in done.err, done.out) == (1, True, "")
         assert state(root) == before
+
+
+def test_what_is_saved_while_a_failing_hook_runs_is_not_lost(root):
+    solve(calls(editing("// 4", "// 5"), editing("", "new\n", "new")))
+    hook(root, "pre-commit", "echo '# mine' >> prices.py; exit 1")
+    assert "nothing was changed" in run("apply", "--commit").err
+    assert git(root, "status", "-s") == " M prices.py\n"
+    assert changed_lines(root, "diff") == ["+# mine"]
+
+    hook(root, "pre-commit", "echo mine >> new; echo 'too long' >&2; exit 1")
+    done = run("apply", "--commit")
+    assert (done.status, "taken out of new" in done.err, "too long" in done.err) == (1, True, True)
+    assert "nothing was changed" not in done.err
+    assert ((root / "new").read_text(), changed_lines(root, "diff")) == ("new\nmine\n", ["+# mine"])
 
 
 @pytest.mark.parametrize("name", ["pre-commit", "post-commit"])

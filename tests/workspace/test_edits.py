@@ -1,11 +1,12 @@
 import pytest
 
-from mullover.workspace.apply import Conflict, apply_changes
+from mullover.workspace.apply import Conflict
 from mullover.workspace.documents import read_text
 from mullover.workspace.edits import Edit, EditError, apply_edits
 from mullover.workspace.snapshot import capture
 from mullover.workspace.store import ObjectStore
 from tests.support.projects import contents, git, repository, write
+from tests.workspace.trees import apply_changes
 
 
 class Project:
@@ -99,6 +100,21 @@ def test_an_edit_follows_a_new_coding_line_and_is_refused_if_that_cannot_hold_it
     assert project.store.read(tree, "a.py") == text.replace("cp1251", "utf-8").encode()
     assert project.store.read(tree, "b.py") == text.encode("cp1251")
     assert read_text(project.root / "a.py") == text  # as for --file
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "old", "new"),
+    [
+        ('<meta charset="iso-8859-1">\n<p>café</p>\n', "utf-8", "iso-8859-1", "utf-8"),
+        ('<meta charset="iso-8859-1"><p>café</p>', "utf-8", '"iso-8859-1">', '"utf-8">한'),
+        ("x = 1\r\ny = 'Привет'\r\n", "cp1251", "x = 1", "# coding: cp1251 (да)"),
+        ("x = 1\ny = '表示'\n", "shift_jis", "x = 1", "# coding: shift_jis"),
+    ],
+)
+def test_correcting_a_declaration_keeps_the_other_bytes(tmp_path, text, encoding, old, new):
+    project = Project(tmp_path, {"a.txt": text.encode(encoding)})
+    tree = project.edit(Edit("a.txt", old, new))
+    assert project.store.read(tree, "a.txt") == text.replace(old, new).encode(encoding)
 
 
 def test_one_patch_cannot_make_a_name_both_a_file_and_a_folder(tmp_path):

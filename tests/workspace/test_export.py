@@ -6,13 +6,21 @@ from contextlib import suppress
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
-from mullover.workspace.apply import apply_changes
 from mullover.workspace.edits import Edit, EditError, apply_edits
 from mullover.workspace.snapshot import capture
 from mullover.workspace.source import decode
 from mullover.workspace.store import ObjectStore
 from tests.support.projects import git
-from tests.workspace.trees import PLAIN_NAMES, found, lay_out, paths, possible, texts, versions
+from tests.workspace.trees import (
+    PLAIN_NAMES,
+    apply_changes,
+    found,
+    lay_out,
+    paths,
+    possible,
+    texts,
+    versions,
+)
 
 TEXT, LATIN, LINK = ("file", b"one\n"), ("file", b"caf\xe9\n"), ("link", b".")
 

@@ -4,6 +4,8 @@ import os
 
 from hypothesis import strategies as st
 
+from mullover.workspace.apply import changes_between, changing, plan_writes, written
+
 # Few, so that two sets often share a path, or have a file where the other has a folder.
 PLAIN_NAMES = ["a", "a.b", "a b", "한글", "q\"uo'te", "-x", "*[a]", "a0"]
 ODD_NAMES = [" edge ", "tab\t", "new\nline", "cr\r", "back\\slash", os.fsdecode(b"caf\xe9")]
@@ -82,3 +84,12 @@ def found(root):
             inner = found(place) or {"": ("folder", b"")}
             files |= {f"{place.name}/{path}": file for path, file in inner.items()}
     return files
+
+
+def apply_changes(store, root, base, tree, *, dry_run=False):
+    """The steps of `mullover apply`, with no stored run. Return the paths that change."""
+    planned = plan_writes(store, root, changes_between(store, base, tree))
+    if dry_run:
+        return changing(planned)
+    with written(root, planned):
+        return changing(planned)

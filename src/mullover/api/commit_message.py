@@ -34,18 +34,44 @@ _ABOUT_THE_CHECK = re.compile(
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?![a-z])")
 _CLAUSE_END = re.compile(r", (?:so|which|because|causing) |; | — ")
 
+# What git, a forge or a CI service would act on.
+_CLOSES_AN_ISSUE = re.compile(
+    r"(?i)\b((?:clos|fix|resolv|implement)(?:e|e?[sd]|ing)?(?::\s*|\s+)(?:issues?\s+)?)"
+    r"((?:[\w./-]{1,200})?#\d+|GH-\d+|https?://\S+)"
+)
+_SKIPS_CI = re.compile(r"(?i)\[\s*((?:skip|no)[\s_-]+\w+|\w+[\s_-]+skip)\s*\]|\*{3}(NO_CI)\*{3}")
+_DIRECTIVE = re.compile(
+    r"(?im)^(?=(?:\w+(?:-\w+)+|fixes|closes|resolves|refs|cc|bug|index|breaking change) *:(?!:)"
+    r"|---|diff -|# -+ >8|(?:fixup|squash|amend)! )"
+)
+
 
 def commit_message(result: Result, spec: RunSpec, patch: Mapping[str, Change]) -> str:
     cause, change = _account(result, spec)
     tests = [str(test) for test in result.details.get("targets", ())]
-    subjects = [" ".join(line.split()) for line in _subjects(spec, cause, change, tests, patch)]
+    lines = (" ".join(line.split()) for line in _subjects(spec, cause, change, tests, patch))
+    subjects = [_inert(line) for line in lines if not _DIRECTIVE.match(line)]
     subject = next((line for line in subjects if len(line) <= _WIDTH), subjects[-1])
+    # Ours comes last, since git takes trailers from the last paragraph alone.
+    body = (_wrapped(_inert(part)) for part in (cause or change, _proof(result, tests)) if part)
+    return printable("\n\n".join([subject, *(_DIRECTIVE.sub("> ", part) for part in body)])) + "\n"
+
+
+def _proof(result: Result, tests: list[str]) -> str:
+    """Return one paragraph on how far the patch can be trusted."""
     if result.verification != "verified":
         proof = "No check has verified this patch."
+    elif tests:
+        proof = f"Failed before, and passing now: {some_of(tests, _MOST_TESTS)}"
     else:
-        proof = f"Failed before, and passing now: {some_of(tests, _MOST_TESTS)}" if tests else ""
-    parts = (subject, _wrapped(cause or change), _wrapped(proof))
-    return printable("\n\n".join(filter(None, parts))) + "\n"
+        proof = "The check passes with this patch."
+    doubts = (f"Doubt ({doubt.kind}): {doubt.text}" for doubt in result.doubts)
+    return "\n".join(" ".join(line.split()) for line in (proof, *doubts))
+
+
+def _inert(text: str) -> str:
+    """Return the text so that it closes no issue and skips no CI run."""
+    return _SKIPS_CI.sub(r"(\1\2)", _CLOSES_AN_ISSUE.sub(r"\1(\2)", text))
 
 
 def _account(result: Result, spec: RunSpec) -> tuple[str, str]:

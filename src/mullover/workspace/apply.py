@@ -1,16 +1,20 @@
 """Merging a patch into the user's files. This is the only code that writes to them."""
 
 import os
+import re
 import stat
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from mullover.core.errors import MulloverError
 from mullover.core.paths import folders_above
+from mullover.core.text import some_of
 from mullover.workspace.store import FILE_MODE, LINK_MODE, PROGRAM_MODE, ObjectStore
+
+_NOTHING_CHANGED = re.compile(r", so nothing was changed| Nothing was changed\.")
 
 
 class Conflict(MulloverError):
@@ -39,18 +43,6 @@ def changes_between(store: ObjectStore, base: str, tree: str) -> dict[str, Chang
     return {path: Change(old.get(path), new.get(path)) for path in paths}
 
 
-def apply_changes(
-    store: ObjectStore, root: Path, base: str, tree: str, *, dry_run: bool = False
-) -> list[str]:
-    """Merge what changed from `base` to `tree` into the files as they are now: all or nothing.
-
-    Return the paths that change: none, if the patch is already applied.
-    """
-    planned = plan_writes(store, root, changes_between(store, base, tree))
-    with nullcontext() if dry_run else written(root, planned):
-        return changing(planned)
-
-
 def plan_writes(store: ObjectStore, root: Path, patch: Mapping[str, Change]) -> dict[str, Change]:
     """Return each of the patch's files as it is on disk, and as it is to be."""
     planned = {}
@@ -72,7 +64,7 @@ def changing(planned: Mapping[str, Change]) -> list[str]:
 
 @contextmanager
 def written(root: Path, planned: Mapping[str, Change]) -> Iterator[None]:
-    """Write the files. If that or the block fails, put them back, whatever it did to them."""
+    """Write the files. If that or the block fails, take the patch out of them again."""
     with _as_conflict():
         plain = (path for path, (old, _) in planned.items() if old and old.mode != LINK_MODE)
         statuses = {path: (root / path).stat() for path in plain}
@@ -80,10 +72,33 @@ def written(root: Path, planned: Mapping[str, Change]) -> Iterator[None]:
         with _as_conflict():
             _write_all(root, planned, statuses)
         yield
-    except BaseException:
-        now = _all_on_disk(root, planned)
-        _write_all(root, {p: Change(now[p], old) for p, (old, _) in planned.items()}, statuses)
+    except BaseException as error:
+        if left := _take_back(root, planned, statuses):
+            cause = _NOTHING_CHANGED.sub("", str(error), count=1) or "Interrupted."
+            raise Conflict(
+                f"The patch could not be taken out of {some_of(left)}, which changed meanwhile "
+                f"and was left as it is. See `git diff`.\n{cause}"
+            ) from error
         raise
+
+
+def _take_back(
+    root: Path, planned: Mapping[str, Change], statuses: Mapping[str, os.stat_result]
+) -> list[str]:
+    """Undo the writes, and keep what was saved since. Return the files where the two collide."""
+    undoing, left = {}, []
+    found = _all_on_disk(root, planned)
+    with tempfile.TemporaryDirectory() as scratch:
+        for path in changing(planned):
+            (old, new), now = planned[path], found[path]
+            try:
+                if now not in (old, new):
+                    old = merge(ObjectStore(Path(scratch)), Change(new, old), now)
+                undoing[path] = Change(now, old)
+            except Overlap:
+                left.append(path)
+    _write_all(root, undoing, statuses)
+    return left
 
 
 @contextmanager
