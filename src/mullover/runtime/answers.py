@@ -22,6 +22,13 @@ _RESTATED = re.compile(rf"(?:the )?{_LABEL} is:? ", re.I)
 _ENDS_IN_A_RESULT = re.compile(
     r"(?:=|\b(?:is|are|be|equals|gives?|gets?)\b)[\s*_`\"'\[(]*(-?\$?[\d,]*\.?\d+%?)\W*$"
 )
+# What stands before a label in a remark on the answer, which does not state it.
+_REMARK = re.compile(
+    r"(?i)\b(?:not(?:e|ice)|check(?:ing)?|verify(?:ing)?|confirm(?:ing)?|test(?:ing)?|if|whether)"
+    r"(?: that| of)?(?: (?:the|this|my|our))? $"
+)
+# A number or a formula, with no word after it but a unit.
+_BARE_VALUE = re.compile(rf"{_ATOM}|[-$\\(\[\d](?:(?! [a-z]{{2}}).)*(?: [a-z]+\S*)?")
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 _AND = re.compile(r"[$ ]*(?:,|,? and)[$ ]*")
 _BLOCK = re.compile(
@@ -89,10 +96,12 @@ def _outranks(label: re.Match[str], stated: str, box: re.Match[str]) -> bool:
     if box.start() >= label.start():
         on_its_line = "\n" not in label.string[label.end() : box.start()]
         return on_its_line and bool(re.fullmatch(_ATOM, stated))
-    if re.search(rf"\b(?:is|are) \W*{re.escape(box[1])}[$ a-z]*$", stated):
-        return False  # a sentence around the same value
+    if re.search(rf"(?:\b(?:is|are) |=)[^\w-]*{re.escape(box[1])}[$ a-z]*$", stated):
+        return False  # a sentence or a sum around the same value
+    if _REMARK.search(label.string, max(label.start() - _LONGEST, 0), label.start()):
+        return False
     is_explicit = label.re is _OWN_LINE or label["colon"]
-    return bool(is_explicit or re.match(rf"{_ATOM}$|[-$\\(\[\d]", stated))
+    return bool(is_explicit or _BARE_VALUE.fullmatch(stated))
 
 
 def _with_neighbours(box: re.Match[str]) -> str:
