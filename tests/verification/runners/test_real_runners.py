@@ -160,3 +160,24 @@ async def test_node_follows_a_file_from_a_syntax_error_past_an_early_exit_to_a_p
     verdict = await faulty.assess({"cart.js": leaving})
     assert (verdict.verified, verdict.runs[0].exit_status) == (False, 0)
     assert (await faulty.assess({"cart.js": fixed})).verified
+
+
+async def test_go_prints_pass_where_it_would_without_the_shim(sample):
+    test = "go test -vet off -run Positive"
+    command = f"cd cart && {test} && echo named && {test} ."
+    baseline = await sample("go", samples.GO, command).start(expect_failure=False)
+    assert [part.count("PASS") for part in baseline.run.log.split("named")] == [1, 0]
+
+
+async def test_a_shim_passes_on_variables_of_any_name(sample):
+    command = """env app.mode=a A-B=b node -p 'process.env["app.mode"] + process.env["A-B"]'"""
+    baseline = await sample("node", samples.NODE, command).start(expect_failure=False)
+    assert baseline.run.log == "ab\n"
+
+
+@pytest.mark.parametrize("start", ["node", "PYTEST_CURRENT_TEST=1 node"])
+async def test_node_runs_under_its_permission_model(sample, start):
+    flag = "$(node --help | grep -oE -m1 -e '--(experimental-)?permission')"
+    command = f"""{start} {flag} --no-warnings -p 'process.permission.has("fs.read")'"""
+    baseline = await sample("node", samples.NODE, command).start(expect_failure=False)
+    assert baseline.run.log == "false\n"

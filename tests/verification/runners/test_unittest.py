@@ -129,6 +129,16 @@ async def test_the_projects_own_sitecustomize_still_runs_once(project, tier):
     assert (baseline.run.log.count("customized"), baseline.run.failed) == (1, 1)
 
 
+async def test_a_sitecustomize_that_is_a_package_runs_too(project):
+    files = {
+        "lib/sitecustomize/__init__.py": "from .part import MODE\n",
+        "lib/sitecustomize/part.py": "MODE = 'customized'\n",
+    }
+    command = "PYTHONPATH=lib python -c 'import sitecustomize as s; print(s.MODE)'"
+    baseline = await project(files, command=command).start(expect_failure=False)
+    assert baseline.run.log == "customized\n"
+
+
 async def test_a_runner_with_no_tests_leaves_the_rest_of_the_command_to_decide(project):
     empty = "import unittest; unittest.TextTestRunner().run(unittest.TestSuite())"
     command = f"python -c '{empty}' && python -c 'import cart; assert cart.total([]) == 0'"

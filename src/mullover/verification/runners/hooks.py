@@ -1,5 +1,7 @@
 """The files and the shell lines that attach the hooks to one run."""
 
+import os
+import shutil
 from collections.abc import Mapping
 from functools import cache
 from importlib import resources
@@ -7,6 +9,7 @@ from importlib import resources
 PLUGIN = "mullover_pytest_plugin"
 
 _FOLDERS = {"python": "", "node": "node/", "shims": "shims/"}
+_SH = b"#!/bin/sh\n"
 _SITECUSTOMIZE = b"""\
 import sys
 
@@ -36,7 +39,7 @@ def files() -> Mapping[str, bytes]:
     """Return the hooks, by their paths in `$MULLOVER_IO`."""
     here = resources.files("mullover.verification.runners")
     found = {
-        f"mullover_hooks/{target}{file.name}": file.read_bytes()
+        f"mullover_hooks/{target}{file.name}": _under_bash(file.read_bytes())
         for source, target in _FOLDERS.items()
         for file in (here / source).iterdir()
         if file.is_file()
@@ -48,6 +51,15 @@ def files() -> Mapping[str, bytes]:
         "sitecustomize.py": _SITECUSTOMIZE,
         f"{PLUGIN}.py": plugin.read_bytes(),
     }
+
+
+def _under_bash(source: bytes) -> bytes:
+    """Have bash run a shim, since dash drops the variables with names like `app.mode`."""
+    bash = shutil.which("bash", path=os.defpath)
+    if not (bash and source.startswith(_SH)):
+        return source
+    # With -p it reads no $BASH_ENV, and takes no functions or options from the environment.
+    return os.fsencode(f"#!{bash} -p\n") + source.removeprefix(_SH)
 
 
 def script(*, shim_python: bool) -> str:

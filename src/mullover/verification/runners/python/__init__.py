@@ -4,7 +4,7 @@ This package runs in the user's Python, from 3.7 on, as `mullover_hooks`. It imp
 mullover's, and no runner: a process that never imports one stays as it was.
 """
 
-# ruff: noqa: PTH110, PTH120 (importing pathlib would slow every start)
+# ruff: noqa: PTH118, PTH120 (importing pathlib would slow every start)
 
 from __future__ import annotations
 
@@ -50,14 +50,20 @@ class _Finder:
 
 def _run_next_sitecustomize() -> None:
     """Run the `sitecustomize` that ours hides. Homebrew's Python, for one, needs its own."""
-    _customized.add(os.path.dirname(__path__[0]))
-    _customized.add(os.path.dirname(sys.modules["sitecustomize"].__file__ or ""))
+    from importlib.machinery import PathFinder
+
+    running = sys.modules["sitecustomize"]
+    ours = os.path.join(os.path.dirname(__path__[0]), "sitecustomize.py")
+    _customized.update((ours, running.__file__ or ""))
     for folder in sys.path:
-        if folder not in _customized and os.path.exists(f"{folder}/sitecustomize.py"):
-            from importlib.machinery import PathFinder
+        spec: Any = PathFinder.find_spec("sitecustomize", [folder])
+        if spec and spec.origin and spec.origin not in _customized:
             from importlib.util import module_from_spec
 
-            _customized.add(folder)
-            spec: Any = PathFinder.find_spec("sitecustomize", [folder])
-            spec.loader.exec_module(module_from_spec(spec))
+            _customized.add(spec.origin)
+            # Under its own name, by which a package imports its parts.
+            sys.modules["sitecustomize"] = module = module_from_spec(spec)
+            spec.loader.exec_module(module)
+            if running.__file__ != ours:
+                sys.modules["sitecustomize"] = running
             return

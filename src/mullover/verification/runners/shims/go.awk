@@ -25,7 +25,7 @@ BEGIN {
   action = field("Action"); test = field("Test"); text = unescaped(field("Output"))
   key = field("Package") " " test
   if (style == "verbose" || test == "") {
-    if (style == "verbose" || text != "PASS\n") printf "%s", text
+    if (style == "verbose" || !packages || text != "PASS\n") printf "%s", text
   } else if (action == "output") {
     if (text !~ /^=== /) held[key] = held[key] text
   } else if (action == "fail" || action == "pass" || action == "skip") {
