@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import mullover
-from mullover import ConfigError, SandboxError
+from mullover import SandboxError
 from mullover.workspace.runner import Runner
 from tests.support.bugs import (
     FILES,
@@ -92,11 +92,22 @@ async def test_a_file_too_large_to_be_a_suspect_is_named(tmp_path):
 
 async def test_an_old_failure_of_confirm_stops_the_run_early_and_keeps_the_patch(root):
     model = strong(FIX, calls(text="It is right."))
-    with pytest.raises(ConfigError, match=r"Patches pass the check, and only --confirm") as raised:
-        await repair(root, model, check=QUICK, confirm="echo unrelated; false")
-    assert len(model.requests) == 3
-    kept = mullover.load(raised.value.run_id)
-    assert (kept.verification, "+    return cents // 5" in kept.patch) == ("failed", True)
+    result = await repair(root, model, check=QUICK, confirm="echo unrelated; false")
+    assert (result.stop_reason, result.error, len(model.requests)) == ("finished", None, 3)
+    assert (result.verification, "+    return cents // 5" in result.patch) == ("failed", True)
+    assert "only --confirm fails" in result.warnings[-1]
+    assert await mullover.replay(result.run_id) == result
+
+
+async def test_after_overfitted_patches_stop_the_run_resume_goes_on(root):
+    fitted = calls(editing("cents // 4", "20 if cents == 100 else cents // 4"))
+    confirm = f"{PYTHON} -c 'import prices; assert prices.total(200) == 240'"
+    model = strong(fitted, calls(text="It is right."))
+    result = await repair(root, model, check=QUICK, confirm=confirm)
+    assert (result.verification, "`mullover resume`" in result.warnings[-1]) == ("failed", True)
+    resumed = await mullover.resume(result.run_id, models=strong(FIX))
+    assert resumed.verification == "verified"
+    assert not any("--confirm" in warning for warning in resumed.warnings)
 
 
 async def test_after_a_full_disk_resume_checks_the_patch_again(root, monkeypatch):

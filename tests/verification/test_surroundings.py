@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from mullover.core.errors import ConfigError, SandboxError
-from mullover.sandbox.process import Limits
+from mullover.verification.host_needs import says_unset
 from mullover.verification.later_steps import not_run
 from tests.support.projects import PYTEST
 from tests.support.sandboxes import SANDBOXES, TIERS
@@ -81,6 +81,32 @@ async def test_an_env_file_that_no_failure_points_to_is_only_a_warning(project):
     assert "--mount .env" in baseline.warnings[-1]
 
 
+async def test_a_failure_that_only_mentions_a_variable_must_still_be_fixed(project):
+    text = f"{LOADS}assert {{'DB_URL': 1}} == {{'DB_URL': 2}}\n"
+    assert "--mount .env" in (await script(project, text, SETTINGS).start()).warnings[-1]
+
+
+@pytest.mark.parametrize(
+    ("failure", "is_evidence"),
+    [
+        ("E   KeyError: 'CURRENCY'", True),
+        ("RuntimeError: CURRENCY is not set", True),
+        ("ImproperlyConfigured: Set the CURRENCY environment variable", True),
+        ("UndefinedValueError: CURRENCY not found. Declare it as envvar", True),
+        ('Error: Missing required environment variable: "CURRENCY"', True),
+        ("Error: env var `CURRENCY` is required", True),
+        ("run.sh: line 2: CURRENCY: unbound variable", True),
+        ("E   assert {'CURRENCY': 'USD'} == {'CURRENCY': 'EUR'}", False),
+        ("E   AssertionError: assert [] == ['CURRENCY is not set']", False),
+        ("ValueError: 'CURRENCY' is required", False),
+        ("KeyError: 'currency', in 'CURRENCY'", False),
+        ("OLD_CURRENCY is not set", False),
+    ],
+)
+def test_what_shows_that_a_variable_is_unset(failure, is_evidence):
+    assert says_unset(failure, "CURRENCY") == is_evidence
+
+
 async def test_a_verdict_says_that_the_rest_of_the_command_did_not_run(project):
     files = OLD | {"lint.py": "assert 'TODO' not in open('cart.py').read()\n"}
     faulty = project(files, command=f"{PYTEST} && python lint.py", targets=["test_total"])
@@ -136,8 +162,7 @@ async def test_a_build_that_nothing_renews_is_refused(project):
 
 
 async def test_a_check_that_prints_too_much_names_the_limit(project):
-    loud = project(command=f"{QUICK} || yes")
-    loud.runner.limits = Limits(seconds=0, output=100_000)
+    loud = project(command=f"{QUICK} || {{ yes {'x' * 99} | head -c 50000000; false; }}")
     baseline = await loud.start()
     assert "output limit of 32 MiB" in baseline.warnings[-1]
     assert await loud.checker.require_live(baseline, ["cart.py"]) is None
@@ -173,6 +198,13 @@ async def test_a_full_disk_that_a_test_simulates_is_a_bug(project):
     assert not (await faulty.assess({"cart.py": faulty.faulty + "# no fix\n"})).verified
 
 
+async def test_a_full_disk_that_a_patch_simulates_is_its_failure(project):
+    faulty = project(command=QUICK)
+    await faulty.start()
+    verdict = await faulty.assess({"cart.py": "raise OSError('No space left on device')\n"})
+    assert verdict.reason == "the check exits with status 1"
+
+
 def confirming(project, assertion):
     confirm = f"{PYTHON} -c 'import cart; assert {assertion}'"
     return project(command=QUICK, confirm=confirm)
@@ -185,6 +217,14 @@ async def test_patches_that_fail_confirm_each_in_its_own_way_do_not_end_the_run(
         fitted = f"def total(prices):\n    return 3 if prices == [1, 2] else {wrong}\n"
         assert "only --confirm fails" in (await faulty.assess({"cart.py": fitted})).reason
     assert (await faulty.fix()).verified
+
+
+async def test_patches_that_fail_confirm_alike_but_unlike_the_base_do_not_end_the_run(project):
+    faulty = confirming(project, "cart.total([7]) == 7, cart.total([7])")
+    await faulty.start()
+    for _ in range(4):
+        verdict = await faulty.assess({"cart.py": "total = lambda prices: 3\n"})
+        assert "only --confirm fails" in verdict.reason
 
 
 async def test_patches_that_break_what_confirm_passed_do_not_end_the_run(project):

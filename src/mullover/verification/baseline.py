@@ -51,7 +51,7 @@ class BaselineRunner:
     ) -> tuple[Baseline, Mapping[str, bytes]]:
         """Return the baseline, and the files that the tracer wrote."""
         first = await self.check.run(self.base, self.spec.timeout or DEFAULT_TIMEOUT)
-        await FullDisk(self.check.runner.store, self.base).rule_out(first)
+        await FullDisk(self.check.runner.store, self.base).rule_out(first, self.base)
         self._require_started(first)
         if expect == "either":
             expect = "guard" if first.succeeded and not self.spec.targets else "failure"

@@ -123,7 +123,7 @@ class Checker:
         return rejection(baseline, outcome) is not None
 
     async def assess(self, baseline: Baseline, tree: str) -> Verdict:
-        """Return the verdict. Raise `ConfigError` if no patch seems able to pass `--confirm`."""
+        """Return the verdict. Raise `Exhausted` if no patch seems able to pass `--confirm`."""
         verdict = await self._shared_verdict(baseline, tree)
         if self._confirmation:
             await self._confirmation.require_hope(tree)
@@ -188,7 +188,7 @@ class Checker:
         alone = await self._check.run(
             tree, baseline.failing_tests_timeout, only=baseline.failing_tests
         )
-        await self._rule_out_full_disk(baseline, alone)
+        await self._rule_out_full_disk(baseline, tree, alone)
         verdict = rejection(baseline, alone, whole=False)
         # Only now, so that a right first patch never waits for one more run on the base.
         return verdict if verdict and await self.timeout_alone(baseline) else None
@@ -235,13 +235,13 @@ class Checker:
 
     async def _run(self, baseline: Baseline, tree: str, *, fresh: bool = False) -> SuiteRun:
         outcome = await self._check.run(tree, baseline.timeout, plugin=baseline.plugin, fresh=fresh)
-        await self._rule_out_full_disk(baseline, outcome)
+        await self._rule_out_full_disk(baseline, tree, outcome)
         return outcome
 
-    async def _rule_out_full_disk(self, baseline: Baseline, outcome: SuiteRun) -> None:
+    async def _rule_out_full_disk(self, baseline: Baseline, tree: str, outcome: SuiteRun) -> None:
         on_base = partial(self._check.run, self._base, baseline.timeout, plugin=baseline.plugin)
         is_old = is_named_in(baseline.run.log, *baseline.failures.values())
-        await self._disk.rule_out(outcome, None if is_old else on_base)
+        await self._disk.rule_out(outcome, tree, None if is_old else on_base)
 
     def _corrupt(self, tree: str, paths: Iterable[str]) -> str:
         return broken_code.replaced(self._store, tree, paths)

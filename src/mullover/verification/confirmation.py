@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 
-from mullover.core.errors import ConfigError
+from mullover.core.budget import Exhausted
 from mullover.core.text import headline
 from mullover.verification.full_disk import FullDisk
 from mullover.verification.launch import Launcher, SuiteRun
 
 _PATIENCE = 3
 """One failure says little, since a patch that special-cases the tests leaves the old one too."""
+_GIVING_UP = "Patches pass the check, and only --confirm fails"
 
 
 class Confirmation:
@@ -22,33 +23,40 @@ class Confirmation:
     async def run(self, tree: str) -> tuple[SuiteRun, bool]:
         """Return the run, and whether it confirms the tree."""
         outcome = await self._launcher.run(tree, self._timeout)
-        await self._disk.rule_out(outcome)
+        await self._disk.rule_out(outcome, tree)
         confirms = outcome.succeeded and outcome.run.passed != 0
         self._can_pass |= confirms
         self._failures[tree] = set() if confirms else _failures(outcome)
         return outcome, confirms
 
     async def require_hope(self, tree: str) -> None:
-        """Count a submission. Raise `ConfigError` once several have left an old failure alone."""
+        """Count a submission. Stop the run once several have failed just as the base does."""
         self._seen.update(failures := self._failures.get(tree, set()))
-        lasting = {test for test, text in failures if self._seen[test, text] >= _PATIENCE}
+        lasting = {failure for failure in failures if self._seen[failure] >= _PATIENCE}
         if self._can_pass or not lasting:
             return
         if self._base not in self._failures:
             await self.run(self._base)
-        if old := lasting & {test for test, _ in self._failures[self._base]}:
-            raise ConfigError(
-                f"Patches pass the check, and only --confirm fails: {_PATIENCE} times in the same "
-                f"way, and {headline(min(old), 200) or 'it'} fails without a patch too. If that "
-                "has nothing to do with this bug, narrow --confirm. If it has, resume the run. "
-                "The best patch is kept."
+        if old := lasting & self._failures[self._base]:
+            # As an interruption, which no technique gets past and which `resume` forgets.
+            raise Exhausted(
+                "cancelled",
+                f"{_GIVING_UP}: {headline(min(old)[0], 200) or 'it'} failed {_PATIENCE} times just "
+                "as it does without a patch, so the run stopped early. If that has nothing to do "
+                "with this bug, narrow --confirm. If it has, the patches fit only the check's "
+                "tests, and `mullover resume` goes on.",
             )
+
+
+def gave_up(stop: Exhausted) -> bool:
+    """Whether `require_hope` stopped the run. A replay knows no more of that than its text."""
+    return str(stop).startswith(_GIVING_UP)
 
 
 def _failures(outcome: SuiteRun) -> set[tuple[str, str]]:
     """Return each failing test with its report or, without tests, the end of the output."""
     tests = outcome.results.tests if outcome.results else {}
     reports = {test: tests[test].text for test in outcome.failing} or {"": outcome.tail}
-    # A patch moves lines, and every run takes another time.
-    noise = r"(?<=:)\d+|(?<=line )\d+|\d+\.\d+ ?m?s\b|\d\d:\d\d:\d\d"
+    # A patch moves lines, and every run has other times and addresses.
+    noise = r"(?<=:)\d+|(?<=line )\d+|\d+\.\d+ ?m?s\b|\d\d:\d\d:\d\d|0x[0-9a-f]{6,}"
     return {(test, re.sub(noise, "", text)) for test, text in reports.items()}

@@ -10,6 +10,7 @@ from mullover.verification.launch import SuiteRun
 from mullover.workspace.store import ObjectStore
 
 _MESSAGES = ("No space left on device", "ENOSPC", "Disk quota exceeded", "disk is full")
+_SIMULATIONS = (*_MESSAGES, "/dev/full")
 _FULL = re.compile("|".join(_MESSAGES))
 _LEAST_FREE = 1024**2  # bytes
 
@@ -20,18 +21,18 @@ class FullDisk:
     base: str
 
     async def rule_out(
-        self, outcome: SuiteRun, on_base: Callable[[], Awaitable[SuiteRun]] | None = None
+        self, outcome: SuiteRun, tree: str, on_base: Callable[[], Awaitable[SuiteRun]] | None = None
     ) -> None:
-        """Raise `SandboxError` if the run may have failed for lack of space.
+        """Raise `SandboxError` if this run of `tree` may have failed for lack of space.
 
-        A project's tests may simulate a full disk. Then it counts only if the base, which had no
-        such failure, has one now. `on_base` runs it.
+        The project or the patch may simulate a full disk. Then it counts only if the base, which
+        had no such failure, has one now. `on_base` runs it.
         """
         if outcome.succeeded:
             return
         is_full = shutil.disk_usage(self.store.path).free < _LEAST_FREE
         if not is_full and reports_it(outcome):
-            simulated = self.store.grep(self.base, [*_MESSAGES, "/dev/full"])
+            simulated = any(self.store.grep(each, _SIMULATIONS) for each in {self.base, tree})
             is_full = not simulated or bool(on_base and reports_it(await on_base()))
         if is_full:
             raise SandboxError(

@@ -24,6 +24,17 @@ _SIMULATED = re.compile(r"\braise (?:Permission|ConnectionRefused)Error|unittest
 _FRAME = re.compile(r"[\w./-]{1,300}\.\w+(?=:\d|\", line \d)")
 _PATH = re.compile(r"(?<![\w.:/-])(?:unix:/{0,2})?(/[\w./-]{1,200})")
 _LOADS_SETTINGS = ("dotenv", "load_dotenv", "dotenv_values", "read_env", "env_file", "decouple")
+# The ways of saying that a variable has no value. "Missing" alone could be said of any field.
+_UNSET = (
+    r"KeyError: NAME|key not found: NAME|Set the NAME env"
+    r"|NAME:? (?:(?:is |was )?(?:not set|unset)|must be set|unbound variable)"
+    r"|NAME: parameter (?:null or )?not set|NAME not found\. Declare it"
+    r"|(?:VARIABLE:? NAME|NAME VARIABLE) (?:is |was )?(?:missing|required|undefined|empty"
+    r"|not (?:set|defined|found)|must be)"
+    r"|(?:missing|undefined|unset) (?:required )?(?:VARIABLE:? NAME|NAME VARIABLE)"
+).replace("VARIABLE", r"env(?:ironment)?(?: var(?:iable)?s?)?")
+# Source code, and the two sides of a comparison: they quote a message, and do not give it.
+_QUOTING = re.compile(r"(?m)^[E> \t]*(?:(?:AssertionError: )?assert|raise|throw|[-+]) .*")
 _TIMEOUT = 60
 
 
@@ -81,7 +92,7 @@ class HostNeeds:
             forms = "|".join(map(re.escape, {path, Path(path).name}))
             is_missed = re.search(rf"(?<![\w./-])(?:\./)?(?:{forms})(?![\w.-])", errors)
             variables = re.findall(r"(?m)^(?:export )?([A-Z]\w+)=", self._read(path))
-            if is_missed or any(re.search(rf"['\"]{name}['\"]", failure) for name in variables):
+            if is_missed or any(says_unset(failure, name) for name in variables):
                 return f"it leaves out {path}, as a secret. Pass --mount {self._from_here(path)}"
         return None
 
@@ -130,3 +141,10 @@ class HostNeeds:
         if not here or path.startswith(f"{here}/"):
             return quote(path.removeprefix(f"{here}/"))
         return quote(str(self.runner.snapshot.root / path))
+
+
+def says_unset(failure: str, variable: str) -> bool:
+    """Whether the failure says that this variable has no value. A mere mention does not."""
+    name = rf"['\"`$]?\b(?-i:{variable})\b['\"`]?"
+    said = _QUOTING.sub("", failure)
+    return variable in said and bool(re.search(_UNSET.replace("NAME", name), said, re.IGNORECASE))
