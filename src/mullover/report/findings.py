@@ -7,7 +7,7 @@ from typing import Literal
 
 from mullover.core.check import CheckRun, Verdict
 from mullover.core.result import Result
-from mullover.core.text import count
+from mullover.core.text import count, some_of
 from mullover.core.thought import verdict_of
 from mullover.report.thought_tree import ThoughtTree
 
@@ -123,9 +123,7 @@ class Findings:
         if self._ran_failing_tests_only:
             gaps.append("The other tests did not run, so the patch may also break some.")
         if old := result.details.get("already_failing"):
-            more = f" and {len(old) - 3:,} more" if len(old) > 3 else ""
-            names = f"{', '.join(old[:3])}{more}"
-            gaps.append(f"Left aside, as failing before the patch: {names}.")
+            gaps.append(f"Left aside, as failing before the patch: {some_of(old)}.")
         if skipped := sum(run.skipped or 0 for run in result.checks[1:]):
             gaps.append(f"The check skipped {count(skipped, 'test')}.")
         if audit := result.details.get("audit"):
