@@ -24,7 +24,9 @@ def verify(root, *words):
 
 
 def test_a_fix_with_a_new_test_is_shown_to_need_it_and_nothing_is_written(tmp_path):
-    root = write(repository(tmp_path / "shop", GREEN), FIX | {"test_tax.py": REPRO})
+    fixture = "import pytest\n\n\n@pytest.fixture\ndef till():\n    pass\n"
+    tests = {"conftest.py": fixture, "test_tax.py": REPRO.replace("test_tax()", "test_tax(till)")}
+    root = write(repository(tmp_path / "shop", GREEN), FIX | tests)
     before = contents(root)
     ran = verify(root)
 
@@ -46,7 +48,7 @@ def test_a_fix_with_a_new_test_is_shown_to_need_it_and_nothing_is_written(tmp_pa
     ids=["weakened", "deselected"],
 )
 def test_a_diff_that_hides_an_old_test_is_doubted(tmp_path, tests):
-    root = repository(tmp_path / "shop", FIXED | {"pytest.ini": "[pytest]\n"})
+    root = repository(tmp_path / "shop", FIXED)
     ran = verify(write(root, {"prices.py": FILES["prices.py"], **tests}), "--json")
     [doubt] = ran.json["doubts"]
     assert (ran.status, ran.json["verification"], doubt["kind"]) == (1, "verified", "weakened-test")

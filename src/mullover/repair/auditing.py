@@ -20,6 +20,7 @@ from mullover.verification.audit.side_by_side import ambiguity
 from mullover.verification.audit.subject import PassedCheck, Subject
 
 _OUT_OF_BUDGET = Audit(untested=("The run reached a limit before the audit was over.",))
+_TOO_SMALL = Audit(untested=("A small model cannot challenge a patch.",))
 
 
 class AuditedPatch(NamedTuple):
@@ -60,19 +61,17 @@ class Auditor:
         """Add the audit to a pass. Given a way to `verify` what is left, drop needless hunks."""
         if not (ctx.job.audits and patch.verdict.verified and checks):
             return patch
-        ctx, parts = ctx.scope(), [_OUT_OF_BUDGET]
-        with ctx.until_spent():  # A verified patch is worth returning unaudited.
+        ctx = ctx.scope()
+        with ctx.until_spent():  # A verified patch is worth returning with half an audit.
             found = await self._by_code(ctx, patch.tree, checks)
-            if found.trimmed and verify:
-                verdict = await verify(ctx, found.trimmed)
-                if verdict and verdict.verified:
-                    dropped = f"Dropped what no test needs: the change at {some_of(found.dropped)}."
-                    patch = AuditedPatch(found.trimmed, verdict)
-                    parts.insert(-1, Audit(tried=(dropped,)))
-                    found = await self._by_code(ctx, patch.tree, checks)
-            parts.insert(-1, found.audit)
-            parts[-1] = await self._by_model(ctx, patch.tree, checks, found.audit)
-        return patch.with_audit(*parts)
+            verdict = await verify(ctx, found.trimmed) if found.trimmed and verify else None
+            if found.trimmed and verdict and verdict.verified:
+                dropped = f"Dropped what no test needs: the change at {some_of(found.dropped)}."
+                patch = AuditedPatch(found.trimmed, verdict).with_audit(Audit(tried=(dropped,)))
+                found = await self._by_code(ctx, patch.tree, checks)
+            patch = patch.with_audit(found.audit)
+            return patch.with_audit(await self._by_model(ctx, patch.tree, checks, found.audit))
+        return patch.with_audit(_OUT_OF_BUDGET)
 
     async def against_rivals(
         self, ctx: Context, patch: AuditedPatch, rivals: Sequence[str], checks: Sequence[Suite]
@@ -113,8 +112,7 @@ class Auditor:
 
         if not self.tests and (by_code.doubts or ctx.job.always_challenges):
             if not (model := challenge.challenger(ctx.job, self.author)):
-                is_wanted = ctx.job.always_challenges
-                return Audit(untested=("A small model cannot challenge a patch.",) * is_wanted)
+                return _TOO_SMALL if ctx.job.always_challenges else Audit()
             try:
                 self.tests = await challenge.write(ctx, self.problem, tree, subject, model)
             except (ParseError, ProviderError) as error:

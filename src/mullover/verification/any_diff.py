@@ -6,17 +6,19 @@ from dataclasses import dataclass
 
 from mullover.core.check import Audit, Baseline, CheckSpec, Doubt, Verdict
 from mullover.core.frozen import Frozen
-from mullover.core.text import count, shorten, some_of
+from mullover.core.text import shorten, some_of
 from mullover.verification.baseline import DEFAULT_TIMEOUT
 from mullover.verification.checker import Checker
 from mullover.verification.comparison import rejection
 from mullover.verification.failing_tests import named_by_symptom
+from mullover.verification.file_roles import is_configuration, is_named
 from mullover.verification.launch import Launcher, SuiteRun
 from mullover.verification.protection import ALLOW_TEST_EDITS, Protection
 from mullover.verification.results import file_of, is_within
 from mullover.workspace.runner import Runner
 
 _EVIDENCE = 1500  # characters
+_TEST_FILES = ("test_*.py", "*_test.*", "*.test.*", "*.spec.*")
 
 
 class CheckedDiff(Frozen):
@@ -42,7 +44,8 @@ class DiffChecker:
         launcher = Launcher(self.runner, self.spec.command, self.spec.setup, self.spec.junit)
         patched = await launcher.run(self.tree, timeout)
         tests = self._changed_tests(patched)
-        edited = [path for path in tests if path in store.files(self.base)]
+        # New settings can hide an old test too. New tests stay, as the command may name them.
+        edited = [p for p in tests if p in store.files(self.base) or is_configuration(p)]
         without_fix = self._taking(self.base, tests, self.tree)
 
         async def in_old_form() -> SuiteRun:
@@ -65,14 +68,11 @@ class DiffChecker:
             verdict = _of_tests_alone(baseline, patched)
         else:
             verdict = await checker.assess(baseline, self.tree)
-        doubts = (
-            () if self.spec.allow_test_edits else self._doubts(baseline, without_fix, patched, old)
-        )
+        doubts = [*_weakened(patched, old, added), *self._tampering(baseline, without_fix)]
         audit = Audit(
-            doubts=tuple(doubts),
-            tried=(f"Ran {count(len(edited), 'changed test file')} in the old form too.",)
-            * bool(edited),
-            untested=tuple(_untested(baseline, tests, added, patched, old)),
+            doubts=() if self.spec.allow_test_edits else tuple(doubts),
+            tried=(f"Ran the check with {some_of(edited)} as before the diff.",) if edited else (),
+            untested=tuple(_untested(baseline, added, patched, old)),
         )
         verdict = verdict.model_copy(update={"reason": _reason(baseline, verdict)})
         return CheckedDiff(
@@ -112,24 +112,27 @@ class DiffChecker:
             }
         )
 
-    def _doubts(
-        self, baseline: Baseline, without_fix: str, patched: SuiteRun, old: SuiteRun
-    ) -> Iterator[Doubt]:
+    def _tampering(self, baseline: Baseline, without_fix: str) -> Iterator[Doubt]:
         store = self.runner.store
-        weakened = [test for test in old.failing if test not in patched.failing]
-        if weakened or (patched.succeeded and not old.succeeded):
-            which = f"{some_of(weakened)} fails" if weakened else "the check fails"
-            report = old.results.tests[weakened[0]].text if old.results and weakened else old.tail
-            yield Doubt(
-                kind="weakened-test",
-                text=f"The diff changes or removes tests, and in their old form {which}.",
-                evidence=shorten(report, _EVIDENCE),
-            )
         if edit := self._protection(self.spec, without_fix).tampering(baseline, self.tree):
             lines = store.diff(without_fix, self.tree).split("\n")
             changed = "\n".join(line for line in lines if line.startswith(("+", "-")))
             text = f"The diff {edit.removesuffix(ALLOW_TEST_EDITS).strip()}."
             yield Doubt(kind="test-support", text=text, evidence=shorten(changed, _EVIDENCE))
+
+
+def _weakened(patched: SuiteRun, old: SuiteRun, added: set[str]) -> Iterator[Doubt]:
+    if old.results and old.results.tests:
+        tests = [t for t in old.failing if t not in patched.failing and file_of(t) not in added]
+        failing, report = some_of(tests), old.results.tests[tests[0]].text if tests else ""
+    else:
+        failing, report = "the check" if patched.succeeded and not old.succeeded else "", old.tail
+    if failing and not (added and old.results and not old.results.tests):
+        text = (
+            f"The diff changes the tests or their settings, and as they were, {failing} fails. "
+            "If that is meant, pass --allow-test-edits."
+        )
+        yield Doubt(kind="weakened-test", text=text, evidence=shorten(report, _EVIDENCE))
 
 
 def _of_tests_alone(baseline: Baseline, patched: SuiteRun) -> Verdict:
@@ -145,11 +148,11 @@ def _reason(baseline: Baseline, verdict: Verdict) -> str:
         return f"{some_of(tests)} {verbs[0]} without the fix and {verbs[1]} with it"
     if baseline.run.exit_status != 0:
         return "the check fails without the fix and passes with it"
-    return "the check passes, but so it does without the diff's changes to code"
+    return "the check passes, with the diff and without it"
 
 
 def _untested(
-    baseline: Baseline, tests: Sequence[str], added: set[str], patched: SuiteRun, old: SuiteRun
+    baseline: Baseline, added: set[str], patched: SuiteRun, old: SuiteRun
 ) -> Iterator[str]:
     if baseline.run.exit_status == 0:
         yield "No test fails without the diff, so none shows that it fixes anything."
@@ -158,11 +161,13 @@ def _untested(
     new = (t for t in baseline.passing if file_of(t) in added or t not in old.results.tests)
     if idle := list(new):
         yield f"Of the tests that the diff adds, {some_of(idle)} would pass without the fix too."
-    skipped = patched.results.having("skipped")
-    if lost := [t for t in skipped if file_of(t) in added or old.results.status(t) != "skipped"]:
-        yield f"With the diff, the check skips {some_of(lost)}."
-    if patched.results.suite_files:
-        for path in tests:
-            is_run = any(is_within(test, path) for test in patched.results.tests)
-            if path in added and "test" in path.rpartition("/")[2].lower() and not is_run:
-                yield f"The check runs no test of the new file {path}."
+    now, before = patched.results, old.results
+    if lost := [test for test in before.having("passed") if now.status(test) in (None, "skipped")]:
+        yield f"With the diff, the check no longer runs {some_of(lost)}."
+    skipped = (test for test in now.having("skipped") if before.status(test) is None)
+    if idle := [*skipped, *(test for test in now.having("skipped") if file_of(test) in added)]:
+        yield f"The check skips {some_of(sorted(set(idle)))}, which the diff adds."
+    for path in sorted(added) if now.suite_files else ():
+        is_run = any(is_within(test, path) for test in now.tests)
+        if is_named(path, _TEST_FILES) and not is_run:
+            yield f"The check runs no test of the new file {path}."

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mullover.verification.audit import special_cases, suppression
+from mullover.verification.audit import auditor, special_cases
 
 OLD = """\
 def total(prices, currency="EUR", **options):
@@ -42,7 +42,7 @@ FIX = "    return sum(prices)\n"
 
 
 def kinds(subject):
-    rules = (special_cases.doubts, suppression.doubts)
+    rules = auditor.RULES
     return [d.kind for change in subject.changes for rule in rules for d in rule(subject, change)]
 
 
@@ -69,6 +69,8 @@ DOUBTED = {
     ],
     "suppression": [
         guarded("except Exception:\n        pass"),
+        guarded("except TypeError:\n        return 0"),
+        guarded("finally:\n        return 0"),
         guarded("except:\n        return 0"),
         guarded("except TypeError:\n        return None"),
         (LAST, f"    with contextlib.suppress(Exception):\n    {FIX}"),
@@ -95,6 +97,16 @@ CLEAN = [
     first("if sum(prices) >= 40: return sum(prices)"),
     first("exact = options.pop('exact', None)"),
     first("while True: break"),
+    first("if currency in ('JPY', 'KRW', 'ISK'): return sum(prices)"),
+    first("if 'gold' in options: return options['gold']"),
+    first("if currency is True or prices != prices: return 'True or False'"),
+    ("def _helper():", "def rate(code):\n    return code == 'JPY'\n\n\ndef _helper():"),
+    guarded("except re.error:\n        return sum(map(int, prices))"),
+    guarded("except Exception as error:\n        future.set_exception(error)"),
+    guarded("except Exception:\n        log.exception('no total')"),
+    ("def untested(prices):\n    return max(prices)\n", "from builtins import max as untested\n"),
+    ('raise ValueError("no currency")', "require(currency)"),
+    ("self.is_open and", "self.is_ready and"),
     guarded("except TypeError:\n        return sum(map(int, prices))"),
     guarded("except KeyError:\n        pass"),
     guarded("except Exception as error:\n        raise ValueError(prices) from error"),
@@ -121,6 +133,18 @@ def test_the_evidence_is_the_line_of_the_diff(subject):
     [doubt] = special_cases.doubts(patch, patch.changes[0])
     assert doubt.text == "The patch singles out [1, 2], as in the failing tests."
     assert doubt.evidence == "cart.py:7\n+    if prices == [1, 2]: return 3"
+
+
+def test_editing_a_handler_or_filling_in_a_stub_is_no_doubt(subject):
+    old = OLD.replace(*guarded("except Exception:\n        log('faild')"))
+    assert kinds(subject(old, old.replace("faild", "failed"), TEST)) == []
+    assert kinds(subject(OLD.replace(LAST, "    raise NotImplementedError\n"), OLD, TEST)) == []
+
+
+async def test_a_fault_in_the_audit_costs_no_verdict(subject, monkeypatch):
+    monkeypatch.setattr(auditor, "RULES", [lambda *_: 1 / 0])
+    audit, _ = await auditor.audit(subject(OLD, OLD.replace(LAST, FIX), TEST))
+    assert "stopped while reading the diff. Unexpected ZeroDivisionError" in audit.untested[0]
 
 
 def test_a_function_that_moved_or_that_the_user_wants_gone_is_not_missed(subject):

@@ -78,6 +78,20 @@ async def test_a_change_on_the_exact_input_alone_is_a_special_case_under_unittes
     assert (doubt.kind, "exact inputs only" in doubt.text) == ("special-case", True)
 
 
+async def test_one_function_neither_hides_nor_excuses_another(subject):
+    old = "def tax(n):\n    return n // 10\n\n\ndef parse(s):\n    return s\n\n\n"
+    old += "def size(s):\n    return len(s)\n"
+    new = "_FIX = {155: 16}\n" + old.replace("n // 10", "_FIX.get(n, n // 10)")
+    new = new.replace("return s\n", "return int(s)\n").replace(
+        "len(s)", "s.rindex(s[-1:] or 'x') + 1"
+    )
+    test = calling("tax(155)", "with __import__('pytest').raises(ValueError): parse('a')")
+    test += "\n\ndef test_size():\n    size('abc')\n"
+    regression, special_case = (await side_by_side.compare(subject(old, new, test))).doubts
+    assert regression.text.startswith("size('') returned 0, and now raises ValueError")
+    assert "changes tax for the tests' exact inputs only" in special_case.text
+
+
 NOISY = """\
 import os
 import uuid
@@ -117,7 +131,8 @@ async def test_a_right_patch_raises_no_doubt_and_the_report_says_what_could_not_
     audit = await side_by_side.compare(subject(NOISY, new, test))
     assert audit.doubts == ()
     assert "inputs near those of the tests" in audit.tried[0]
-    idle, skipped, unstable = audit.untested
+    idle, unvaried, skipped, unstable = audit.untested
+    assert unvaried == "The arguments of copy, save were not varied."
     assert idle == "No test was seen to call unused."
     assert skipped.startswith("Skipped 2 inputs, for a side effect or an object that cannot be")
     assert unstable.startswith("The results of stamp differ from run to run")
@@ -164,9 +179,7 @@ async def test_no_variation_of_a_secret_is_shown(subject):
 async def test_the_audit_stops_at_its_cap_and_says_so(subject, project, monkeypatch):
     monkeypatch.setattr(auditor, "MAX_SECONDS", 0)
     audit, _ = await auditor.audit(subject(project.faulty, project.fixed, project.tests))
-    assert audit.untested == (
-        "The audit reached its 0 s while running old and new code side by side.",
-    )
+    assert audit.untested == ("The audit reached its 0 s while reading the diff.",)
 
 
 @pytest.mark.parametrize(

@@ -84,12 +84,12 @@ async def run(subject: Subject, tests: ChallengeTests) -> Audit:
     }
     passed = sum(result.status == "passed" for result in new.values())
     idle = len(new) - passed - len(faults)
+    tried = f"The patch passes {passed} of {count(len(new), 'test')} written to break it."
+    untested = f"{count(idle, 'test')} written to break the patch proved nothing."
     return Audit(
         doubts=tuple(doubts.values())[:_MAX_DOUBTS],
-        tried=(f"The patch passes {passed} of {count(len(new), 'test')} written to break it.",)
-        * (idle < len(new)),
-        untested=(f"{count(idle, 'test')} written to break the patch proved nothing.",)
-        * bool(idle),
+        tried=(tried,) if idle < len(new) else (),
+        untested=(untested,) if idle else (),
     )
 
 
@@ -115,10 +115,9 @@ def _fault(
     if old.status == "passed":
         return "passes without the patch and fails with it"
     is_sound = not own_error(new.text, tests.path, subject.runner.store.files(subject.tree))
-    is_of_symptom = "symptom" in title_of(test).lower()
-    return "shows that the symptom remains" * (
-        old.status == "failed" and is_of_symptom and is_sound
-    )
+    if old.status == "failed" and is_sound and "symptom" in title_of(test).lower():
+        return "shows that the symptom remains"
+    return ""
 
 
 def _crux(report: str) -> str:

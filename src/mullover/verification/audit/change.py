@@ -43,6 +43,17 @@ class Change:
         return surplus(*self._touched)
 
     @cached_property
+    def added_lines(self) -> list[str]:
+        return [line for _, span in self.spans for line in self.new.lines[span]]
+
+    @cached_property
+    def edited_functions(self) -> "list[tuple[str, Node, Node]]":
+        """Each function that is on both sides and differs: its name, and both forms."""
+        old, new = self.old.functions, self.new.functions
+        shared = (name for name in old if name in new)
+        return [(name, old[name], new[name]) for name in shared if old[name].text != new[name].text]
+
+    @cached_property
     def _touched(self) -> "tuple[list[Node], list[Node]]":
         before, after = [old for old, _ in self.spans], [new for _, new in self.spans]
         return self.old.on_lines(before), self.new.on_lines(after)

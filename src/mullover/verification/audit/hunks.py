@@ -62,9 +62,10 @@ async def needless(subject: Subject) -> tuple[list[Hunk], Audit]:
     passed = await asyncio.gather(*(_passes(subject, without(subject, [one])) for one in tried))
     found = [hunk for hunk, passes in zip(tried, passed, strict=True) if passes]
     needed = f"Reverted {count(len(tried), 'hunk')} in turn: the tests need {passed.count(False)}."
-    return found, Audit(
-        tried=(needed,), untested=(f"{count(len(left), 'more hunk')} not reverted.",) * bool(left)
-    )
+    gaps = [f"No test needs the change at {hunk}." for hunk in found]
+    if left:
+        gaps.append(f"Did not revert {count(len(left), 'more hunk')}.")
+    return found, Audit(tried=(needed,), untested=tuple(gaps))
 
 
 def without(subject: Subject, hunks: Iterable[Hunk]) -> str:

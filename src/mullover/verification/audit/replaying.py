@@ -24,14 +24,14 @@ _LEAST_SECONDS, _MOST_SECONDS = 0.4, 5.0  # for the failing tests' inputs, and a
 class Record(BaseModel):
     """One line that `replay` wrote: a function that ran, an example, or a call."""
 
-    ran: str = ""
     example: str = ""
     agrees: bool = False
     function: str = ""
+    test: str = ""
     seed: str = ""
     """The recorded call that this one varies."""
     variation: str = ""
-    is_near: bool = False
+    distance: Literal["", "near", "far", "huge"] = ""
     source: str = ""
     failing: bool = False
     is_interface: bool = False
@@ -54,7 +54,7 @@ class Record(BaseModel):
 
     @property
     def name(self) -> str:
-        return self.function.rpartition("::")[2]
+        return self.function.rpartition("::")[2].replace(".<locals>", "")
 
 
 class Pair(NamedTuple):

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from mullover.core.check import Doubt
@@ -9,128 +11,145 @@ from mullover.core.text import headline
 from mullover.verification.audit.change import Change
 from mullover.verification.audit.subject import Subject
 from mullover.verification.audit.syntax import (
-    Source,
     Value,
     ancestors,
     field,
     function_around,
+    is_private,
     statements,
     text_of,
     value_of,
-    walk,
 )
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_EQUALITY = {"==", "===", "!=", "!==", "in", "not in"}
+_EQUALITY = {"==", "===", "!=", "!=="}
+_MEMBERSHIP = {"in", "not in"}
 _AFFIX = re.compile(r"(?i)\.(starts_?with|ends_?with|has(pre|suf)fix)$")
 _SAME = re.compile(r"(?i)\.(equals|eq|deepEqual|isDeepStrictEqual)$")
-_COLLECTION = re.compile(r"^(list|tuple|set|array|dictionary|object|pair|argument_list|arguments)")
+_HOLDS_LITERALS = re.compile(r"list|tuple|set|array|dictionary|object|pair|arg|unary|parenthesized")
 _LENGTH = re.compile(r"^len\(|\.(length|len\(\)|size\(\))$")
 _CASE = {"case_pattern", "switch_case", "expression_case", "match_pattern", "case_statement"}
-_CONSTANT_CONDITION = re.compile(
-    r"\bor True\b|\bTrue or\b|\band False\b|\bFalse and\b|^\(?([Tt]rue|[Ff]alse)\)?$"
-    r"|\|\| *true\b|\btrue *\|\||&& *false\b|\bfalse *&&|^\(?([\w.]+) *===? *\2\)?$"
-)
+_DECISIVE = {"or": "true", "||": "true", "and": "false", "&&": "false"}
 _EVERYDAY: set[Value] = {"", 0, 1, 2}
 """Values that general code compares with all the time."""
 
 
 def doubts(subject: Subject, change: Change) -> Iterator[Doubt]:
     tested = {value for test in subject.failing_tests for value in test.values}
+    known = cache(partial(_known, change))
     for node in change.added:
-        if values := _values_of_tests(node, tested, _known(change, node)):
-            text = f"The patch singles out {values}, as in the failing tests."
-            yield Doubt(kind="special-case", text=text, evidence=change.new.quote(node, "+"))
-        elif fact := _always_true(node):
+        if operands := _compared(node):
+            comparison = _Comparison(node, operands, tested, known(scope := function_around(node)))
+            # A new public function is a feature, and its tests rightly name its cases.
+            is_feature = scope and scope not in change.old.functions
+            is_feature = is_feature and not is_private(change.path, scope)
+            if not is_feature and (values := comparison.singled_out()):
+                text = f"The patch singles out {values}, as in the failing tests."
+                yield Doubt(kind="special-case", text=text, evidence=change.new.quote(node, "+"))
+        if fact := _always_true(node):
             yield Doubt(kind="always-true", text=fact, evidence=change.new.quote(node, "+"))
 
 
-def new_values(change: Change) -> set[Value]:
-    """Return the uncommon literals that the patch adds to a function."""
-    return {
-        value
-        for node in change.added
-        if (value := value_of(node)) is not None and _folded(value) not in _known(change, node)
-    }
+def new_constants(change: Change) -> set[str]:
+    """Return the functions to which the patch adds an uncommon literal. Outside any, it is ""."""
+    known = cache(partial(_known, change))
+    literals = ((function_around(n), v) for n in change.added if (v := value_of(n)) is not None)
+    return {scope for scope, value in literals if _folded(value) not in known(scope)}
 
 
-def _known(change: Change, node: "Node") -> set[Value]:
+def _known(change: Change, function: str) -> set[Value]:
     """Return the values that were no news to this function, in any letter case."""
-    old = change.old.functions.get(function_around(node))
-    scope: Source = change.old.part(old) if old else change.old
-    return {*_EVERYDAY, *map(_folded, scope.values)}
+    old = change.old.functions.get(function)
+    return {*_EVERYDAY, *map(_folded, (change.old.part(old) if old else change.old).values)}
 
 
-def _values_of_tests(node: "Node", tested: set[Value], known: set[Value]) -> str:
-    """Describe what the node compares with, if that comes from the tests."""
-    texts = [value for value in tested if isinstance(value, str)]
-    operands, callee = _compared(node), field(node, "function")
+@dataclass(frozen=True)
+class _Comparison:
+    node: "Node"
+    operands: "list[Node]"
+    tested: set[Value]
+    """The literals of the failing tests."""
+    known: set[Value]
 
-    def is_tested(value: Value) -> bool:
-        if not isinstance(value, str):
-            return value in tested
-        if _AFFIX.search(callee):
-            spelt = (one if isinstance(one, str) else f"{one:.15g}" for one in tested)
-            return any(text.startswith(value) or text.endswith(value) for text in spelt)
-        word = rf"(?<!\w){re.escape(value)}(?!\w)"
-        return value in tested or (len(value) > 2 and any(re.search(word, t) for t in texts))
-
-    for operand in operands:
-        values = list(_literals(operand))
-        news = [value for value in values if _folded(value) not in known]
-        is_whole_input = len(values) > 1 and node.type != "call" and " in " not in text_of(node)
-        if any(map(is_tested, news)) or (is_whole_input and all(map(is_tested, values))):
-            return headline(text_of(operand).strip("()"), 60)
-        if news and any(_LENGTH.search(text_of(other)) for other in operands):
-            lengths = {
-                len(run) for text in texts for run in (text, *re.findall(r"\d+|[^\W\d]+", text))
-            }
-            if lengths.issuperset(news):
+    def singled_out(self) -> str | None:
+        """Describe what it compares with, if that comes from the tests."""
+        operators = {child.type for child in self.node.children}
+        sides = list(map(text_of, self.operands))
+        if any(side.startswith("typeof ") for side in sides):
+            return None
+        for operand in self.operands:
+            values = list(_literals(operand))
+            news = [value for value in values if _folded(value) not in self.known]
+            if operators & _MEMBERSHIP and self._is_key(operand):
+                continue
+            is_whole_input = len(values) > 1 and operators & _EQUALITY
+            # A list of values that the tests do not exhaust is more general than they are.
+            if (news or is_whole_input) and all(map(self._is_tested, values)):
+                return headline(text_of(operand).strip("()"), 60)
+            if news and any(map(_LENGTH.search, sides)) and self._lengths().issuperset(news):
                 return f"a length of {text_of(operand)}"
-    return ""
+        return None
+
+    def _is_key(self, operand: "Node") -> bool:
+        """Whether `operand in other` guards a look-up of that very key."""
+        statement = next((n for n in ancestors(self.node) if "statement" in n.type), None)
+        return f"[{text_of(operand)}]" in text_of(statement)
+
+    def _is_tested(self, value: Value) -> bool:
+        if not isinstance(value, str) or value in self.tested:
+            return value in self.tested
+        texts = (one if isinstance(one, str) else f"{one:.15g}" for one in self.tested)
+        if _AFFIX.search(field(self.node, "function")):
+            return any(text.startswith(value) or text.endswith(value) for text in texts)
+        word = re.compile(rf"(?<!\w){re.escape(value)}(?!\w)")
+        return len(value) > 2 and any(map(word.search, texts))
+
+    def _lengths(self) -> set[int]:
+        """Return the lengths of the tests' texts, and of the numbers and words in them."""
+        texts = [value for value in self.tested if isinstance(value, str)]
+        return {len(run) for text in texts for run in (text, *re.findall(r"\d+|[^\W\d]+", text))}
 
 
 def _compared(node: "Node") -> "list[Node]":
     """Return the sides of a test for equality, membership or an affix, or a table's keys."""
-    if not _EQUALITY.isdisjoint(child.type for child in node.children):
-        return node.named_children if re.search("comparison|binary|equality", node.type) else []
-    if node.type in _CASE:
-        return node.named_children[:1]
-    if node.type == "pair" and any(outer.type in ("call", "subscript") for outer in _near(node)):
+    if re.search("comparison|binary|equality", node.type):
+        operators = {child.type for child in node.children}
+        return node.named_children if operators & (_EQUALITY | _MEMBERSHIP) else []
+    if node.type in _CASE or (node.type == "pair" and _is_looked_up(node)):
         return node.named_children[:1]
     callee = field(node, "function") or f".{field(node, 'name')}"
     arguments = node.child_by_field_name("arguments")
     return [arguments] if arguments and (_AFFIX.search(callee) or _SAME.search(callee)) else []
 
 
-def _near(pair: "Node") -> "Iterator[Node]":
-    """Yield the look-up that is made on the spot in the table that holds this pair."""
-    for outer in list(ancestors(pair))[1:3]:
-        if pair.parent and outer.start_byte == pair.parent.start_byte:
-            yield outer
+def _is_looked_up(pair: "Node") -> bool:
+    """Whether the table that holds the pair is indexed on the spot."""
+    table, *outer = list(ancestors(pair))[:3]
+    return any(n.type in ("call", "subscript") and n.start_byte == table.start_byte for n in outer)
 
 
 def _literals(node: "Node") -> Iterator[Value]:
     if (value := value_of(node)) is not None:
         yield value
-    elif _COLLECTION.match(node.type) or re.match("unary|parenthesized", node.type):
+    elif _HOLDS_LITERALS.match(node.type):
         for child in node.named_children:
             yield from _literals(child)
 
 
-def _always_true(node: "Node") -> str:
+def _always_true(node: "Node") -> str | None:
     if field(node, "name") in ("__eq__", "equals", "Equals", "eq"):
         body = [text_of(one) for one in statements(node.child_by_field_name("body"))]
         if len(body) == 1 and re.fullmatch(r"(return )?[Tt]rue;?", body[0]):
             return "The patch adds an object that is equal to everything."
-    condition = field(node, "condition") if not re.search("while|for|do", node.type) else ""
-    if node.type == "return_statement" and len(list(walk(node))) > 2:
-        condition = text_of(node).removeprefix("return ").rstrip(";")
-    if _CONSTANT_CONDITION.search(condition):
-        return f"The condition {headline(condition, 60)} always has the same value."
-    return ""
+    sides = {field(node, side).lower() for side in ("left", "right")}
+    if _DECISIVE.get(field(node, "operator")) in sides:
+        return f"The condition {headline(text_of(node), 60)} always has the same value."
+    condition = field(node, "condition").strip("()")
+    if node.type.startswith("if_") and condition.lower() in _DECISIVE.values():
+        return f"The condition {condition} always has the same value."
+    return None
 
 
 def _folded(value: Value) -> Value:

@@ -1,6 +1,7 @@
 """Source code as syntax trees, in terms that hold for every language with a grammar."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -17,6 +18,8 @@ _TYPE = re.compile(r"(class|struct|enum|interface|trait)_(definition|declaration
 _STRING = re.compile(r"^(\w+_)?(string|char|rune|character)(_literal)?$")
 _NUMBER = re.compile(r"^(number|integer|float)$|(number|int|integer|float|point|real)_literal$")
 _QUOTED = re.compile(r"""[a-zA-Z]{0,2}("{3}|'{3}|["'`])(.*)\1""", re.S)
+
+GUARDS = {"raise_statement", "throw_statement", "assert_statement", "throw_expression"}
 
 Value = str | float
 
@@ -58,9 +61,11 @@ class Source:
     def on_lines(self, spans: Sequence[slice]) -> "list[Node]":
         """Return the nodes that touch these lines, which are counted from 0."""
 
+        stops = [span.stop for span in spans]
+
         def touches(node: "Node") -> bool:
-            first, last = node.start_point.row, node.end_point.row
-            return any(first < span.stop and span.start <= last for span in spans)
+            at = bisect(stops, node.start_point.row)
+            return at < len(spans) and spans[at].start <= node.end_point.row
 
         return list(filter(touches, walk(self.root, touches))) if self.root else []
 
@@ -99,6 +104,11 @@ def field(node: "Node", name: str) -> str:
 
 def is_function(node: "Node") -> bool:
     return bool(_FUNCTION.search(node.type))
+
+
+def is_private(path: str, name: str) -> bool:
+    own = name.rpartition(".")[2]
+    return own[:1].islower() if path.endswith(".go") else bool(re.fullmatch(r"[_#].*(?<!__)", own))
 
 
 def function_around(node: "Node") -> str:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import linecache
 import math
 import sys
+from contextlib import redirect_stdout, suppress
 from hashlib import sha256
 from inspect import CO_OPTIMIZED, CO_VARARGS, CO_VARKEYWORDS, iscoroutine
+from io import StringIO
 from itertools import islice
 from traceback import walk_tb
 from types import CellType, CodeType, FrameType, FunctionType
@@ -63,12 +65,18 @@ class Call:
         return {"kind": "returned", "digest": digest, "text": _shown(value)}
 
     @staticmethod
-    def example(source: str, namespace: dict[str, Any]) -> dict[str, Any]:
-        """Evaluate a documented `call, result`."""
+    def example(sources: list[str], namespace: dict[str, Any]) -> dict[str, Any]:
+        """Evaluate the last of these `call, result` pairs. It may depend on those before it."""
+        for earlier in sources[:-1]:
+            with suppress(Exception):
+                eval(earlier, dict(namespace))
         try:
-            value, expected = eval(source, dict(namespace))
+            with redirect_stdout(StringIO()) as printed:
+                value, expected = eval(sources[-1], dict(namespace))
         except Exception as error:
             return {"kind": "raised", "text": f"{type(error).__name__}: {error}"[:_SHOWN]}
+        if value is None and printed.getvalue():
+            value = printed.getvalue().partition("\n")[0]
         return {"kind": "returned", "text": _shown(value), "agrees": _agrees(value, expected)}
 
     def varied(self, variation: Variation | None) -> dict[str, Any]:

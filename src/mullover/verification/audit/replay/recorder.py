@@ -62,7 +62,7 @@ class Recorder:
             outermost, test = self.caller(frame)
             if frame.f_code not in self.seen:
                 self.seen.add(frame.f_code)
-                self.write({"ran": self.name(frame.f_code)})
+                self.write({"function": self.name(frame.f_code)})
                 self.try_examples(frame, examples)
             self.entries[test, frame.f_code] += 1
             if self.entries[test, frame.f_code] <= _ENTRIES_IN_A_TEST:
@@ -120,15 +120,17 @@ class Recorder:
             return
         for variation in self.chosen(seed, variations(call, annotations, constants), code, failing):
             if self.can_afford(failing):
-                outcome, near = self.replay(call, failing, variation), variation.is_near
+                outcome = {**self.replay(call, failing, variation), "distance": variation.distance}
                 shown = {"variation": variation.label, "source": call.script(test, variation)}
-                self.write({**facts, **outcome, **shown, "stable": stable, "is_near": near})
+                self.write({**facts, **outcome, **shown, "stable": stable})
 
     def chosen(self, seed: str, found: list[Variation], code: CodeType, failing: bool) -> Any:
         if self.only is not None:
             return [variation for variation in found if variation.label in self.only[seed]]
         # Shuffled by the call, so that different calls try different variations.
-        found.sort(key=lambda one: (one.is_near, crc32(ascii((seed, one.label)).encode())))
+        found.sort(
+            key=lambda one: (one.distance == "near", crc32(ascii((seed, one.label)).encode()))
+        )
         return found[: _VARIATIONS_OF_THE_FIRST if self.calls[code, failing] == 1 else _VARIATIONS]
 
     def replay(
@@ -144,8 +146,8 @@ class Recorder:
         return outcome
 
     def try_examples(self, frame: FrameType, examples: list[str]) -> None:
-        for example in examples:
-            work = partial(Call.example, example, frame.f_globals)
+        for number, example in enumerate(examples, 1):
+            work = partial(Call.example, examples[:number], frame.f_globals)
             outcome = forked(work, self.settings["example_seconds"])
             self.write({**outcome, "example": example, "function": self.name(frame.f_code)})
 

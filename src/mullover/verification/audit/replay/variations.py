@@ -23,8 +23,8 @@ class Variation(NamedTuple):
     parameter: str
     attribute: str
     value: Any
-    is_near: bool = True
-    """Many values are near, so a sample will do. The others are extremes, or of another type."""
+    distance: str = "near"
+    """Or `far`, for zero, empty and another type; or `huge`. Only near values are sampled."""
 
     @property
     def label(self) -> str:
@@ -38,12 +38,12 @@ def variations(
     found = []
     for name, value in call.arguments.items():
         found += [Variation(name, "", other) for other in _nearby(value, constants, 2)]
-        found += [Variation(name, "", other, False) for other in _extremes(value)]
+        found += [Variation(name, "", *other) for other in _extremes(value)]
         if annotations is None:
             continue
         if name in annotations:
             others = _of_other_types(value, annotations[name])
-            found += [Variation(name, "", other, False) for other in others]
+            found += [Variation(name, "", other, "far") for other in others]
         stored = {} if literal(value) else attributes(value)
         for key, held in stored.items():
             is_relevant = len(stored) <= _SMALL_OBJECT or key in call.code.co_names
@@ -54,23 +54,24 @@ def variations(
     return [variation for label, variation in distinct.items() if label not in same]
 
 
-def _settings(attribute: str, value: Any) -> list[tuple[Any, bool]]:
-    """Return other values for an attribute, and whether each is near."""
+def _settings(attribute: str, value: Any) -> list[tuple[Any, str]]:
+    """Return other values for an attribute, each with its distance."""
     if type(value) is str:  # Not derived from it: it may be a secret, which only whole is masked.
-        return [] if attribute.startswith("_") else [("", False), ("x", True)]
+        return [] if attribute.startswith("_") else [("", "far"), ("x", "near")]
     if not attribute.startswith("_"):
-        nearby = [(other, True) for other in _nearby(value, [], 0)]
-        return nearby + [(other, False) for other in _extremes(value)]
+        return [*((other, "near") for other in _nearby(value, [], 0)), *_extremes(value)]
     # A private one may have to agree with others, which a greater magnitude seldom upsets.
     is_magnitude = type(value) in (int, float) and value
-    return [(value * 3, True), (value * _HUGE, False)] if is_magnitude else []
+    return [(value * 3, "near"), (value * _HUGE, "huge")] if is_magnitude else []
 
 
-def _extremes(value: Any) -> list[Any]:
+def _extremes(value: Any) -> list[tuple[Any, str]]:
     kind = type(value)
     if kind in (int, float):
-        return [kind(0), kind(_HUGE)]
-    return [kind()] if kind in (str, bytes, list, dict, set) else []
+        return [(kind(0), "far"), (kind(_HUGE), "huge")]
+    if kind is list and value and type(value[0]) in (int, float):
+        return [([], "far"), ([type(value[0])(0), *value[1:]], "far")]
+    return [(kind(), "far")] if kind in (str, bytes, list, dict, set) else []
 
 
 def _nearby(value: Any, constants: list[object], depth: int) -> Iterator[Any]:
