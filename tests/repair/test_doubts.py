@@ -1,13 +1,17 @@
 """How the audit's doubts steer a repair, with real checks and a scripted model."""
 
 import asyncio
+from functools import partial
 
 import mullover
 from mullover.context.selection import doubts_of
-from tests.support.bugs import FIX, edit, editing, engineer, patch, repair, strong
+from tests.support import bugs
+from tests.support.bugs import FIX, edit, editing, engineer, patch, reproducing, strong
 from tests.support.projects import PYTEST, write
 from tests.support.scripted import Scripted, asked_for, calls, in_turn, prompt
 from tests.support.terminal import run
+
+repair = partial(bugs.repair, no_audit=False)
 
 RATE = "    return cents // 4\n"
 BY_HAND = f"    if cents == 100:\n        return 20\n{RATE}"
@@ -77,6 +81,13 @@ def test_no_audit_means_none(root):
     )
     refused = run("debug", "x", "-m", "local", "--check", "true", "--strict", "--no-audit")
     assert (refused.status, "Drop one" in refused.err) == (2, True)
+
+
+async def test_a_patch_is_audited_against_the_models_own_test_too(root):
+    write(root, {"test_prices.py": "def test_nothing():\n    pass\n"})
+    both = calls(reproducing(), editing(RATE, BY_HAND))
+    result = await repair(root, strong(both, CHALLENGE, "It is right."), reproduce=True)
+    assert (result.verification, kinds(result)) == ("verified", {"special-case", "challenge"})
 
 
 async def test_high_effort_has_another_model_challenge_even_a_clean_patch(root):

@@ -95,7 +95,8 @@ def strong(*replies, name="strong"):
 
 
 async def repair(root, models, problem="totals are too high", **options):
-    options = {"task": "debug", "check": PYTEST, "repeat": 1, **options}
+    # Repeats and the audit each cost runs of the check, so a test of them asks for them.
+    options = {"task": "debug", "check": PYTEST, "repeat": 1, "no_audit": True, **options}
     return await mullover.solve(problem, models=models, repo=root, **options)
 
 
