@@ -16,9 +16,9 @@ from mullover.context.context import continued
 from mullover.context.job import Job
 from mullover.context.repository import FailureContext, Repository
 from mullover.context.selection import is_answer, last_verdict
-from mullover.core.budget import Exhausted, ModelUsage
+from mullover.core.budget import Exhausted, Hopeless, ModelUsage
 from mullover.core.errors import ConfigError, MulloverError
-from mullover.core.result import Failure, Result, StopReason
+from mullover.core.result import Failure, Result
 from mullover.core.thought import Thought
 from mullover.repair.baseline import collect_context
 from mullover.repair.verifying import verify
@@ -32,7 +32,6 @@ from mullover.techniques.base import nested
 from mullover.tools.python import Python
 from mullover.tools.servers import Servers
 from mullover.tools.toolbox import Toolbox
-from mullover.verification.confirmation import gave_up
 
 
 class _Stage(NamedTuple):
@@ -67,9 +66,10 @@ class Session:
         try:
             async with AsyncExitStack() as stack:
                 winner = await self._work(self._set_up(run, stack))
+        except Hopeless as why:
+            return self._end(run, Ending("finished", note=str(why)))
         except Exhausted as spent:
-            reason: StopReason = "finished" if gave_up(spent) else spent.reason
-            return self._end(run, Ending(reason, note=str(spent)))
+            return self._end(run, Ending(spent.reason, note=str(spent)))
         except asyncio.CancelledError:
             self._end(run, Ending("cancelled"))
             raise

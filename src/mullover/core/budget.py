@@ -49,6 +49,13 @@ class Exhausted(Exception):
         self.reason = reason
 
 
+class Hopeless(Exhausted):
+    """More spending would not help. As after an interruption, `resume` may go on all the same."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("cancelled", message)
+
+
 @dataclass(frozen=True, slots=True)
 class Charge:
     """The cost of one attempt at a model call, or an upper bound on it."""

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
 
-from mullover.core.budget import Exhausted
+from mullover.core.budget import Exhausted, Hopeless
 from mullover.core.errors import (
     ConfigError,
     PromptTooLong,
@@ -24,11 +24,12 @@ T = TypeVar("T")
 
 REFUSALS = ["budget", "deadline"]
 ERRORS = ["provider", "sandbox"]
-INTERRUPTIONS = ["cancelled"]
+INTERRUPTIONS = ["cancelled", "hopeless"]
 _RAISE: dict[str, Callable[[str], Exception]] = {
     "budget": partial(Exhausted, "budget"),
     "deadline": partial(Exhausted, "deadline"),
     "cancelled": partial(Exhausted, "cancelled"),
+    "hopeless": Hopeless,
     "too long": PromptTooLong,
     "no tools": ToolsUnsupported,
     "provider": ProviderError,
@@ -95,7 +96,7 @@ class Effect(Generic[T]):
 
 def _name_of(error: Exhausted | ProviderError | SandboxError | ConfigError) -> str:
     if isinstance(error, Exhausted):
-        return error.reason
+        return "hopeless" if isinstance(error, Hopeless) else error.reason
     if isinstance(error, ToolsUnsupported):
         return "no tools"
     return "too long" if isinstance(error, PromptTooLong) else error.kind

@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 
-from mullover.core.budget import Exhausted
+from mullover.core.budget import Hopeless
 from mullover.core.text import headline
 from mullover.verification.full_disk import FullDisk
 from mullover.verification.launch import Launcher, SuiteRun
 
 _PATIENCE = 3
 """One failure says little, since a patch that special-cases the tests leaves the old one too."""
-_GIVING_UP = "Patches pass the check, and only --confirm fails"
 
 
 class Confirmation:
@@ -38,19 +37,13 @@ class Confirmation:
         if self._base not in self._failures:
             await self.run(self._base)
         if old := lasting & self._failures[self._base]:
-            # As an interruption, which no technique gets past and which `resume` forgets.
-            raise Exhausted(
-                "cancelled",
-                f"{_GIVING_UP}: {headline(min(old)[0], 200) or 'it'} failed {_PATIENCE} times just "
-                "as it does without a patch, so the run stopped early. If that has nothing to do "
-                "with this bug, narrow --confirm. If it has, the patches fit only the check's "
-                "tests, and `mullover resume` goes on.",
+            test = headline(min(old)[0], 200) or "it"
+            raise Hopeless(
+                f"Patches pass the check, and only --confirm fails: {test} failed {_PATIENCE} "
+                "times just as it does without a patch, so the run stopped early. If that has "
+                "nothing to do with this bug, narrow --confirm. If it has, the patches fit only "
+                "the check's tests, and `mullover resume` goes on."
             )
-
-
-def gave_up(stop: Exhausted) -> bool:
-    """Whether `require_hope` stopped the run. A replay knows no more of that than its text."""
-    return str(stop).startswith(_GIVING_UP)
 
 
 def _failures(outcome: SuiteRun) -> set[tuple[str, str]]:
