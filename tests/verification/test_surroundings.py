@@ -32,7 +32,7 @@ async def test_a_port_that_cannot_be_opened_names_allow_network(project, tier):
         await script(project, text, tier=tier).start()
 
 
-@pytest.mark.parametrize("tier", {TIERS[0], *WITHOUT_LOOPBACK})
+@pytest.mark.parametrize("tier", sorted({TIERS[0], *WITHOUT_LOOPBACK}))
 async def test_a_service_on_this_machine_names_allow_network(project, tier):
     with socket.create_server(("127.0.0.1", 0)) as service:
         text = f"import socket\nAT = {service.getsockname()}\nsocket.create_connection(AT)\n"
