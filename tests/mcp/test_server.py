@@ -54,7 +54,15 @@ def hanging_at(number):
 async def test_the_tools_are_few_and_their_definitions_short():
     async with Client(build()) as client:
         tools = (await client.list_tools()).tools
-    assert [t.name for t in tools] == ["think", "solve", "wait", "read", "resume", "cancel"]
+    assert [t.name for t in tools] == [
+        "think",
+        "solve",
+        "verify",
+        "wait",
+        "read",
+        "resume",
+        "cancel",
+    ]
     assert list(tools[0].input_schema["properties"]) == ["thoughts"]
     assert len(json.dumps([t.model_dump(exclude_none=True, by_alias=True) for t in tools])) < 8000
 
