@@ -62,8 +62,7 @@ class Tools:
         technique: auto, repair, direct, cot, vote, tree, react, refine, pal, debate, think or
         delegate. algorithm: beam, dfs, best-first or mcts. options: such as "vote.of=pal".
         Leave out what you have no reason to set."""
-        given = {name: value for name, value in arguments.items() if value not in (None, [])}
-        config.refuse_model_locations(given, self._models or ())
+        given = self._given(arguments)
         given.setdefault("models", self._models)
         budget = config.take_budget(given)
         run = self.runs.start(partial(api.solve, problem, budget=budget, **given))
@@ -85,12 +84,17 @@ class Tools:
         returns doubts: special cases, regressions, weakened tests. It changes no files.
         The change is `repo`'s work tree against `base` (HEAD), or else the diff in `patch`.
         It is free, unless you name `models` to write tests that break the change."""
-        given = {name: value for name, value in arguments.items() if value not in (None, [])}
-        config.refuse_model_locations(given, self._models or ())
+        given = self._given(arguments)
         given |= {"check": check, "base": base, "symptom": symptom}
         diff = None if patch is None else patch.encode(errors="replace")  # never a file's name
         run = self.runs.start(partial(api.verify, diff, budget=config.take_budget(given), **given))
         return await _await_result(ctx, run, wait)
+
+    def _given(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Return the arguments that the caller set. Refuse a model's URL or path."""
+        given = {name: value for name, value in arguments.items() if value not in (None, [])}
+        config.refuse_model_locations(given, self._models or ())
+        return given
 
     async def wait(self, ctx: Context, run_id: str, wait: Seconds = WAIT) -> dict[str, Any]:
         """Wait for a run, and return its result or that it is still running."""

@@ -164,9 +164,9 @@ def _untested(
     now, before = patched.results, old.results
     if lost := [test for test in before.having("passed") if now.status(test) in (None, "skipped")]:
         yield f"With the diff, the check no longer runs {some_of(lost)}."
-    skipped = (test for test in now.having("skipped") if before.status(test) is None)
-    if idle := [*skipped, *(test for test in now.having("skipped") if file_of(test) in added)]:
-        yield f"The check skips {some_of(sorted(set(idle)))}, which the diff adds."
+    skipped = now.having("skipped")
+    if idle := [test for test in skipped if before.status(test) is None or file_of(test) in added]:
+        yield f"The check skips {some_of(idle)}, which the diff adds."
     for path in sorted(added) if now.suite_files else ():
         is_run = any(is_within(test, path) for test in now.tests)
         if is_named(path, _TEST_FILES) and not is_run:

@@ -123,7 +123,7 @@ class Checker:
         return rejection(baseline, outcome) is not None
 
     async def assess(self, baseline: Baseline, tree: str) -> Verdict:
-        """Return the verdict. Raise `Exhausted` if no patch seems able to pass `--confirm`."""
+        """Return the verdict. Raise `Hopeless` if no patch seems able to pass `--confirm`."""
         verdict = await self._shared_verdict(baseline, tree)
         if self._confirmation:
             await self._confirmation.require_hope(tree)

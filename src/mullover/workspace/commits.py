@@ -12,10 +12,9 @@ from mullover.core.errors import ConfigError
 from mullover.core.frozen import Frozen
 from mullover.core.text import headline
 from mullover.workspace.git import git, quoted, top_level
-from mullover.workspace.store import GitObject, ObjectStore
+from mullover.workspace.store import SUBMODULE_MODE, GitObject, ObjectStore
 
 MAX_COMMITS = 20_000
-_SUBMODULE_MODE = "160000"
 _SHA1_DIGITS = 40
 _RAW_CHANGE = re.compile(rb":\d+ \d+ (\w+) (\w+) \w+\0([^\0]+)\0")
 
@@ -168,7 +167,7 @@ def _lines(oids: Iterable[str]) -> bytes:
 
 
 def _is_plain(path: str, mode: str | None) -> bool:
-    return mode != _SUBMODULE_MODE and {"..", ".git"}.isdisjoint(path.lower().split("/"))
+    return mode != SUBMODULE_MODE and {"..", ".git"}.isdisjoint(path.lower().split("/"))
 
 
 def _with_alternates(objects: Path, depth: int = 5) -> Iterator[Path]:

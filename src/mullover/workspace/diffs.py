@@ -12,9 +12,7 @@ from mullover.core.paths import is_cache
 from mullover.core.text import headline, without_colour
 from mullover.workspace.git import git
 from mullover.workspace.snapshot import Snapshot
-from mullover.workspace.store import LINK_MODE, GitObject, ObjectStore
-
-_SUBMODULE_MODE = "160000"
+from mullover.workspace.store import LINK_MODE, SUBMODULE_MODE, GitObject, ObjectStore
 
 
 def tree_at(store: ObjectStore, snapshot: Snapshot, rev: str) -> str:
@@ -23,7 +21,7 @@ def tree_at(store: ObjectStore, snapshot: Snapshot, rev: str) -> str:
     listed = git("ls-tree", "-r", "-z", _fork_point(root, rev), cwd=root).split(b"\0")[:-1]
     rows = (os.fsdecode(row).split("\t", 1) for row in listed)
     old = {path: GitObject(*facts.split()[::2]) for facts, path in rows}
-    kept = tuple(f"{path}/" for path, node in old.items() if node.mode == _SUBMODULE_MODE)
+    kept = tuple(f"{path}/" for path, node in old.items() if node.mode == SUBMODULE_MODE)
     kept += tuple(f"{extra}/" for extra in snapshot.extras)
     now = {path: store.node(snapshot.tree, path) for path in store.files(snapshot.tree)}
 

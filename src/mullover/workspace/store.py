@@ -20,6 +20,7 @@ from mullover.workspace.index import Index
 FILE_MODE = "100644"
 PROGRAM_MODE = "100755"
 LINK_MODE = "120000"
+SUBMODULE_MODE = "160000"
 FOLDER_MODE = "040000"
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 

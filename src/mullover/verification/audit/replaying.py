@@ -81,6 +81,12 @@ class Replay:
         texts = {one.path: with_probes(one.old.text, one.new.text) for one in changes}
         return {path: found for path, found in texts.items() if found[2]}
 
+    @cached_property
+    def _test_files(self) -> list[str]:
+        subject, store = self.subject, self.subject.runner.store
+        paths = sorted({*store.files(subject.base), *store.files(subject.tree)})
+        return [path for path in paths if path.endswith(".py") and subject.is_test(path)]
+
     @property
     def probed(self) -> list[str]:
         return [
@@ -112,11 +118,10 @@ class Replay:
         subject, baseline = self.subject, check.baseline
         by_status = not baseline.guard and baseline.run.exit_status != 0
         titles = [title_of(test) for test in baseline.failing_tests if not test.endswith(".py")]
-        python = (path for path in subject.runner.store.files(tree) if path.endswith(".py"))
         seconds = min(max(_LEAST_SECONDS, baseline.run.seconds / 2), _MOST_SECONDS)
         settings = {
             "failing": titles or (None if by_status else []),
-            "test_files": list(filter(subject.is_test, python)),
+            "test_files": self._test_files,
             "only": only,
             "seconds": 4 * _CONFIRMING_SECONDS if only else seconds,
             "call_seconds": _CONFIRMING_SECONDS if only else CALL_SECONDS,
