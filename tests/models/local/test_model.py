@@ -30,7 +30,7 @@ http.server.HTTPServer((flags["--host"], int(flags["--port"])), Handler).serve_f
 OWNER = """
 import asyncio, signal, sys, time
 from mullover.models.spec import connect
-signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
+signal.signal(signal.SIGINT, lambda *_: open(1, "wb", 0, closefd=False).write(b"interrupted\\n"))
 model = connect(sys.argv[1])
 asyncio.run(model.open(print))
 print("open", flush=True)
