@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
     from mullover.context import Technique
     from mullover.core.budget import Budget
     from mullover.core.event import Event
-    from mullover.core.model import Model
+    from mullover.core.model import Message, Model
     from mullover.tasks.task import Task
 
 
@@ -163,6 +165,10 @@ class Options(TypedDict, total=False):
     allow_network: Annotated[bool | None, Option(
         bool, "", "Let checks use the network.", CONFIG)]
 
+    verifier: Callable[[Any], bool | Awaitable[bool]] | None
+    output_type: "type[BaseModel] | None"
+    system: str | None
+    history: "Sequence[Message | Mapping[str, Any]] | None"
     tools: Sequence[Callable[..., Any]] | None
     on_event: "Callable[[Event], object] | None"
     on_question: Callable[[str], str | Awaitable[str]] | None

@@ -6,11 +6,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import Unpack
 
+from pydantic import BaseModel
+
 from mullover.api import preparation
 from mullover.api.applying import apply as apply
 from mullover.api.dependencies import RunDependencies, as_tools
 from mullover.api.options import Models, OnEvent, OnQuestion, Options, Tools
 from mullover.api.outcome import read_result, stored_result, worth_retrying
+from mullover.api.requirements import answer_verifier, schema_of
 from mullover.api.session import Session
 from mullover.api.spec import RunSpec
 from mullover.api.verifying import verify as verify
@@ -22,6 +25,7 @@ from mullover.core.result import Result
 from mullover.core.text import count
 from mullover.runtime.runs import RunFolder
 from mullover.tasks.task import Task
+from mullover.verification.answers import AnswerVerifier, VerifierFunction
 from mullover.workspace.snapshot import work_tree
 
 
@@ -61,6 +65,8 @@ async def resume(
     hint: str | None = None,
     task: Task | None = None,
     technique: Technique | None = None,
+    verifier: VerifierFunction | None = None,
+    output_type: type[BaseModel] | None = None,
     tools: Tools = (),
     on_event: OnEvent | None = None,
     on_question: OnQuestion | None = None,
@@ -74,6 +80,7 @@ async def resume(
     with closing(folder.journal(write=True)) as journal:
         spec = RunSpec.read(journal)
         spec.require(task=task, technique=technique, models=models, tools=tools)
+        spec.require(verifier=verifier, output_type=output_type)
         hint = None if hint is None else spec.accept_hint(hint)
         settings, budget = preparation.settings_for({})[0], budget or Budget()
         dependencies = RunDependencies(
@@ -82,6 +89,7 @@ async def resume(
             ),
             task=task if "task" in spec.own else None,
             technique=technique if "technique" in spec.own else None,
+            answer_verifier=_verifier_for(spec, output_type, verifier),
             tools=as_tools(preparation.listed(tools), on_question),
             servers=settings.mcp_servers,
             env=preparation.environment(spec.sandbox.env),
@@ -101,15 +109,26 @@ async def resume(
 
 
 async def replay(
-    run_id: str, *, task: Task | None = None, technique: Technique | None = None
+    run_id: str,
+    *,
+    task: Task | None = None,
+    technique: Technique | None = None,
+    verifier: VerifierFunction | None = None,
+    output_type: type[BaseModel] | None = None,
 ) -> Result:
-    """Run the technique again on the journal alone: no request, no command, nothing stored."""
+    """Run the technique again on the journal alone: no request, no command, nothing stored.
+
+    The verifier's verdicts are in the journal too, so it is not called.
+    """
     folder = RunFolder.find(run_id)
     with closing(folder.journal(write=False)) as journal:
         spec, stored = RunSpec.read(journal), stored_result(journal)
         spec.require(task=task, technique=technique)
         dependencies = RunDependencies(
-            task=task if "task" in spec.own else None, technique=technique, is_replay=True
+            task=task if "task" in spec.own else None,
+            technique=technique,
+            answer_verifier=_verifier_for(spec, output_type, verifier),
+            is_replay=True,
         )
         result = await Session(folder, journal, spec, dependencies).execute()
     if stored and stored.stop_reason != "cancelled" and result.stop_reason == "cancelled":
@@ -128,6 +147,18 @@ def load(run_id: str) -> Result:
 def latest() -> str:
     here = Path.cwd()
     return RunFolder.latest(here, work_tree(here)).id
+
+
+def _verifier_for(
+    spec: RunSpec, output_type: type[BaseModel] | None, function: VerifierFunction | None
+) -> AnswerVerifier:
+    """Refuse a check that the run began without, since its answers so far have not met it."""
+    verifier, required = answer_verifier(output_type, function), spec.requirements
+    if function and not required.has_verifier:
+        raise ConfigError("This run began without a `verifier`. Drop it, or start a new run.")
+    if output_type and schema_of(output_type) != required.output_schema:
+        raise ConfigError("This run did not begin with that `output_type`. Pass its own, if any.")
+    return verifier
 
 
 def _models_to_resume(spec: RunSpec, models: Models | None) -> list[str | Model]:

@@ -12,6 +12,7 @@ from mullover.runtime.ledger import ParentBudget
 from mullover.tasks.task import Task
 from mullover.tools.servers import Server
 from mullover.tools.tool import Tool
+from mullover.verification.answers import AnswerVerifier
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class RunDependencies:
     """The caller's own subclass."""
     technique: Technique | None = None
     """The caller's own technique."""
+    answer_verifier: AnswerVerifier = field(default_factory=AnswerVerifier)
     tools: Sequence[Tool] = ()
     servers: Mapping[str, Server] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)

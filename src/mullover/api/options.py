@@ -17,7 +17,7 @@ OnQuestion = Callable[[str], str | Awaitable[str]]
 Tools = Sequence[Callable[..., Any]]
 
 _TYPES: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(("check", "confirm", "setup", "since"), (str,)),
+    **dict.fromkeys(("check", "confirm", "setup", "since", "system"), (str,)),
     "task": (str, Path, Task),
     "budget": (Budget,),
 }

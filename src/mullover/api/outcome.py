@@ -56,7 +56,10 @@ def conclude(
     details = {name: value for name, value in details.items() if value}
     for thought in relevant:
         details |= journal.details(thought.id)
-    if verdict and not verified and not spec.check:
+    # An answer that is not of its type has failed, but one that is has not been verified by that.
+    required = spec.requirements
+    is_checked = spec.check or required.has_verifier or (required.checks_answer and not verified)
+    if verdict and not verified and not is_checked:
         details["unsolved"] = True  # it fails even the model's own test
     patch = None
     if path and spec.snapshot and (tree := path[-1].snapshot):
@@ -66,7 +69,7 @@ def conclude(
             details["refactoring"] = _before_and_after(folder.store(), stage.snapshot, tree)
 
     # Code is full of equations that are not meant to hold, so only words are checked.
-    wrong = mistakes(answer.text) if answer and not spec.snapshot else []
+    wrong = mistakes(answer.text) if answer and not (spec.snapshot or verified) else []
     notes = [*(f"In the answer, {mistake.correction}." for mistake in wrong[:3]), ending.note]
     base_run = [CheckRun.model_validate(facts["run"])] if facts else []
     return Result(
@@ -75,8 +78,9 @@ def conclude(
         technique=spec.technique,
         answer=answer and answer.text,
         final=answer.final if answer and not patch else None,
+        output=verdict.output if verdict else None,
         patch=patch,
-        verification=("verified" if verified else "failed") if spec.check else "unchecked",
+        verification=("verified" if verified else "failed") if is_checked else "unchecked",
         doubts=audit.doubts if audit else (),
         checks=(*base_run, *(verdict.runs if verdict else ())),
         evidence=tuple(dict.fromkeys(item for thought in path for item in thought.evidence)),

@@ -13,7 +13,9 @@ from mullover.api import catalogue
 from mullover.api.dependencies import RunDependencies, as_tools
 from mullover.api.method import budget_for, method_for, reasoning_for, tasks_for
 from mullover.api.options import Options, validate
+from mullover.api.requirements import answer_verifier, requirements_of
 from mullover.api.spec import RunSpec, SandboxConfig
+from mullover.api.unused import unused
 from mullover.config import Settings, configure, tables
 from mullover.core.budget import Budget
 from mullover.core.check import CheckSpec
@@ -72,18 +74,29 @@ class PreparedRun:
             yield folder, journal, spec
 
 
-def prepare_run(problem: str, options: Options, connector: Connector | None = None) -> PreparedRun:
+def prepare_run(
+    problem: str, options: Options, connector: Connector | None = None, *, isolated: bool = False
+) -> PreparedRun:
+    """An `isolated` run is for a stranger: it gets none of the user's files, variables or tools."""
     validate(options)
     problem = problem_text(problem)
-    settings, warnings = settings_for(options)
+    settings, warnings = _isolated_settings(options) if isolated else settings_for(options)
+    requirements = requirements_of(options, settings.effort)
     check = check_spec(options, settings)
     if options.get("strict") and settings.no_audit:
         raise ConfigError("--strict goes by the audit, which --no-audit turns off. Drop one.")
-    tasks = tasks_for(problem, options)
+    # Whatever its words, a problem whose answer a program reads is no request for a patch.
+    unrouted = requirements.checks_answer and not options.get("task")
+    tasks = catalogue.named("custom") if unrouted else tasks_for(problem, options)
     definitions = list(map(definition_of, tasks))
     on_code = any(definition.on_code for definition in definitions)
     problem = without_ci_noise(problem) if on_code or check else problem
-    folder = folder_for(options.get("repo"), code=on_code, check=bool(check))
+    folder = None if isolated else folder_for(options.get("repo"), code=on_code, check=bool(check))
+    if requirements.checks_answer and (check or (folder and definitions[-1].patch_step)):
+        raise ConfigError(
+            "`verifier` and `output_type` are for an answer in words, and this run makes a patch. "
+            "Drop them, and test the patch with `check`."
+        )
 
     workers = listed(options.get("models")) or settings.model or default_specs()
     escalation = listed(options.get("escalate")) or settings.escalate
@@ -96,6 +109,7 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
         models=connect_all(wanted, connector or connector_for(settings, settings.subagents)),
         task=next(filter(catalogue.is_own, tasks), None),
         technique=technique if callable(technique) else None,
+        answer_verifier=answer_verifier(options.get("output_type"), options.get("verifier")),
         tools=as_tools(functions, options.get("on_question")),
         servers=settings.mcp_servers,
         env=environment(settings.env),
@@ -105,17 +119,12 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
     models = references(dependencies.models, settings)
     profiles = [model.profile for model in models[: len(workers)]]
     method = method_for(problem, options, settings, tasks, profiles, has_code=bool(folder))
-    warnings += method.warnings
-    if escalation and method.technique != "repair":
-        warnings += (f"--escalate does nothing under {method.technique}.",)
-    if settings.subagents and not any(
-        m.name.startswith("claude-code") for m in dependencies.models
-    ):
-        warnings += ("--subagents is for claude-code. For any model, use --technique delegate.",)
     own = {
         "task": dependencies.task and f"the Task subclass {type(dependencies.task).__name__}",
         "technique": dependencies.technique and f"the technique {method.technique} from Python",
         "models": any(isinstance(model, Model) for model in wanted) and "Model objects of your own",
+        "verifier": requirements.has_verifier and "a verifier",
+        "output_type": requirements.output_schema is not None and "an output type",
         "tools": functions and f"the tools {', '.join(f.__name__ for f in functions)}",
     }
     if check and not any(definition.patch_step for definition in definitions):
@@ -123,6 +132,7 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
     spec = RunSpec(
         problem=problem,
         files=tuple(_file(Path(path), folder) for path in listed(options.get("files"))),
+        requirements=requirements,
         check=check,
         suite=_suite_spec(options, settings, check, definitions, method.technique),
         since=_since(options, folder, definitions, method.technique),
@@ -149,6 +159,7 @@ def prepare_run(problem: str, options: Options, connector: Connector | None = No
         budget=budget_for(settings),
         cost_capped=settings.max_cost is not None,
     )
+    warnings += (*method.warnings, *unused(spec, dependencies, tasks))
     return PreparedRun(spec, folder, dependencies, warnings)
 
 
@@ -160,9 +171,21 @@ def listed(value: object) -> list[Any]:
 
 
 def settings_for(options: Options) -> tuple[Settings, tuple[str, ...]]:
+    here = folder_for(options.get("repo") or ".", code=True, check=True) or Path.cwd()
+    configuration = configure(_given_settings(options), work_tree(here) or here)
+    return configuration.settings, configuration.warnings
+
+
+def _isolated_settings(options: Options) -> tuple[Settings, tuple[str, ...]]:
+    settings = configure(_given_settings(options)).settings
+    withheld = {"mcp_servers": {}, "env": (), "mount": (), "allow_network": False}
+    return settings.model_copy(update=withheld), ()
+
+
+def _given_settings(options: Options) -> dict[str, object]:
     given = {option.key: options.get(name) for name, option in allowed(CONFIG).items()}
     env, judge, technique = options.get("env"), options.get("judge"), options.get("technique")
-    given |= {
+    return given | {
         # These may hold Model objects, so `prepare_run` reads them directly.
         "model": None,
         "escalate": [spec for spec in listed(options.get("escalate")) if isinstance(spec, str)]
@@ -173,9 +196,6 @@ def settings_for(options: Options) -> tuple[Settings, tuple[str, ...]]:
         "env": [f"{k}={v}" for k, v in env.items()] if isinstance(env, Mapping) else env,
         **(options.get("budget") or Budget()).model_dump(),
     }
-    here = folder_for(options.get("repo") or ".", code=True, check=True) or Path.cwd()
-    configuration = configure(given, work_tree(here) or here)
-    return configuration.settings, configuration.warnings
 
 
 def check_spec(options: Options, settings: Settings) -> CheckSpec | None:

@@ -15,7 +15,7 @@ from mullover.context import Context
 from mullover.context.context import continued
 from mullover.context.job import Job
 from mullover.context.repository import FailureContext, Repository
-from mullover.context.selection import is_answer, last_verdict
+from mullover.context.selection import answer_verdict, is_answer, last_verdict
 from mullover.core.budget import Exhausted, Hopeless, ModelUsage
 from mullover.core.errors import ConfigError, MulloverError
 from mullover.core.result import Failure, Result
@@ -29,6 +29,7 @@ from mullover.runtime.run import Run
 from mullover.runtime.runs import RunFolder
 from mullover.tasks.definition import Definition
 from mullover.techniques.base import nested
+from mullover.techniques.verifying import until_verified
 from mullover.tools.python import Python
 from mullover.tools.servers import Servers
 from mullover.tools.toolbox import Toolbox
@@ -89,6 +90,10 @@ class Session:
         result = conclude(self.folder, self.journal, self.spec, self.dependencies.task, ending)
         self.journal.set_fact("elapsed", run.clock.elapsed)
         store_result(self.journal, result)
+        output_type = self.dependencies.answer_verifier.output_type
+        if output_type and result.answer and result.output is not None:
+            typed = output_type.model_validate_json(result.answer)
+            return result.model_copy(update={"output": typed})
         return result
 
     def _set_up(self, run: Run, stack: AsyncExitStack) -> Context:
@@ -131,6 +136,7 @@ class Session:
             techniques=spec.tuning.techniques(),
             judge=next(iter(spec.models[spec.workers : escalation]), None),
             escalation=spec.models[escalation:],
+            answer_verifier=dependencies.answer_verifier,
             suite_spec=spec.suite,
             since=spec.since,
             audits=spec.audit,
@@ -158,7 +164,7 @@ class Session:
             except ConfigError as why:
                 ctx.warn(f"The chain stopped before {task.name}. {why}")
                 break
-            if not stage.sound:
+            if not stage.sound and not answer_verdict(stage.answer):
                 ctx.warn(f"The chain stopped at {task.name}, which came to nothing sound.")
                 break
             done = stage
@@ -172,14 +178,21 @@ class Session:
             text = continued(text, work=earlier.ctx.answer(earlier.answer).text)
         failure = FailureContext().with_files(spec.files)
         hooks, is_last = catalogue.restored(task, own.task), task is spec.tasks[-1]
-        ctx.job = replace(ctx.job, task=hooks, failure=failure, is_last_task=is_last)
+        required = spec.requirements if is_last else spec.requirements.for_subproblem()
+        ctx.job = replace(
+            ctx.job, task=hooks, failure=failure, is_last_task=is_last, requirements=required
+        )
         if spec.snapshot:
             tree = (parent and parent.snapshot) or spec.snapshot.tree
             ctx.job = await collect_context(ctx, tree, spec.problem, None if reproduces else check)
         data = ctx.job.failure.facts | {"stage": task.name}
         problem = ctx.pose(parent, text, snapshot=ctx.job.failure.tree, data=data)
 
-        found = await nested(ctx, own.technique or spec.technique)(ctx, problem)
+        technique = nested(ctx, own.technique or spec.technique)
+        if required.checks_answer:
+            found = await until_verified(ctx, problem, technique)
+        else:
+            found = await technique(ctx, problem)
         verdict = last_verdict(ctx.trajectory(found).path)
         sound = is_answer(found) and (verdict.verified if verdict else not check)
         return _Stage(ctx, found, sound)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import ConfigDict, Field, ValidationError
 
+from mullover.context.requirements import Requirements
 from mullover.core.budget import Budget
 from mullover.core.check import CheckSpec
 from mullover.core.errors import ConfigError, StoreError
@@ -33,6 +34,7 @@ class RunSpec(Frozen):
 
     problem: str
     files: tuple[Excerpt, ...] = ()
+    requirements: Requirements = Requirements()
     snapshot: Snapshot | None = None
     check: CheckSpec | None = None
     suite: CheckSpec | None = None

@@ -1,5 +1,6 @@
 """What a technique is handed: a scope of the run, and the job that is being done in it."""
 
+import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -69,6 +70,7 @@ class Context(Scope):
 
     def for_subproblem(self, **changes: Any) -> Self:
         """Return a child context for a part of the problem, which is answered in words."""
+        changes["requirements"] = self.job.requirements.for_subproblem()
         return self.with_job(subproblem=True, verifier=None, wants_patch=False, **changes)
 
     def trajectory(self, thought: Thought) -> Trajectory:
@@ -95,10 +97,11 @@ class Context(Scope):
 
     async def verify(self, candidate: Candidate) -> Verdict | None:
         """Return the journaled verdict of the job's verifier, or None if there is none."""
-        if not self.job.verifier:
+        verifier = self.job.verifier if candidate.answer is None else self.job.answer_verifier
+        if not verifier:
             return None
-        perform = partial(self.job.verifier, candidate)
-        return await self.call("verify", candidate.tree, perform, _VERDICT)
+        subject = candidate.tree or candidate.answer
+        return await self.call("verify", subject, partial(verifier, candidate), _VERDICT)
 
     @overload
     async def ask(
@@ -173,7 +176,8 @@ class Context(Scope):
         profile, evidence = model.profile, self._evidence
         max_tokens = min(max_tokens or profile.max_output, profile.context // 4)
         # Half of the rest is left for the turns, so that the shared part need not vary with them.
-        spare = int((profile.context - max_tokens) * _CHARACTERS_PER_TOKEN / 2) - len(problem)
+        given = len(problem) + self.job.requirements.size
+        spare = int((profile.context - max_tokens) * _CHARACTERS_PER_TOKEN / 2) - given
         size = max(0, min(spare, usual := self._evidence_size(profile)))
         trimmed = f"The evidence was trimmed to fit the context of {model.name}."
         if size < usual and fit(evidence, size) != fit(evidence, usual):
@@ -181,8 +185,8 @@ class Context(Scope):
         # Without feedback, the next sample is a better bet than a second try at this one.
         tries = 1 if self.job.sample and not profile.uses_feedback else 2
         while True:
-            *system, opening = self._preamble(problem, size)
-            messages = (*system, *example, opening, *turns)
+            opening = self._opening(problem, size)
+            messages = (*self._system, *example, *self.job.requirements.history, opening, *turns)
             thinking = 0 if prefill else _thinking_tokens(profile, messages, max_tokens)
             request = ModelRequest(
                 messages=messages,
@@ -202,8 +206,9 @@ class Context(Scope):
                 # Only the evidence is ever trimmed.
                 size = min(size, len(opening.content) - len(problem)) // 2
                 if size < 100:
+                    history = ", with its history," if self.job.requirements.history else ""
                     raise ContextOverflow(
-                        f"The problem does not fit the context of {model.name}. "
+                        f"The problem{history} does not fit the context of {model.name}. "
                         "Shorten it, or use a model with a larger context."
                     ) from None
                 self.warn(trimmed)
@@ -214,7 +219,7 @@ class Context(Scope):
         reply = min(profile.max_output, profile.context // 4)
         whole = int((profile.context - reply) * _CHARACTERS_PER_TOKEN)
         evidence = self._evidence_size(profile) if self.job.failure != FailureContext() else 0
-        return whole - min(len(problem) + evidence, whole // 2)
+        return whole - min(len(problem) + self.job.requirements.size + evidence, whole // 2)
 
     @property
     def _evidence(self) -> Localization:
@@ -227,8 +232,13 @@ class Context(Scope):
             len(file.text) for file in files
         )
 
-    def _preamble(self, problem: str, size: int) -> list[Message]:
-        job, failure = self.job, self.job.failure
+    @property
+    def _system(self) -> list[Message]:
+        parts = filter(None, [self.job.definition.framing, self.job.requirements.system])
+        return [Message(role="system", content=text)] if (text := "\n\n".join(parts)) else []
+
+    def _opening(self, problem: str, size: int) -> Message:
+        job, failure, schema = self.job, self.job.failure, self.job.requirements.output_schema
         evidence = fit(self._evidence, size)
         if evidence.files != failure.localization.files:
             self.warn("The files given with --file were trimmed to fit the model's context.")
@@ -239,12 +249,10 @@ class Context(Scope):
             briefing=job.briefing,
             command=failure.check and failure.check.command,
             subfolder=job.repository and job.repository.snapshot.subfolder,
+            output_schema=schema and json.dumps(schema, ensure_ascii=False),
+            has_verifier=job.requirements.has_verifier,
         )
-        framing = job.definition.framing
-        return [
-            *([Message(role="system", content=framing)] if framing else []),
-            Message(role="user", content=opening, shared=True),
-        ]
+        return Message(role="user", content=opening, shared=True)
 
 
 def _thinking_tokens(profile: ModelProfile, messages: Sequence[Message], answer: int) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mullover.context.repository import FailureContext, Repository
+from mullover.context.requirements import Requirements
 from mullover.core.check import CheckSpec
 from mullover.core.thought import Thought
 from mullover.models.profile import ModelProfile
@@ -31,7 +32,10 @@ class Job:
     repository: Repository | None = None
     failure: FailureContext = field(default_factory=FailureContext)
     verifier: Verifier | None = None
-    """Decides whether an answer is right. Without one, models judge."""
+    """Decides whether a patch is right."""
+    requirements: Requirements = field(default_factory=Requirements)
+    answer_verifier: Verifier | None = None
+    """Decides whether an answer's text meets the requirements."""
     suite_spec: CheckSpec | None = None
     """How to run the existing tests where no check fails. Without a command, code finds one."""
     since: str | None = None
@@ -61,6 +65,11 @@ class Job:
     def on_code(self) -> bool:
         """Whether the task's steps work on a repository. Otherwise they are only advice."""
         return bool(self.repository) and self.definition.on_code and not self.subproblem
+
+    @property
+    def can_verify(self) -> bool:
+        """Whether code tells a right answer from a wrong one. Otherwise models judge."""
+        return bool(self.verifier) or self.requirements.has_verifier
 
     @property
     def suite_is_check(self) -> bool:

@@ -9,9 +9,16 @@ from mullover.core.thought import PROBLEM_KINDS, Thought, id_order, verdict_of
 
 
 def last_verdict(lineage: Sequence[Thought]) -> Verdict | None:
-    """Return the verdict on the code as this lineage leaves it. Any later change voids one."""
+    """Return the verdict on the answer or the code that this lineage leaves. A change voids one."""
     unchanged = (thought for thought in lineage[::-1] if thought.snapshot == lineage[-1].snapshot)
-    return next(filter(None, map(verdict_of, unchanged)), None)
+    on_code = (v for v in map(verdict_of, unchanged) if v and v.subject == "patch")
+    return answer_verdict(lineage[-1]) or next(on_code, None) if lineage else None
+
+
+def answer_verdict(thought: Thought) -> Verdict | None:
+    """Return the verdict on this very thought's text. It covers no thought that follows."""
+    verdict = verdict_of(thought)
+    return verdict if verdict and verdict.subject == "answer" else None
 
 
 def is_verified(thought: Thought) -> bool:
@@ -36,7 +43,7 @@ def is_alive(thought: Thought) -> bool:
 
 def _tampers(thought: Thought) -> bool:
     verdict = verdict_of(thought)
-    return bool(verdict and not verdict.runs and not verdict.verified)
+    return bool(verdict and verdict.subject == "patch" and not (verdict.runs or verdict.verified))
 
 
 def is_answer(thought: Thought) -> bool:

@@ -1,5 +1,7 @@
 """The user's check: what to run, and what running it showed."""
 
+from typing import Any, Literal
+
 from pydantic import PositiveFloat, PositiveInt
 
 from mullover.core.frozen import Frozen
@@ -81,7 +83,7 @@ class Audit(Frozen):
 
 
 class Verdict(Frozen):
-    """The result of checking one candidate tree."""
+    """The result of checking one candidate: a tree, or the text of an answer."""
 
     verified: bool
     progress: float
@@ -97,6 +99,9 @@ class Verdict(Frozen):
     """Of a failed check: the first few tests that now pass, and those that no longer do."""
     audit: Audit | None = None
     """Of a verified patch, unless `--no-audit` was given."""
+    subject: Literal["patch", "answer"] = "patch"
+    output: Any = None
+    """Of an answer that fits the caller's `output_type`: its value, as JSON holds it."""
 
     @property
     def doubts(self) -> tuple[Doubt, ...]:

@@ -37,6 +37,8 @@ class Result(Frozen):
     answer: str | None = None
     final: str | None = None
     """The short value alone, where the problem has one."""
+    output: Any = None
+    """The answer as an instance of `output_type`. In a stored result, it is plain JSON data."""
     patch: str | None = None
     verification: Literal["verified", "failed", "unchecked"] = "unchecked"
     doubts: tuple[Doubt, ...] = ()

@@ -139,6 +139,9 @@ class Findings:
         if not self.is_about_code:
             if not result.answer:
                 return "There is no answer."
+            if result.verification != "unchecked":
+                opening = "Not verified" if self.is_rejected else "Verified"
+                return f"{opening}: {result.details.get('verdict', 'the answer was not checked')}."
             return (
                 "Not solved." if self.is_rejected else "Unchecked: no code has tested this answer."
             )

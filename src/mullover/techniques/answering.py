@@ -4,6 +4,7 @@ from mullover.context import Context, user
 from mullover.core.thought import Thought
 from mullover.repair.one_call import attempt_patch
 from mullover.tasks.templates import prompts_beside
+from mullover.techniques.verifying import verified
 
 _prompt = prompts_beside(__file__)
 
@@ -12,11 +13,16 @@ async def answer_once(ctx: Context, parent: Thought, question: str = "") -> Thou
     """Answer the problem in one call, in the light of the thoughts that led to `parent`."""
     if ctx.job.wants_patch:
         return await attempt_patch(ctx, parent)
-    reply = await ctx.ask(parent, [user(question, closing(ctx, parent))])
-    return ctx.add(parent, "answer", reply.value, model=reply.model)
+    required = ctx.job.requirements
+    turns = [user(question, closing(ctx, parent))]
+    reply = await ctx.ask(parent, turns, schema=required.strict_schema)
+    answer = ctx.add(parent, "answer", reply.value, model=reply.model)
+    return await verified(ctx, answer) if required.has_verifier else answer
 
 
 def closing(ctx: Context, thought: Thought) -> str:
     """Say how to end an answer. A guided model would put "Answer:" under a letter, too."""
     asks = any(sign in "?0123456789" for sign in ctx.trajectory(thought).problem)
-    return _prompt("closing", may_be_short=asks or ctx.job.lead.profile.prompt_style != "guided")
+    may_be_short = asks or ctx.job.lead.profile.prompt_style != "guided"
+    # An answer that a program reads has been given its form already.
+    return _prompt("closing", may_be_short=may_be_short and not ctx.job.requirements.checks_answer)

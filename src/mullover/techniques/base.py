@@ -15,6 +15,7 @@ from mullover.core.text import headline
 from mullover.core.thought import Thought
 from mullover.repair.one_call import as_patch
 from mullover.runtime.replies import ParseError
+from mullover.techniques.verifying import verified
 
 Nested = Annotated[
     str | Callable[[Any, Thought], Awaitable[Thought]],
@@ -38,7 +39,7 @@ class Builtin(Frozen):
 
 
 async def _run(technique: Technique, ctx: Context, problem: Thought) -> Thought:
-    """Run a technique. Where a patch is wanted, its answer is turned into one and verified."""
+    """Run a technique, and verify its answer: as a patch where one is wanted, or as it is."""
     try:
         found = await technique(ctx, problem)
     except ParseError as why:
@@ -46,6 +47,8 @@ async def _run(technique: Technique, ctx: Context, problem: Thought) -> Thought:
         return problem
     if not isinstance(found, Thought):
         raise ConfigError(f"A technique returned {headline(repr(found))}. Return a Thought.")
+    if ctx.job.requirements.has_verifier:
+        return await verified(ctx, found)
     return await as_patch(ctx, found) if ctx.job.wants_patch and is_answer(found) else found
 
 

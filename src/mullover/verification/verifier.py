@@ -11,11 +11,12 @@ from mullover.verification.checker import Checker
 
 @dataclass(frozen=True)
 class Candidate:
-    """A possible answer: the thoughts that make it up, or the code that it leaves."""
+    """A possible answer: the thoughts that make it up, its text, or the code that it leaves."""
 
     problem: str = ""
     path: Sequence[Thought] = ()
     tree: str | None = None
+    answer: str | None = None
 
 
 class Verifier(Protocol):

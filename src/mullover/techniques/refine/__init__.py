@@ -47,7 +47,7 @@ class Refine(Builtin):
                 text = ctx.answer(draft).text
                 question = _prompt("rewrite", draft=text, critique=critique.text)
                 again = (
-                    ctx.with_job(variant=ctx.job.variant + revision) if ctx.job.verifier else ctx
+                    ctx.with_job(variant=ctx.job.variant + revision) if ctx.job.can_verify else ctx
                 )
                 draft = await answer_once(again, critique.thought, question)
         converged, scores = any(passes for passes, _ in merits), [score for _, score in merits]
