@@ -81,9 +81,13 @@ class Endpoint:
     """Where the user puts the key, for messages."""
     headers: dict[str, str] = field(repr=False)
     """The user's own. Their values are secrets."""
+    given_api: Api | None = None
+    """Of a model that the caller made."""
 
     @property
     def api(self) -> Api:
+        if self.given_api:
+            return self.given_api
         provider = PROVIDERS[self.provider]
         # A gateway in OpenAI's place may have only Chat Completions.
         return "chat" if provider.api == "responses" and self.url != provider.url else provider.api

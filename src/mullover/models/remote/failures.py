@@ -48,6 +48,8 @@ class ApiFailure(Exception):
     code: str = ""
     in_stream: bool = False
     """It came after the reply had begun."""
+    accepted: bool = False
+    """It came with HTTP 200."""
 
 
 def message_of(body: object) -> str:

@@ -1,6 +1,7 @@
 """What a model costs, from the list that comes with genai-prices."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
@@ -21,6 +22,18 @@ def listing(endpoint: Endpoint) -> ModelInfo | None:
         return calc_price(Usage(), endpoint.model, provider_id=endpoint.provider).model
     except LookupError:
         return None
+
+
+def price_of(model: str, provider: str, url: str | None) -> Price | None:
+    """The highest price of a pydantic-ai model. Its URL says more than its provider's name."""
+    if provider == "ollama":
+        return Price(input=0, output=0)
+    with suppress(LookupError):
+        if url:
+            return highest_price(calc_price(Usage(), model, provider_api_url=url).model)
+    with suppress(LookupError):
+        return highest_price(calc_price(Usage(), model, provider_id=provider).model)
+    return None
 
 
 def makers_context(endpoint: Endpoint) -> int | None:

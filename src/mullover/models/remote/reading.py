@@ -13,7 +13,6 @@ from mullover.models.remote.endpoint import Endpoint
 from mullover.models.remote.failures import ApiFailure, Kind, message_of, shown
 from mullover.models.remote.provider_state import state_of
 from mullover.models.remote.request_builder import RequestBuilder
-from mullover.models.remote.transport import Exchange
 
 _KINDS: dict[type, Kind] = {
     errors.ModelQuotaExceededError: "quota",
@@ -22,6 +21,7 @@ _KINDS: dict[type, Kind] = {
     errors.ModelNotFoundError: "missing",
     errors.ModelContextWindowExceededError: "too long",
     errors.ModelRequestRejectedError: "rejected",
+    errors.ModelRequestTimeout: "unanswered",
 }
 _TAGGED = re.compile(r"\s*<think>(.*?)</think>\n*", re.DOTALL)
 _RAW_CALL = re.compile(r"^(<tool_call>|\[TOOL_CALLS\])", re.MULTILINE)
@@ -100,13 +100,14 @@ def _tool_call(part: ai.ToolCallPart) -> ToolCall:
 
 
 def failure_of(
-    error: Exception, exchange: Exchange, endpoint: Endpoint, *, begun: bool
+    error: Exception, endpoint: Endpoint, status: int | None = None, *, begun: bool = False
 ) -> ApiFailure:
-    if exchange.failure:
-        return exchange.failure
+    """Read an SDK's error. `status` is that of the HTTP response, where we saw it."""
     text = getattr(error, "body", None) or getattr(error, "message", None) or repr(error)
     kind = next((kind for of, kind in _KINDS.items() if isinstance(error, of)), None)
-    redirect = exchange.status if (exchange.status or 0) >= 300 else None
+    if isinstance(error, errors.ModelConnectionError):
+        kind = "unsent" if error.phase in ("pool", "connect") else "unanswered"
+    redirect = status if (status or 0) >= 300 else None
     status = getattr(error, "status_code", None) or redirect
     # An overload in place of the first event is HTTP 529 by another route: no work was done.
     turned_away = status == 529 and not begun
