@@ -128,5 +128,10 @@ def test_headers_that_cannot_be_sent_are_refused(fields, message):
 async def test_only_the_tools_on_the_allow_list_are_offered(wiki):
     specs, _, _ = await use(Server(url=wiki.url, headers=HEADERS, tools=("find",)))
     assert [spec.name for spec in specs] == ["wiki.find"]
-    specs, _, [warning] = await use(Server(url=wiki.url, headers=HEADERS, tools=("fnid",)))
-    assert (specs, "no tool 'fnid'" in warning) == ([], True)
+    assert await use(Server(url=wiki.url, headers=HEADERS, tools=())) == ([], [], [])
+
+
+async def test_a_name_that_the_server_lacks_is_warned_of_and_the_rest_are_offered(wiki):
+    specs, _, [warning] = await use(Server(url=wiki.url, headers=HEADERS, tools=("fnid", "find")))
+    assert [spec.name for spec in specs] == ["wiki.find"]
+    assert warning == "The MCP server 'wiki' has no tool 'fnid'. Its tools are: delete, find."

@@ -7,13 +7,13 @@ import os
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from pydantic import SecretStr, model_validator
 
 from mullover.core.frozen import Frozen
 from mullover.core.model import ToolSpec
-from mullover.core.text import headline
+from mullover.core.text import headline, printable
 from mullover.tools.tool import Observation, Tool
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Server(Frozen):
     url: str | None = None
     headers: dict[str, SecretStr] = {}
     tools: tuple[str, ...] | None = None
-    """The only tools of this server that a model is offered."""
+    """The only tools of this server that a model is offered, and may call."""
 
     @model_validator(mode="after")
     def _one_way_in(self) -> Self:
@@ -46,13 +46,19 @@ class Server(Frozen):
         return self
 
 
+class _Listing(NamedTuple):
+    tools: list[Tool]
+    problem: str = ""
+    """What the user is warned of. It follows the server's name."""
+
+
 class Servers:
     """They are started when a technique first wants tools, and stopped with the run."""
 
     def __init__(self, servers: Mapping[str, Server]) -> None:
         self._servers = servers
         self._holders: list[asyncio.Task[None]] = []
-        self._listings: dict[str, asyncio.Future[list[Tool] | str]] = {}
+        self._listings: dict[str, asyncio.Future[_Listing]] = {}
 
     async def tools(self, warn: Callable[[str], None]) -> list[Tool]:
         for name in self._servers.keys() - self._listings.keys():
@@ -60,10 +66,10 @@ class Servers:
             self._holders.append(asyncio.create_task(self._hold(name)))
         tools: list[Tool] = []
         for name in self._servers:
-            if isinstance(listing := await asyncio.shield(self._listings[name]), str):
-                warn(f"The MCP server {name!r} did not start, so its tools are missing. {listing}")
-            else:
-                tools += listing
+            listing = await asyncio.shield(self._listings[name])
+            if listing.problem:
+                warn(f"The MCP server {name!r} {listing.problem}")
+            tools += listing.tools
         return tools
 
     async def close(self) -> None:
@@ -84,7 +90,8 @@ class Servers:
                 error = error.exceptions[0]
             if not listing.done():
                 cause = _redacted(str(error), server) or "It gave no answer in time."
-                listing.set_result(headline(cause, 200))
+                problem = f"did not start, so its tools are missing. {headline(cause, 200)}"
+                listing.set_result(_Listing([], problem))
 
 
 @asynccontextmanager
@@ -109,15 +116,13 @@ async def _connect(server: Server) -> AsyncIterator["Client"]:
             yield client
 
 
-async def _listed(name: str, server: Server, client: "Client") -> list[Tool]:
+async def _listed(name: str, server: Server, client: "Client") -> _Listing:
     page = await client.list_tools()
     found = list(page.tools)
     while page.next_cursor:
         page = await client.list_tools(cursor=page.next_cursor)
         found += page.tools
-    if missing := set(server.tools or ()) - {tool.name for tool in found}:
-        raise ValueError(f"It has no tool {min(missing)!r}. Correct its `tools`.")
-    return [
+    tools = [
         Tool(
             ToolSpec(
                 name=f"{name}.{t.name}",
@@ -129,6 +134,11 @@ async def _listed(name: str, server: Server, client: "Client") -> list[Tool]:
         for t in found
         if server.tools is None or t.name in server.tools
     ]
+    names = sorted(tool.name for tool in found)
+    if missing := [repr(name) for name in server.tools or () if name not in names]:
+        has = printable(", ".join(names)) or "none"
+        return _Listing(tools, f"has no tool {' or '.join(missing)}. Its tools are: {has}.")
+    return _Listing(tools)
 
 
 def _without_booleans(schema: Any) -> Any:
