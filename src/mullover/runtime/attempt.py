@@ -11,6 +11,7 @@ from mullover.core.text import storable
 from mullover.models.prefill import continuation, instruction
 from mullover.runtime.quote import Quote
 from mullover.runtime.run import Run
+from mullover.runtime.tracing import chat_span
 
 _BYTES_PER_TOKEN = 3  # on the safe side for English, code and Korean alike
 # A stream that is abandoned may have hidden thinking. These bound it by the time that it ran.
@@ -34,6 +35,16 @@ class ModelAttempt:
         self, timeout: float, on_begun: Callable[[], None], record: Callable[[ModelReply], None]
     ) -> ModelReply:
         """Return the reply. `record` commits it, in one transaction with its cost."""
+        with chat_span(self._model.name, self._request) as span:
+            try:
+                span.replied(reply := await self._settled_reply(timeout, on_begun, record))
+                return reply
+            finally:
+                span.charged(self.charge)
+
+    async def _settled_reply(
+        self, timeout: float, on_begun: Callable[[], None], record: Callable[[ModelReply], None]
+    ) -> ModelReply:
         try:
             reply = await self._complete(timeout, on_begun)
         except (ProviderError, asyncio.CancelledError) as error:

@@ -1,7 +1,7 @@
 """What all the scopes of one run share."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ from mullover.core.budget import Budget, Exhausted
 from mullover.core.event import Event
 from mullover.core.text import storable
 from mullover.core.thought import Assessment, Thought
+from mullover.runtime.delivery import EventDelivery
 from mullover.runtime.journal import Journal
 from mullover.runtime.ledger import Account, Clock, ParentBudget
 from mullover.runtime.limiter import ConcurrencyLimiter
@@ -42,12 +43,16 @@ class Run:
         self.limiters: dict[str, list[ConcurrencyLimiter]] = {}
         """By provider, the limiters of its models."""
         self.streams = StreamProgress(partial(self.emit, "streaming"))
-        self._on_event = on_event
+        self._delivery = EventDelivery(on_event) if on_event else None
         self._warned: set[str] = set()
 
     def emit(self, kind: Any, text: str = "", **details: Any) -> None:
-        if self._on_event:
-            self._on_event(Event(run_id=self.id, kind=kind, text=storable(text), **details))
+        if self._delivery:
+            self._delivery.send(Event(run_id=self.id, kind=kind, text=storable(text), **details))
+
+    def delivering(self) -> AbstractAsyncContextManager[None]:
+        """Await an async `on_event` during this block. It has had every event by the end."""
+        return self._delivery.running() if self._delivery else nullcontext()
 
     @contextmanager
     def busy(self, text: str = "", **details: Any) -> Iterator[None]:

@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal, Self, TypeVar
 
 from mullover.core.budget import Budget, Exhausted
+from mullover.core.check import Verdict
 from mullover.core.model import Message, ModelReply, ModelRequest, SubagentCall
 from mullover.core.thought import Assessment, Thought, combine
 from mullover.runtime import replies
@@ -22,6 +23,7 @@ from mullover.runtime.ledger import Account
 from mullover.runtime.pool import ModelPool, ModelRef, ParsedReply, RecordedReply
 from mullover.runtime.reply_limit import raised_limit, spent_on_thinking
 from mullover.runtime.run import Run
+from mullover.runtime.tracing import tool_span
 
 T = TypeVar("T")
 _SHORT = 2048  # tokens
@@ -131,7 +133,13 @@ class Scope:
         return await effect.resolve(perform)
 
     async def call(
-        self, tool: str, arguments: object, perform: Callable[[], Awaitable[T]], returns: type[T]
+        self,
+        tool: str,
+        arguments: object,
+        perform: Callable[[], Awaitable[T]],
+        returns: type[T],
+        *,
+        traced: bool = True,
     ) -> T:
         """Run a tool, unless its result for these arguments at this place is on record."""
 
@@ -139,8 +147,14 @@ class Scope:
             async with self._run.clock.deadline():
                 return await perform()
 
+        async def in_span() -> T:
+            with tool_span(tool) as span:
+                if isinstance(value := await in_time(), Verdict):
+                    span.set({"mullover.verified": value.verified})
+                return value
+
         effect = self._effect("tool", {"tool": tool, "arguments": arguments}, returns)
-        return await effect.resolve(in_time)
+        return await effect.resolve(in_span if traced else in_time)
 
     def add(self, parent: Thought | None, kind: str, text: str, **fields: Any) -> Thought:
         """Record a thought. Unless told otherwise, it leaves the code as its parent did.

@@ -8,6 +8,7 @@ from mullover.core.errors import SandboxError
 from mullover.core.model import ToolSpec
 from mullover.core.text import shorten, storable, without_colour
 from mullover.runtime.scope import Scope
+from mullover.runtime.tracing import tool_span
 from mullover.tools.code import CodeTools
 from mullover.tools.python import Python
 from mullover.tools.servers import Servers
@@ -37,7 +38,7 @@ class Toolbox:
         async def perform() -> list[ToolSpec]:
             return [tool.spec for tool in (await self._tools(ctx, code)).values()]
 
-        return await ctx.call("tools", None, perform, list[ToolSpec])
+        return await ctx.call("tools", None, perform, list[ToolSpec], traced=False)
 
     async def use(
         self, ctx: Scope, name: str, arguments: dict[str, Any], code: CodeTools | None
@@ -46,21 +47,17 @@ class Toolbox:
 
         async def perform() -> Observation:
             tools = await self._tools(ctx, code)
-            try:
-                if name not in tools:
-                    raise EditError(f"There is no tool {name!r}. Use one of: {', '.join(tools)}.")
-                # Strict decoding makes a model write null for what it means to leave out.
-                required = tools[name].spec.parameters.get("required", ())
-                given = {k: v for k, v in arguments.items() if v is not None or k in required}
-                seen = await tools[name].run(given)
-            except (EditError, SandboxError) as error:
-                seen = Observation(text=str(error), failed=True)
-            except Exception as error:
-                seen = Observation(text=f"{type(error).__name__}: {error}", failed=True)
-            text = shorten(storable(without_colour(seen.text)), _LONGEST_OBSERVATION)
+            # A name that no tool has is the model's own text.
+            with tool_span(name if name in tools else "unknown") as span:
+                seen, error = await _observe(tools, name, arguments)
+                text = shorten(storable(without_colour(seen.text)), _LONGEST_OBSERVATION)
+                span.observed(arguments, text)
+                if seen.failed:
+                    span.fail(type(error).__name__ if error else "tool_error")
             return seen.model_copy(update={"text": text})
 
-        return await ctx.call(name, [code and code.tree, arguments], perform, Observation)
+        asked = [code and code.tree, arguments]
+        return await ctx.call(name, asked, perform, Observation, traced=False)
 
     async def _tools(self, ctx: Scope, code: CodeTools | None) -> dict[str, Tool]:
         """Return the tools by name. The caller's own replace any other of the same name."""
@@ -78,3 +75,21 @@ class Toolbox:
 
     def _allows(self, name: str) -> bool:
         return self.allowed is None or name in self.allowed
+
+
+async def _observe(
+    tools: dict[str, Tool], name: str, arguments: dict[str, Any]
+) -> tuple[Observation, Exception | None]:
+    """Return what the model is to see, and the error that lies behind it, if any."""
+    if name not in tools:
+        text = f"There is no tool {name!r}. Use one of: {', '.join(tools)}."
+        return Observation(text=text, failed=True), None
+    try:
+        # Strict decoding makes a model write null for what it means to leave out.
+        required = tools[name].spec.parameters.get("required", ())
+        given = {k: v for k, v in arguments.items() if v is not None or k in required}
+        return await tools[name].run(given), None
+    except (EditError, SandboxError) as error:
+        return Observation(text=str(error), failed=True), error
+    except Exception as error:
+        return Observation(text=f"{type(error).__name__}: {error}", failed=True), error
