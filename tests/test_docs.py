@@ -15,7 +15,7 @@ from mullover.tasks import dimensions
 from tests.support.bugs import FILES, FIXED, RIGHT, engineer
 from tests.support.experts import helpful
 from tests.support.projects import PYTEST, repository, write
-from tests.support.scripted import Scripted
+from tests.support.scripted import Scripted, in_turn
 from tests.support.terminal import run
 
 ROOT = Path(__file__).parents[1]
@@ -49,6 +49,23 @@ def as_a_reader(monkeypatch, sealed):
 def test_python(code, capsys):
     exec(code, {"__name__": "example"})
     assert capsys.readouterr().out.strip() not in ("", "None")
+
+
+@pytest.mark.parametrize(
+    ("keyword", "replies", "printed"),
+    [
+        ("verifier", ["(", r"\d+\.\d+\.\d+", r"(0|[1-9]\d*)\.\d+\.\d+"], "verified (0|[1-9]"),
+        ("output_type", [{"arrival": "2027-05-03", "nights": n} for n in (0, 3)], "nights=3"),
+        ("history", ["374", "It is 391."], "It is 391."),
+    ],
+)
+def test_the_librarys_examples_do_what_they_say(keyword, replies, printed, monkeypatch, capsys):
+    model = Scripted(in_turn(*replies))
+    monkeypatch.setattr("mullover.api.preparation.connect", lambda *_, **__: model)
+    [code] = [block.values[0] for block in blocks("python") if f" {keyword}=" in block.values[0]]
+    exec(code, {"__name__": "example"})
+    assert printed in capsys.readouterr().out
+    assert len(model.requests) == len(replies)
 
 
 @pytest.mark.parametrize("command", found(r'^    mullover ((?:solve|design) "(?!.*--max-cost).*)'))

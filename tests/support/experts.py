@@ -35,6 +35,8 @@ def helpful(request):
             ("finish", {"answer": "391"}) if "Observation" in text else ("think", {"thoughts": ""})
         )
         return {"thought": "So.", "actions": [dict(zip(("tool", "arguments"), call, strict=True))]}
+    if keys == {"arrival", "nights"}:
+        return {"arrival": "2027-05-03", "nights": 3}
     if "findings" in keys:
         return {"findings": [], "score": 9}
     if "position" in keys:
