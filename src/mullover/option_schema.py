@@ -13,12 +13,15 @@ from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
+    from pydantic_ai.models import Model as PydanticAIModel
 
     from mullover.context import Technique
     from mullover.core.budget import Budget
     from mullover.core.event import Event
     from mullover.core.model import Message, Model
     from mullover.tasks.task import Task
+
+    AnyModel = str | Model | PydanticAIModel
 
 
 class Source(Flag):
@@ -106,7 +109,7 @@ class Options(TypedDict, total=False):
         bool, "", "Do not audit a patch that passes.", CONFIG | MCP)]
 
     models: Annotated[
-        "str | Model | Sequence[str | Model] | None",
+        "AnyModel | Sequence[AnyModel] | None",
         Option(LIST, "SPEC", "local, an agent or PROVIDER:NAME. Repeatable.", PROJECT | MCP, "-m",
                singular="model"),
         Option(bool, "", "Short for -m claude-code.", short="-c", name="claude"),
@@ -115,9 +118,9 @@ class Options(TypedDict, total=False):
         bool, "", "Let claude-code use subagents.", PROJECT | MCP)]
     ratio: Annotated[str | Sequence[int] | None, Option(
         str, "A:B", "Each model's share of the thoughts.", PROJECT | MCP, "-r")]
-    judge: Annotated["str | Model | None", Option(
+    judge: Annotated["AnyModel | None", Option(
         str, "SPEC", "The model that judges. By default they judge each other.", PROJECT | MCP)]
-    escalate: Annotated["str | Model | Sequence[str | Model] | None", Option(
+    escalate: Annotated["AnyModel | Sequence[AnyModel] | None", Option(
         LIST, "SPEC", "A stronger model, for when an attempt fails. Repeatable.", PROJECT | MCP)]
 
     technique: Annotated["str | Technique | None", Option(

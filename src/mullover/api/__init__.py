@@ -23,6 +23,7 @@ from mullover.core.errors import ConfigError, StoreError
 from mullover.core.model import Model
 from mullover.core.result import Result
 from mullover.core.text import count
+from mullover.models.spec import as_models
 from mullover.runtime.runs import RunFolder
 from mullover.tasks.task import Task
 from mullover.verification.answers import AnswerVerifier, VerifierFunction
@@ -61,7 +62,7 @@ async def resume(
     run_id: str,
     *,
     budget: Budget | None = None,
-    models: Models | None = None,
+    models: "Models | None" = None,
     hint: str | None = None,
     task: Task | None = None,
     technique: Technique | None = None,
@@ -83,9 +84,10 @@ async def resume(
         spec.require(verifier=verifier, output_type=output_type)
         hint = None if hint is None else spec.accept_hint(hint)
         settings, budget = preparation.settings_for({})[0], budget or Budget()
+        given = as_models(preparation.listed(models), settings.models)
         dependencies = RunDependencies(
             models=preparation.connect_all(
-                _models_to_resume(spec, models), preparation.connector_for(settings, spec.subagents)
+                _models_to_resume(spec, given), preparation.connector_for(settings, spec.subagents)
             ),
             task=task if "task" in spec.own else None,
             technique=technique if "technique" in spec.own else None,
@@ -161,8 +163,7 @@ def _verifier_for(
     return verifier
 
 
-def _models_to_resume(spec: RunSpec, models: Models | None) -> list[str | Model]:
-    wanted: list[str | Model] = preparation.listed(models)
+def _models_to_resume(spec: RunSpec, wanted: list[str | Model]) -> list[str | Model]:
     if wanted and len(wanted) not in (spec.workers, len(spec.models)):
         raise ConfigError(f"This run has {count(spec.workers, 'model')}. Give as many, or none.")
     return wanted + list(spec.specs[len(wanted) :])

@@ -2,16 +2,18 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from mullover.core.budget import Budget
 from mullover.core.errors import ConfigError, suggest
 from mullover.core.event import Event
-from mullover.core.model import Model
 from mullover.option_schema import Options as Options
 from mullover.tasks.task import Task
 
-Models = str | Model | Sequence[str | Model]
+if TYPE_CHECKING:
+    from mullover.option_schema import AnyModel
+
+Models: TypeAlias = "AnyModel | Sequence[AnyModel]"
 OnEvent = Callable[[Event], object]
 OnQuestion = Callable[[str], str | Awaitable[str]]
 Tools = Sequence[Callable[..., Any]]

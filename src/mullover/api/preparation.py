@@ -25,7 +25,7 @@ from mullover.core.frozen import Frozen
 from mullover.core.model import Model
 from mullover.core.text import count, storable
 from mullover.localization.ci_log import without_ci_noise
-from mullover.models.spec import connect, default_specs
+from mullover.models.spec import as_models, connect, default_specs
 from mullover.option_schema import CONFIG, OPTIONS, allowed
 from mullover.runtime.journal import Journal
 from mullover.runtime.pool import ModelRef
@@ -100,7 +100,8 @@ def prepare_run(
 
     workers = listed(options.get("models")) or settings.model or default_specs()
     escalation = listed(options.get("escalate")) or settings.escalate
-    wanted = [*workers, *listed(options.get("judge") or settings.judge), *escalation]
+    judge = listed(options.get("judge") or settings.judge)
+    wanted = as_models([*workers, *judge, *escalation], settings.models)
     ratio_fits = len(settings.ratio or workers) == len(workers)
     if not ratio_fits and options.get("ratio"):
         raise ConfigError(f"--ratio needs {count(len(workers), 'part')}, one for each model.")

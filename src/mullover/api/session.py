@@ -27,6 +27,7 @@ from mullover.runtime.journal import Journal
 from mullover.runtime.pool import ModelPool
 from mullover.runtime.run import Run
 from mullover.runtime.runs import RunFolder
+from mullover.runtime.tracing import run_span
 from mullover.tasks.definition import Definition
 from mullover.techniques.base import nested
 from mullover.techniques.verifying import until_verified
@@ -63,9 +64,15 @@ class Session:
             on_event=dependencies.on_event,
             parent_budget=dependencies.parent_budget,
         )
+        with run_span(run.id, task=spec.task_name, technique=spec.technique) as span:
+            span.finish(result := await self._to_its_end(run))
+        return result
+
+    async def _to_its_end(self, run: Run) -> Result:
         self.journal.set_fact("result", None)
         try:
-            async with AsyncExitStack() as stack:
+            async with run.delivering(), AsyncExitStack() as stack:
+                stack.callback(self._save_task, run)
                 winner = await self._work(self._set_up(run, stack))
         except Hopeless as why:
             return self._end(run, Ending("finished", note=str(why)))
@@ -86,7 +93,6 @@ class Session:
         return self._end(run, Ending("finished", winner))
 
     def _end(self, run: Run, ending: Ending) -> Result:
-        self._save_task(run)
         result = conclude(self.folder, self.journal, self.spec, self.dependencies.task, ending)
         self.journal.set_fact("elapsed", run.clock.elapsed)
         store_result(self.journal, result)

@@ -12,6 +12,7 @@ from mullover.api.session import Session
 from mullover.api.spec import RunSpec
 from mullover.core.errors import ConfigError
 from mullover.core.result import Result
+from mullover.models.spec import as_models
 from mullover.option_schema import FOR_VERIFY
 from mullover.tasks import loading
 from mullover.workspace import diffs
@@ -40,7 +41,7 @@ async def verify(
     if not (check := preparation.check_spec(options, settings)):
         raise ConfigError('verify needs --check. Add it, such as --check "pytest -q".')
     # Only a model that is named here, since nobody expects `verify` to spend by itself.
-    wanted = preparation.listed(options.get("models"))
+    wanted = as_models(preparation.listed(options.get("models")), settings.models)
     dependencies = RunDependencies(
         models=preparation.connect_all(wanted, preparation.connector_for(settings, False)),
         env=preparation.environment(settings.env),
