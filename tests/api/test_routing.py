@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from mullover.api.routing import route
+from mullover.api.routing import plain_task, route
+from mullover.techniques.auto.by_words import Features, choose
 
 
 @pytest.mark.parametrize(("name", "right"), [("routing", 57), ("routing_unworded", 50)])
@@ -35,3 +36,50 @@ def test_routing_on_problems_written_without_sight_of_the_signs(name, right):
 )
 def test_whole_words_intent_a_check_and_a_traceback_all_count(problem, check, task):
     assert route(problem, check=check) == task
+
+
+ARGUMENTS = [
+    "Prove that there are infinitely many primes",
+    "Prove that √2 is irrational",
+    "Prove that this loop never fails and that the function cannot hang",
+    "Show that 2^n + 1 is divisible by 3 for odd n",
+    "Give a short proof that the queue cannot deadlock",
+    "√2가 무리수임을 증명해줘",
+    "Should we use Kafka? Our consumers crash sometimes",
+    "Should we offer 24/7 support?",
+    "The server has a memory leak and crashes. Should we rewrite it in Go?",
+    "Should we refactor the parser?",
+    "Our tests fail 1/3 of the time. Is a paid CI worth it?",
+    "Help me decide whether to drop Python 3.9, whose builds keep failing",
+    "컨슈머가 자꾸 죽는데 Kafka를 도입해야 할까요?",
+]
+
+
+@pytest.mark.parametrize("problem", ARGUMENTS)
+def test_a_proof_or_a_decision_is_no_work_on_code_and_no_computation(problem):
+    assert (route(problem), plain_task(problem)) == ("custom", None)
+    for effort in ("low", "medium", "high"):
+        chosen = choose(Features(problem, effort, calls=200, guided=True))
+        assert chosen.why in ("it asks for a proof", "it is a contested choice")
+        assert chosen.technique in ("cot", "refine", "debate")
+
+
+@pytest.mark.parametrize(
+    ("problem", "task"),
+    [
+        ("Refactor the error handling", "refactor"),
+        ("Please design a rate limiter for our API", "design"),
+        ("Fix the crash in the parser. Should we log it too?", "debug"),
+        ('Should I worry?\nTraceback (most recent call last):\n  File "a.py", line 1', "debug"),
+        ("결제 시스템의 아키텍처를 설계해줘", "design"),
+        ("이 함수를 리팩토링해 주세요", "refactor"),
+        ("로그인 버그를 고쳐줘", "debug"),
+        ("Design a logo for my bakery", None),
+        ("Fix the grammar in this sentence", None),
+        ("Why does a segfault happen?", None),
+        ("The app crashes on launch", None),
+        ("리팩토링이 뭔가요?", None),
+    ],
+)
+def test_only_a_traceback_or_an_opening_verb_is_a_plain_sign(problem, task):
+    assert plain_task(problem) == task

@@ -12,6 +12,8 @@ import pytest
 import mullover
 from mullover import Budget, ConfigError
 from mullover.config import user_file
+from mullover.report import terminal
+from mullover.report.findings import Findings
 from tests.support.bugs import FILES, WRONG, edit
 from tests.support.pacing import Paced
 from tests.support.projects import contents, write
@@ -288,3 +290,14 @@ async def test_parts_that_need_each_other_run_in_the_order_listed():
     model = Paced(script=splitting({"task": "A", "needs": [2]}, {"task": "B", "needs": "1, 2"}))
     await mullover.solve("Whole", models=model, technique="delegate")
     assert (model.rounds, "<A>" in prompt(model.requests[2])) == ([1, 1, 1, 1], True)
+
+
+async def test_an_answer_from_tools_comes_with_what_they_returned():
+    def stock(item: str) -> int:
+        return {"pens": 391}[item]
+
+    looks = [call("stock", item=item) for item in ("ink", "pens", "pens")]
+    model = Scripted(in_turn(*looks, call("think", thoughts=""), call("finish", answer="391")))
+    result = await mullover.solve("How many pens?", models=model, tools=[stock])
+    assert [(e.source, e.text) for e in result.evidence] == [('stock({"item": "pens"})', "391")]
+    assert 'stock({"item": "pens"})\n    391' in terminal.report(Findings(result)).plain

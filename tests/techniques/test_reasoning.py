@@ -17,17 +17,17 @@ async def solve(technique, script, **options):
     return await mullover.solve("How much?", models=model, technique=technique, **options), model
 
 
-async def test_cot_flags_wrong_arithmetic_and_sends_it_back():
+async def test_cot_flags_a_small_models_wrong_arithmetic_and_sends_it_back():
     wrong, right = (
         "17.35 * 24.82 = 430.71\nAnswer: 430.71",
         "17.35 * 24.82 = 430.63\nAnswer: 430.63",
     )
-    fixed, model = await solve("cot", in_turn(wrong, right))
+    fixed, model = await solve("cot", Scripted(in_turn(wrong, right), small=True))
     assert fixed.details["arithmetic"] == ["17.35 * 24.82 = 430.71 is wrong: it is 430.627"]
     assert "430.627" in model.requests[1].messages[-1].content
     assert (fixed.final, fixed.warnings) == ("430.63", ())
 
-    stubborn, _ = await solve("cot", in_turn(wrong))
+    stubborn, _ = await solve("cot", Scripted(in_turn(wrong), small=True))
     assert "430.627" in stubborn.warnings[0]
 
 
@@ -92,9 +92,38 @@ async def test_a_vote_that_runs_out_of_budget_gives_the_leader():
     ],
 )
 async def test_pal_answers_with_what_the_program_computed(program, final):
-    result, _ = await solve("pal", in_turn(f"It is 7.\n```python\n{program}\n```"))
+    model = Scripted(in_turn(f"It is 7.\n```python\n{program}\n```"), small=True)
+    result, _ = await solve("pal", model)
     assert (result.final, result.usage.calls) == (final, 1)
     assert result.evidence[0].source == program
+
+
+async def test_a_program_that_explains_its_result_costs_no_further_call():
+    program = "n = 17 * 23\nprint(f'17 boxes of 23 pens hold {n} pens in all.')\nprint(n)"
+    result, model = await solve("pal", in_turn(program))
+    assert "explain the result" in prompt(model.requests[0])
+    assert result.answer == "17 boxes of 23 pens hold 391 pens in all.\n391"
+    assert (result.final, result.usage.calls) == ("391", 1)
+
+
+@pytest.mark.parametrize(
+    ("words", "kept"),
+    [
+        ("The 17 boxes hold 1,391 pens, so each holds 81.", True),
+        ("It comes to 1381.", False),
+        ("The program says 1391, but it is wrong.\nAnswer: 1381", False),
+        ("```python\nprint(1391)\n```", False),
+    ],
+)
+async def test_a_bare_value_is_explained_in_words_that_agree_with_it(words, kept):
+    result, _ = await solve("pal", in_turn("print(1000 + 17 * 23)", words), sandbox="monty")
+    assert (result.answer, result.final) == (f"{words}\n\n1391" if kept else "1391", "1391")
+    assert (result.usage.calls, bool(result.warnings), len(result.evidence)) == (2, not kept, 1)
+
+
+async def test_a_value_stands_without_words_if_the_budget_is_spent():
+    result, _ = await solve("pal", in_turn("print(6)"), budget=Budget(max_calls=1))
+    assert (result.answer, result.final, result.stop_reason) == ("6", "6", "finished")
 
 
 async def test_pal_repairs_from_the_traceback_a_bounded_number_of_times():
@@ -149,7 +178,7 @@ async def test_refine_keeps_the_best_draft_and_says_whether_it_converged():
 async def test_voting_over_pal(how):
     result = await mullover.solve("How much?", models=Scripted(helpful), **how)
     assert (result.technique, result.details["votes"]) == ("vote", {"391": 4})
-    assert [thought.kind for thought in result.thoughts].count("program") == 4
+    assert [thought.kind for thought in result.thoughts].count("program") == result.usage.calls == 4
 
 
 async def test_refining_a_trees_result():

@@ -28,9 +28,14 @@ async def test_a_chain_and_a_program_that_agree_settle_it():
     assert await mullover.replay(result.run_id) == result
 
 
-async def test_one_sound_answer_beats_two_that_leave_a_number_out():
+async def test_a_doubt_draws_another_sample_and_overrules_no_majority():
     result, _ = await solve(in_turn(FORGETFUL, CHAIN), in_turn("return 17 * 23  # 11 are lost"))
-    assert (result.final, result.details["votes"]) == ("380", {"391": 2, "380": 1})
+    assert (result.final, result.details["votes"]) == ("391", {"391": 2, "380": 1})
+
+
+async def test_a_doubt_breaks_a_tie():
+    result, _ = await solve(in_turn(FORGETFUL, CHAIN), in_turn("return 17 * 23 + 11"))
+    assert (result.final, result.details["votes"]) == ("402", {"391": 1, "402": 1, "380": 1})
 
 
 async def test_a_sample_that_runs_on_is_not_given_more_tokens():

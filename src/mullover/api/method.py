@@ -12,7 +12,8 @@ from mullover.core.model import Model, Reasoning
 from mullover.models.profile import ModelProfile, default_reasoning
 from mullover.search.settings import TreeFlags
 from mullover.tasks.task import Task, definition_of
-from mullover.techniques import auto
+from mullover.techniques.auto import by_words, effort
+from mullover.techniques.auto.by_words import Features, TechniqueChoice
 from mullover.techniques.base import Builtin, names_in
 from mullover.techniques.tuning import Tuning
 
@@ -31,7 +32,7 @@ def tasks_for(problem: str, options: Options) -> list[Task]:
 
 
 def budget_for(settings: Settings) -> Budget:
-    factor = auto.BUDGET_FACTOR[settings.effort]
+    factor = effort.BUDGET_FACTOR[settings.effort]
     limits = {name: limit * factor for name, limit in DEFAULT_BUDGET.model_dump().items()}
     return settings.budget.over(Budget.model_validate(limits))
 
@@ -51,7 +52,7 @@ def method_for(
     *,
     has_code: bool,
 ) -> Method:
-    defaults = [auto.defaults(settings.effort, can_judge=any(p.can_judge for p in profiles))]
+    defaults = [effort.defaults(settings.effort, can_judge=any(p.can_judge for p in profiles))]
     name, why = settings.technique, None
     if callable(own := options.get("technique")):
         tuning = settings.tuning(*defaults)
@@ -82,29 +83,30 @@ def _choice(
     tasks: list[Task],
     profiles: list[ModelProfile],
     has_code: bool,
-) -> auto.TechniqueChoice:
+) -> TechniqueChoice:
     tables = config.tables(options.get("options") or {}).values()
     nested = (str(table.get(key)) for table in tables for key in ("of", "expand"))
     inner = {name for value in nested for name in names_in(value)}
     patches = has_code and _wants_patch(options, tasks)
     if patches and options.get("escalate"):
-        return auto.TechniqueChoice("repair", "--escalate was given")
+        return TechniqueChoice("repair", "--escalate was given")
     if len(outermost := _tuned(options) - inner) == 1:
-        return auto.TechniqueChoice(min(outermost), "its own settings were given")
+        return TechniqueChoice(min(outermost), "its own settings were given")
     for_tree = settings.model_fields_set & {"tree", *TreeFlags.model_fields}
     if patches and not (for_tree or options.get("save_task")):
-        return auto.TechniqueChoice("repair", "the task is to change code")
-    features = auto.Features(
+        return TechniqueChoice("repair", "the task is to change code")
+    features = Features(
         problem,
         settings.effort,
         calls=budget_for(settings).max_calls or 0,
         check=bool(options.get("check")),
         stepwise=bool(options.get("task")) or not definition_of(tasks[0]).planned,
-        tools=bool(options.get("tools") or options.get("repo")),
+        tools=bool(options.get("tools")),
+        repository=bool(options.get("repo")),
         servers=tuple(settings.mcp_servers),
         guided=all(profile.prompt_style == "guided" for profile in profiles),
     )
-    return auto.choose(features)
+    return by_words.choose(features)
 
 
 def _wants_patch(options: Options, tasks: list[Task]) -> bool:

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from mullover.domains.math.word_problems import is_word_problem
+from mullover.techniques.auto.signs import wants_argument
 
 _KEYWORDS = Path(__file__).with_name("routing_keywords.txt")
 _ENOUGH = 2
@@ -17,12 +18,35 @@ _PLAIN = 3
 _MAIN_VERB, _TRACEBACK, _CHECK, _PAST_WORK = 3, 6, 2.2, 2
 _FURTHER, _MOST_FURTHER = 0.8, 2
 
+_TRACEBACK_START = "Traceback (most recent"
+_COURTESY = r"(?i)^\W*(?:(?:please|just|let's|(?:can|could) you|help(?: me| us)?(?: to)?),? )*"
 _OPENING = r"(?:^|[.!?;,\n]|please|just|(?:can|could) you|help(?: me)?|let's|(?:need|want) to)\s*$"
 _CLOSING = r"\S{0,3}\s*(?:좀\s*)?(?:[해하할]\S{0,2}\s*)?(?:줘|주세요|주실|주시|줄래|부탁|싶|필요)"
 
 
 def route(problem: str, *, check: bool = False) -> str:
     """Return the name of a built-in task."""
+    task = _by_weight(problem, check)
+    # A proof or a decision may mention a fault or a design, and still asks for no work on it.
+    is_aside = not (check or _is_plain(problem, task)) and wants_argument(problem)
+    return "custom" if is_aside else task
+
+
+def plain_task(problem: str) -> str | None:
+    """Return the task that a traceback or the opening verb leaves in no doubt."""
+    task = _by_weight(problem, check=False)
+    return task if _is_plain(problem, task) else None
+
+
+def _is_plain(problem: str, task: str) -> bool:
+    if task == "custom":
+        return False
+    opening = re.split(r"(?<=[.!?])\s|\n", problem.strip()[:4000], maxsplit=1)[0]
+    has_verb = bool(_lists()[f"{task}-verb"].search(re.sub(_COURTESY, "", opening)))
+    return has_verb or (task == "debug" and _TRACEBACK_START in problem)
+
+
+def _by_weight(problem: str, check: bool) -> str:
     lists, text = _lists(), problem.strip()[:4000]
     software = check or bool(lists["software"].search(text))
     if not software and lists["everyday"].search(text):
@@ -37,7 +61,7 @@ def route(problem: str, *, check: bool = False) -> str:
     fictional = not (check or "Traceback" in problem) and is_word_problem(problem)
     weights: dict[str, float] = defaultdict(float, custom=1 if is_statement else _ENOUGH - 0.01)
     weights["debug"] += _CHECK * check + _PAST_WORK * bool(past_work and software and not fictional)
-    weights["debug"] += _TRACEBACK * ("Traceback (most recent" in problem)
+    weights["debug"] += _TRACEBACK * (_TRACEBACK_START in problem)
     asked = set()
     for heading, keywords in lists.items():
         task, _, written = heading.partition(" ")

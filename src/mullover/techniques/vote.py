@@ -51,18 +51,23 @@ class Vote(Builtin):
 
         def merit(sample: Thought) -> tuple[int, int, bool]:
             ballot = ballots.get(sample.id, "")
-            return sound[ballot], votes[ballot], not _is_doubted(sample)
+            return votes[ballot], sound[ballot], not _is_doubted(sample)
 
         winner = max(drawn, key=merit)
-        tally, confidence = dict(votes.most_common()), _safety(*_lead(sound))
+        tally, confidence = dict(votes.most_common()), _safety(*_lead(votes))
         return ctx.report(winner, votes=tally, samples=len(drawn), confidence=confidence)
 
     def _needed(self, ctx: Context, drawn: list[Thought]) -> int:
         """Return the fewest further samples that could settle it, so that none is drawn in vain."""
         ballots = _ballots(ctx, drawn)
-        (first, second), left = _lead(_sound(ballots, drawn)), self.samples - len(drawn)
         if not ballots and (any(map(is_answer, drawn)) or len(drawn) >= _HOPELESS):
             return 0
+        # A doubt is a reason to draw more, and never to stop while the whole count is open.
+        counts = Counter(ballots.values()), _sound(ballots, drawn)
+        return max(self._to_settle(votes, self.samples - len(drawn)) for votes in counts)
+
+    def _to_settle(self, votes: Counter[str], left: int) -> int:
+        first, second = _lead(votes)
         return next(
             more
             for more in range(left + 1)
@@ -96,7 +101,7 @@ def _ballots(ctx: Context, samples: list[Thought]) -> dict[str, str]:
 
 
 def _sound(ballots: dict[str, str], samples: list[Thought]) -> Counter[str]:
-    """Count the votes that can settle it. Those that a check has marked down only break ties."""
+    """Count the votes that nothing has marked down. They break a tie, and overrule no majority."""
     return Counter(ballots[s.id] for s in samples if s.id in ballots and not _is_doubted(s))
 
 

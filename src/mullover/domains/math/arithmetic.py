@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import Any
 
 from mullover.core.parsing import parse_python
+from mullover.domains.math.conventions import conversions, has_other_rules
 
 _MOST_BITS = 4096
 _LONGEST = 300
@@ -108,7 +109,7 @@ class Equation:
 
 
 def equations(text: str) -> list[Equation]:
-    """Return each claim that a calculation has a certain value. Algebra is passed over."""
+    """Return each claim that a calculation has a value, but for algebra and changes of unit."""
     found: list[Equation] = []
     for line in _plain(re.sub(r"(?<![\d) ])\*\*|\*\*(?![-\d( ])", "", text)).split("\n"):
         for run in _SUMS.finditer(line):
@@ -123,7 +124,9 @@ def equations(text: str) -> list[Equation]:
             if _QUALIFIER.match(after):
                 sides[-1] = ""
             roughly = "≈" in run[0] or bool(re.match(r"R\d*\b|remainder|with|rounded", after))
-            found += filter(None, (_equation(*pair, roughly) for pair in pairwise(sides)))
+            for number, pair in enumerate(pairwise(sides), 2):
+                unit = after if number == len(sides) else ""
+                found += filter(None, [_equation(*pair, roughly, unit)])
     return found
 
 
@@ -134,7 +137,7 @@ def _balanced(side: str) -> str:
     return side.removeprefix("(") if extra > 0 else side.removesuffix(")") if extra else side
 
 
-def _equation(left: str, right: str, roughly: bool) -> Equation | None:
+def _equation(left: str, right: str, roughly: bool, unit: str) -> Equation | None:
     # "2 + 3 = 5 * 4 = 20" is sloppy, not wrong, so only a plain value counts as a claim.
     if not _HAS_OPERATOR.search(left) or _HAS_OPERATOR.search(right):
         return None
@@ -145,10 +148,16 @@ def _equation(left: str, right: str, roughly: bool) -> Equation | None:
     slack = Fraction(1, 10**places) if places or roughly or "%" in right else 0
     readings = [(value * 100, claimed * 100), (value, claimed * 100)] if "%" in right else []
     holds = any(a == b or abs(a - b) < slack for a, b in readings or [(value, claimed)])
+    near = min(slack, abs(claimed) / 20)  # a wide margin would fit one factor or another
+    if not holds and any(abs(other - claimed) <= near for other in conversions(value, unit)):
+        return None
     return Equation(f"{left} = {right}", value, holds)
 
 
-def mistakes(text: str) -> list[Equation]:
+def mistakes(text: str, problem: str = "") -> list[Equation]:
+    """Return the wrong calculations, or none if the text or its problem is not plain arithmetic."""
+    if has_other_rules(problem) or has_other_rules(text):
+        return []
     return [equation for equation in equations(text) if not equation.holds]
 
 

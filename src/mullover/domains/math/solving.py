@@ -2,7 +2,8 @@
 
 from mullover.context import Context
 from mullover.core.thought import Thought
-from mullover.domains.math import word_problems
+from mullover.domains.math import arithmetic, word_problems
+from mullover.models.profile import ModelProfile
 
 MAX_TOKENS = 320
 """A model that needs more for one is repeating itself."""
@@ -12,6 +13,15 @@ _DOUBTFUL = 0.4
 def needs_guidance(ctx: Context, problem: Thought) -> bool:
     guided = ctx.job.lead.profile.prompt_style == "guided" and not ctx.job.wants_patch
     return guided and word_problems.is_word_problem(ctx.trajectory(problem).problem)
+
+
+def corrections(problem: str, working: str, profile: ModelProfile) -> list[str]:
+    """Return what a calculator has against a model's working.
+
+    A strong model is not recomputed: an equation of its that looks wrong mostly has a reason.
+    """
+    wrong = arithmetic.mistakes(working, problem) if profile.prompt_style == "guided" else []
+    return [mistake.correction for mistake in wrong]
 
 
 def vetted(ctx: Context, answer: Thought, working: str) -> Thought:

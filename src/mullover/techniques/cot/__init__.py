@@ -1,4 +1,4 @@
-"""Chain of thought (Wei et al., 2022), with its arithmetic recomputed and its gaps noted."""
+"""Chain of thought (Wei et al., 2022), with its gaps noted and a small model's sums checked."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -27,7 +27,7 @@ class Cot(Builtin):
     steps: int | None = Field(None, ge=1, le=50)
     """How many numbered steps the working is to have."""
     repairs: int = Field(1, ge=0, le=10)
-    """How often a chain with wrong arithmetic is sent back."""
+    """How often a small model's chain with wrong arithmetic is sent back."""
 
     async def run(self, ctx: Context, problem: Thought) -> Thought:
         if solving.needs_guidance(ctx, problem) and not (self.persona or self.steps):
@@ -41,7 +41,7 @@ class Cot(Builtin):
         async def write(parent: Thought) -> Thought:
             if parent is not problem:
                 turns.append(Message(role="assistant", content=parent.text))
-                turns.append(user(_prompt("recompute", wrong=_mistakes(parent))))
+                turns.append(user(_prompt("recompute", wrong=_mistakes(ctx, parent))))
             reply = await ctx.ask(parent, turns)
             return _chain(ctx, parent, reply.value, reply.model)
 
@@ -66,7 +66,7 @@ class Cot(Builtin):
             return _chain(ctx, parent, text, reply.model, answer=word_problems.result_of(text))
 
         chain, flagged = await self._repaired(ctx, problem, write)
-        chain = chain if _mistakes(chain) else solving.vetted(ctx, chain, chain.text)
+        chain = chain if _mistakes(ctx, chain) else solving.vetted(ctx, chain, chain.text)
         return ctx.report(chain, arithmetic=flagged, gaps=[])
 
     async def _repaired(
@@ -74,12 +74,12 @@ class Cot(Builtin):
     ) -> tuple[Thought, list[str]]:
         """Return the last chain, and all mistakes. `write` gets the problem or a wrong chain."""
         chain = await write(problem)
-        flagged = wrong = _mistakes(chain)
+        flagged = wrong = _mistakes(ctx, chain)
         with ctx.until_spent(), suppress(ParseError):
             for _ in range(self.repairs):
                 if not wrong or (fixed := await write(chain)) is chain:
                     break
-                chain, wrong = fixed, _mistakes(fixed)
+                chain, wrong = fixed, _mistakes(ctx, fixed)
                 flagged = flagged + wrong
         return chain, list(dict.fromkeys(flagged))
 
@@ -102,9 +102,9 @@ class Cot(Builtin):
 
 def _chain(ctx: Context, parent: Thought, text: str, model: str, **data: object) -> Thought:
     chain = ctx.add(parent, "answer", text, model=model, data=data)
-    wrong = _mistakes(chain)
+    wrong = _mistakes(ctx, chain)
     return ctx.assess(chain, _FLAWED, "check", "; ".join(wrong)) if wrong else chain
 
 
-def _mistakes(chain: Thought) -> list[str]:
-    return [mistake.correction for mistake in arithmetic.mistakes(chain.text)]
+def _mistakes(ctx: Context, chain: Thought) -> list[str]:
+    return solving.corrections(ctx.trajectory(chain).problem, chain.text, ctx.job.lead.profile)

@@ -11,8 +11,10 @@ from mullover.core.text import headline
 from mullover.core.thought import Thought
 from mullover.domains.math import solving
 from mullover.runtime import replies
+from mullover.runtime.pool import ParsedReply
 from mullover.tasks.templates import prompts_beside
 from mullover.techniques.base import Builtin
+from mullover.techniques.pal import explanation
 
 _OPENING = "```python\n"
 _FUNCTION = "def solution():\n    "
@@ -25,9 +27,13 @@ class Pal(Builtin):
     repairs: int = Field(2, ge=0, le=10)
     """How often a program that fails is sent back with its traceback."""
 
-    async def run(self, ctx: Context, problem: Thought) -> Thought:
-        model, is_word_problem = ctx.job.lead, False
-        turns, parent, parse, options = [user(_prompt("pal"))], problem, _program, AskOptions()
+    async def run(
+        self, ctx: Context, problem: Thought, draft: ParsedReply[str] | None = None
+    ) -> Thought:
+        """`draft` is a first program that a model has written already."""
+        model, is_word_problem, explains = ctx.job.lead, False, explanation.is_wanted(ctx)
+        turns = [user(_prompt("pal", explains=explains))]
+        parent, parse, options = problem, program_in, AskOptions()
         # Unless its reply is started for it, a guided model works the answer out in prose.
         # But a started reply has no thinking.
         guided = model.profile.prompt_style == "guided" and not model.profile.thinks
@@ -40,17 +46,18 @@ class Pal(Builtin):
                 )
         for repair in range(self.repairs + 1):
             options["varied"] = repair > 0
-            reply = await ctx.ask(problem, turns, parse, **options)
-            run = await ctx.job.tools.python.run(ctx, reply.value, problem.snapshot)
-            parent = ctx.add(parent, "program", reply.value, model=reply.model)
+            reply = draft or await ctx.ask(problem, turns, parse, **options)
+            program, draft = reply.value, None
+            run = await ctx.job.tools.python.run(ctx, program, problem.snapshot)
+            parent = ctx.add(parent, "program", program, model=reply.model)
             if run.text and not run.failed:
                 data = {"answer": _final(run.text)}
                 answer = ctx.add(parent, "answer", run.text, evidence=run.evidence, data=data)
-                return (
-                    solving.vetted(ctx, answer, _code(reply.value)) if is_word_problem else answer
-                )
+                if explains:
+                    return await explanation.explained(ctx, parent, answer)
+                return solving.vetted(ctx, answer, _code(program)) if is_word_problem else answer
             ctx.assess(parent, 0.1, "check", headline(run.text[-200:]) or "it printed nothing")
-            turns.append(Message(role="assistant", content=f"{_OPENING}{reply.value}\n```"))
+            turns.append(Message(role="assistant", content=f"{_OPENING}{program}\n```"))
             turns.append(user(_prompt("repair", output=run.text)))
         ctx.warn(
             f"No program ran to a result. The last: {headline(run.text[-200:]) or 'no output'}"
@@ -58,7 +65,7 @@ class Pal(Builtin):
         return problem
 
 
-def _program(reply: str) -> str:
+def program_in(reply: str) -> str:
     """Return the first block that prints, since another may be a formula or sample output."""
     blocks = replies.code_blocks(reply) or [reply]
     return next((block for block in blocks if "print" in block), blocks[0]).strip("\n")

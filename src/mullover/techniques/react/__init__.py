@@ -1,5 +1,6 @@
 """ReAct (Yao et al., 2022): a thought, an action and an observation, until the model answers."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,17 +8,21 @@ from pydantic import Field
 
 from mullover.agent.loop import Agent, Turn, editing_tools
 from mullover.agent.protocol import Output
-from mullover.agent.state import AgentState
+from mullover.agent.state import Action, AgentState
 from mullover.agent.thoughts import record
 from mullover.context import Context, user
 from mullover.core.excerpt import Localization
-from mullover.core.thought import Thought
+from mullover.core.text import headline, shorten
+from mullover.core.thought import Evidence, Thought
 from mullover.runtime.answers import final_answer
 from mullover.runtime.replies import ParseError, Refusal
 from mullover.tasks.templates import prompts_beside
 from mullover.techniques.answering import answer_once, closing
 from mullover.techniques.base import Builtin
+from mullover.tools.code import CodeTools
 
+_NO_FINDINGS = ("think", "check", *CodeTools.EDITS)
+_EVIDENCE_SIZE = 600  # characters of one result
 _prompt = prompts_beside(__file__)
 
 
@@ -91,5 +96,18 @@ async def _last_patch(ctx: Context, thought: Thought) -> Thought:
 def _answer(ctx: Context, parent: Thought, turn: Turn[str]) -> Thought:
     text, reply = turn.answer or "", turn.reply
     short = final_answer(text) or (text if len(text.split()) <= 3 else None)
-    data = {"answer": short}
-    return ctx.add(parent, "answer", text, model=reply.model, calls=reply.calls, data=data)
+    found = () if ctx.job.wants_patch else filter(_is_finding, turn.state.actions)
+    fields = {"data": {"answer": short}, "evidence": tuple(map(_evidence, found))}
+    return ctx.add(parent, "answer", text, model=reply.model, calls=reply.calls, **fields)
+
+
+def _is_finding(action: Action) -> bool:
+    """Whether the call found something out that is not yet on record as evidence."""
+    call, result, repeated = action
+    return not (call.name in _NO_FINDINGS or result.failed or result.evidence or repeated)
+
+
+def _evidence(action: Action) -> Evidence:
+    arguments = headline(json.dumps(action.call.arguments, ensure_ascii=False), 200)
+    result = shorten(action.observation, _EVIDENCE_SIZE)
+    return Evidence(kind="probe", source=f"{action.call.name}({arguments})", text=result)

@@ -1,43 +1,18 @@
-"""Choosing a technique by the problem, the effort and the budget. No model is asked."""
+"""Choosing a technique with no call: by plain signs or, for a small model, by word lists."""
 
 import re
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from mullover.domains.math.word_problems import is_word_problem, numbers_in
-
-Effort = Literal["low", "medium", "high"]
-
-_DEFAULTS: dict[Effort, dict[str, Any]] = {
-    "low": {
-        "n_generate": 2,
-        "n_evaluate": 1,
-        "n_select": 1,
-        "repair": {"checks": 2, "turns": 8, "causes": 2},
-        "vote": {"samples": 5, "confidence": 0.85},
-        "refine": {"rounds": 1},
-        "react": {"steps": 5},
-        "debate": {"sides": 2, "rounds": 1},
-        "think": {"attempts": 2, "looks": 1},
-        "delegate": {"depth": 1},
-    },
-    "medium": {},
-    "high": {
-        "n_generate": 7,
-        "n_evaluate": 5,
-        "n_select": 4,
-        "repair": {"checks": 5, "turns": 30, "causes": 5},
-        "vote": {"samples": 32, "confidence": 0.99},
-        "refine": {"rounds": 5},
-        "react": {"steps": 25},
-        "debate": {"sides": 5, "rounds": 3},
-        "think": {"attempts": 5, "looks": 5},
-    },
-}
-BUDGET_FACTOR: dict[Effort, float] = {"low": 0.5, "medium": 1, "high": 3}
+from mullover.techniques.auto.effort import Effort
+from mullover.techniques.auto.signs import is_decision, is_proof
 
 _COMPUTATION = (
-    r"\d ?[*+^\u00d7÷] ?\d|\d [-/x] \d|(?<![\d/])\d+/\d+(?![\d/])|\d!|\d% of|\b(?:calculate|compute"
+    r"\d ?[*+^\u00d7÷] ?\d|\d [-/x] \d|\d!|\d% of"
+    # A fraction, and not a date or a name such as "24/7 support".
+    r"|(?<![\d/])(?!24/7|9/11|50/50)\d+/\d+(?![\d/])(?! (?!of|as|to|in|and|by)[a-z])"
+    r"|\b(?:calculate|compute"
     r"|compound\w*|factorial|primes?(?! min)|fibonacci|digits|square root|gcd|lcm|modulo|divisible"
     r"|permutations|sum of|standard deviation|\d+ (?:times|plus|minus|divided by) \d+)\b"
     r"|계산|복리|소수|팩토리얼|제곱|약수"
@@ -60,6 +35,8 @@ _OUTSIDE = (
     r"\b(?:latest|current(?:ly)?|today|now|look up|search|fetch|our|my)\b|최신|현재|오늘|검색"
 )
 _LOOK_UP = "it is a look-up", ("direct", "direct", "cot")
+_A_CHOICE = "it is a contested choice", ("cot", "debate", "debate")
+_NEEDS_TOOLS = "it may need facts from tools"
 # A small model's chains and programs go wrong on different problems.
 _BOTH_WAYS = "cot+pal"
 _FEW_VOTES: dict[Effort, dict[str, float]] = {"medium": {"samples": 3, "confidence": 0.85}}
@@ -76,7 +53,9 @@ class Features:
     stepwise: bool = False
     """The task has steps of its own, or a tree's flags were given."""
     tools: bool = False
-    """The caller gave tools, or a repository."""
+    """The caller gave tools."""
+    repository: bool = False
+    """The caller named a repository."""
     servers: tuple[str, ...] = ()
     guided: bool = False
     """All the models need guided prompts."""
@@ -92,15 +71,10 @@ class TechniqueChoice:
     settings: dict[str, Any] = field(default_factory=dict)
 
 
-def defaults(effort: Effort, *, can_judge: bool) -> dict[str, Any]:
-    """Return what the effort sets, for any technique, where the user has not."""
-    # Without a judge, the tree is narrower than `low` already.
-    spared = ("n_generate", "n_evaluate") if not can_judge and effort == "low" else ()
-    return {name: value for name, value in _DEFAULTS[effort].items() if name not in spared}
-
-
 def choose(features: Features) -> TechniqueChoice:
     """Return the fullest technique for the problem that the effort and the budget allow."""
+    if plain := by_plain_signs(features):
+        return plain
     why, ladder = _ladder(features)
     rung = {"low": 0, "medium": 1, "high": 2}[features.effort]
     wanted = ladder[rung]
@@ -133,27 +107,37 @@ _CALLS = {
 """The fewest calls with which each technique is any use."""
 
 
+def by_plain_signs(features: Features) -> TechniqueChoice | None:
+    """Return the technique that the run's options call for, whatever the problem says."""
+    if features.check:
+        return TechniqueChoice("tree", "there is a check to search against")
+    if features.stepwise:
+        return TechniqueChoice("tree", "the task has steps to work through")
+    if features.tools or any(name.lower() in features.problem.lower() for name in features.servers):
+        return TechniqueChoice("react", _NEEDS_TOOLS)
+    return None
+
+
 def _ladder(features: Features) -> tuple[str, tuple[str, str, str]]:
     """Return the kind of problem, and the technique for each effort."""
     numbers = numbers_in(features.problem)
-    if features.check:
-        return "there is a check to search against", ("tree", "tree", "tree")
-    if features.stepwise:
-        return "the task has steps to work through", ("tree", "tree", "tree")
-    names_a_server = any(name.lower() in features.problem.lower() for name in features.servers)
-    if features.tools or names_a_server or (features.servers and features.has(_OUTSIDE)):
-        return "it may need facts from tools", ("react", "react", "react")
+    if features.repository or (features.servers and features.has(_OUTSIDE)):
+        return _NEEDS_TOOLS, ("react", "react", "react")
+    if is_proof(features.problem):
+        return "it asks for a proof", ("cot", "cot", "refine")
     if features.has(_WRITING):
         return "it asks for a piece of writing", ("direct", "direct", "refine")
     if features.guided and is_word_problem(features.problem):
         both = f"vote of {_BOTH_WAYS}"
         return "it is a word problem, and the model is small", ("cot", both, both)
+    if is_decision(features.problem):
+        return _A_CHOICE
     if features.has(_FACT) and not features.has(r"\bshould\b"):
         return _LOOK_UP
     if numbers and features.has(_COMPUTATION):
         return "it is a computation", ("pal", "pal", "vote of pal")
     if features.has(_CONTESTED):
-        return "it is a contested choice", ("cot", "debate", "debate")
+        return _A_CHOICE
     if features.has(_SEARCH) and not features.has(
         r"^\W*(?:what|who|when) (?:is|was)\b|how m(?:any|uch)"
     ):
