@@ -138,7 +138,7 @@ def test_a_debate_folds_zooms_and_is_searched(report):
     cards = page.locator(".card")
     expect(cards).to_have_count(7)
     expect(page.locator("#edges .refutes")).not_to_have_attribute("d", "")
-    expect(page.locator("#overlap")).to_contain_text("4 calls, up to 2 at once")
+    expect(page.locator("#overlap")).to_contain_text("5 calls, up to 2 at once")
 
     cards.filter(has_text="Keep the monolith").first.locator(".toggle").click()
     expect(cards).to_have_count(5)
@@ -162,7 +162,7 @@ def test_it_works_by_keyboard_in_the_dark_and_on_a_phone(report):
     page.keyboard.press("Enter")
     expect(page.locator("#found")).to_contain_text("2 of 2")
     page.press("#timeline", "ArrowRight")
-    expect(page.locator("#call h4")).to_contain_text("argument")
+    expect(page.locator("#call h4")).to_contain_text("position")
 
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(16, 19, 24)")

@@ -39,12 +39,13 @@ def helpful(request):
         return {"arrival": "2027-05-03", "nights": 3}
     if "findings" in keys:
         return {"findings": [], "score": 9}
-    if "position" in keys:
-        return {
-            "position": "391",
-            "argument": f"Point {request.seed}.",
-            "evidence": "17 * 23 = 391",
-        }
+    if "options" in keys:
+        return {"options": ["391", "381"]}
+    if "argument" in keys or "posts" in keys:
+        point = {"argument": f"Point {request.seed} on 391.", "evidence": "17 * 23 = 391"}
+        return {"posts": [point | {"target": 1, "stance": "support"}]} if "posts" in keys else point
+    if '"Chosen:"' in text:
+        return "It is 391.\nChosen: 1"
     if "learnt" in keys:
         return {"what": "A product.", "how": "Multiply."}
     if "parts" in keys:

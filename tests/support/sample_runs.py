@@ -18,14 +18,18 @@ HOSTILE = (
 
 
 def debate():
-    """Two positions, each with an argument, and then an attack on the first."""
-    attack = {"target": 1, "stance": "refute", "argument": "Builds grow slow.", "evidence": ""}
+    """Two positions, each with an argument, an attack on the first, and a ruling against it."""
+    simple = {"target": 1, "stance": "support", "argument": "One deploy is simple."}
+    apart = {"target": 2, "stance": "support", "argument": "Parts scale apart."}
+    attack = {"target": 1, "stance": "refute", "argument": "Builds grow slow."}
     script = in_turn(
-        {"position": "Keep the monolith.", "argument": "One deploy is simple."},
-        {"position": "Split into services.", "argument": "Parts scale apart."},
-        {"posts": [attack]},
+        {"options": ["Keep the monolith.", "Split into services."]},
+        {"posts": [simple]},
+        {"posts": [apart, attack]},
+        {"best": 2},
+        "Split, since the parts scale apart.\nChosen: 2",
     )
-    options = {"debate.sides": 2, "debate.rounds": 1}
+    options = {"debate.rounds": 0}
     return mullover.solve_sync(
         "One or many?", models=Scripted(script), technique="debate", options=options
     )

@@ -1,4 +1,4 @@
-"""Debate (Du et al., 2023), decided by the strength of the arguments and not by a head count."""
+"""Debate (Du et al., 2023): an advocate for each option, a judge's review, and a written ruling."""
 
 from functools import partial
 from itertools import chain
@@ -6,63 +6,73 @@ from itertools import chain
 from pydantic import Field
 
 from mullover.context import Context
+from mullover.core.text import some_of
 from mullover.core.thought import Link, Thought
-from mullover.tasks.templates import prompts_beside
 from mullover.techniques.base import Builtin
 from mullover.techniques.debate.board import Board
+from mullover.techniques.debate.options import list_options
+from mullover.techniques.debate.outcome import Outcome
 from mullover.techniques.debate.posts import speak
+from mullover.techniques.debate.review import review
+from mullover.techniques.debate.ruling import Ruling, answer_unaided, compose, rule
 
-_UNANSWERED = 0.2
-"""An objection that is at least this strong has not been answered."""
-_prompt = prompts_beside(__file__)
+_LONGEST_FINAL = 80
 
 
 class Debate(Builtin):
     sides: int = Field(3, ge=2, le=12)
-    """How many debaters there are. They take the models, and the views, in turn."""
-    rounds: int = Field(2, ge=0, le=10)
+    """How many positions to look for. Each option that the problem names is one, however many."""
+    rounds: int = Field(1, ge=0, le=10)
     """The most rounds after the opening one."""
 
     async def run(self, ctx: Context, problem: Thought) -> Thought:
-        board = Board(ctx, problem)
-        for _ in range(1 + self.rounds):
-            seen = list(board.posts)  # all speak at once, to the board as it stood
-            turn = partial(speak, problem=problem, board=seen)
-            turns = await ctx.gather(partial(turn, side=side) for side in range(self.sides))
+        board, judge = Board(ctx, problem), ctx.job.judge_of(None)
+        await list_options(ctx.scope(reserve_calls=1), board, self.sides)
+        if not board.positions:
+            return await answer_unaided(ctx, problem)
+        if not judge.profile.can_judge:
+            await self._argue(ctx.scope(), board)
+            return _conclude(ctx, board, None)
+        await self._argue(ctx.scope(reserve_calls=2), board)
+        reviewed = await review(ctx.scope(reserve_calls=1), board, judge)
+        return _conclude(ctx, board, await rule(ctx.scope(), board, judge, reviewed))
+
+    async def _argue(self, ctx: Context, board: Board) -> None:
+        sides = range(len(board.positions))
+        for round_ in range(1 + self.rounds if len(sides) > 1 else 1):
+            before = len(board.posts)
+            turn = partial(speak, board=board, round_=round_)
+            # All speak at once, to the board as it stood.
+            turns = await ctx.gather(partial(turn, side=side) for side in sides)
             for post in chain.from_iterable(turns):
-                board.add(post)
-            if board.posts == seen:
+                board.add_argument(post.target, post.relation, post.point, post.reply)
+            if not round_ and (unheard := [board.posts[s].text for s in sides if not turns[s]]):
+                ctx.warn(f"No case was made for: {some_of(unheard)}")
+            if len(board.posts) == before:
                 break
-        return _decide(ctx, board) if board.posts else problem
 
 
-def _decide(ctx: Context, board: Board) -> Thought:
-    graph, posts = board.graph(), {post.id: post for post in board.posts}
-    strength = {name: round(value, 3) for name, value in graph.strengths().items()}
-    for name, post in posts.items():
-        ctx.assess(post, max(strength[name], 0.001), "vote", "its strength in the debate")
-    winner, *rivals = graph.ranking(board.positions)
-    cluster = graph.behind(winner)
-    objections = [
-        name
-        for name in posts
-        if name not in rivals
-        and strength[name] >= _UNANSWERED
-        and any((name, member) in graph.attacks for member in (winner, *cluster))
-    ]
-    outcome = {
-        "positions": {posts[name].text: strength[name] for name in (winner, *rivals)},
-        "supporters": [posts[name].text for name in cluster],
-        "objections": [posts[name].text for name in objections],
-        "margin": round(strength[winner] - strength[rivals[0]], 3) if rivals else None,
-        "pivots": [posts[name].text for name in graph.pivots(board.positions)],
-    }
+def _conclude(ctx: Context, board: Board, ruling: Ruling | None) -> Thought:
+    """Record the strengths and the answer. Without a judge's ruling, the strongest wins."""
+    outcome = Outcome.of(board, ruling.winner if ruling else None)
+    for post in board.posts:
+        if post.id in outcome.strength:
+            strength = max(outcome.strength[post.id], 0.001)
+            ctx.assess(post, strength, "vote", "its strength in the debate")
+    if outcome.margin == 0:
+        ctx.warn("The best positions are equally strong, so this is a close call.")
+    elif outcome.margin and outcome.margin < 0:
+        ctx.warn(f"The judge ruled against the best argued position: {outcome.rivals[0].text}")
+
+    winner, reply = outcome.winner, ruling.reply if ruling else None
     answer = ctx.add(
-        posts[winner],
+        winner,
         "answer",
-        _prompt("ruling", **outcome),
-        links=tuple(Link(relation="refutes", target=rival) for rival in rivals),
-        evidence=tuple(item for name in cluster for item in posts[name].evidence),
-        data={"answer": posts[winner].text if len(posts[winner].text) <= 80 else None},
+        ruling.text if ruling and ruling.text else compose(board, outcome),
+        links=tuple(Link(relation="refutes", target=rival.id) for rival in outcome.rivals),
+        evidence=tuple(item for post in outcome.supporters for item in board.evidence(post)),
+        data={"answer": winner.text if len(winner.text) <= _LONGEST_FINAL else None},
+        model=reply and reply.model,
+        calls=reply and reply.calls,
     )
-    return ctx.report(answer, **outcome)
+    return ctx.report(answer, **outcome.details())

@@ -1,17 +1,11 @@
 """How strong each argument is, given all the others: the quadratic energy model (Potyka, 2018)."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
-
-from mullover.domains.math.arithmetic import grouped
 
 _DAMPING = 0.25
 _MOST_ROUNDS = 2000
 _SETTLED = 1e-7
-_ALIKE = 0.85
-_DECISIVE = re.compile(r"\d.*|not?|never|none|cannot|\w+n't|안|못|\w*[않없]\w*|아니\w*")
 
 Edge = tuple[str, str]
 """From an argument to its target."""
@@ -68,17 +62,3 @@ class ArgumentGraph:
 
 def _h(energy: float) -> float:
     return max(energy, 0) ** 2 / (1 + max(energy, 0) ** 2)
-
-
-def alike(first: str, second: str) -> bool:
-    """Whether two texts make one point: the same words in order, but for a few that are added.
-
-    One word in place of another is a different point, as is an added number or denial.
-    """
-    if len(set(grouped([first, second]).values())) == 1:
-        return True
-    a, b = (re.findall(r"\d[\d.,]*\d|[\w']+", text.casefold()) for text in (first, second))
-    matcher = SequenceMatcher(None, a, b, autojunk=False)
-    swapped = any(tag == "replace" for tag, *_ in matcher.get_opcodes())
-    decisive = any(map(_DECISIVE.fullmatch, set(a) ^ set(b)))
-    return matcher.ratio() >= _ALIKE and not swapped and not decisive

@@ -1,86 +1,120 @@
-"""A debate's board: the posts so far, each weighted by its evidence."""
+"""A debate's board: the positions, and the arguments for and against them with their grounds."""
 
-from collections.abc import Sequence
 from itertools import permutations
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from mullover.context import Context
+from mullover.context.output import Reply, Text, sentence
 from mullover.core.thought import Evidence, Link, Thought
-from mullover.domains.math import arithmetic
 from mullover.runtime.pool import ParsedReply
-from mullover.techniques.debate.argumentation import ArgumentGraph, alike
-from mullover.techniques.debate.posts import Post
+from mullover.tasks.templates import prompts_beside
+from mullover.techniques.debate.argumentation import ArgumentGraph, Edge
+from mullover.techniques.debate.evidence import Grounds, check
+from mullover.techniques.debate.wording import alike, same_option
+
+Relation = Literal["supports", "refutes"]
 
 _POSITION = 0.5
-_BARE, _UNCHECKED, _CHECKED, _FALSE = 0.3, 0.4, 0.8, 0.05
-_SHORTEST_QUOTE = 12
+_prompt = prompts_beside(__file__)
+
+
+class Point(Reply):
+    argument: Annotated[Text, sentence(240)] = ""
+    evidence: Annotated[Text, sentence(120)] = ""
 
 
 class Board:
     def __init__(self, ctx: Context, problem: Thought) -> None:
-        self._ctx, self._problem = ctx, problem
+        self._ctx, self.problem = ctx, problem
         self.posts: list[Thought] = []
+        """The positions, and then the arguments. Models know each by its place here, from 1."""
+        self.questions: list[str] = []
+        """What the decision turns on."""
+        self.grounds: dict[str, Grounds] = {}
+        self._merged: dict[str, Thought] = {}
         localization = ctx.job.failure.localization
         shown = [*localization.files, *localization.tests, *localization.suspects]
         self._sources = {
             "the problem": ctx.trajectory(problem).problem,
+            "the conversation": "\n".join(turn.content for turn in ctx.job.requirements.history),
             "the check": localization.failure,
         }
         self._sources |= {f"{code.path}:{code.start}": code.text for code in shown}
 
-    @property
-    def positions(self) -> list[str]:
-        return [post.id for post in self.posts if not post.links]
+    def __str__(self) -> str:
+        numbers = {post.id: number for number, post in enumerate(self.posts, 1)}
+        shown = {"posts": self.posts, "grounds": self.grounds, "questions": self.questions}
+        return _prompt("board", numbers=numbers, **shown)
 
-    def add(self, post: Post) -> None:
-        target = post.target
-        if isinstance(target, str):
-            target = self._post("position", target, post.reply, (), _POSITION)
-        if post.argument:
-            base, evidence = self._weigh(post.argument, post.evidence)
-            link = Link(relation=post.relation, target=target.id)
-            self._post("argument", post.argument, post.reply, (link,), base, evidence)
+    @property
+    def positions(self) -> list[Thought]:
+        return [post for post in self._distinct if not post.links]
+
+    def numbered(self, number: str) -> Thought | None:
+        """Return the post that a model means by this number."""
+        return {str(n): post for n, post in enumerate(self.posts, 1)}.get(number.strip("#.[] "))
+
+    def position(self, number: str) -> Thought | None:
+        """Return the position of this number, or the one that it was merged into."""
+        post = self.numbered(number)
+        return self._original(post) if post and not post.links else None
+
+    def evidence(self, argument: Thought) -> tuple[Evidence, ...]:
+        return self.grounds[argument.id].counted
+
+    def add_position(self, text: str, reply: ParsedReply[Any]) -> None:
+        if text and not any(same_option(post.text, text) for post in self.positions):
+            self._add("position", text, reply)
+
+    def add_argument(
+        self, target: Thought, relation: Relation, point: Point, reply: ParsedReply[Any]
+    ) -> None:
+        # Saying a thing again adds no weight, whatever it is aimed at this time.
+        if point.argument and not any(alike(post.text, point.argument) for post in self.posts):
+            grounds = check(point.argument, point.evidence, self._sources)
+            links = (Link(relation=relation, target=target.id),)
+            post = self._add("argument", point.argument, reply, links, grounds.confirmed)
+            self.grounds[post.id] = grounds
+
+    def merge(self, first: Thought, second: Thought) -> None:
+        """Let the earlier of two posts that mean the same stand for both."""
+        kept, repeat = sorted(map(self._original, (first, second)), key=self.posts.index)
+        if kept != repeat and kept.kind == repeat.kind:
+            self._merged[repeat.id] = kept
 
     def graph(self) -> ArgumentGraph:
-        def edges(relation: str) -> set[tuple[str, str]]:
-            return {(p.id, k.target) for p in self.posts for k in p.links if k.relation == relation}
+        posts = {post.id: post for post in self.posts}
+
+        def edges(relation: Relation) -> frozenset[Edge]:
+            every = (
+                (self._original(post).id, self._original(posts[link.target]).id)
+                for post in self.posts
+                for link in post.links
+                if link.relation == relation
+            )
+            return frozenset((source, target) for source, target in every if source != target)
 
         return ArgumentGraph(
-            base={post.id: post.data["base"] for post in self.posts},
-            attacks=frozenset(edges("refutes").union(permutations(self.positions, 2))),
-            supports=frozenset(edges("supports")),
+            base={p.id: self.grounds[p.id].base if p.links else _POSITION for p in self._distinct},
+            attacks=edges("refutes").union(permutations((p.id for p in self.positions), 2)),
+            supports=edges("supports"),
         )
 
-    def _post(
+    @property
+    def _distinct(self) -> list[Thought]:
+        return [post for post in self.posts if post.id not in self._merged]
+
+    def _original(self, post: Thought) -> Thought:
+        return self._original(self._merged[post.id]) if post.id in self._merged else post
+
+    def _add(
         self,
         kind: str,
         text: str,
         reply: ParsedReply[Any],
-        links: tuple[Link, ...],
-        base: float,
-        evidence: Sequence[Evidence] = (),
+        links: tuple[Link, ...] = (),
+        evidence: tuple[Evidence, ...] = (),
     ) -> Thought:
-        # Saying a thing again adds no weight, whatever it is aimed at this time.
-        for post in self.posts:
-            if (post.kind == kind or links) and alike(post.text, text):
-                return post
-        fields = {"links": links, "evidence": evidence, "data": {"base": base}}
-        fields |= {"model": reply.model, "calls": reply.calls}
-        self.posts.append(self._ctx.add(self._problem, kind, text, **fields))
+        fields = {"links": links, "evidence": evidence, "model": reply.model, "calls": reply.calls}
+        self.posts.append(self._ctx.add(self.problem, kind, text, **fields))
         return self.posts[-1]
-
-    def _weigh(self, text: str, grounds: str) -> tuple[float, list[Evidence]]:
-        """Return the base score, which is higher for a real quote or a right calculation."""
-        if arithmetic.mistakes(f"{text}\n{grounds}"):
-            return _FALSE, []
-        # A calculation bears on the matter only if it works with one of the matter's numbers.
-        given = set(arithmetic.numbers(" ".join(self._sources.values())))
-        claimed = arithmetic.equations(grounds)
-        if sums := [s for s in claimed if given.intersection(arithmetic.numbers(s.text))]:
-            return _CHECKED, [Evidence(kind="probe", source=s.text, text="holds") for s in sums]
-        quote = " ".join(grounds.strip("\"'`“” .").split())
-        for source, whole in self._sources.items():
-            flat = " ".join(whole.casefold().split())
-            if len(quote) >= _SHORTEST_QUOTE and quote.casefold() in flat:
-                return _CHECKED, [Evidence(kind="citation", source=source, text=quote)]
-        return _UNCHECKED if quote else _BARE, []
