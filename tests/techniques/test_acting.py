@@ -167,15 +167,12 @@ async def test_think_can_split_off_a_question_and_tries_again_after_a_failed_ver
     notes = in_turn(
         {"what": "x", "actions": call("split", question="6 * 7?")["actions"]}, {"what": "x"}
     )
-    answers = in_turn("42", "42 + 1 = 44", "42 + 1 = 43")
+    answers = in_turn(call("finish", answer="42"), "42 + 1 = 44", "42 + 1 = 43")
 
     def script(request):
-        keys = asked_for(request)
-        return (
-            {"findings": [], "score": 9}
-            if "score" in keys
-            else (notes if keys else answers)(request)
-        )
+        if "score" in (keys := asked_for(request)):
+            return {"findings": [], "score": 9}
+        return (notes if "what" in keys else answers)(request)
 
     result = await mullover.solve(
         "One more than 6 * 7?", models=Scripted(script), technique="think"

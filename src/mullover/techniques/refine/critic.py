@@ -1,5 +1,6 @@
 """A critique of a finished thought: by the verifier if there is one, else by code and a model."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -9,6 +10,7 @@ from pydantic import BeforeValidator, Field
 from mullover.context import Context
 from mullover.context.output import Hint, Reply, Text, bare_as, bounded, one_of, sentence
 from mullover.context.selection import is_alive, last_verdict
+from mullover.core.text import headline, shorten
 from mullover.core.thought import Thought
 from mullover.domains.math import arithmetic
 from mullover.runtime import replies
@@ -16,6 +18,7 @@ from mullover.tasks.templates import prompts_beside
 
 _SEVERITIES = ("minor", "major", "critical")
 _WITH_WRONG_SUMS, _PASS_MARK = 0.2, 0.5
+_SHORTEST_RESULT = 300
 _prompt = prompts_beside(__file__)
 
 _Mark = Annotated[float, BeforeValidator(lambda value: replies.score(replies.prose(value)))]
@@ -51,13 +54,16 @@ class Critique:
 
 
 async def criticise(ctx: Context, draft: Thought, criteria: Sequence[str]) -> Critique:
-    if ctx.job.verifier:
+    if ctx.job.can_verify:
         if not (verdict := last_verdict(ctx.trajectory(draft).path)) or not is_alive(draft):
             return Critique(draft, 0, False, verdict.reason if verdict else draft.text)
         return Critique(draft, verdict.progress, verdict.verified, verdict.reason)
 
     answer, judge = ctx.answer(draft).text, ctx.job.judge_of(draft)
-    question = _prompt("critique", draft=answer, criteria=criteria, severities=_SEVERITIES)
+    results = _tool_results(ctx, draft, (ctx.capacity(draft, judge) - len(answer)) // 2)
+    question = _prompt(
+        "critique", draft=answer, results=results, criteria=criteria, severities=_SEVERITIES
+    )
     schema = CritiqueReply.shape(criterion=one_of(criteria))
     reply = await ctx.ask(draft, question, CritiqueReply, model=judge, schema=schema)
 
@@ -71,3 +77,17 @@ async def criticise(ctx: Context, draft: Thought, criteria: Sequence[str]) -> Cr
     thought = ctx.add(draft, "critique", text, model=reply.model, data=data)
     minor = all(flaw.severity.lower() == "minor" for flaw in flaws)
     return Critique(thought, score, minor and score >= _PASS_MARK, text)
+
+
+def _tool_results(ctx: Context, draft: Thought, size: int) -> list[tuple[str, str]]:
+    """Return the calls that led to the draft and their results: the latest, in about this size."""
+    path = ctx.trajectory(draft).path
+    made = [t for t in path if "observation" in t.data and t.action != "think"]
+    made = made[-max(size // (2 * _SHORTEST_RESULT), 1) :]
+    each = max(size // max(len(made), 1) - _SHORTEST_RESULT, _SHORTEST_RESULT)
+    return [(_call(action), shorten(action.data["observation"], each)) for action in made]
+
+
+def _call(action: Thought) -> str:
+    arguments = json.dumps(action.data["arguments"], ensure_ascii=False)
+    return f"{action.action}({headline(arguments, _SHORTEST_RESULT)})"

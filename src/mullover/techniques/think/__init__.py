@@ -1,35 +1,28 @@
 """A closed loop: frame the problem, find out what is missing, act, verify; or stop and say why."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from mullover.agent.loop import Agent, code_tools
+from mullover.agent.loop import Agent
 from mullover.agent.protocol import Output
 from mullover.agent.state import AgentState
 from mullover.agent.thoughts import record
 from mullover.context import Context, user
-from mullover.context.output import STRING, Reply, Text, bounded, object_of
-from mullover.context.selection import is_answer
-from mullover.core.model import ToolSpec
+from mullover.context.output import Reply, Text, bounded
 from mullover.core.text import headline
 from mullover.core.thought import Thought
-from mullover.runtime.replies import ParseError, prose
+from mullover.runtime.replies import ParseError
 from mullover.tasks.templates import prompts_beside
 from mullover.techniques.answering import answer_once, closing
 from mullover.techniques.base import Builtin
 from mullover.techniques.refine.critic import criticise
+from mullover.techniques.think.splitting import agent_for
+from mullover.techniques.verifying import verified
 from mullover.tools.think import examine
-from mullover.tools.tool import Observation
 
 _CRITERIA = ("accuracy", "completeness")
-_SPLIT = ToolSpec(
-    name="split",
-    description="Have a self-contained part of the problem answered separately.",
-    parameters=object_of("split", {"question": STRING}),
-)
 _prompt = prompts_beside(__file__)
 
 _Short = Annotated[Text, bounded(maxLength=160)]
@@ -54,12 +47,7 @@ class Think(Builtin):
     """The most rounds of tool calls, before each attempt."""
 
     async def run(self, ctx: Context, problem: Thought) -> Thought:
-        available = await ctx.job.tools.specs(ctx, code_tools(ctx, problem.snapshot))
-        tools = (
-            [*(tool for tool in available if tool.name != "think"), _SPLIT] if self.looks else []
-        )
-        output, in_run = Output(Note.parse, Note.shape()), {"split": partial(_split, problem)}
-        agent = Agent(problem, ctx.job.lead, ctx.job.tools, tools, output, in_run=in_run)
+        agent = await agent_for(ctx, problem, Output(Note.parse, Note.shape()), self.looks)
         state = AgentState((user(_prompt("think")),), problem.snapshot)
         thought, notes, failures = problem, list[Note](), list[tuple[str, str]]()
 
@@ -93,14 +81,8 @@ async def _act(ctx: Context, agent: Agent[Any], state: AgentState, note: Thought
     writer = replace(agent, model=ctx.job.lead, output=Output(str.strip))
     instruction = "Now solve the problem, in words and without tools.", closing(ctx, note)
     turn = await writer.step(ctx, state.fork(*instruction), only=())
-    return ctx.add(note, "answer", turn.answer or "", model=turn.reply.model)
-
-
-async def _split(problem: Thought, ctx: Context, arguments: dict[str, Any]) -> Observation:
-    question, direct = prose(arguments.get("question")), ctx.job.techniques["direct"]
-    if question and is_answer(found := await ctx.solve_part(problem, question, direct)):
-        return Observation(text=ctx.answer(found).text)
-    return Observation(text="No answer was found.", failed=True)
+    answer = ctx.add(note, "answer", turn.answer or "", model=turn.reply.model)
+    return await verified(ctx, answer) if ctx.job.requirements.has_verifier else answer
 
 
 def _give_up(
