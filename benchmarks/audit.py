@@ -88,6 +88,7 @@ async def measure_all(arguments: argparse.Namespace, cache: Cache) -> list[Row]:
     waiting = [
         (bug, kind, patch)
         for bug in catalogue.load().values()
+        if not bug.hard
         for kind, patch in validation.patches(bug, cache)
         if kind not in left_out and re.search(arguments.pattern, f"{bug.id}/{kind}")
     ]

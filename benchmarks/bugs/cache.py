@@ -1,12 +1,16 @@
-"""What is downloaded once: the packages' releases, and the environment that their tests need."""
+"""What is made once: the packages' releases, their tests' environment, and which tests pass."""
 
+import hashlib
 import os
 import subprocess
 import sys
 import tarfile
 import tempfile
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
+
+from bugs.catalogue import Bug
 
 _REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 
@@ -27,7 +31,7 @@ class Cache:
 
     def install(self) -> None:
         """Make the environment, unless it is up to date."""
-        stamp, wanted = self.environment / "installed", _REQUIREMENTS.read_bytes()
+        stamp, wanted = self.environment / _REQUIREMENTS.name, _REQUIREMENTS.read_bytes()
         if stamp.exists() and stamp.read_bytes() == wanted:
             return
         print(f"Installing the tests' environment in {self.environment}", file=sys.stderr)
@@ -47,6 +51,12 @@ class Cache:
                     archive.extractall(unpacked := Path(scratch, "unpacked"), filter="data")
                 next(unpacked.iterdir()).rename(folder)
         return folder
+
+    def upstream_passes(self, bug: Bug) -> Path:
+        """Where to keep the tests that pass with the fix: for a day, since some read the date."""
+        facts = (bug.package, bug.version, bug.suite, bug.unjudged_tests, datetime.now(UTC).date())
+        key = hashlib.sha256(repr(facts).encode() + _REQUIREMENTS.read_bytes()).hexdigest()
+        return self.folder / "passes" / f"{key}.json"
 
     def _pip(self, *arguments: str) -> None:
         pip = (self.environment / "bin/python", "-m", "pip", "--disable-pip-version-check")

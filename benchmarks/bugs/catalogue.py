@@ -1,4 +1,4 @@
-"""The bugs, as `real-bugs.jsonl` describes them."""
+"""The bugs, as `real-bugs.jsonl` and `hard-bugs.jsonl` describe them."""
 
 import json
 import re
@@ -13,6 +13,7 @@ Setting = Literal["test", "symptom"]
 class Function(NamedTuple):
     file: str
     name: str
+    """Qualified by its class. A variable's ends in `=`, and the whole file's is empty."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,21 @@ class Bug:
     failing_tests: tuple[str, ...]
     symptom: str
     split: str
+    hard: bool = False
+    """From a large package, and chosen for its difficulty."""
+    also_reverted: tuple[Function, ...] = ()
+    """What else the fix added, changed or removed: helpers, classes, variables, or whole files."""
+    unjudged_tests: tuple[str, ...] = ()
+    """Left out, since they need upstream's own names or wording, or another fix of the release."""
+    suite_paths: tuple[str, ...] = ()
+    """Folders or patterns, if the test folder is not the suite."""
+    notes: tuple[str, ...] = ()
+    """Patterns for release notes other than the usual changelog."""
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """Those that the upstream fix changes."""
+        return tuple(dict.fromkeys(file for file, _ in (*self.faulty, *self.also_reverted)))
 
     @property
     def test_folder(self) -> str:
@@ -36,8 +52,9 @@ class Bug:
 
     @property
     def suite(self) -> str:
-        """The command for all the package's tests."""
-        return f"{self.check.partition(f' {self.test_folder}')[0]} {self.test_folder}"
+        """The command for all the tests that a fix must not break."""
+        runner = self.check.partition(f" {self.test_folder}")[0]
+        return " ".join([runner, *(self.suite_paths or [self.test_folder])])
 
     def problem(self, setting: Setting) -> str:
         # The check would name the test file, and so hint at the faulty module.
@@ -53,12 +70,23 @@ def records(name: str) -> list[dict[str, Any]]:
 
 
 def load() -> dict[str, Bug]:
-    plain = ("id", "package", "version", "old_version", "check", "symptom", "split")
+    """Every bug: the ordinary ones, then the hard ones."""
     return {
-        record["id"]: Bug(
-            **{key: record[key] for key in plain},
-            faulty=tuple(Function(part["file"], part["function"]) for part in record["revert"]),
-            failing_tests=tuple(record["targets"]),
-        )
-        for record in records("real-bugs.jsonl")
+        record["id"]: _bug(record, hard=hard)
+        for name, hard in (("real-bugs.jsonl", False), ("hard-bugs.jsonl", True))
+        for record in records(name)
     }
+
+
+def _bug(record: dict[str, Any], *, hard: bool) -> Bug:
+    plain = ("id", "package", "version", "old_version", "check", "symptom", "split")
+    return Bug(
+        **{key: record[key] for key in plain},
+        hard=hard,
+        faulty=tuple(Function(part["file"], part["function"]) for part in record["revert"]),
+        failing_tests=tuple(record["targets"]),
+        also_reverted=tuple(Function(**part) for part in record.get("also_revert", ())),
+        unjudged_tests=tuple(record.get("unjudged", ())),
+        suite_paths=tuple(record.get("suite", ())),
+        notes=tuple(record.get("notes", ())),
+    )

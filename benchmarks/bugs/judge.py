@@ -1,11 +1,13 @@
 """Judging a patch by the bug's own tests and the package's whole suite."""
 
 import functools
+import json
 import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from bugs.building import built, git, upstream_fix
 from bugs.cache import Cache
@@ -35,19 +37,32 @@ def rejection(bug: Bug, setting: Setting, patch: str, cache: Cache) -> str | Non
 def _restore_tests(bug: Bug, cache: Cache, root: Path) -> None:
     """Put back the hidden tests, and undo whatever the patch did to the others."""
     release = cache.release(bug.package, bug.version)
-    git(root, "clean", "-qfdx", "--", bug.test_folder, "conftest.py")
-    git(root, "checkout", "--", bug.test_folder, *git(root, "ls-files", "conftest.py").split())
-    shutil.copytree(release / bug.test_folder, root / bug.test_folder, dirs_exist_ok=True)
+    scattered = (found for path in bug.suite_paths for found in release.glob(f"{path}/**/tests"))
+    folders = {bug.test_folder, *(str(folder.relative_to(release)) for folder in scattered)}
+    git(root, "clean", "-qfdx", "--", *folders, "*conftest.py")
+    git(root, "checkout", "--", *folders, *git(root, "ls-files", "*conftest.py").splitlines())
+    for folder in folders:
+        shutil.copytree(release / folder, root / folder, dirs_exist_ok=True)
 
 
 @functools.cache
 def _passing_upstream(bug: Bug, cache: Cache) -> Counter[str]:
-    with built(bug, "test", cache) as root:
-        git(root, "apply", stdin=upstream_fix(bug, cache))
-        passed = run_tests(bug.suite, root, cache).passed
+    if not (kept := cache.upstream_passes(bug)).exists():
+        with built(bug, "test", cache) as root:
+            git(root, "apply", stdin=upstream_fix(bug, cache))
+            passed = run_tests(bug.suite, root, cache).passed
+        _require_failing_tests(bug, passed)
+        kept.parent.mkdir(exist_ok=True)
+        with NamedTemporaryFile("w", dir=kept.parent, delete=False) as draft:
+            json.dump(sorted(passed), draft)
+        Path(draft.name).replace(kept)  # whole or not at all, since bugs are judged side by side
+    _require_failing_tests(bug, passed := frozenset(json.loads(kept.read_bytes())))
+    return _by_function(passed)
+
+
+def _require_failing_tests(bug: Bug, passed: frozenset[str]) -> None:
     if failing := set(bug.failing_tests) - passed:
         raise RuntimeError(f"{bug.id} cannot be judged here: its own fix fails {_some(failing)}.")
-    return _by_function(passed)
 
 
 def _by_function(tests: Iterable[str]) -> Counter[str]:

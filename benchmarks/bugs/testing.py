@@ -12,6 +12,7 @@ from bugs.cache import Cache
 
 _SECONDS = 900  # a patch may loop for ever
 _FLAGS = "-rp --tb=no --color=no --continue-on-collection-errors"
+_DRIVER = re.compile(r"_sqlite\+\w+(?=::)")  # SQLAlchemy puts SQLite's version in a class's name
 
 
 class PytestRun(NamedTuple):
@@ -37,5 +38,6 @@ def run_tests(command: str, root: Path, cache: Cache) -> PytestRun:
         return PytestRun(False, frozenset(), _SECONDS)
     if done.stderr.startswith((b"bwrap:", b"prlimit:")):
         raise RuntimeError(f"The tests need bubblewrap. {done.stderr.decode(errors='replace')}")
-    passed = re.findall(r"^PASSED (.*)", done.stdout.decode(errors="replace"), re.MULTILINE)
+    output = _DRIVER.sub("", done.stdout.decode(errors="replace"))
+    passed = re.findall(r"^PASSED (.*)", output, re.MULTILINE)
     return PytestRun(done.returncode == 0, frozenset(passed), time.monotonic() - began)

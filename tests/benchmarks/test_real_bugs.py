@@ -146,8 +146,8 @@ def test_a_providers_failure_leaves_the_bug_to_be_tried_again():
         read_run(3, json.dumps(report), "")
 
 
-def test_every_bug_has_a_suite_that_holds_its_failing_tests():
-    for bug in catalogue.load().values():
+def test_every_ordinary_bug_has_a_suite_that_holds_its_failing_tests():
+    for bug in (bug for bug in catalogue.load().values() if not bug.hard):
         assert bug.suite.split()[-1] == bug.test_folder
         assert all(test.startswith(f"{bug.test_folder}/") for test in bug.failing_tests)
         assert bug.check.startswith(bug.suite)
