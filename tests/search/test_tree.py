@@ -26,6 +26,12 @@ HEADINGS = {
 HARD = "A distributed, real-time, highly available and secure payment system for millions"
 
 
+class ByStep(Task):
+    """The six steps of `design`, searched like those of any other task."""
+
+    source = "design"
+
+
 def headings(result):
     return re.findall(r"^## (.*)", result.answer, re.M)
 
@@ -38,10 +44,12 @@ def headings(result):
 )
 async def test_every_task_delivers_all_its_steps_under_every_policy(task, algorithm, methods):
     models = [Scripted(helpful, name) for name in ("first", "second")]
-    result = await mullover.solve("Why?", models=models, task=task, algorithm=algorithm, **methods)
+    own = {"task": ByStep()} if task == "design" else {}
+    options = {"task": task, "algorithm": algorithm} | methods | own
+    result = await mullover.solve("Why?", models=models, **options)
     assert (headings(result), result.stop_reason) == (HEADINGS[task], "finished")
     assert bool(result.warnings) == (algorithm == "mcts" and bool(methods))
-    assert await mullover.replay(result.run_id) == result
+    assert await mullover.replay(result.run_id, **own) == result
 
 
 @pytest.mark.parametrize("algorithm", POLICIES)
@@ -65,25 +73,27 @@ async def test_illegal_and_repeated_moves_reach_no_judge_and_no_solution_is_no_a
     ("problem", "width", "branched"),
     [("A notes app", 3, 3), ("A secure real-time chat", 5, 4), (HARD, 7, 5)],
 )
-async def test_design_grows_with_the_problem_and_always_has_six_steps(problem, width, branched):
-    result = await mullover.solve(problem, models=Scripted(obliging), task="design", n_evaluate=1)
+async def test_a_search_grows_with_the_problem_and_always_has_all_its_steps(
+    problem, width, branched
+):
+    result = await mullover.solve(problem, models=Scripted(obliging), task=ByStep(), n_evaluate=1)
     counts = list(Counter(t.kind for t in result.thoughts if t.kind != "problem").values())
     assert (counts[0], sum(count > 1 for count in counts), len(counts)) == (width, branched, 6)
 
 
 @pytest.mark.parametrize("calls", [6, 7, 20])
-async def test_design_keeps_back_enough_to_deliver_all_six_steps(calls):
+async def test_a_search_keeps_back_enough_to_deliver_all_six_steps(calls):
     budget = Budget(max_calls=calls)
-    result = await mullover.solve(HARD, models=Scripted(obliging), task="design", budget=budget)
+    result = await mullover.solve(HARD, models=Scripted(obliging), task=ByStep(), budget=budget)
     assert (headings(result), result.stop_reason) == (HEADINGS["design"], "budget")
-    assert await mullover.replay(result.run_id) == result
+    assert await mullover.replay(result.run_id, task=ByStep()) == result
 
 
 @pytest.mark.parametrize("width", [2, 12])
 async def test_five_steps_of_a_beam_take_eleven_round_trips_however_wide(width):
     options = {"n_generate": width, "n_select": width, "n_evaluate": 1, "method_generate": "sample"}
     budget, model = Budget(max_calls=5000, max_tokens=10**8), Paced()
-    await mullover.solve(HARD, models=model, task="design", budget=budget, **options)
+    await mullover.solve(HARD, models=model, task=ByStep(), budget=budget, **options)
     assert len(model.rounds) == 5 * 2 + 1  # the sixth step is written for the winner
 
 
@@ -217,6 +227,42 @@ async def test_a_plan_is_data_and_can_be_saved_and_run_as_a_task(tmp_path):
     assert sum("guidance" in asked_for(r) for r in model.requests + later.requests) == 1
 
 
+def solver(verdict="excellent"):
+    """Solves the problem in the first planned step, and says so."""
+
+    def script(request):
+        if "verdict" in (keys := asked_for(request)):
+            early = "391" in prompt(request) and "worked out so far" not in prompt(request)
+            return {"verdict": verdict if early else "good"}
+        if keys == {"text"} and "Find the Facts" in prompt(request):
+            return {"thoughts": ["17 is odd.", "**SOLVED:** 17 * 23 = 391\nAnswer: 391"]}
+        return helpful(request)
+
+    return Scripted(script)
+
+
+@pytest.mark.parametrize("algorithm", POLICIES)
+async def test_a_plan_that_is_solved_in_its_first_step_stops_there(algorithm):
+    result = await mullover.solve("17 * 23?", task="custom", models=solver(), algorithm=algorithm)
+    assert (result.answer, result.final) == ("## Solution\n\n17 * 23 = 391\nAnswer: 391", "391")
+    assert "step_2" not in {thought.kind for thought in result.thoughts}
+    assert result.usage.calls <= 4 or algorithm == "mcts"
+    assert await mullover.replay(result.run_id) == result
+
+
+async def test_a_claim_to_have_solved_it_that_the_judge_doubts_ends_nothing():
+    result = await mullover.solve("17 * 23?", task="custom", models=solver("poor"))
+    assert headings(result) == HEADINGS["custom"]
+
+
+async def test_a_task_of_your_own_always_takes_all_its_steps(tmp_path):
+    steps = "[{name: a, prompt: A}, {name: b, prompt: B}]"
+    (file := tmp_path / "own.yaml").write_text(f"name: custom\nplanned: true\nsteps: {steps}")
+    result = await mullover.solve("17 * 23?", task=file, models=(model := solver()))
+    assert headings(result) == ["Facts", "Sums", "B"]
+    assert not any("the word SOLVED" in prompt(request) for request in model.requests)
+
+
 @pytest.mark.parametrize("options", [{"algorithm": "mcts", "task": "debug"}, {"technique": "cot"}])
 async def test_a_model_whose_share_is_zero_writes_nothing(options):
     models = [Scripted(obliging, "alpha"), Scripted(obliging, "omega")]
@@ -239,7 +285,7 @@ async def test_steps_after_one_that_does_not_branch_are_written_once(tmp_path):
 
 
 async def test_structured_reasoning_leaves_room_for_the_tasks_own_steps():
-    options = {"task": "design", "method_generate": "actions", "budget": Budget(max_calls=12)}
+    options = {"task": ByStep(), "method_generate": "actions", "budget": Budget(max_calls=12)}
     result = await mullover.solve("Why?", models=Scripted(helpful), **options)
     assert headings(result) == HEADINGS["design"]
 

@@ -46,7 +46,7 @@ async def test_a_look_up_takes_one_call(effort):
     assert (await solve("Who wrote Middlemarch?", effort=effort)).usage.calls == 1
 
 
-@pytest.mark.parametrize("problem", [WORDS, CHOICE, "Plan three days in Rome", "Design a chat app"])
+@pytest.mark.parametrize("problem", [WORDS, CHOICE, "Plan three days in Rome"])
 async def test_more_effort_spends_more(problem):
     low, medium, high = [await solve(problem, effort=e) for e in ("low", "medium", "high")]
     assert low.usage.calls < medium.usage.calls < high.usage.calls

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 from mullover.context import Context
 from mullover.context.job import Job
@@ -38,6 +38,8 @@ class StepExpander:
     strategy: ProposalStrategy
     by_vote: bool = False
     judged: bool = True
+    compares: ClassVar[bool] = False
+    """Whether `review` wants all of a parent's children at once, as a vote does."""
 
     async def expand(self, ctx: Context, request: ExpansionRequest) -> list[Child]:
         if not (step := self.next_step(ctx.job, ctx.trajectory(request.parent))):
@@ -51,19 +53,20 @@ class StepExpander:
                 if any(node.status is Status.GOAL for _, node in batch):
                     return children
         children = _merged(sorted(children, key=lambda one: id_order(one.node.id)), request)
-        voted = await self.review(ctx, list(filter(_unscored, children))) if self.by_vote else []
+        unscored = list(filter(_unscored, children))
+        voted = await self.review(ctx, unscored) if self._together else []
         return list({one.node.id: one for one in children + voted}.values())
 
     async def review(self, ctx: Context, group: list[Child]) -> list[Child]:
         if not self.judged:
-            return [_resampled(*one) for one in group]
+            return [resampled(*one) for one in group]
         if not self.by_vote:
             return await ctx.gather(partial(_valued, child=one) for one in group)
         if len(group) < 2:  # unopposed, until it is compared with another parent's children
-            return [_resampled(*one, default=judges.WON) for one in group]
+            return [resampled(*one, default=judges.WON) for one in group]
         ballot = min(node.samples for _, node in group)
         thoughts = await judges.vote(ctx, [thought for thought, _ in group], ballot)
-        return [_resampled(t, one.node) for t, one in zip(thoughts, group, strict=True)]
+        return [resampled(t, one.node) for t, one in zip(thoughts, group, strict=True)]
 
     def next_step(self, job: Job, trajectory: Trajectory) -> Step | None:
         name = job.task.current_step(*trajectory)
@@ -79,6 +82,10 @@ class StepExpander:
     def state(self, job: Job, trajectory: Trajectory) -> str:
         return job.task.state(*trajectory)
 
+    @property
+    def _together(self) -> bool:
+        return self.by_vote or self.compares
+
     async def _branch(
         self, ctx: Context, request: ExpansionRequest, proposer: Proposer
     ) -> list[Child]:
@@ -88,7 +95,7 @@ class StepExpander:
         children = _merged(children, request)
         # Only what no check has settled is worth a judge.
         wanted = (one for one in children if request.judged or one.node.status is Status.ANSWER)
-        valued = [] if self.by_vote else await self.review(ctx, list(filter(_unscored, wanted)))
+        valued = [] if self._together else await self.review(ctx, list(filter(_unscored, wanted)))
         return list({one.node.id: one for one in children + valued}.values())
 
     async def _verified(self, ctx: Context, thought: Thought, request: ExpansionRequest) -> Child:
@@ -120,10 +127,11 @@ def _unscored(child: Child) -> bool:
 
 
 async def _valued(ctx: Context, child: Child) -> Child:
-    return _resampled(await judges.value(ctx, child.thought, child.node.samples), child.node)
+    return resampled(await judges.value(ctx, child.thought, child.node.samples), child.node)
 
 
-def _resampled(thought: Thought, node: Node, default: float | None = None) -> Child:
+def resampled(thought: Thought, node: Node, default: float | None = None) -> Child:
+    """Return the child after one more opinion on it."""
     score = default if thought.score is None else thought.score
     status = Status.DEAD if score == 0 else node.status
     return Child(thought, replace(node, score=score, status=status, samples=node.samples + 1))

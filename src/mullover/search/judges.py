@@ -56,7 +56,7 @@ async def value(ctx: Context, thought: Thought, sample: int = 0) -> Thought:
             free_retries=0,  # a search can do without a verdict
         )
     except ParseError as error:
-        return _unscored(ctx, thought, judge, error)
+        return unscored(ctx, thought, judge, error)
     score, why = reply.value
     return ctx.assess(thought, score, "judge", why, reply.model)
 
@@ -85,7 +85,7 @@ async def vote(ctx: Context, thoughts: Sequence[Thought], ballot: int = 0) -> li
             thoughts[0], question, parse, model=judge, schema=schema, free_retries=0
         )
     except ParseError as error:
-        return [_unscored(ctx, thought, judge, error) for thought in thoughts]
+        return [unscored(ctx, thought, judge, error) for thought in thoughts]
     winner, why = reply.value
     return [
         ctx.assess(thought, WON, "vote", why, reply.model)
@@ -95,7 +95,7 @@ async def vote(ctx: Context, thoughts: Sequence[Thought], ballot: int = 0) -> li
     ]
 
 
-def _unscored(ctx: Context, thought: Thought, judge: ModelRef, error: Exception) -> Thought:
+def unscored(ctx: Context, thought: Thought, judge: ModelRef, error: Exception) -> Thought:
     ctx.warn(f"Some verdicts of {judge.name} could not be read, and count as unscored.")
     return ctx.assess(thought, None, "judge", str(error), judge.name)
 

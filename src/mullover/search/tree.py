@@ -1,6 +1,6 @@
 """A tree search over a task's steps: its width and depth, its policy, and its last steps."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -89,6 +89,27 @@ class TreeSearch:
         tried: Sequence[Thought] = (),
     ) -> Thought | None:
         """Search, and return the end of the best path. `tried` are earlier children of the root."""
+        job, run = ctx.job, self.bind(ctx, root, strategy, limits, expander, tried)
+        # Where code decides what is right, an unfinished path is no answer. Elsewhere the best
+        # one is written to its end, whatever stopped the search, so calls are reserved for that.
+        exact = job.verifier or TaskVerifier(job.task).knows_goal
+        winner, scope = None, ctx.scope(reserve_calls=0 if exact else len(job.definition.steps))
+        with ctx.until_spent():
+            winner = await run(scope)
+        if winner or exact:
+            return winner
+        return best_so_far(scope.thoughts(), ctx.lineage) or root
+
+    def bind(
+        self,
+        ctx: Context,
+        root: Thought,
+        strategy: ProposalStrategy,
+        limits: SearchLimits,
+        expander: type[StepExpander] = StepExpander,
+        tried: Sequence[Thought] = (),
+    ) -> Callable[[Context], Awaitable[Thought | None]]:
+        """Return the search, ready to run in a scope. It reserves nothing, and may be exhausted."""
         job, flags, by_vote = ctx.job, self.flags, self._by_vote(ctx)
         config = SearchConfig(
             keep=flags.n_select,
@@ -102,23 +123,25 @@ class TreeSearch:
         )
         start = Node(root.id, 0, Status.OPEN, "")
         policy = (self.policy or POLICIES[flags.algorithm])(start, config, ctx.random())
-        # Where code decides what is right, an unfinished path is no answer. Elsewhere the best
-        # one is written to its end, whatever stopped the search, so calls are reserved for that.
-        exact = job.verifier or TaskVerifier(job.task).knows_goal
-        winner, scope = None, ctx.scope(reserve_calls=0 if exact else len(job.definition.steps))
-        with ctx.until_spent():
-            if limits.max_depth:
-                steps = expander(strategy, by_vote, self.judged)
-                winner = await search(scope, steps, policy, root, limits.max_depth, tried)
-        if winner or exact:
-            return winner
-        return best_so_far(scope.thoughts(), ctx.lineage) or root
+        steps = expander(strategy, by_vote, self.judged)
+
+        async def run(scope: Context) -> Thought | None:
+            if not limits.max_depth:
+                return None
+            return await search(scope, steps, policy, root, limits.max_depth, tried)
+
+        return run
 
     async def solve(
-        self, ctx: Context, root: Thought, strategy: ProposalStrategy, writer: WriterFactory
+        self,
+        ctx: Context,
+        root: Thought,
+        strategy: ProposalStrategy,
+        writer: WriterFactory,
+        expander: type[StepExpander] = StepExpander,
     ) -> Thought | None:
         """Search, and write the remaining steps for the winner."""
-        winner = await self.explore(ctx, root, strategy, self.limits(ctx.job))
+        winner = await self.explore(ctx, root, strategy, self.limits(ctx.job), expander)
         winner = winner and await finish(ctx.scope(), winner, writer)
         return winner if winner and is_alive(winner) else None
 

@@ -119,6 +119,11 @@ def definition_of(task: Task) -> Definition:
     return task._definition
 
 
+def is_builtin(task: Task, name: str) -> bool:
+    """Whether it is this built-in task as it comes, and no subclass or file of that name."""
+    return type(task) is Task and task._definition == loading.load(name)
+
+
 def overrides(task: Task, hook: str) -> bool:
     return getattr(type(task), hook) is not getattr(Task, hook)
 

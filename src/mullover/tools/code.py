@@ -89,6 +89,29 @@ class CodeTools:
         return "It passes." if verdict.verified else f"It fails.\n{verdict.feedback}"
 
 
+class ReadingTools(CodeTools):
+    """For a model that must find its way around a repository in a few turns."""
+
+    @property
+    def functions(self) -> list[Callable[..., Any]]:
+        return [self.read, self.outline, self.grep]
+
+    def outline(self, path: str) -> str:
+        """List a file's classes and functions, each with its lines."""
+        code = Codebase(self.store, self.tree, self.snapshot.subfolder)
+        if not (found := code.resolve(path.strip())):
+            raise EditError(f"There is no file {path!r}. Read `.` to list the files.")
+        # A class's members share its line, so that a large file's outline stays short.
+        by_owner: dict[str, list[str]] = {}
+        for one in code.outline(found):
+            owner, dot, member = one.name.partition(".")
+            members = by_owner.setdefault(owner, [])
+            name = f"{'' if members else owner}{dot}{member}" if dot else owner
+            members.append(f"{name} {one.start}-{one.end}")
+        by_owner.pop("", None)
+        return "\n".join(map(", ".join, by_owner.values())) or "It defines nothing. Read it."
+
+
 def _defines(code: Excerpt, name: str, line: int) -> bool:
     return code.name.rpartition(".")[2] == name and line <= max(code.body - 1, code.start)
 

@@ -84,18 +84,22 @@ class StepWriter:
         return []
 
     def question(self) -> Message:
-        step, count = self.step, len(self.turns)
-        form = _prompt(
+        trajectory, count = self.ctx.trajectory(self.parent), len(self.turns)
+        asked = self.job.task.propose_prompt(*trajectory, self.step.name, count)
+        return user(asked, *self.notes(), self.form())
+
+    def form(self) -> str:
+        """Return what sets this request apart from its siblings, and the form of the reply."""
+        step = self.step
+        return _prompt(
             "reply",
             tried=[headline(t.text, 300) for t in self.request.tried if t.kind == step.name],
             views=self._views() if step.branch and self.request.depth else [],
             instruction=self.instruction,
             fields=self.output.fields,
             proof=self.proof.model_fields,
-            count=count,
+            count=len(self.turns),
         )
-        asked = self.job.task.propose_prompt(*self.ctx.trajectory(self.parent), step.name, count)
-        return user(asked, *self.notes(), form)
 
     def parse(self, reply: str) -> list[Draft]:
         examined = (self.examine(text, item) for text, item in self.output.thoughts(reply))

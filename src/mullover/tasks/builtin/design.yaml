@@ -1,3 +1,5 @@
+# A strong model takes these steps as techniques/tree/design does, which has fuller prompts for them.
+# The sizes and prompts here are for a small model, and for a subclass or a copy of this task.
 name: design
 framing: >-
   You are an experienced software architect. Make concrete choices for this very problem, give

@@ -8,6 +8,7 @@ from mullover.core.thought import PROBLEM_KINDS, Thought
 from mullover.domains.math.word_problems import is_word_problem
 from mullover.repair import by_steps
 from mullover.repair.suite import with_suite
+from mullover.search.expander import StepExpander
 from mullover.search.policies.base import Policy
 from mullover.search.proposers.request import ProposalStrategy
 from mullover.search.proposers.stepwise import Stepwise
@@ -17,6 +18,7 @@ from mullover.search.tree import OPEN_ENDED_DEPTH, TreeSearch
 from mullover.tasks import dimensions
 from mullover.tasks.moves import Moves
 from mullover.techniques.base import Builtin, nested
+from mullover.techniques.tree import design, early_answers
 from mullover.techniques.tree.actions import Actions
 from mullover.techniques.tree.options import TreeOptions
 from mullover.techniques.tree.templates import Templates, library_for
@@ -41,12 +43,17 @@ class Tree(Builtin, TreeFlags, TreeOptions):
         if self._structure and ctx.job.definition.planned:
             found = await self._in_moves(ctx, root)
             return problem if found is root else found
+        if design.applies(ctx.job):
+            return await design.design(ctx, root, search)
 
-        search = search.sized(ctx.job, root)
-        writer = partial(StepWriter, numeric=is_word_problem(root.text))
+        search, early = search.sized(ctx.job, root), early_answers.applies(ctx.job)
+        writer = partial(
+            early_answers.Writer if early else StepWriter, numeric=is_word_problem(root.text)
+        )
+        expander = early_answers.Expander if early else StepExpander
         steps = Stepwise(writer, search.size.generate, self.step_method, search.step_technique)
         ctx, root = await search.prepare(ctx, root)
-        return await search.solve(ctx, root, steps, writer) or problem
+        return await search.solve(ctx, root, steps, writer, expander) or problem
 
     @property
     def _structure(self) -> str | None:
