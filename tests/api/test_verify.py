@@ -7,6 +7,7 @@ from mcp import Client
 
 import mullover
 from mullover.mcp.server import build
+from mullover.verification.launch import Launcher
 from mullover.workspace import diffs
 from mullover.workspace.snapshot import capture
 from mullover.workspace.store import ObjectStore
@@ -77,6 +78,47 @@ async def test_source_that_notices_the_runner_is_doubted_in_the_result(tmp_path)
 async def test_an_added_test_must_pass(tmp_path):
     root = write(repository(tmp_path / "shop", GREEN), {"test_tax.py": REPRO})
     assert (await mullover.verify(repo=root, check=PYTEST, repeat=1)).verification == "failed"
+
+
+@pytest.mark.parametrize(("allowed", "verification"), [(False, "failed"), (True, "verified")])
+async def test_swapping_the_failing_case_in_the_source_is_no_fix(tmp_path, allowed, verification):
+    source = "RATES = [20, {}]\n"
+    tests = (
+        "import pytest\nfrom rates import RATES\n\n\n@pytest.mark.parametrize('rate', RATES)\n"
+        "def test_rate(rate):\n    assert rate > 0\n"
+    )
+    root = repository(tmp_path / "shop", {"rates.py": source.format(-5), "test_rates.py": tests})
+    write(root, {"rates.py": source.format(7)})
+    options = {"repeat": 1, "allow_test_edits": allowed}
+    result = await mullover.verify(repo=root, check=PYTEST, **options)
+    assert result.verification == verification
+    assert ("removes the test test_rates.py::test_rate[-5]" in result.to_json()) != allowed
+
+
+@pytest.mark.parametrize(("confirm", "verification"), [("true", "verified"), ("false", "failed")])
+async def test_a_diff_of_tests_alone_must_pass_confirm(tmp_path, confirm, verification):
+    root = write(repository(tmp_path / "shop", FIXED), {"test_tax.py": REPRO})
+    result = await mullover.verify(repo=root, check="true", confirm=confirm, repeat=1)
+    assert (result.verification, result.checks[-1].command) == (verification, confirm)
+
+
+@pytest.mark.parametrize(
+    ("diff", "repeat", "fresh"),
+    [(FIX, 1, [True]), (FIX, 3, [False, False, True]), ({"test_tax.py": REPRO}, 2, [False, False])],
+    ids=["once", "thrice", "tests alone"],
+)
+async def test_the_diff_is_run_as_often_as_repeat_says(tmp_path, monkeypatch, diff, repeat, fresh):
+    runs, launch = [], Launcher.run
+
+    async def noted(self, tree, timeout, **options):
+        runs.append((tree, options.get("fresh", False)))
+        return await launch(self, tree, timeout, **options)
+
+    monkeypatch.setattr(Launcher, "run", noted)
+    root = write(repository(tmp_path / "shop", FILES), diff)
+    result = await mullover.verify(repo=root, check="true", repeat=repeat)
+    assert result.verification == "verified"
+    assert [is_fresh for tree, is_fresh in runs if tree == runs[0][0]] == fresh
 
 
 async def test_a_models_test_that_breaks_the_patch_is_one_that_the_user_can_run(tmp_path):

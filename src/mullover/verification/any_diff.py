@@ -9,7 +9,6 @@ from mullover.core.frozen import Frozen
 from mullover.core.text import shorten, some_of
 from mullover.verification.baseline import DEFAULT_TIMEOUT
 from mullover.verification.checker import Checker
-from mullover.verification.comparison import rejection
 from mullover.verification.failing_tests import named_by_symptom
 from mullover.verification.file_roles import is_configuration, is_named
 from mullover.verification.launch import Launcher, SuiteRun
@@ -42,7 +41,8 @@ class DiffChecker:
     async def check(self, symptom: str) -> CheckedDiff:
         store, timeout = self.runner.store, self.spec.timeout or DEFAULT_TIMEOUT
         launcher = Launcher(self.runner, self.spec.command, self.spec.setup, self.spec.junit)
-        patched = await launcher.run(self.tree, timeout)
+        # It is the first of the `--repeat` runs, the last of which starts from nothing.
+        patched = await launcher.run(self.tree, timeout, fresh=self.spec.repeat == 1)
         tests = self._changed_tests(patched)
         # New settings can hide an old test too. New tests stay, as the command may name them.
         edited = [p for p in tests if p in store.files(self.base) or is_configuration(p)]
@@ -54,20 +54,22 @@ class DiffChecker:
 
         # Its author may change tests. What that hides is a doubt, and no reason for a refusal.
         spec = self.spec.model_copy(update={"allow_test_edits": True})
-        checker = Checker(self.runner, spec, without_fix)
+        # The baseline has the diff's tests, so a case that goes missing was swapped in the source.
+        checker = Checker(
+            self.runner, spec, without_fix, refuse_swaps=not self.spec.allow_test_edits
+        )
         old_form = asyncio.create_task(in_old_form())
         try:
-            baseline = await checker.any_baseline(symptom)
+            baseline = await checker.any_baseline(
+                symptom, patched if without_fix == self.tree else None
+            )
             old = await old_form
         finally:
             old_form.cancel()
         added = {*tests} - {*edited}
         excused = {test for test in old.failing if file_of(test) not in added}
         baseline = self._narrowed(baseline, symptom, excused.intersection(patched.failing))
-        if without_fix == self.tree:
-            verdict = _of_tests_alone(baseline, patched)
-        else:
-            verdict = await checker.assess(baseline, self.tree)
+        verdict = await checker.assess_after(baseline, self.tree, patched)
         doubts = [*_weakened(patched, old, added), *self._tampering(baseline, without_fix)]
         audit = Audit(
             doubts=() if self.spec.allow_test_edits else tuple(doubts),
@@ -133,11 +135,6 @@ def _weakened(patched: SuiteRun, old: SuiteRun, added: set[str]) -> Iterator[Dou
             "If that is meant, pass --allow-test-edits."
         )
         yield Doubt(kind="weakened-test", text=text, evidence=shorten(report, _EVIDENCE))
-
-
-def _of_tests_alone(baseline: Baseline, patched: SuiteRun) -> Verdict:
-    passes = Verdict(verified=True, progress=1, reason="", runs=(patched.run,))
-    return rejection(baseline, patched) or passes
 
 
 def _reason(baseline: Baseline, verdict: Verdict) -> str:

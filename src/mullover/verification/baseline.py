@@ -48,9 +48,10 @@ class BaselineRunner:
         symptom: str,
         expect: Literal["failure", "success", "guard", "either"],
         tracer: Tracer | None = None,
+        first: SuiteRun | None = None,
     ) -> tuple[Baseline, Mapping[str, bytes]]:
-        """Return the baseline, and the files that the tracer wrote."""
-        first = await self.check.run(self.base, self.spec.timeout or DEFAULT_TIMEOUT)
+        """Return the baseline, and the files that the tracer wrote. `first` is a run just made."""
+        first = first or await self.check.run(self.base, self.spec.timeout or DEFAULT_TIMEOUT)
         await FullDisk(self.check.runner.store, self.base).rule_out(first, self.base)
         self._require_started(first)
         if expect == "either":

@@ -26,9 +26,13 @@ from mullover.workspace.store import FOLDER_MODE
 class Checker:
     """Verifies patches to one base tree with one check. Its state is all in the `Baseline`."""
 
-    def __init__(self, runner: Runner, spec: CheckSpec, base: str) -> None:
+    def __init__(
+        self, runner: Runner, spec: CheckSpec, base: str, *, refuse_swaps: bool = False
+    ) -> None:
+        """`refuse_swaps` keeps the rule against a swapped test, though test edits are allowed."""
         self._runner, self._store = runner, runner.store
         self._spec = spec
+        self._refuse_swaps = refuse_swaps or not spec.allow_test_edits
         self._base = base
         self._check = Launcher(runner, spec.command, spec.setup, spec.junit)
         self._absent = AbsentTests(self._check, base)
@@ -60,9 +64,9 @@ class Checker:
         baseline, _ = await self._on_base.baseline("", "guard")
         return baseline
 
-    async def any_baseline(self, symptom: str) -> Baseline:
+    async def any_baseline(self, symptom: str, first: SuiteRun | None = None) -> Baseline:
         """Like `baseline` if the check fails, and like `guard_baseline` if it passes."""
-        baseline, _ = await self._on_base.baseline(symptom, "either")
+        baseline, _ = await self._on_base.baseline(symptom, "either", first=first)
         return baseline
 
     async def timeout_alone(self, baseline: Baseline) -> float | None:
@@ -129,6 +133,13 @@ class Checker:
             await self._confirmation.require_hope(tree)
         return verdict
 
+    async def assess_after(self, baseline: Baseline, tree: str, first: SuiteRun) -> Verdict:
+        """Like `assess`, where the tree's first run is made. The tree may be the base itself."""
+        if tree == self._base:  # which the baseline has run `--repeat` times
+            return rejection(baseline, first) or await self._confirmed(baseline, tree, first)
+        await self._rule_out_full_disk(baseline, tree, first)
+        return await self._assess(baseline, tree, first)
+
     async def _shared_verdict(self, baseline: Baseline, tree: str) -> Verdict:
         """Equal trees share one task, which runs while it is awaited."""
         if tree not in self._verdicts:
@@ -145,26 +156,35 @@ class Checker:
                 task.cancel()
                 await asyncio.wait([task])  # so that its processes have ended
 
-    async def _assess(self, baseline: Baseline, tree: str) -> Verdict:
+    async def _assess(
+        self, baseline: Baseline, tree: str, first: SuiteRun | None = None
+    ) -> Verdict:
         if reason := await asyncio.to_thread(self._refusal, baseline, tree):
             return Verdict(
                 verified=False, progress=0, reason=reason, feedback=f"Refused: {reason}."
             )
 
-        if verdict := await self._early_rejection(baseline, tree):
+        if not first and (verdict := await self._early_rejection(baseline, tree)):
             return verdict
 
         for number in range(1, self._spec.repeat + 1):
-            outcome = await self._run(baseline, tree, fresh=number == self._spec.repeat)
+            if first and number == 1:
+                outcome = first
+            else:
+                outcome = await self._run(baseline, tree, fresh=number == self._spec.repeat)
             if verdict := rejection(baseline, outcome):
                 flaky = f"flaky: it passed, but on run {number}, {verdict.reason}"
                 return verdict if number == 1 else verdict.model_copy(update={"reason": flaky})
-        runs: tuple[CheckRun, ...] = (outcome.run,)
 
         reason = await self._swapped_test(baseline, outcome)
         if reason := reason or await self._invalid_pass(baseline, tree):
+            runs = (outcome.run,)
             return Verdict(verified=False, progress=0, reason=reason, feedback=reason, runs=runs)
+        return await self._confirmed(baseline, tree, outcome)
 
+    async def _confirmed(self, baseline: Baseline, tree: str, outcome: SuiteRun) -> Verdict:
+        """Return the verdict on a tree that has passed all but `--confirm`."""
+        runs: tuple[CheckRun, ...] = (outcome.run,)
         if self._confirmation:
             confirming, confirms = await self._confirmation.run(tree)
             runs += (confirming.run,)
@@ -206,7 +226,7 @@ class Checker:
 
     async def _swapped_test(self, baseline: Baseline, passed: SuiteRun) -> str | None:
         """Return the reason to reject a pass that has other tests in the place of the base's."""
-        if self._spec.allow_test_edits or not (absent := await self._absent.of(baseline, passed)):
+        if not self._refuse_swaps or not (absent := await self._absent.of(baseline, passed)):
             return None
         return f"the patch removes the test {absent[0]} from the run {ALLOW_TEST_EDITS}"
 
