@@ -40,17 +40,6 @@ async def test_events_arrive_in_order_one_at_a_time_and_before_the_end(run_with,
     assert "".join(seen) == "aabbccdd"
 
 
-async def test_an_inner_block_flushes_and_the_outer_one_goes_on(run_with):
-    heard = asyncio.Queue()
-    run = run_with(heard.put)
-    async with run.delivering():
-        async with run.delivering():
-            run.emit("progress", "a")
-        assert heard.qsize() == 1
-        run.emit("progress", "b")
-    assert heard.qsize() == 2
-
-
 async def test_a_threads_event_arrives_while_the_run_goes_on(run_with):
     heard = asyncio.Queue()
     run = run_with(heard.put)

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 
 from mullover.core.budget import Exhausted
 from mullover.core.event import Event
@@ -40,20 +40,19 @@ class EventDelivery:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Serve the queue during this block, and to its end after it, unless cancelled."""
-        async with AsyncExitStack() as stack:
-            if not self._loop:  # Else an outer block has the cleaning up.
-                self._loop = asyncio.get_running_loop()
-                stack.push_async_callback(self._stop)
-            try:
-                yield
-            except Exception as error:
-                await self._flush()
-                # A spent budget is no failure, so it must not hide one.
-                if isinstance(error, Exhausted):
-                    self._raise_new_error()
-                raise
+        self._loop = asyncio.get_running_loop()
+        try:
+            yield
+        except Exception as error:
+            await self._flush()
+            if isinstance(error, Exhausted):  # which is no failure, so it must not hide one
+                self._raise_new_error()
+            raise
+        else:
             await self._flush()
             self._raise_new_error()
+        finally:
+            await self._stop()
 
     def _raise_new_error(self) -> None:
         error, self._error = self._error, None

@@ -191,6 +191,14 @@ async def test_a_wrappers_request_is_not_passed_by(own):
     assert ("Not today" in str(error), error.retryable, stub.requests) == (True, False, [])
 
 
+async def test_a_client_from_an_earlier_event_loop_is_explained():
+    def stale(messages, info):
+        raise RuntimeError("Event loop is closed")
+
+    error = await raised(as_model(FunctionModel(stale)).complete(ask()))
+    assert "Await `solve` in one loop" in str(error)
+
+
 async def test_the_callers_client_is_left_open(own):
     given, _ = own()
     model = as_model(given)

@@ -35,6 +35,10 @@ _LEVELS: dict[object, Reasoning] = {
     "max": "high",
 }
 _THINKING = re.compile(r"(^|_)(thinking(_config)?|reasoning|effort)$")
+_ONE_LOOP = (
+    " Its client belongs to an earlier event loop, and each `solve_sync` has its own."
+    " Await `solve` in one loop, or make a new client."
+)
 _CACHING = re.compile(r"(^|_)cache")
 _BY_EDITING: set[Option] = {"cap_name", "encrypted_thinking"}
 """Options that are changed in a request's body, which only our own client lets us see."""
@@ -67,6 +71,12 @@ class WrappedModel(Adapter):
         self.price = settings.price or _highest_price(self._members)
         if self.abilities.thinks:
             self.request_timeout = THINKING_SECONDS
+
+    async def open(self, notify: Callable[[str], None]) -> None:
+        await super().open(notify)
+        # As `Agent.run` does, for a client that pydantic-ai made on an earlier event loop.
+        # The public way is to enter the model, but leaving it would close that client.
+        self._model._refresh_http_client()
 
     def _merged(self, configured: ModelSettings) -> ModelSettings:
         """Return the user's settings, under those of the model itself."""
@@ -114,8 +124,9 @@ class WrappedModel(Adapter):
         if isinstance(error, errors.ModelAPIError | errors.UnexpectedModelBehavior):
             return reading.failure_of(error, self._endpoint)
         cause = shown(repr(error), self._endpoint)
+        cure = _ONE_LOOP if "Event loop is closed" in cause else ""
         return ProviderError(
-            f"{self.name} raised {cause}.", billed=not isinstance(error, errors.UserError)
+            f"{self.name} raised {cause}.{cure}", billed=not isinstance(error, errors.UserError)
         )
 
     def _may_pass(self, failure: ApiFailure | ProviderError) -> bool:
