@@ -1,7 +1,7 @@
 """An `on_event` that is async."""
 
 import asyncio
-import gc
+import inspect
 from contextlib import closing
 
 import pytest
@@ -11,14 +11,11 @@ from mullover.core.budget import Exhausted
 from mullover.runtime.journal import Journal
 from mullover.runtime.run import Run
 
-pytestmark = pytest.mark.filterwarnings("error")
-
 
 @pytest.fixture
 def run_with(tmp_path):
     with closing(Journal(tmp_path / "journal.db", write=True)) as journal:
         yield lambda on_event: Run("test", journal, Budget(), on_event=on_event)
-    gc.collect()  # so that a coroutine that was never awaited warns here
 
 
 @pytest.mark.parametrize("form", [lambda f: f, lambda f: lambda e: asyncio.ensure_future(f(e))])
@@ -124,7 +121,12 @@ async def test_cancelling_does_not_wait_for_a_stuck_listener(run_with, when):
             if when == "during the run":
                 await asyncio.Event().wait()
 
-    run, before = run_with(stuck), asyncio.all_tasks()
+    def listen(event):
+        made.append(stuck(event))
+        return made[-1]
+
+    run, made, before = run_with(listen), [], asyncio.all_tasks()
     task = asyncio.create_task(work())
     await asyncio.wait([task], timeout=30)
     assert (task.cancelled(), asyncio.all_tasks()) == (True, before)
+    assert list(map(inspect.getcoroutinestate, made)) == [inspect.CORO_CLOSED]
