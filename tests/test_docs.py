@@ -45,7 +45,8 @@ def as_a_reader(monkeypatch, sealed):
         write(Path.cwd(), {f"{text.split()[1]}.yaml": text})
 
 
-@pytest.mark.parametrize("code", blocks("python"))
+# The example of `serve` needs a server, so tests/server runs it.
+@pytest.mark.parametrize("code", [b for b in blocks("python") if not b.id.startswith("serve-")])
 def test_python(code, capsys):
     exec(code, {"__name__": "example"})
     assert capsys.readouterr().out.strip() not in ("", "None")

@@ -33,9 +33,11 @@ class Source(Flag):
     PROJECT = 2 | CONFIG
     """Both of those, and a project's `mullover.toml`, which may come from a stranger."""
     MCP = 4
+    SERVE = 8
+    """A client of `serve`, who may be anyone with its key. A limit can only be lowered."""
 
 
-CONFIG, PROJECT, MCP = Source.CONFIG, Source.PROJECT, Source.MCP
+CONFIG, PROJECT, MCP, SERVE = Source.CONFIG, Source.PROJECT, Source.MCP, Source.SERVE
 TIME = float | str
 LIST = list[str]
 _TECHNIQUES = (
@@ -124,13 +126,13 @@ class Options(TypedDict, total=False):
         LIST, "SPEC", "A stronger model, for when an attempt fails. Repeatable.", PROJECT | MCP)]
 
     technique: Annotated["str | Technique | None", Option(
-        str, "NAME", _TECHNIQUES, PROJECT | MCP)]
+        str, "NAME", _TECHNIQUES, PROJECT | MCP | SERVE)]
     effort: Annotated[str | None, Option(
-        str, "LEVEL", "low, medium or high. Default medium.", PROJECT | MCP)]
+        str, "LEVEL", "low, medium or high. Default medium.", PROJECT | MCP | SERVE)]
     reasoning: Annotated[str | None, Option(
-        str, "LEVEL", "off, low, medium or high. By default as --effort.", PROJECT | MCP)]
+        str, "LEVEL", "off, low, medium or high. By default as --effort.", PROJECT | MCP | SERVE)]
     seed: Annotated[int | None, Option(
-        int, "N", "Seeds every random choice. Default 0.", PROJECT | MCP)]
+        int, "N", "Seeds every random choice. Default 0.", PROJECT | MCP | SERVE)]
     options: Annotated[Mapping[str, object] | Sequence[str] | None, Option(
         LIST, "KEY=VALUE", "A technique's setting; see below.", MCP, "-o", singular="option")]
     save_task: Annotated[str | Path | None, Option(
@@ -154,11 +156,14 @@ class Options(TypedDict, total=False):
 
     budget: Annotated[
         "Budget | None",
-        Option(float, "USD", "For the whole run. Default 2.", PROJECT | MCP, name="max_cost"),
-        Option(int, "N", "For the whole run. Default 1,000,000.", PROJECT | MCP, name="max_tokens"),
-        Option(int, "N", "For the whole run. Default 200.", PROJECT | MCP, name="max_calls"),
-        Option(TIME, "TIME", "For the whole run, as seconds or 5m. Default 30m.", PROJECT | MCP,
-               name="max_time")]
+        Option(float, "USD", "For the whole run. Default 2.", PROJECT | MCP | SERVE,
+               name="max_cost"),
+        Option(int, "N", "For the whole run. Default 1,000,000.", PROJECT | MCP | SERVE,
+               name="max_tokens"),
+        Option(int, "N", "For the whole run. Default 200.", PROJECT | MCP | SERVE,
+               name="max_calls"),
+        Option(TIME, "TIME", "For the whole run, as seconds or 5m. Default 30m.",
+               PROJECT | MCP | SERVE, name="max_time")]
     concurrency: Annotated[int | None, Option(
         int, "N", "Requests in flight to each model.", PROJECT | MCP)]
     request_timeout: Annotated[float | str | None, Option(

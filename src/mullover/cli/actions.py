@@ -91,6 +91,12 @@ async def _doctor(output: Output, **flags: Unpack[Options]) -> int:
     return output.diagnosis(await diagnose(flags))
 
 
+async def _serve(output: Output, **flags: Any) -> int:
+    from mullover.cli.serving import serve  # No other command needs the web server.
+
+    return await serve(output, **flags)
+
+
 async def _setup(output: Output, agent: str) -> int:
     print(install(agent))
     return 0
@@ -106,5 +112,6 @@ _ACTIONS: dict[str, Callable[..., Awaitable[int]]] = {
     "show": views.show,
     "apply": applying.apply,
     "doctor": _doctor,
+    "serve": _serve,
     "setup": _setup,
 }

@@ -207,6 +207,25 @@ def mcp(**given: Any) -> int:
 
 
 @app.command()
+@with_flags(["models"])
+def serve(
+    context: Context,
+    host: str = Option(
+        "127.0.0.1", metavar="ADDRESS", help="Any but loopback needs MULLOVER_SERVE_KEY."
+    ),
+    port: int = Option(8000, metavar="N", help="0 takes a free one.", min=0, max=65535),
+    *,
+    max_cost: float | None = flag("USD", "For each request. Default 2."),
+    max_tokens: int | None = flag("N", "For each request. Default 1,000,000."),
+    max_calls: int | None = flag("N", "For each request. Default 200."),
+    max_time: str | None = flag("TIME", "For each request, as seconds or 5m. Default 30m."),
+    **_: object,
+) -> int:
+    """Serve the techniques to any OpenAI client, each as a model."""
+    return _act("serve", context, json=False)
+
+
+@app.command()
 def setup(
     context: Context, agent: str = Argument(metavar="AGENT", help="claude-code or codex.")
 ) -> int:

@@ -1,0 +1,1 @@
+"""`mullover serve`: the techniques behind OpenAI's Chat Completions API."""
