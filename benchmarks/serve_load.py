@@ -93,7 +93,7 @@ async def is_answered(client: AsyncOpenAI, wave: int, number: int) -> bool:
     """Return whether the reply has this request's own text and its own usage."""
     tag = f"tag-{wave}-{number}"
     messages = [{"role": "user", "content": f"Who is {tag}?"}]
-    create = partial(client.chat.completions.create, model="auto", messages=messages)
+    create = partial(client.chat.completions.create, model="direct", messages=messages)
     try:
         if number % 2:
             reply = await create()
