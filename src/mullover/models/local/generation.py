@@ -13,7 +13,7 @@ from mullover.models.local.slots import Lease
 from mullover.models.settings import ModelSettings
 
 THINKING_BUDGETS = {"low": 256, "medium": 1024, "high": 32_768}
-_KEPT_FOR_ANSWER = 1024  # tokens, or half of the limit if that is less
+KEPT_FOR_ANSWER = 1024  # tokens, or half of the limit if that is less
 _THINKING_TEMPERATURE = 0.6  # The makers of both families warn that thinking loops below this.
 _OUT_OF_TIME = "\n\nMy time to think is up, so I will answer now.\n"
 _TOKENS_BETWEEN_CALLS = 3
@@ -63,7 +63,7 @@ class Generation:
     async def _think(self, budget: int) -> Completion:
         """Think up to the budget, and then close the tag, so that an answer still comes."""
         thinking = await self._write(
-            min(budget, self._left - min(self._left // 2, _KEPT_FOR_ANSWER)),
+            min(budget, self._left - min(self._left // 2, KEPT_FOR_ANSWER)),
             stop=(END_THINK,),
             temperature=max(self._request.temperature or 0, _THINKING_TEMPERATURE),
         )

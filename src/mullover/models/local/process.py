@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mullover.core.text import headline, without_colour
+from mullover.models.local.speculation import Speculation
 
 _HOST = "127.0.0.1"
 # The server notices a cancelled request only between batches.
@@ -22,7 +23,15 @@ _BATCH_TOKENS = 256
 class ServerProcess:
     """A server on a loopback port, which ends with `stop` or with this process."""
 
-    def __init__(self, binary: Path | None, weights: Path, *, slots: int, context: int) -> None:
+    def __init__(
+        self,
+        binary: Path | None,
+        weights: Path,
+        *,
+        slots: int,
+        context: int,
+        speculation: Speculation | None,
+    ) -> None:
         port = _free_port()
         self.url = f"http://{_HOST}:{port}"
         self.key = secrets.token_hex(24)
@@ -37,6 +46,7 @@ class ServerProcess:
             "--parallel": slots,
             "--batch-size": _BATCH_TOKENS,
             "--cache-ram": 0,  # The server's own cache would move prompts between slots.
+            **(speculation.flags if speculation else {}),
         }
         server = [str(binary)] if binary else _script("embedded.py")
         arguments = [str(word) for flag in flags.items() for word in flag]
