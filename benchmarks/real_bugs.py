@@ -1,10 +1,11 @@
-"""Real, historical bugs: how well mullover localises them and, given a model, how many it fixes.
+"""Real, historical bugs: how well mullover localises them or, given a model, how many it fixes.
 
-python benchmarks/real_bugs.py [ID ...] [--setting test|symptom] [--split tune|report] [--first N]
-    [-m SPEC] [--max-tokens N] [-- FLAGS OF DEBUG]
+python benchmarks/real_bugs.py [ID ...] [--setting test|symptom] [--split tune|report] [--hard]
+    [--first N] [-m SPEC] [--arms debug,one-attempt,mini-swe-agent] [--max-tokens N]
+    [-- FLAGS OF DEBUG]
 
-After `--`, `{check}` stands for the bug's check. Whatever mullover claims, the bug's own tests
-and the package's whole suite judge each patch.
+The flags after `--` are for the arm `debug`, and `{check}` stands for the bug's check. Whatever an
+arm claims, the bug's own tests and the package's whole suite judge each patch.
 """
 
 import argparse
@@ -18,17 +19,22 @@ from pathlib import Path
 from typing import get_args
 
 from arms import rows
-from arms.running import run
+from arms.running import Arm, run
 from arms.table import table
 from bugs import catalogue, localization, validation
 from bugs.building import build
 from bugs.cache import Cache
 from bugs.catalogue import Bug, Setting
-from bugs.fixing import by_debug
+from bugs.fixing import by_debug, by_one_attempt
 from bugs.localization import Measurement
+from bugs.plain_agent import by_agent
 from platformdirs import user_cache_path
 
+from mullover import ConfigError
+from mullover.config import configure
+
 _LIMITS = ("--max-calls", "--max-tokens", "--max-cost", "--max-time", "--request-timeout")
+_ARMS = ("debug", "one-attempt", "mini-swe-agent")
 
 
 def parse() -> argparse.Namespace:
@@ -36,9 +42,10 @@ def parse() -> argparse.Namespace:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("ids", nargs="*", metavar="ID", help="by default every bug")
+    add("ids", nargs="*", metavar="ID", help="by default every ordinary bug")
     add("--setting", action="append", choices=get_args(Setting), help="by default both")
     add("--split", choices=("tune", "report"))
+    add("--hard", action="store_true", help="the hard bugs, in place of the ordinary ones")
     add("--first", type=int, metavar="N", help="of those chosen")
     add("--cache", type=Path, default=user_cache_path("mullover") / "real-bugs")
     add("--save", type=Path, metavar="FILE", help="write each bug's rank, size and times here")
@@ -48,27 +55,54 @@ def parse() -> argparse.Namespace:
 
     add = parser.add_argument_group("with a model").add_argument
     add("-m", "--model", metavar="SPEC")
+    add("--arms", type=_arms, default="debug", help=f"of {','.join(_ARMS)}; by default debug")
     for flag in _LIMITS:
         add(flag, dest=flag, metavar="VALUE", help="for each bug, as `debug` takes it")
-    add("--name", help="of the arm and its file of rows; by default from the spec")
+    add("--name", help="of debug's rows, and NAME-ARM of the others; by default from the spec")
     add("--against", default="", metavar="NAME", help="the arm that the others are paired with")
     add("--jobs", type=int, default=1, help="bugs at a time")
     add("--results", type=Path, default=rows.RESULTS, help="where the rows are kept")
 
     split = [*sys.argv, "--"].index("--")
     arguments = parser.parse_args(sys.argv[1:split])
-    limits = [f"{flag}={value}" for flag in _LIMITS if (value := getattr(arguments, flag))]
-    arguments.flags = [*limits, *sys.argv[split + 1 :]]
-    if arguments.flags and not arguments.model:
-        parser.error(f"{arguments.flags[0]} needs a model. Add -m SPEC.")
+    limits = {flag: value for flag in _LIMITS if (value := getattr(arguments, flag))}
+    arguments.flags = [*map("=".join, limits.items()), *sys.argv[split + 1 :]]
+    if not arguments.model and (arguments.flags or arguments.arms != ["debug"]):
+        parser.error(f"{[*arguments.flags, '--arms'][0]} needs a model. Add -m SPEC.")
+    if arguments.model and (arguments.save or arguments.since):
+        parser.error("--save and --since are for localisation, which runs without -m.")
+    if arguments.jobs > 1 and starts_a_model_for_each_bug(arguments):
+        parser.error("Each bug's run would start a local model of its own. Drop --jobs.")
+    try:
+        keys = {flag[2:].replace("-", "_"): value for flag, value in limits.items()}
+        arguments.limits = configure(keys).settings
+    except ConfigError as error:
+        parser.error(str(error))
     return arguments
+
+
+def _arms(text: str) -> list[str]:
+    if unknown := [name for name in text.split(",") if name not in _ARMS]:
+        raise argparse.ArgumentTypeError(f"{unknown[0]!r} is none of {', '.join(_ARMS)}")
+    return text.split(",")
+
+
+def starts_a_model_for_each_bug(arguments: argparse.Namespace) -> bool:
+    """mini-swe-agent's runs share one server, but each of mullover's is a process of its own."""
+    words = [arguments.model or "", *(flag.rpartition("=")[2] for flag in arguments.flags)]
+    return any(map(_is_local, words)) and arguments.arms != ["mini-swe-agent"]
+
+
+def _is_local(spec: str) -> bool:
+    return spec.partition(":")[0] == "local"
 
 
 def chosen(arguments: argparse.Namespace) -> list[Bug]:
     known = catalogue.load()
     if unknown := [name for name in arguments.ids if name not in known]:
         sys.exit(f"There is no bug {unknown[0]!r}. There are {', '.join(known)}.")
-    bugs = (known[name] for name in arguments.ids or known)
+    named = [known[name] for name in arguments.ids]
+    bugs = named or [bug for bug in known.values() if bug.hard == arguments.hard]
     return [bug for bug in bugs if arguments.split in (None, bug.split)][: arguments.first]
 
 
@@ -96,10 +130,21 @@ def report_fixes(
     """Returns how many attempts broke, and left no row."""
     name = arguments.name or re.sub(r"[^\w.]+", "-", arguments.model.partition("@")[0])
     folder, by_id = arguments.results / f"real-bugs-{setting}", {bug.id: bug for bug in bugs}
-    arm, file = by_debug(setting, arguments.flags, cache), folder / f"{name}.jsonl"
-    broken = asyncio.run(run(arm, arguments.model, by_id, file, arguments.jobs))
+    arms, broken = _arms_for(arguments, setting, cache), 0
+    for arm in arguments.arms:
+        file = folder / (f"{name}.jsonl" if arm == "debug" else f"{name}-{arm}.jsonl")
+        broken += asyncio.run(run(arms[arm], arguments.model, by_id, file, arguments.jobs))
     print(f"\nSetting: {setting}\n\n{table(rows.read_all(folder, by_id), arguments.against)}")
     return broken
+
+
+def _arms_for(arguments: argparse.Namespace, setting: Setting, cache: Cache) -> dict[str, Arm[Bug]]:
+    budget, timeout = arguments.limits.budget, arguments.limits.request_timeout
+    return {
+        "debug": by_debug(setting, arguments.flags, cache),
+        "one-attempt": by_one_attempt(setting, budget, timeout, cache),
+        "mini-swe-agent": by_agent(setting, budget, cache, small=_is_local(arguments.model)),
+    }
 
 
 def main() -> None:
@@ -117,11 +162,10 @@ def main() -> None:
                 print(json.dumps(facts))
     elif arguments.validate:
         print(*(validation.table(bugs, setting, cache) for setting in settings), sep="\n\n")
-    else:
+    elif not arguments.model:
         report_localization(arguments, bugs, settings, cache)
-        asked = settings if arguments.model else ()
-        if broken := sum(report_fixes(arguments, bugs, setting, cache) for setting in asked):
-            sys.exit(f"{broken} attempts broke, and are not in the table. Run this again.")
+    elif broken := sum(report_fixes(arguments, bugs, setting, cache) for setting in settings):
+        sys.exit(f"{broken} attempts broke, and are not in the table. Run this again.")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """What an arm did with each problem, kept as JSON lines: a folder a benchmark, a file an arm."""
 
 import json
-from collections.abc import Container, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 RESULTS = Path(__file__).resolve().parent.parent / "results"
@@ -23,6 +23,8 @@ class ArmResult:
     crashed: bool = False
     note: str | None = None
     """Why the answer is not right, where that is known."""
+    by_model: Mapping[str, int] = field(default_factory=dict)
+    """Tokens, in and out, by each model's spec without its URL. Empty if that is not known."""
 
     @property
     def tokens(self) -> int:

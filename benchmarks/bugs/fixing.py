@@ -1,4 +1,4 @@
-"""The arm that gives a bug to `mullover debug`, as a user would, and has its patch judged."""
+"""The arms that give a bug to `mullover debug`, as a user would, and have its patch judged."""
 
 import asyncio
 import json
@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from arms.rows import ArmResult
@@ -21,29 +22,51 @@ from bugs.catalogue import Bug, Setting
 from bugs.judge import rejection
 
 _NOT_MULLOVERS_FAULT = ("provider", "sandbox")
+_FIRST_PATCH = Path(__file__).with_name("first_patch.py")
 
 
 def by_debug(setting: Setting, flags: Sequence[str], cache: Cache) -> Arm[Bug]:
     async def attempt(spec: str, bug: Bug) -> ArmResult:
-        words = [bug.problem(setting), "-m", spec, "--json"]
+        words = ["-m", "mullover", "debug", bug.problem(setting), "-m", spec, "--json"]
         words += ["--check", bug.check] if setting == "test" else []
         words += [flag.replace("{check}", bug.check) for flag in flags]
         with built(bug, setting, cache) as root:
-            result = read_run(*await _debug([*words, "--repo", str(root)], cache))
-        if result.final is None:
-            return result
-        why = await asyncio.to_thread(rejection, bug, setting, result.final, cache)
-        return replace(result, right=why is None, note=why and f"the patch {why}")
+            result = read_run(*await _python([*words, "--repo", str(root)], cache))
+        return await judged(result, bug, setting, cache)
 
     return Arm(shlex.join(flags), nullcontext, attempt)
 
 
-async def _debug(words: Sequence[str], cache: Cache) -> tuple[int, str, str]:
-    """Run the command in a process of its own, so that a crash costs one bug only."""
+def by_one_attempt(
+    setting: Setting, budget: mullover.Budget, request_timeout: float | None, cache: Cache
+) -> Arm[Bug]:
+    """`debug` up to its first patch, so with no feedback, audit, mutation or escalation."""
+    limits = {"budget": budget.model_dump(), "request_timeout": request_timeout}
+
+    async def attempt(spec: str, bug: Bug) -> ArmResult:
+        keywords = {"problem": bug.problem(setting), "models": spec, **limits}
+        keywords |= {"check": bug.check} if setting == "test" else {}
+        with built(bug, setting, cache) as root:
+            words = ["-P", str(_FIRST_PATCH), json.dumps(keywords | {"repo": str(root)})]
+            result = read_run(*await _python(words, cache))
+        return await judged(result, bug, setting, cache)
+
+    return Arm(f"one-attempt, {budget}", nullcontext, attempt)
+
+
+async def judged(result: ArmResult, bug: Bug, setting: Setting, cache: Cache) -> ArmResult:
+    if result.final is None:
+        return result
+    why = await asyncio.to_thread(rejection, bug, setting, result.final, cache)
+    return replace(result, right=why is None, note=why and f"the patch {why}")
+
+
+async def _python(words: Sequence[str], cache: Cache) -> tuple[int, str, str]:
+    """Run mullover in a process of its own, so that a crash costs one bug only."""
     # A model's spec may need the user's keys, configuration and programs.
     path = os.pathsep.join([str(cache.environment / "bin"), *os.get_exec_path()])
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "mullover", "debug", *words),
+        *(sys.executable, *words),
         env=os.environ | {"PATH": path, "VIRTUAL_ENV": str(cache.environment)},
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.PIPE,
@@ -78,6 +101,10 @@ def read_run(status: int, output: str, log: str) -> ArmResult:
         final=patch,
         note=None if patch else error.get("message", f"no patch ({report['stop_reason']})"),
         run_id=report["run_id"],
+        by_model={
+            model.partition("@")[0]: usage["input_tokens"] + usage["output_tokens"]
+            for model, usage in report["usage"]["by_model"].items()
+        },
         **{key: report["usage"][key] for key in ("calls", "input_tokens", "output_tokens")},
     )
 

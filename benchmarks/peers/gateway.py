@@ -6,6 +6,7 @@ The peer's program listens on its own loopback, and hands that socket out. It is
 import asyncio
 import json
 import socket
+from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -39,14 +40,20 @@ class Gateway:
     def spent(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in ("calls", "input_tokens", "output_tokens")}
 
-    async def run(self, program: str, settings: dict[str, Any], folder: Path | None = None) -> Any:
+    async def run(
+        self,
+        program: str,
+        settings: dict[str, Any],
+        folder: Path | None = None,
+        reading: Sequence[Path] = (),
+    ) -> Any:
         ours, theirs = socket.socketpair()
         with ours, theirs:
             serving = asyncio.create_task(self._serve(ours))
             try:
                 settings = settings | {"channel": theirs.fileno()}
                 return await run_sealed(
-                    program, settings, folder=folder, pass_fds=[theirs.fileno()]
+                    program, settings, folder=folder, reading=reading, pass_fds=[theirs.fileno()]
                 )
             finally:
                 serving.cancel()

@@ -27,12 +27,13 @@ async def run_sealed(
     *,
     python: Path = PEERS_PYTHON,
     folder: Path | None = None,
+    reading: Sequence[Path] = (),
     pass_fds: Sequence[int] = (),
 ) -> Any:
-    """What the program reports. Beside its HOME, it may write in `folder`."""
+    """What the program reports. It may write in its HOME and `folder`, and read `reading`."""
     source = Path(mullover.__file__).resolve().parent.parent
     with tempfile.TemporaryDirectory() as home:
-        words = confined(Path(home), reading=[_PROGRAMS, source])
+        words = confined(Path(home), reading=[_PROGRAMS, source, *reading])
         words += ["--proc", "/proc"]
         if folder:
             words += ["--bind", str(folder), str(folder)]

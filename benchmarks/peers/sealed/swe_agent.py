@@ -1,7 +1,9 @@
-"""mini-swe-agent on one task, in the text-based configuration that comes with it."""
+"""mini-swe-agent on one task, in a configuration that comes with it: tool calls, or text."""
 
 import os
+import sys
 from http import HTTPStatus
+from typing import Any
 
 import inside
 
@@ -24,25 +26,18 @@ def main() -> None:
     from minisweagent import package_dir
     from minisweagent.agents.default import DefaultAgent
     from minisweagent.environments.extra.bubblewrap import BubblewrapEnvironment
-    from minisweagent.models.litellm_textbased_model import LitellmTextbasedModel
 
-    stock = yaml.safe_load((package_dir / "config" / "mini_textbased.yaml").read_text())
+    native = settings.get("native_tools", False)
+    file = package_dir / "config" / ("mini.yaml" if native else "mini_textbased.yaml")
+    stock = yaml.safe_load(file.read_text())
+    stock["model"] |= {"model_name": "openai/model", "cost_tracking": "ignore_errors"}
     stock["model"]["model_kwargs"] |= {
         "api_base": inside.gateway(settings["channel"]),
         "api_key": "none",
-        "max_tokens": settings["reply_tokens"],
-        "temperature": 0.7,  # when greedy, a small model repeats a step that failed
-        "stop": ["<returncode>"],  # else it goes on to make up the command's output
-        "seed": 0,
-        "timeout": 3600,
+        "timeout": 7200,
         "max_retries": 0,
     }
-    model = LitellmTextbasedModel(
-        model_name="openai/model",
-        action_regex=_ACTION,
-        cost_tracking="ignore_errors",
-        **stock["model"],
-    )
+    model = _with_tools(stock["model"]) if native else _by_text(stock["model"], settings)
     program, *confinement = settings["confinement"]
     shell = BubblewrapEnvironment(
         cwd=settings["folder"],
@@ -51,8 +46,10 @@ def main() -> None:
         timeout=settings["command_seconds"],
         **stock["environment"],
     )
-    # Only the tokens limit it.
-    agent = DefaultAgent(model, shell, **stock["agent"], max_consecutive_format_errors=0)
+    if (trial := shell.execute({"command": "true"}))["returncode"]:
+        sys.exit(f"The agent could run no command: {trial['output']}")
+    limits = {"max_consecutive_format_errors": 0, **settings.get("limits", {})}
+    agent = DefaultAgent(model, shell, **stock["agent"] | limits)
     try:
         submitted = agent.run(settings["task"])["exit_status"] == "Submitted"
     except openai.APIError as error:
@@ -60,6 +57,26 @@ def main() -> None:
             raise
         submitted = False
     inside.report(submitted)
+
+
+def _with_tools(config: dict[str, Any]) -> object:
+    from minisweagent.models.litellm_model import LitellmModel
+
+    return LitellmModel(**config)
+
+
+def _by_text(config: dict[str, Any], settings: dict[str, Any]) -> object:
+    from minisweagent.models.litellm_textbased_model import LitellmTextbasedModel
+
+    config["model_kwargs"] |= {
+        "max_tokens": settings["reply_tokens"],
+        "temperature": 0.7,  # when greedy, a small model repeats a step that failed
+        "stop": ["<returncode>"],  # else it goes on to make up the command's output
+        "seed": 0,
+        # As under mullover. Thinking would use up the reply's limit before any command.
+        "extra_body": {"chat_template_kwargs": {"enable_thinking": False}},
+    }
+    return LitellmTextbasedModel(action_regex=_ACTION, **config)
 
 
 if __name__ == "__main__":
