@@ -4,12 +4,12 @@ import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from os import fsdecode
 from posixpath import basename, commonpath, normpath
 from typing import NamedTuple
 
 from mullover.core.excerpt import Excerpt
 from mullover.core.paths import is_secret
+from mullover.localization.lexical import PYTHON
 from mullover.localization.outline import definitions
 from mullover.workspace.source import decode, is_binary
 from mullover.workspace.store import LINK_MODE, ObjectStore
@@ -31,12 +31,14 @@ _NOT_CODE = re.compile(
 )
 # Generous on purpose: it only chooses which files are worth outlining.
 _DECLARED = re.compile(
-    r"\b(?:defp?|class|function|func|fn|fun|sub|const|let|var|val|struct|enum|type|trait|impl"
-    r"|interface|module|define) +(?:self\.)?(\w+)"
-    r"|^(\w+) *[:=(]|\b(\w+)(?:<\w+>)?\((?:[^()\n]*\)[^()\n;]*(?:\{$|\n\s*\{)|$)"
-    r"|\b([A-Z_]{3,}) *=",
+    r"\b(?=\w)(?:(?:defp?|class|function|func|fn|fun|sub|const|let|var|val|struct|enum|type|trait"
+    r"|impl|interface|module|define) +(?:self\.)?(\w+)"
+    r"|^(\w++) *+[:=(]|(\w++)(?:<\w+>)?\((?:[^()\n]*+\)[^()\n;]*(?:\{$|\n\s*\{)|$)"
+    r"|([A-Z_]{3,}+) *+=)",
     re.MULTILINE,
 )
+# All that a Python file can define, and more. It saves parsing one that only calls a name.
+_BOUND = re.compile(r"(?:def|class)[\s\\]++(\w+)|[\n\r;:][ \t\f(]*+(\w++)(?=[\s\\)]*+[:=])")
 _PLACE = re.compile(
     r"""File "(?P<quoted>[^"\n]+)", line (?P<at>\d+)"""
     r"|(?<![\w./@+-])(?P<path>[\w./@+-]{1,300}\.[A-Za-z]\w*)"
@@ -70,7 +72,10 @@ class Codebase:
         self._tried: set[str] = set()
         self._all_read = False
         self.texts: dict[str, str] = {}
-        self.outlines: dict[str, list[Excerpt]] = {}
+        self._outlines: dict[str, list[Excerpt]] = {}
+        self._bound: dict[str, set[str]] = {}
+        self.consulted: set[str] = set()
+        """The files in which a definition was looked for."""
 
     def read(self, paths: Iterable[str]) -> None:
         new = [path for path in dict.fromkeys(paths) if path not in self._tried]
@@ -112,11 +117,7 @@ class Codebase:
 
     def containing(self, strings: list[str], *, whole_words: bool = False) -> list[str]:
         """Return the nearest files that hold any of the strings."""
-        # Not `store.grep`, which would return every line that holds a common word.
-        flags = ["-l", "-I", "-z", "-F", *(["-w"] if whole_words else []), "-f", "-"]
-        patterns = "\n".join(strings).encode(errors="replace")
-        names = self._store.git("grep", *flags, self._tree, stdin=patterns, ok=(0, 1))
-        paths = [fsdecode(name).partition(":")[2] for name in names.split(b"\0")[:-1]]
+        paths = self._store.grep_files(self._tree, strings, whole_words=whole_words)
 
         def order(path: str) -> tuple[object, ...]:
             stem = basename(path).partition(".")[0]
@@ -136,10 +137,11 @@ class Codebase:
         return Excerpt(path=path, start=1, text=self.texts[path]) if self.texts.get(path) else None
 
     def outline(self, path: str) -> list[Excerpt]:
-        if path not in self.outlines:
+        if path not in self._outlines:
             self.read([path])
-            self.outlines[path] = definitions(path, self.texts.get(path, ""))
-        return self.outlines[path]
+            self.consulted.add(path)
+            self._outlines[path] = definitions(path, self.texts.get(path, ""))
+        return self._outlines[path]
 
     def at(self, place: Place) -> Excerpt | None:
         outline = self.outline(place.path)
@@ -152,12 +154,21 @@ class Codebase:
         paths = self._declaring.get(last, [])
         if qualifiers:
             paths = [path for path in paths if qualifiers[-1] in path + self.texts[path]]
+        self.consulted.update(nearest := sorted(paths, key=self.distance)[:_FILES_PER_NAME])
         return [
             found
-            for path in sorted(paths, key=self.distance)[:_FILES_PER_NAME]
+            for path in nearest
+            if self._may_define(path, last)
             for found in self.outline(path)
             if found.name.endswith(last) and f".{_module(path)}.{found.name}".endswith(f".{name}")
         ]
+
+    def _may_define(self, path: str, name: str) -> bool:
+        if path in self._outlines or not path.endswith(PYTHON):
+            return True
+        if path not in self._bound:
+            self._bound[path] = set(map("".join, _BOUND.findall(f"\n{self.texts[path]}")))
+        return name in self._bound[path]
 
     def resolve(self, written: str) -> str | None:
         """Return the file that a printed path means, be it absolute, relative or a bare name."""

@@ -75,7 +75,7 @@ class Ranking:
     def suspects(self, spectrum: Spectrum, *, refactoring: bool = False) -> tuple[Excerpt, ...]:
         """Return the suspects, likeliest first. For a refactoring, complexity is a signal too."""
         traced = self._traced(spectrum)
-        paths = sorted({place.path for place in spectrum}.union(self._code.outlines))
+        paths = sorted({place.path for place in spectrum}.union(self._code.consulted))
         self._code.read(paths)
         candidates = [
             found for path in filter(self._allowed, paths) for found in self._code.outline(path)

@@ -16,6 +16,7 @@ from uuid import uuid4
 from mullover.core.errors import StoreError
 from mullover.workspace.git import git
 from mullover.workspace.index import Index
+from mullover.workspace.text_search import holds, matching_lines
 
 FILE_MODE = "100644"
 PROGRAM_MODE = "100755"
@@ -23,6 +24,9 @@ LINK_MODE = "120000"
 SUBMODULE_MODE = "160000"
 FOLDER_MODE = "040000"
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+MAX_KEPT_BYTES = 100 * 1024**2
+"""A tree up to this size is searched in memory."""
+_BINARY_PROBE = 8000  # Git calls a file binary if so many of its first bytes hold a NUL.
 
 # Outranks the project's .gitattributes, so that a tree holds the bytes that were on disk.
 _VERBATIM = "* -text -eol -filter -ident -working-tree-encoding\n"
@@ -51,12 +55,14 @@ class Hit(NamedTuple):
 class ObjectStore:
     """A bare git repository. Paths are relative to the project's root, with forward slashes.
 
-    Only `files` and `grep` read a whole tree. The rest cost in proportion to the paths involved.
+    Only `files` and the searches read a whole tree. The rest cost only for the paths involved.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path = path.absolute()
         self.files = lru_cache(maxsize=4)(self._list_files)
+        self.changes = lru_cache(maxsize=4)(self._list_changes)
+        self._kept: dict[str, bytes] = {}
         self._children = lru_cache(maxsize=4096)(self._list_children)
         if not (path / "HEAD").exists():
             try:
@@ -136,11 +142,15 @@ class ObjectStore:
         names = {}
         for path in paths:
             if path.isprintable():
-                names[path] = f"{tree}:{path}\n"
+                names[path] = f"{tree}:{path}"
             elif node := self.node(tree, path):  # its name might not fit on a line
-                names[path] = f"{node.oid}\n"
-        request = fsencode("".join(names.values()))
-        stream, position, found = self.git("cat-file", "--batch", stdin=request), 0, {}
+                names[path] = node.oid
+        return self._read_objects(names)
+
+    def _read_objects(self, names: Mapping[str, str]) -> dict[str, bytes]:
+        """Replace each value, which names an object to git, with that file's bytes."""
+        request = fsencode("".join(f"{name}\n" for name in names.values()))
+        stream, position, found = self.git("cat-file", "--batch", "--buffer", stdin=request), 0, {}
         for path in names:
             line_end = stream.index(b"\n", position)
             header, position = stream[position:line_end], line_end + 1
@@ -213,7 +223,7 @@ class ObjectStore:
         names = self.git("diff-tree", "-r", "--name-only", "-z", old, new)
         return [fsdecode(name) for name in names.split(b"\0")[:-1]]
 
-    def changes(self, old: str, new: str) -> dict[str, GitObject | None]:
+    def _list_changes(self, old: str, new: str) -> Mapping[str, GitObject | None]:
         """What `new` has at each path that differs, folders too."""
         fields = self.git("diff-tree", "-r", "-t", "-z", old, new).split(b"\0")[:-1]
         found: dict[str, GitObject | None] = {}
@@ -254,16 +264,59 @@ class ObjectStore:
 
     def grep(self, tree: str, words: Iterable[str], *, whole_words: bool = True) -> list[Hit]:
         """The lines of text files that hold any of these literal strings."""
-        patterns = "".join(f"{word}\n" for word in words if word.strip())
-        if not patterns:
+        if not (needles := _needles(words)):
             return []
-        flags = ["-I", "-n", "-z", "-F", *(["-w"] if whole_words else []), "-f", "-"]
-        output = self.git("grep", *flags, tree, stdin=patterns.encode(), ok=(0, 1))
+        if (texts := self._texts(tree)) is not None:
+            return [
+                Hit(path, line, text.decode(errors="replace"))
+                for path, content in _holding(texts, needles)
+                for line, text in matching_lines(content, needles, whole_words=whole_words)
+            ]
+        output = self._git_grep("-n", tree, needles, whole_words)
         rows = (row.split(b"\0", 2) for row in output.split(b"\n") if row.count(b"\0") >= 2)
         return [
             Hit(fsdecode(name).removeprefix(f"{tree}:"), int(line), text.decode(errors="replace"))
             for name, line, text in rows
         ]
+
+    def grep_files(self, tree: str, words: Iterable[str], *, whole_words: bool) -> list[str]:
+        """The text files that hold any of these literal strings."""
+        if not (needles := _needles(words)):
+            return []
+        if (texts := self._texts(tree)) is not None:
+            found = _holding(texts, needles)
+            return [path for path, text in found if holds(text, needles, whole_words=whole_words)]
+        names = self._git_grep("-l", tree, needles, whole_words).split(b"\0")[:-1]
+        return [fsdecode(name).removeprefix(f"{tree}:") for name in names]
+
+    def _git_grep(self, form: str, tree: str, needles: list[bytes], whole_words: bool) -> bytes:
+        flags = [form, "-I", "-z", "-F", *(["-w"] if whole_words else []), "-f", "-"]
+        return self.git("grep", *flags, tree, stdin=b"\n".join(needles), ok=(0, 1))
+
+    def _texts(self, tree: str) -> dict[str, bytes] | None:
+        """The tree's text files, or None if they are too large to keep in memory.
+
+        A run searches dozens of times, and git would unpack every file for each search.
+        """
+        files = {path: entry for path, entry in self.files(tree).items() if entry.mode != LINK_MODE}
+        if sum(entry.size for entry in files.values()) > MAX_KEPT_BYTES:
+            return None
+        new = {entry.oid: entry.oid for entry in files.values() if entry.oid not in self._kept}
+        for oid, content in (self._read_objects(new) if new else {}).items():
+            self._kept[oid] = b"" if b"\0" in content[:_BINARY_PROBE] else content
+        return {path: self._kept[entry.oid] for path, entry in files.items()}
+
+
+def _needles(words: Iterable[str]) -> list[bytes]:
+    lines = (line for word in words if word.strip() for line in word.split("\n"))
+    return [
+        needle for line in lines if (needle := line.removesuffix("\r").encode(errors="replace"))
+    ]
+
+
+def _holding(texts: Mapping[str, bytes], needles: list[bytes]) -> list[tuple[str, bytes]]:
+    paths = {path for needle in needles for path, text in texts.items() if needle in text}
+    return [(path, text) for path, text in texts.items() if path in paths]
 
 
 @contextmanager

@@ -70,16 +70,17 @@ class Worktree:
     def _sweep(self, path: str) -> Iterator[tuple[str, Origin]]:
         """Remove wrong entries under `path`, create missing folders, and yield missing files."""
         origin, status = self._layout.at(path), self._status(path)
-        if origin == "folder":
-            place = self.copy / path
-            if not status or not stat.S_ISDIR(status.st_mode):
-                remove(place)
-                place.mkdir(parents=True)
-            if not status or status.st_mode != _FOLDER:
-                place.chmod(stat.S_IMODE(_FOLDER))
+        if origin == "folder" and not (status and stat.S_ISDIR(status.st_mode)):
+            remove(self.copy / path)
+            (self.copy / path).parent.mkdir(parents=True, exist_ok=True)
+            yield from self._make_folder(path)
+        elif origin == "folder":
+            assert status
+            if status.st_mode != _FOLDER:
+                (self.copy / path).chmod(stat.S_IMODE(_FOLDER))
             self._watcher.watch(path)
             wanted = self._layout.inside(path)
-            for entry in list(os.scandir(place)):
+            for entry in list(os.scandir(self.copy / path)):
                 if f"{path}/{entry.name}".lstrip("/") not in wanted:
                     remove(Path(entry))
             for inner in wanted:
@@ -89,6 +90,18 @@ class Worktree:
                 remove(self.copy / path)
             if origin:
                 yield path, origin
+
+    def _make_folder(self, path: str) -> Iterator[tuple[str, Origin]]:
+        """Like `_sweep`, where nothing is there yet, so that nothing need be looked at."""
+        place = f"{self.copy}/{path}"  # A `Path` for each takes as long as the system calls.
+        os.mkdir(place)  # noqa: PTH102
+        os.chmod(place, stat.S_IMODE(_FOLDER))  # noqa: PTH101
+        self._watcher.watch(path)
+        for inner in self._layout.inside(path):
+            if (origin := self._layout.at(inner)) == "folder":
+                yield from self._make_folder(inner)
+            elif origin:
+                yield inner, origin
 
     def _place(self, missing: dict[str, Origin]) -> None:
         if tracked := {path: node for path, node in missing.items() if isinstance(node, GitObject)}:
