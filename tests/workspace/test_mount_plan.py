@@ -115,8 +115,8 @@ async def test_large_ignored_data_is_mounted_and_not_copied(tier, tmp_path, monk
     for fresh in (False, False, True):
         seen = (await run(runner, command, fresh=fresh)).output.split()
         assert seen == ["9000" if mounts else "9001", "11", "9001", "9001"]
-    [copy] = (tmp_path / "home").rglob("big.ckpt")
-    assert copy.stat().st_size == (0 if mounts else 9001)
+    copies = (tmp_path / "home").rglob("big.ckpt")
+    assert {copy.stat().st_size for copy in copies} == {0 if mounts else 9001}
     assert contents(root) == before
 
 

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import sys
 
@@ -6,6 +7,7 @@ import pytest
 from mullover.core.errors import ConfigError
 from mullover.sandbox.base import Unconfined
 from mullover.workspace import runner as runner_module
+from mullover.workspace.watcher import available_watches
 from tests.support.projects import repository, write
 from tests.support.sandboxes import MAIN_TIERS, make_runner, run
 
@@ -33,6 +35,18 @@ async def test_each_lease_resets_the_copy_to_exactly_its_tree(tier, tmp_path):
     assert second.outputs == first.outputs, "a file that nothing touched is not written again"
     fresh = await run(runner, f"{LISTING}; {spoil}", fresh=True)
     assert (fresh.output, fresh.outputs != first.outputs) == (first.output, True)
+
+
+@every_tier
+async def test_a_copy_that_a_fresh_one_replaces_is_reset_for_another_command(tier, tmp_path):
+    runner = make_runner(repository(tmp_path / "project", {"kept": "", "edited": "old\n"}), tier)
+    if min(runner._pool.size, available_watches()) < 2:
+        pytest.skip("only one copy is in use")
+    command = "cat edited; echo new > edited; stat -c '%i %z' kept > $MULLOVER_IO/kept"
+    first, fresh = await run(runner, command), await run(runner, command, fresh=True)
+    both = await asyncio.gather(run(runner, command), run(runner, command))
+    assert [result.output for result in both] == ["old\n", "old\n"]
+    assert [result.outputs for result in both] == [fresh.outputs, first.outputs]
 
 
 @every_tier

@@ -70,6 +70,7 @@ class Runner:
         self._lock = Lock()
         self._folder: Path | None = None
         self._worktrees: dict[int, Worktree] = {}
+        self._numbers_used: set[int] = set()
         self._names = count()
 
     async def run(
@@ -117,6 +118,7 @@ class Runner:
         """Remove the worktrees."""
         while self._worktrees:
             self._worktrees.popitem()[1].close()
+        self._numbers_used.clear()
         if self._folder:
             remove(self._folder)
             self._folder = None
@@ -148,7 +150,11 @@ class Runner:
     def _reset(self, number: int, tree: str, *, fresh: bool) -> Worktree:
         """Return a worktree at `tree`. If the reset fails, it is dropped and rebuilt next time."""
         assert self._folder
-        old = worktree = self._worktrees.pop(number, None)
+        with self._lock:
+            old = worktree = self._worktrees.pop(number, None)
+            self._numbers_used.add(number)
+            if old and fresh and self._hand_on(old):
+                old = None
         if not worktree or fresh:
             if old:
                 old.close()
@@ -165,6 +171,15 @@ class Runner:
         if old and fresh:
             remove(old.folder)  # only now, as ext4 can be slow to make files after mass deletion
         return worktree
+
+    def _hand_on(self, worktree: Worktree) -> bool:
+        """Give a worktree to a number that has had none, which saves it from building one."""
+        watched = range(min(self._pool.size, self._max_watched))
+        if (number := min(set(watched) - self._numbers_used, default=None)) is None:
+            return False
+        self._numbers_used.add(number)
+        self._worktrees[number] = worktree
+        return True
 
     def _run(
         self,
