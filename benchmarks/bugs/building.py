@@ -75,22 +75,22 @@ def _empty_notes(bug: Bug, root: Path) -> None:
 
 
 def _hide_tests(bug: Bug, setting: Setting, root: Path, old: Path) -> None:
-    hidden = bug.unjudged_tests + (bug.failing_tests if setting == "symptom" else ())
-    if bug.hard and setting == "symptom":
-        # These tests come with fixtures and comments that explain the bug.
-        for file in {test.partition("::")[0] for test in hidden}:
+    hidden = {test.partition("[")[0] for test in bug.unjudged_tests}
+    if setting == "symptom" and bug.hard:
+        # The new tests come with fixtures and comments that explain the bug.
+        for file in {test.partition("::")[0] for test in (*hidden, *bug.failing_tests)}:
             _revert(root / file, "", old / file)
-    else:
-        for test in {test.partition("[")[0] for test in hidden}:
-            _remove_test(root, test)
+        hidden = {test for test in hidden if _has_test(root, test)}  # it may assert the bug
+    elif setting == "symptom":
+        hidden |= {test.partition("[")[0] for test in bug.failing_tests}
+    for test in hidden:
+        _remove_test(root, test)
 
 
 def _revert(file: Path, name: str, old: Path) -> None:
-    """Make a definition, or the whole file, what it is in `old`, which may lack it."""
+    """Make the whole file what `old` is, or one definition, which either of them may lack."""
     if not name:
-        file.unlink()
-        if old.exists():
-            shutil.copy(old, file)
+        shutil.copy(old, file)
         return
     source, old_source = file.read_bytes(), old.read_bytes()
     lines, old_lines = source.splitlines(keepends=True), old_source.splitlines(keepends=True)
@@ -121,7 +121,7 @@ def _spans(source: bytes) -> dict[str, slice]:
 
 
 def _definitions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, slice]]:
-    """The qualified name and lines of each function, class and variable outside a function."""
+    """The qualified name and lines of each function, class, variable and lone import."""
     for child in ast.iter_child_nodes(node):
         match child:
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
@@ -129,10 +129,20 @@ def _definitions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, slice]]
                 yield prefix + child.name, slice(first - 1, child.end_lineno)
                 if isinstance(child, ast.ClassDef):
                     yield from _definitions(child, f"{prefix}{child.name}.")
-            case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(target=ast.Name(name)):
+            case (
+                ast.Assign(targets=[ast.Name(name)])
+                | ast.AnnAssign(target=ast.Name(name))
+                | ast.Import(names=[ast.alias(name)])
+                | ast.ImportFrom(names=[ast.alias(name)])
+            ):
                 yield f"{prefix}{name}=", slice(child.lineno - 1, child.end_lineno)
             case ast.stmt():
                 yield from _definitions(child, prefix)
+
+
+def _has_test(root: Path, test: str) -> bool:
+    file, *names = test.split("::")
+    return ".".join(names) in _spans((root / file).read_bytes())
 
 
 def _remove_test(root: Path, test: str) -> None:

@@ -13,7 +13,7 @@ Setting = Literal["test", "symptom"]
 class Function(NamedTuple):
     file: str
     name: str
-    """Qualified by its class. A variable's ends in `=`, and the whole file's is empty."""
+    """Qualified by its class. A variable's or import's ends in `=`. The whole file's is empty."""
 
 
 @dataclass(frozen=True, kw_only=True)

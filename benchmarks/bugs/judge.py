@@ -1,6 +1,5 @@
 """Judging a patch by the bug's own tests and the package's whole suite."""
 
-import functools
 import json
 import shutil
 import subprocess
@@ -37,15 +36,11 @@ def rejection(bug: Bug, setting: Setting, patch: str, cache: Cache) -> str | Non
 def _restore_tests(bug: Bug, cache: Cache, root: Path) -> None:
     """Put back the hidden tests, and undo whatever the patch did to the others."""
     release = cache.release(bug.package, bug.version)
-    scattered = (found for path in bug.suite_paths for found in release.glob(f"{path}/**/tests"))
-    folders = {bug.test_folder, *(str(folder.relative_to(release)) for folder in scattered)}
-    git(root, "clean", "-qfdx", "--", *folders, "*conftest.py")
-    git(root, "checkout", "--", *folders, *git(root, "ls-files", "*conftest.py").splitlines())
-    for folder in folders:
-        shutil.copytree(release / folder, root / folder, dirs_exist_ok=True)
+    git(root, "clean", "-qfdx", "--", bug.test_folder, "conftest.py")
+    git(root, "checkout", "--", bug.test_folder, *git(root, "ls-files", "conftest.py").split())
+    shutil.copytree(release / bug.test_folder, root / bug.test_folder, dirs_exist_ok=True)
 
 
-@functools.cache
 def _passing_upstream(bug: Bug, cache: Cache) -> Counter[str]:
     if not (kept := cache.upstream_passes(bug)).exists():
         with built(bug, "test", cache) as root:
