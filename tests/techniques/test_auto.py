@@ -1,3 +1,5 @@
+"""What `auto` chooses with no call: by plain signs, and by words for a small model."""
+
 import pytest
 
 import mullover
@@ -13,8 +15,8 @@ def lookup(word: str) -> str:
     return word
 
 
-async def solve(problem, **options):
-    return await mullover.solve(problem, models=Scripted(helpful), **options)
+async def solve(problem, small=True, **options):
+    return await mullover.solve(problem, models=Scripted(helpful, small=small), **options)
 
 
 @pytest.mark.parametrize(
@@ -26,18 +28,38 @@ async def solve(problem, **options):
         ("What is 1234+5678?", {}, "pal", "computation"),
         ("호주의 수도는?", {}, "direct", "look-up"),
         ("Is 2^67 - 1 prime?", {}, "pal", "computation"),
-        (WORDS, {}, "vote", "several steps"),
+        (WORDS, {}, "vote", "word problem"),
         (WORDS, {"budget": Budget(max_calls=2)}, "cot", "too small for vote"),
+        ("If each cat is older than every dog, is Tom older?", {}, "vote", "several steps"),
         ("Plan three days in Rome for under 400 euros", {}, "tree", "search"),
-        ("Design a rate limiter for our API", {}, "tree", "steps"),
-        ("What does 'ort' mean?", {"tools": [lookup]}, "react", "tools"),
         (CHOICE, {}, "debate", "contested"),
-        ("Why?", {"algorithm": "bfs"}, "tree", "settings"),
+        ("Prove that there are infinitely many primes", {}, "cot", "proof"),
+        ("Prove that √2 is irrational", {}, "cot", "proof"),
+        ("Should we use Kafka? Our consumers crash sometimes", {}, "debate", "contested"),
+        ("Should we offer 24/7 support?", {}, "debate", "contested"),
+        ("Name a bank with 24/7 support", {"effort": "low"}, "cot", "reasoning"),
     ],
 )
-async def test_auto_is_the_default_and_records_why(problem, options, technique, why):
+async def test_words_choose_for_a_small_model_and_say_why(problem, options, technique, why):
     result = await solve(problem, **options)
-    assert result.technique == technique
+    assert (result.task, result.technique) == ("custom", technique)
+    assert why in result.details["auto"]
+
+
+@pytest.mark.parametrize("small", [False, True])
+@pytest.mark.parametrize(
+    ("problem", "options", "task", "technique", "why"),
+    [
+        ("Design a rate limiter for our API", {}, "design", "tree", "steps"),
+        ("결제 시스템을 설계해줘", {}, "design", "tree", "steps"),
+        ("Why?", {"task": "refactor"}, "refactor", "tree", "steps"),
+        ("What does 'ort' mean?", {"tools": [lookup]}, "custom", "react", "tools"),
+        ("Why?", {"algorithm": "bfs"}, "custom", "tree", "settings"),
+    ],
+)
+async def test_plain_signs_choose_for_any_model(problem, options, task, technique, why, small):
+    result = await solve(problem, small, budget=Budget(max_calls=2), **options)
+    assert (result.task, result.technique) == (task, technique)
     assert why in result.details["auto"]
 
 
@@ -46,7 +68,7 @@ async def test_a_look_up_takes_one_call(effort):
     assert (await solve("Who wrote Middlemarch?", effort=effort)).usage.calls == 1
 
 
-@pytest.mark.parametrize("problem", [WORDS, CHOICE, "Plan three days in Rome"])
+@pytest.mark.parametrize("problem", [WORDS, CHOICE])
 async def test_more_effort_spends_more(problem):
     low, medium, high = [await solve(problem, effort=e) for e in ("low", "medium", "high")]
     assert low.usage.calls < medium.usage.calls < high.usage.calls

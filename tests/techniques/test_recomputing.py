@@ -52,8 +52,7 @@ async def test_only_a_small_models_plain_arithmetic_is_recomputed(small):
     model = Scripted(in_turn("17 * 23 = 381\nAnswer: 381"), small=small)
     result = await mullover.solve("What is it?", models=model, technique="cot")
     warned = ("In the answer, 17 * 23 = 381 is wrong: it is 391.",)
-    assert result.usage.calls == (2 if small else 1)
-    assert not small or result.warnings == warned
+    assert (result.usage.calls, result.warnings) == ((2, warned) if small else (1, ()))
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,26 @@
 """Which task and which technique a run gets, and how much it may spend."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from mullover import config
 from mullover.api import catalogue
 from mullover.api.options import Options
-from mullover.api.routing import route
+from mullover.api.routing import plain_task, route
 from mullover.config import Settings
+from mullover.context.requirements import Requirements
 from mullover.core.budget import DEFAULT_BUDGET, Budget
-from mullover.core.model import Model, Reasoning
+from mullover.core.model import Model, Price, Reasoning
 from mullover.models.profile import ModelProfile, default_reasoning
 from mullover.search.settings import TreeFlags
 from mullover.tasks.task import Task, definition_of
 from mullover.techniques.auto import by_words, effort
 from mullover.techniques.auto.by_words import Features, TechniqueChoice
+from mullover.techniques.auto.routes import ROUTES, on_offer
 from mullover.techniques.base import Builtin, names_in
 from mullover.techniques.tuning import Tuning
+
+_TOKENS_IN, _TOKENS_OUT = 1000, 500  # of a modest call, beside the problem
 
 
 @dataclass(frozen=True)
@@ -25,10 +30,38 @@ class Method:
     tuning: Tuning
     versions: dict[str, int]
     warnings: tuple[str, ...] = ()
+    routes: dict[str, str] = field(default_factory=dict)
+    """What the model may hand the problem over to, each with its technique."""
 
 
-def tasks_for(problem: str, options: Options) -> list[Task]:
-    return catalogue.named(options.get("task") or route(problem, check=bool(options.get("check"))))
+@dataclass(frozen=True)
+class Request:
+    """What the task and the technique are chosen by."""
+
+    problem: str
+    options: Options
+    settings: Settings
+    requirements: Requirements
+    profiles: Sequence[ModelProfile]
+    price: Price | None
+    """The first model's."""
+
+    @property
+    def model_decides(self) -> bool:
+        """Whether the caller leaves it all to `auto`, and the models are fit to be asked."""
+        options = self.options
+        is_auto = self.settings.technique == "auto" and not callable(options.get("technique"))
+        is_open = not (options.get("task") or options.get("check") or _tuned(options))
+        return is_auto and is_open and all(p.prompt_style == "instructions" for p in self.profiles)
+
+
+def tasks_for(request: Request) -> list[Task]:
+    """Return the task for a caller who has named none."""
+    if request.requirements.checks_answer:  # Whatever its words, it is no request for a patch.
+        return catalogue.named("custom")
+    if request.model_decides:
+        return catalogue.named(plain_task(request.problem) or "custom")
+    return catalogue.named(route(request.problem, check=bool(request.options.get("check"))))
 
 
 def budget_for(settings: Settings) -> Budget:
@@ -43,31 +76,30 @@ def reasoning_for(model: Model, settings: Settings) -> Reasoning | None:
     return given or default_reasoning(model.abilities, settings.effort)
 
 
-def method_for(
-    problem: str,
-    options: Options,
-    settings: Settings,
-    tasks: list[Task],
-    profiles: list[ModelProfile],
-    *,
-    has_code: bool,
-) -> Method:
-    defaults = [effort.defaults(settings.effort, can_judge=any(p.can_judge for p in profiles))]
-    name, why = settings.technique, None
+def method_for(request: Request, tasks: list[Task], *, has_code: bool, near_code: bool) -> Method:
+    """`near_code` says that there is a repository to be had, should the model ask for it."""
+    options, settings = request.options, request.settings
+    can_judge = any(profile.can_judge for profile in request.profiles)
+    defaults = [effort.defaults(settings.effort, can_judge=can_judge)]
+    name, why, routes = settings.technique, None, {}
     if callable(own := options.get("technique")):
         tuning = settings.tuning(*defaults)
         name = getattr(own, "__name__", type(own).__name__.lower())
         return Method(name, None, tuning, _versions(tuning.techniques()))
     if name == "auto":
-        choice = _choice(problem, options, settings, tasks, profiles, has_code)
+        if not (choice := _choice(request, tasks, has_code)):
+            routes = _routes(request, tasks, near_code)
+            why = "one call answers it unless the model asks for more"
+            choice = TechniqueChoice("direct", why if routes else "nothing calls for more")
         name, why = choice.technique, choice.why
         defaults.append(choice.settings)
     tuning = settings.tuning(*defaults)
     techniques = tuning.techniques()
-    used = {inner: techniques[inner] for inner in tuning.chain(name)}
+    possible = (inner for outer in (name, *routes.values()) for inner in tuning.chain(outer))
+    used = {inner: techniques[inner] for inner in possible}
     idle = sorted(_tuned(options) - used.keys())
     warnings = tuple(f"The settings for {other} do nothing under {name}." for other in idle)
-    return Method(name, why, tuning, _versions(used), warnings)
+    return Method(name, why, tuning, _versions(used), warnings, routes)
 
 
 def _tuned(options: Options) -> set[str]:
@@ -76,14 +108,9 @@ def _tuned(options: Options) -> set[str]:
     return config.tables(options.get("options") or {}).keys() | ({"tree"} if for_tree else set())
 
 
-def _choice(
-    problem: str,
-    options: Options,
-    settings: Settings,
-    tasks: list[Task],
-    profiles: list[ModelProfile],
-    has_code: bool,
-) -> TechniqueChoice:
+def _choice(request: Request, tasks: list[Task], has_code: bool) -> TechniqueChoice | None:
+    """Return the technique, or None to leave it to the model."""
+    options, settings = request.options, request.settings
     tables = config.tables(options.get("options") or {}).values()
     nested = (str(table.get(key)) for table in tables for key in ("of", "expand"))
     inner = {name for value in nested for name in names_in(value)}
@@ -95,8 +122,29 @@ def _choice(
     for_tree = settings.model_fields_set & {"tree", *TreeFlags.model_fields}
     if patches and not (for_tree or options.get("save_task")):
         return TechniqueChoice("repair", "the task is to change code")
-    features = Features(
-        problem,
+    features = _features(request, tasks)
+    return (by_words.by_plain_signs if request.model_decides else by_words.choose)(features)
+
+
+def _routes(request: Request, tasks: list[Task], near_code: bool) -> dict[str, str]:
+    """Return the routes on offer. One with a task gets the technique that `--task` would."""
+    features, required = _features(request, tasks), request.requirements
+    # A reply that is held to a schema cannot ask for more, and is the surer way to a typed answer.
+    if required.strict_schema and not by_words.may_need_tools(features):
+        return {}
+    features = replace(features, calls=_affordable_calls(request))
+    routes = {}
+    for name in on_offer(features, has_repository=near_code, custom_only=required.checks_answer):
+        offered = ROUTES[name]
+        for_task = _choice(request, catalogue.named(offered.task), offered.on_repository)
+        routes[name] = offered.technique or (for_task.technique if for_task else "direct")
+    return routes
+
+
+def _features(request: Request, tasks: list[Task]) -> Features:
+    options, settings = request.options, request.settings
+    return Features(
+        request.problem,
         settings.effort,
         calls=budget_for(settings).max_calls or 0,
         check=bool(options.get("check")),
@@ -104,9 +152,18 @@ def _choice(
         tools=bool(options.get("tools")),
         repository=bool(options.get("repo")),
         servers=tuple(settings.mcp_servers),
-        guided=all(profile.prompt_style == "guided" for profile in profiles),
+        guided=all(profile.prompt_style == "guided" for profile in request.profiles),
     )
-    return by_words.choose(features)
+
+
+def _affordable_calls(request: Request) -> int:
+    """Estimate the calls that the tightest limit allows. The first is always tried."""
+    budget = budget_for(request.settings)
+    tokens_in = _TOKENS_IN + (len(request.problem) + request.requirements.size) // 4
+    limits = [budget.max_calls or 0, (budget.max_tokens or 0) // (tokens_in + _TOKENS_OUT)]
+    if request.price and (cost := request.price.of(tokens_in, _TOKENS_OUT)):
+        limits.append(int((budget.max_cost or 0) / cost))
+    return max(1, min(limits))
 
 
 def _wants_patch(options: Options, tasks: list[Task]) -> bool:

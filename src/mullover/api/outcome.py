@@ -12,7 +12,7 @@ from mullover.core.budget import tally
 from mullover.core.check import CheckRun
 from mullover.core.result import Failure, Result, StopReason
 from mullover.core.thought import Thought
-from mullover.domains.math.arithmetic import mistakes
+from mullover.domains.math.solving import corrections
 from mullover.localization.measures import measure
 from mullover.report.metrics import metrics
 from mullover.runtime.effect import ERRORS, INTERRUPTIONS, REFUSALS
@@ -39,7 +39,8 @@ def conclude(
     path = _chosen_path(thoughts, spec, ending)
     verdict = last_verdict(path)
     verified = bool(verdict and verdict.verified)
-    relevant = path or thoughts[:1]
+    # A problem that was handed over to another task is posed anew.
+    relevant = path or [thought for thought in thoughts if not thought.parent][-1:]
     facts = next((t.data for t in relevant if t.kind == "problem" and "run" in t.data), {})
     answer = _answer(path, own) if path else None
     audit = verdict and verdict.audit
@@ -69,8 +70,10 @@ def conclude(
             details["refactoring"] = _before_and_after(folder.store(), stage.snapshot, tree)
 
     # Code is full of equations that are not meant to hold, so only words are checked.
-    wrong = mistakes(answer.text) if answer and not (spec.snapshot or verified) else []
-    notes = [*(f"In the answer, {mistake.correction}." for mistake in wrong[:3]), ending.note]
+    wrong = (
+        _miscalculations(answer, path, spec) if answer and not (spec.snapshot or verified) else []
+    )
+    notes = [*(f"In the answer, {correction}." for correction in wrong[:3]), ending.note]
     base_run = [CheckRun.model_validate(facts["run"])] if facts else []
     return Result(
         run_id=folder.id,
@@ -123,6 +126,12 @@ def _answer(path: list[Thought], own: Task | None) -> Answer:
         return parts[0]
     text = "\n\n".join(f"# {n.capitalize()}\n\n{p.text}" for n, p in zip(names, parts, strict=True))
     return Answer(text, parts[-1].final)
+
+
+def _miscalculations(answer: Answer, path: list[Thought], spec: RunSpec) -> list[str]:
+    author = next((thought.model for thought in reversed(path) if thought.model), None)
+    model = next((model for model in spec.models if model.name == author), spec.models[0])
+    return corrections(spec.problem, answer.text, model.profile)
 
 
 def _before_and_after(store: ObjectStore, old: str, new: str) -> dict[str, dict[str, int]]:

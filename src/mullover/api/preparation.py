@@ -11,7 +11,7 @@ from typing import Any
 
 from mullover.api import catalogue
 from mullover.api.dependencies import RunDependencies, as_tools
-from mullover.api.method import budget_for, method_for, reasoning_for, tasks_for
+from mullover.api.method import Method, Request, budget_for, method_for, reasoning_for, tasks_for
 from mullover.api.options import Options, validate
 from mullover.api.requirements import answer_verifier, requirements_of
 from mullover.api.spec import RunSpec, SandboxConfig
@@ -32,6 +32,8 @@ from mullover.runtime.pool import ModelRef
 from mullover.runtime.runs import RunFolder, home
 from mullover.tasks.definition import Definition
 from mullover.tasks.task import definition_of
+from mullover.techniques.auto.routes import ROUTES
+from mullover.techniques.auto.triage import Triage
 from mullover.workspace.commits import good_commit
 from mullover.workspace.documents import as_path, read_text
 from mullover.workspace.snapshot import capture, work_tree
@@ -57,9 +59,17 @@ class PreparedRun:
     async def create_run(
         self, path: Path | None = None
     ) -> AsyncIterator[tuple[RunFolder, Journal, RunSpec]]:
-        """Create the run's folder, take its snapshot and write its spec."""
+        """Create the run's folder, take its snapshot and write its spec.
+
+        A run that begins with triage takes a snapshot only once the model asks for it. But one
+        with a `path` of its own may be executed on another machine, so it cannot wait.
+        """
         spec, where = self.spec, self.folder
         folder = RunFolder.create(where and (work_tree(where) or where), path)
+        if spec.triage and not path:
+            where = None
+        elif spec.triage and not where:
+            spec = spec.model_copy(update={"triage": spec.triage.without_repository()})
         with ExitStack() as stack:
             try:
                 if where:
@@ -85,18 +95,7 @@ def prepare_run(
     check = check_spec(options, settings)
     if options.get("strict") and settings.no_audit:
         raise ConfigError("--strict goes by the audit, which --no-audit turns off. Drop one.")
-    # Whatever its words, a problem whose answer a program reads is no request for a patch.
-    unrouted = requirements.checks_answer and not options.get("task")
-    tasks = catalogue.named("custom") if unrouted else tasks_for(problem, options)
-    definitions = list(map(definition_of, tasks))
-    on_code = any(definition.on_code for definition in definitions)
-    problem = without_ci_noise(problem) if on_code or check else problem
-    folder = None if isolated else folder_for(options.get("repo"), code=on_code, check=bool(check))
-    if requirements.checks_answer and (check or (folder and definitions[-1].patch_step)):
-        raise ConfigError(
-            "`verifier` and `output_type` are for an answer in words, and this run makes a patch. "
-            "Drop them, and test the patch with `check`."
-        )
+    named = catalogue.named(task) if (task := options.get("task")) else []
 
     workers = listed(options.get("models")) or settings.model or default_specs()
     escalation = listed(options.get("escalate")) or settings.escalate
@@ -108,7 +107,7 @@ def prepare_run(
     technique, functions = options.get("technique"), listed(options.get("tools"))
     dependencies = RunDependencies(
         models=connect_all(wanted, connector or connector_for(settings, settings.subagents)),
-        task=next(filter(catalogue.is_own, tasks), None),
+        task=next(filter(catalogue.is_own, named), None),
         technique=technique if callable(technique) else None,
         answer_verifier=answer_verifier(options.get("output_type"), options.get("verifier")),
         tools=as_tools(functions, options.get("on_question")),
@@ -119,7 +118,23 @@ def prepare_run(
     require_prices(dependencies.models, settings.budget)
     models = references(dependencies.models, settings)
     profiles = [model.profile for model in models[: len(workers)]]
-    method = method_for(problem, options, settings, tasks, profiles, has_code=bool(folder))
+    price = dependencies.models[0].price
+    request = Request(problem, options, settings, requirements, profiles, price)
+
+    tasks = named or tasks_for(request)
+    definitions = list(map(definition_of, tasks))
+    on_code = any(definition.on_code for definition in definitions)
+    problem = without_ci_noise(problem) if on_code or check else problem
+    folder = None if isolated else folder_for(options.get("repo"), code=on_code, check=bool(check))
+    if requirements.checks_answer and (check or (folder and definitions[-1].patch_step)):
+        raise ConfigError(
+            "`verifier` and `output_type` are for an answer in words, and this run makes a patch. "
+            "Drop them, and test the patch with `check`."
+        )
+    nearby = folder or (
+        None if isolated else folder_for(None, code=request.model_decides, check=False)
+    )
+    method = method_for(request, tasks, has_code=bool(folder), near_code=bool(nearby))
     own = {
         "task": dependencies.task and f"the Task subclass {type(dependencies.task).__name__}",
         "technique": dependencies.technique and f"the technique {method.technique} from Python",
@@ -132,7 +147,7 @@ def prepare_run(
         definitions[-1] = definitions[-1].patching()
     spec = RunSpec(
         problem=problem,
-        files=tuple(_file(Path(path), folder) for path in listed(options.get("files"))),
+        files=tuple(_file(Path(path), nearby) for path in listed(options.get("files"))),
         requirements=requirements,
         check=check,
         suite=_suite_spec(options, settings, check, definitions, method.technique),
@@ -146,6 +161,7 @@ def prepare_run(
         technique=method.technique,
         versions=method.versions,
         why=method.why,
+        triage=_triage(problem, method, nearby, settings),
         tuning=method.tuning,
         seed=settings.seed,
         own={keyword: what for keyword, what in own.items() if isinstance(what, str)},
@@ -162,6 +178,18 @@ def prepare_run(
     )
     warnings += (*method.warnings, *unused(spec, dependencies, tasks))
     return PreparedRun(spec, folder, dependencies, warnings)
+
+
+def _triage(problem: str, method: Method, folder: Path | None, settings: Settings) -> Triage | None:
+    if not method.routes:
+        return None
+    is_offered = any(ROUTES[name].on_repository for name in method.routes)
+    return Triage(
+        problem=problem,
+        routes=method.routes,
+        folder=folder if is_offered else None,
+        servers=tuple(settings.mcp_servers),
+    )
 
 
 def listed(value: object) -> list[Any]:

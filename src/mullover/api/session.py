@@ -1,26 +1,24 @@
 """One session of a run: its first, a resumed one, or a replay."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 from mullover.api import catalogue
+from mullover.api.chain import run_chain
 from mullover.api.dependencies import RunDependencies
+from mullover.api.hand_over import run_triage
 from mullover.api.outcome import Ending, conclude, store_result
 from mullover.api.sandboxes import SandboxManager
 from mullover.api.spec import RunSpec
 from mullover.context import Context
-from mullover.context.context import continued
 from mullover.context.job import Job
-from mullover.context.repository import FailureContext, Repository
-from mullover.context.selection import answer_verdict, is_answer, last_verdict
+from mullover.context.repository import Repository
 from mullover.core.budget import Exhausted, Hopeless, ModelUsage
-from mullover.core.errors import ConfigError, MulloverError
+from mullover.core.errors import MulloverError
 from mullover.core.result import Failure, Result
 from mullover.core.thought import Thought
-from mullover.repair.baseline import collect_context
 from mullover.repair.verifying import verify
 from mullover.runtime.client import ModelClient
 from mullover.runtime.journal import Journal
@@ -28,29 +26,19 @@ from mullover.runtime.pool import ModelPool
 from mullover.runtime.run import Run
 from mullover.runtime.runs import RunFolder
 from mullover.runtime.tracing import run_span
-from mullover.tasks.definition import Definition
-from mullover.techniques.base import nested
-from mullover.techniques.verifying import until_verified
 from mullover.tools.python import Python
 from mullover.tools.servers import Servers
 from mullover.tools.toolbox import Toolbox
 
 
-class _Stage(NamedTuple):
-    """What one task of a chain came to."""
-
-    ctx: Context
-    answer: Thought
-    sound: bool
-
-
-@dataclass(frozen=True)
+@dataclass
 class Session:
     folder: RunFolder
     journal: Journal
     spec: RunSpec
     dependencies: RunDependencies
     warnings: Sequence[str] = ()
+    _cleanup: AsyncExitStack = field(default_factory=AsyncExitStack, init=False)
 
     async def execute(self) -> Result:
         """Run the technique. However that ends, the result is stored."""
@@ -66,14 +54,15 @@ class Session:
         )
         with run_span(run.id, task=spec.task_name, technique=spec.technique) as span:
             span.finish(result := await self._to_its_end(run))
+            span.set({"mullover.task": result.task, "mullover.technique": result.technique})
         return result
 
     async def _to_its_end(self, run: Run) -> Result:
         self.journal.set_fact("result", None)
         try:
-            async with run.delivering(), AsyncExitStack() as stack:
-                stack.callback(self._save_task, run)
-                winner = await self._work(self._set_up(run, stack))
+            async with run.delivering(), self._cleanup:
+                self._cleanup.callback(self._save_task, run)
+                winner = await self._work(self._set_up(run))
         except Hopeless as why:
             return self._end(run, Ending("finished", note=str(why)))
         except Exhausted as spent:
@@ -102,7 +91,7 @@ class Session:
             return result.model_copy(update={"output": typed})
         return result
 
-    def _set_up(self, run: Run, stack: AsyncExitStack) -> Context:
+    def _set_up(self, run: Run) -> Context:
         spec, dependencies = self.spec, self.dependencies
         names = ", ".join(spec.specs[: spec.workers])
         about = f"{spec.task_name} by {spec.technique}" if not spec.patched else "verify"
@@ -113,10 +102,7 @@ class Session:
         for warning in self.warnings:
             run.warn(warning)
 
-        sandboxes = SandboxManager(
-            self.folder, spec.snapshot, spec.sandbox, dependencies.env, run.warn
-        )
-        stack.callback(sandboxes.close)
+        sandboxes, repository = self._workspace(run.warn)
         concurrency, timeout = spec.concurrency, spec.request_timeout
         clients = {
             id(m): ModelClient(run, m, concurrency=concurrency, timeout=timeout)
@@ -128,12 +114,9 @@ class Session:
             [clients[id(model)] for model in dependencies.models],
             sandboxes.copy_of,
         )
-        stack.push_async_callback(pool.close)
+        self._cleanup.push_async_callback(pool.close)
         servers = Servers(dependencies.servers)
-        stack.push_async_callback(servers.close)
-        repository = None
-        if spec.snapshot:
-            repository = Repository(self.folder.store(), spec.snapshot, sandboxes.runner)
+        self._cleanup.push_async_callback(servers.close)
         escalation = len(spec.models) - spec.escalations
         job = Job(
             catalogue.restored(spec.tasks[0], dependencies.task),
@@ -152,56 +135,32 @@ class Session:
         )
         return Context(run, pool, job)
 
+    def _workspace(self, warn: Callable[[str], None]) -> tuple[SandboxManager, Repository | None]:
+        snapshot, env = self.spec.snapshot, self.dependencies.env
+        sandboxes = SandboxManager(self.folder, snapshot, self.spec.sandbox, env, warn)
+        self._cleanup.callback(sandboxes.close)
+        if not snapshot:
+            return sandboxes, None
+        return sandboxes, Repository(self.folder.store(), snapshot, sandboxes.runner)
+
     async def _work(self, ctx: Context) -> Thought:
-        if self.spec.patched and self.spec.check:
-            return await verify(ctx, self.spec.problem, self.spec.check, self.spec.patched)
-        return await self._run_chain(ctx)
+        spec = self.spec
+        if spec.patched and spec.check:
+            return await verify(ctx, spec.problem, spec.check, spec.patched)
+        if spec.triage:
+            return await run_triage(ctx, spec.triage, self)
+        return await run_chain(ctx, spec, self.dependencies)
 
-    async def _run_chain(self, ctx: Context) -> Thought:
-        """Run each task on the answer and the code that the one before it left."""
-        first, *later = self.spec.tasks
-        done = await self._run_task(ctx, first, None)
-        for task in later:
-            if not done.sound:
-                ctx.warn(f"The chain stopped before {task.name}, with nothing sound to build on.")
-                break
-            try:
-                stage = await self._run_task(ctx.scope(), task, done)
-            except ConfigError as why:
-                ctx.warn(f"The chain stopped before {task.name}. {why}")
-                break
-            if not stage.sound and not answer_verdict(stage.answer):
-                ctx.warn(f"The chain stopped at {task.name}, which came to nothing sound.")
-                break
-            done = stage
-        return done.answer
+    def amend(self, **changes: object) -> None:
+        """Change the spec, here and in the journal."""
+        self.spec = self.spec.model_copy(update=changes)
+        self.spec.write(self.journal)
 
-    async def _run_task(self, ctx: Context, task: Definition, earlier: _Stage | None) -> _Stage:
-        spec, own = self.spec, self.dependencies
-        check, parent = spec.check if task.patch_step else None, earlier and earlier.answer
-        text, reproduces = spec.problem, spec.suite == check and not task.is_refactoring
-        if earlier:
-            text = continued(text, work=earlier.ctx.answer(earlier.answer).text)
-        failure = FailureContext().with_files(spec.files)
-        hooks, is_last = catalogue.restored(task, own.task), task is spec.tasks[-1]
-        required = spec.requirements if is_last else spec.requirements.for_subproblem()
-        ctx.job = replace(
-            ctx.job, task=hooks, failure=failure, is_last_task=is_last, requirements=required
-        )
-        if spec.snapshot:
-            tree = (parent and parent.snapshot) or spec.snapshot.tree
-            ctx.job = await collect_context(ctx, tree, spec.problem, None if reproduces else check)
-        data = ctx.job.failure.facts | {"stage": task.name}
-        problem = ctx.pose(parent, text, snapshot=ctx.job.failure.tree, data=data)
-
-        technique = nested(ctx, own.technique or spec.technique)
-        if required.checks_answer:
-            found = await until_verified(ctx, problem, technique)
-        else:
-            found = await technique(ctx, problem)
-        verdict = last_verdict(ctx.trajectory(found).path)
-        sound = is_answer(found) and (verdict.verified if verdict else not check)
-        return _Stage(ctx, found, sound)
+    def open_repository(self, ctx: Context) -> None:
+        """Give the job a snapshot that was taken after the session began."""
+        sandboxes, repository = self._workspace(ctx.warn)
+        tools = replace(ctx.job.tools, python=Python(sandboxes.python))
+        ctx.job = replace(ctx.job, repository=repository, tools=tools)
 
     def _save_task(self, run: Run) -> None:
         if not (path := self.spec.save_task) or run.offline or path.exists():

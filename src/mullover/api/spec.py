@@ -14,6 +14,7 @@ from mullover.core.text import storable
 from mullover.runtime.journal import Journal
 from mullover.runtime.pool import ModelRef
 from mullover.tasks.definition import Definition
+from mullover.techniques.auto.triage import Triage
 from mullover.techniques.tuning import Tuning
 from mullover.workspace.snapshot import Snapshot
 
@@ -56,6 +57,8 @@ class RunSpec(Frozen):
     """Of the built-in techniques that it may use."""
     why: str | None = None
     """Why `auto` chose the technique."""
+    triage: Triage | None = None
+    """If the model may hand the problem over. That amends the task, technique and snapshot."""
     tuning: Tuning
     seed: int
     own: dict[str, str] = {}

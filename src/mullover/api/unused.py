@@ -10,7 +10,8 @@ from mullover.techniques.tree import Tree
 
 
 def unused(spec: RunSpec, dependencies: RunDependencies, tasks: Sequence[Task]) -> Iterator[str]:
-    if spec.escalations and spec.technique != "repair" and not spec.requirements.checks_answer:
+    possible = (spec.technique, *(spec.triage.routes.values() if spec.triage else ()))
+    if spec.escalations and "repair" not in possible and not spec.requirements.checks_answer:
         yield f"--escalate does nothing under {spec.technique}."
     if spec.subagents and not any(name.startswith("claude-code") for name in spec.specs):
         yield "--subagents is for claude-code. For any model, use --technique delegate."

@@ -26,7 +26,7 @@ class Vote(Builtin):
     """How sure it must be that the leader would keep its lead."""
 
     async def run(self, ctx: Context, problem: Thought) -> Thought:
-        if ctx.job.verifier:
+        if ctx.job.can_verify:
             return await self._best_of_n(ctx, problem)
         drawn: list[Thought] = []
         with ctx.until_spent():

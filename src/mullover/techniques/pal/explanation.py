@@ -19,7 +19,9 @@ _prompt = prompts_beside(__file__)
 def is_wanted(ctx: Context) -> bool:
     """Whether a strong model writes, and a person will read this very answer."""
     job = ctx.job
-    is_read = not (job.sample or job.subproblem or job.wants_patch or job.verifier)
+    is_read = not (
+        job.sample or job.subproblem or job.wants_patch or job.requirements.checks_answer
+    )
     return is_read and job.lead.profile.prompt_style == "instructions"
 
 
