@@ -44,6 +44,7 @@ ARGUMENTS = [
     "Prove that this loop never fails and that the function cannot hang",
     "Show that 2^n + 1 is divisible by 3 for odd n",
     "Give a short proof that the queue cannot deadlock",
+    "Design a proof that the function cannot hang",
     "√2가 무리수임을 증명해줘",
     "Should we use Kafka? Our consumers crash sometimes",
     "Should we offer 24/7 support?",
@@ -83,3 +84,16 @@ def test_a_proof_or_a_decision_is_no_work_on_code_and_no_computation(problem):
 )
 def test_only_a_traceback_or_an_opening_verb_is_a_plain_sign(problem, task):
     assert plain_task(problem) == task
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        "The test fails. I can't decide whether it's the cache, so find the bug",
+        "Login returns 500, which is better than before but still broken",
+        "The login crashes. What should I do?",
+        "Logs show that the server crashes on start",
+    ],
+)
+def test_a_bug_report_with_such_words_in_passing_is_still_one(problem):
+    assert route(problem) == "debug"

@@ -47,7 +47,7 @@ async def run_triage(ctx: Context, triage: Triage, session: Amendable) -> Though
 
     route = ROUTES[reply.route]
     _accept(reply, triage, session)
-    ctx.progress(f"Handed over to {route.task} by {session.spec.technique}, as {session.spec.why}")
+    ctx.progress(f"Going on with {route.task} by {session.spec.technique}.")
     if route.on_repository and triage.folder:
         # As an effect, so that a replay takes none.
         await ctx.call("snapshot", None, partial(_take_snapshot, triage.folder, session), str)

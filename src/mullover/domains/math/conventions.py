@@ -5,7 +5,7 @@ from fractions import Fraction
 
 _LANGUAGES = (
     r"C|C\+\+|C#|Go|Rust|Java|JavaScript|TypeScript|Python|Ruby|PHP|Perl|Swift|Kotlin|Scala|Haskell"
-    r"|Lua|Bash|Fortran|Pascal|Verilog|\w*SQL\w*|Postgres|Excel"
+    r"|Lua|Bash|Fortran|Pascal|Verilog|(?:My|Postgre)?SQL|SQLite|Postgres|Excel"
 )
 _OTHER_RULES = re.compile(
     # Programs divide, round and overflow in their own ways.

@@ -80,7 +80,9 @@ async def _ask(ctx: Context, problem: Thought, triage: Triage) -> Thought | Hand
         ctx.warn(f"The model asked for {route}, which this run does not offer, and had to answer.")
         return await answer_once(ctx, problem)
     program = replace(reply, value=program_in(reply.value)) if code_blocks(reply.value) else None
-    return HandOver(route, headline(mark["rest"].strip(_DRESSING), 200), program)
+    reason = headline(mark["rest"].strip(_DRESSING), 200)
+    ctx.add(problem, "hand-over", f"To {route}. {reason}".strip(), model=reply.model)
+    return HandOver(route, reason, program)
 
 
 def _request(reply: str) -> re.Match[str] | None:
