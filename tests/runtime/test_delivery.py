@@ -18,8 +18,7 @@ def run_with(tmp_path):
         yield lambda on_event: Run("test", journal, Budget(), on_event=on_event)
 
 
-@pytest.mark.parametrize("form", [lambda f: f, lambda f: lambda e: asyncio.ensure_future(f(e))])
-async def test_events_arrive_in_order_one_at_a_time_and_before_the_end(run_with, form):
+async def test_events_arrive_in_order_one_at_a_time_and_before_the_end(run_with):
     seen = []
 
     async def listen(event):
@@ -28,7 +27,7 @@ async def test_events_arrive_in_order_one_at_a_time_and_before_the_end(run_with,
             await asyncio.sleep(0)
         seen.append(event.text)
 
-    run = run_with(form(listen))
+    run = run_with(listen)
     async with run.delivering():
         run.emit("progress", "a")
         run.emit("progress", "b")
@@ -57,6 +56,16 @@ async def test_a_sync_function_is_called_at_once_and_its_error_comes_out_of_emit
 
 async def fail(event):
     raise KeyError(event.text)
+
+
+async def test_a_task_or_future_that_the_function_returns_is_left_to_the_caller(run_with):
+    failing, pending = asyncio.create_task(asyncio.to_thread(int, "x")), asyncio.Future()
+    run = run_with(lambda event: failing if event.text == "a" else pending)
+    async with asyncio.timeout(30), run.delivering():
+        run.emit("progress", "a")
+        await asyncio.wait([failing])
+        run.emit("progress", "b")
+    assert (type(failing.exception()), pending.done()) == (ValueError, False)
 
 
 async def test_an_async_functions_error_stops_the_run_at_the_next_event(run_with):

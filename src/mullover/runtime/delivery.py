@@ -5,13 +5,19 @@ import inspect
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from typing import TypeGuard
 
 from mullover.core.budget import Exhausted
 from mullover.core.event import Event
 
 
+def _needs_awaiting(outcome: object) -> TypeGuard[Awaitable[object]]:
+    """A task or a future goes on by itself, and what becomes of it is the caller's business."""
+    return inspect.isawaitable(outcome) and not asyncio.isfuture(outcome)
+
+
 class EventDelivery:
-    """Calls the function at once, until it returns an awaitable. From then on, events queue.
+    """Calls the function at once, until it returns a coroutine. From then on, events queue.
 
     The run does not wait for the queue, so a slow listener does not use up its time.
     """
@@ -28,7 +34,7 @@ class EventDelivery:
         """Deliver an event, from any thread. Raise the function's error, if there is a new one."""
         if self._is_async:
             self._queue.append(event)
-        elif inspect.isawaitable(outcome := self._on_event(event)):
+        elif _needs_awaiting(outcome := self._on_event(event)):
             self._queue.append(outcome)
             self._is_async = True
         else:
@@ -84,7 +90,7 @@ class EventDelivery:
     async def _deliver(self, item: Event | Awaitable[object]) -> None:
         try:
             outcome = self._on_event(item) if isinstance(item, Event) else item
-            if inspect.isawaitable(outcome):
+            if _needs_awaiting(outcome):
                 await outcome
         except Exception as error:
             self._error = self._error or error
