@@ -11,6 +11,7 @@ from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from pydantic import BaseModel
 
 from mullover import ModelReply
+from mullover.server.answer_line import without_answer_line
 from mullover.server.options import MODELS
 from tests.support.experts import helpful
 from tests.support.scripted import Scripted, in_turn, prompt
@@ -161,14 +162,93 @@ async def test_what_changes_nothing_is_taken_and_what_is_not_applied_is_reported
         assert (await served.ask(top_p=0.5)).mullover["warnings"] == ["`top_p` was not applied."]
 
 
+async def test_a_field_that_a_client_can_do_without_is_never_an_error():
+    idle = {"max_tokens": -1, "repetition_penalty": 1.0, "function_call": "auto", "stop": [""]}
+    lost = {"temprature": 1, "logit_bias": {"7": 1}, "reasoning": {"effort": "low"}, "think": False}
+    async with serving(saying()) as served:
+        reply = await served.ask(extra_body=idle | lost)
+    assert reply.choices[0].message.content == "Jane Austen."
+    assert reply.mullover["warnings"] == [f"`{name}` was not applied." for name in lost]
+
+
+async def test_the_messages_may_end_in_any_role():
+    cases = [
+        ([("system", "A haiku.")], "A haiku."),
+        ([("system", "Be brief."), ("developer", "A haiku."), ("user", "")], "A haiku."),
+        ([("user", "Hi."), ("assistant", "Hello."), ("system", "Sum up.")], "Sum up."),
+        ([("user", "Hi."), ("system", "Be brief.")], "Hi."),
+        ([("user", "Hi."), ("assistant", "")], "Hi."),
+        ([("user", "Hi."), ("assistant", "Hel")], "Write your next message."),
+    ]
+    async with serving(model := saying()) as served:
+        for turns, problem in cases:
+            await served.ask(messages=[{"role": role, "content": text} for role, text in turns])
+            sent = prompt(model.requests[-1])
+            assert f"Problem:\n{problem}" in sent
+            assert all(sent.count(text) == 1 for _, text in turns if text)
+
+
+async def test_a_technique_reads_earlier_tool_calls_as_text():
+    call = {"id": "a", "type": "function", "function": {"name": "clock", "arguments": "{}"}}
+    called = [*QUESTION, {"role": "assistant", "tool_calls": [call]}]
+    called.append({"role": "tool", "tool_call_id": "a", "content": "noon"})
+    async with serving(model := saying("Answer: 4")) as served:
+        for messages in (called, [*called, {"role": "assistant", "content": "12"}, *user("So?")]):
+            reply = await served.ask("vote", messages)
+            assert (reply.mullover["technique"], reply.mullover["calls"] > 1) == ("vote", True)
+            assert "clock with {}. It returned:\nnoon" in prompt(model.requests[-1])
+
+
+async def test_a_refusal_under_a_technique_is_passed_on():
+    async with serving(saying(ModelReply(text="", refusal="Account 7."))) as served:
+        for name in ("direct", "vote", "react"):
+            message = (await served.ask(name)).choices[0].message
+            assert (message.content, "declined" in message.refusal) == (None, True)
+
+
+async def test_out_of_budget_only_a_partial_answer_ends_in_length():
+    async with serving(saying({"name": "Austen"}), max_calls=2) as served:
+        parse = served.client.chat.completions.parse
+        typed = await parse(model="vote", messages=QUESTION, response_format=Author)
+    async with serving(Scripted(helpful), max_calls=2) as served:
+        steps = await served.ask("tree")
+    assert typed.choices[0].message.parsed == Author(name="Austen")
+    assert "budget ran out" in typed.mullover["warnings"][0]
+    assert steps.choices[0].finish_reason == "length"
+
+
+async def test_a_reply_does_not_repeat_itself_in_an_answer_line():
+    async with serving(saying("Jane Austen did.\n\nAnswer: Jane Austen")) as served:
+        for name in ("auto", "cot", "vote"):
+            assert (await served.ask(name)).choices[0].message.content == "Jane Austen did."
+        asked = await served.ask(messages=user('Who wrote Emma? End with "Answer: NAME".'))
+    assert asked.choices[0].message.content.endswith("\nAnswer: Jane Austen")
+
+
+@pytest.mark.parametrize(
+    ("text", "clean"),
+    [
+        ("Answer: 9", "9"),
+        ("**Answer: 9**", "9"),
+        ("So it is **1,200**.\n\n**Final answer:** 1200.", "So it is **1,200**."),
+        ("Yes, it is.\nAnswer: yes", "Yes, it is."),
+        ("It has no factor.\nAnswer: no", None),
+        ("Add 19 and 9.5.\nAnswer: 9", None),
+        ("All but 9 ran.\nThink.\nCount the rest.\nAnswer: 9", None),
+        ("```\nx = 9\nanswer: 9", None),
+    ],
+)
+def test_an_answer_line_stays_where_the_reply_needs_it(text, clean):
+    assert without_answer_line(text, "All but 9 run off.") == (clean or text)
+
+
 async def test_a_bad_request_is_explained_and_costs_nothing():
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
     cases = [
         ({"messages": user([image])}, "messages.0.content", "Only text"),
         ({"messages": user(7)}, "messages.0.content", "string"),
-        ({"messages": []}, "messages", "End the messages"),
-        ({"messages": user(" ")}, "messages", "End the messages"),
-        ({"messages": [*QUESTION, {"role": "assistant", "content": "J"}]}, "messages", "End the"),
+        ({"messages": []}, "messages", "no text"),
+        ({"messages": user(" ")}, "messages", "no text"),
         ({"messages": [{"role": "robot", "content": "x"}]}, "messages.0.role", "'user'"),
         ({"messages": user("x" * 500_001)}, "messages", "Shorten"),
         ({"model": None}, "model", "required"),
@@ -176,16 +256,14 @@ async def test_a_bad_request_is_explained_and_costs_nothing():
         ({"logprobs": True}, "logprobs", "not supported"),
         ({"functions": [{"name": "f"}]}, "functions", "Use `tools`"),
         ({"tool_choice": "required"}, "tool_choice", "needs `tools`"),
-        ({"temprature": 1}, "temprature", "not supported"),
+        ({"guided_json": {}}, "guided_json", "response_format"),
         ({"temperature": 3}, "temperature", "2"),
-        ({"max_tokens": 0}, "max_tokens", "greater than 0"),
+        ({"max_calls": 1}, "max_calls", "object `mullover`"),
         ({"mullover": {"effort": "huge"}}, "mullover", "low"),
         ({"response_format": {"type": "json_schema"}}, "response_format", "missing"),
         ({"response_format": shaped({"type": "blob"})}, "response_format", "$.type"),
         ({"response_format": shaped({"$ref": "#"})}, "response_format", "itself"),
         ({"response_format": shaped({"items": {"$ref": "#/no"}})}, "response_format", "$defs"),
-        ({"response_format": shaped({"pattern": "(?=a)"})}, "response_format", "look-around"),
-        ({"response_format": shaped({"patternProperties": {}})}, "response_format", "propertyN"),
     ]
     async with serving(model := saying()) as served:
         for fields, param, words in cases:
@@ -226,6 +304,34 @@ async def test_json_object_gives_any_object_and_nothing_else():
     assert json.loads(reply.choices[0].message.content) == {"free": {"form": None}}
 
 
+async def test_stop_does_not_cut_json():
+    async with serving(saying({"a": "b c"})) as served:
+        reply = await served.ask(response_format={"type": "json_object"}, stop="c")
+    assert json.loads(reply.choices[0].message.content) == {"a": "b c"}
+    assert "`stop` was not applied" in reply.mullover["warnings"][0]
+
+
+async def test_a_schema_is_checked_as_far_as_it_can_be():
+    pair = {"items": [{"type": "number"}, {"pattern": "^(?!x)"}], "additionalItems": False}
+    schema = {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "properties": {"pair": {"$ref": "#/definitions/pair"}},
+        "patternProperties": {"^x": {}},
+        "additionalProperties": False,
+        "definitions": {"pair": pair},
+    }
+    right = {"pair": [1, "a"], "x1": 0}
+    model = Scripted(in_turn({"pair": ["a", "a"]}, {"pair": [1, "a", 2]}, right))
+    async with serving(model) as served:
+        reply = await served.ask(response_format=shaped(schema))
+    assert json.loads(reply.choices[0].message.content) == right
+    assert "^(?!x)" in prompt(model.requests[0])
+    assert reply.mullover["warnings"] == [
+        "In the schema, `patternProperties` was not checked.",
+        "In the schema, the pattern ^(?!x) was not checked.",
+    ]
+
+
 async def test_an_answer_that_never_fits_is_an_error():
     # With backtracking, this pattern would never be done with this answer.
     schema = {"type": "string", "pattern": "^(a+)+$"}
@@ -249,7 +355,7 @@ async def test_the_examples_in_the_docs_run(capsys):
     [code] = re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)
     usual = "http://127.0.0.1:8000/v1"
     assert code.count(usual) == 1
-    with ChatStub(lambda _: "Answer: 9") as stub:
+    with ChatStub(lambda _: "Nine stay.") as stub:
         async with serving(stub.spec) as served:
             await asyncio.to_thread(exec, code.replace(usual, served.url), {})
-    assert capsys.readouterr().out.count("Answer: 9") == 2
+    assert capsys.readouterr().out.count("Nine stay.") == 2

@@ -85,7 +85,7 @@ async def test_a_spent_budget_gives_the_best_so_far_or_else_an_error():
     async with serving(model, max_calls=2) as served:
         reply = await served.ask("vote")
         response = await served.post(mullover={"max_calls": 0})
-    assert (reply.choices[0].finish_reason, len(model.requests)) == ("length", 2)
+    assert (reply.choices[0].finish_reason, len(model.requests)) == ("stop", 2)
     assert "best answer so far" in reply.mullover["warnings"][0]
     assert error_of(response) == (402, "budget_exhausted")
 

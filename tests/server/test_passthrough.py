@@ -96,6 +96,25 @@ async def test_a_format_is_checked_and_a_refusal_is_passed_on():
         assert "declined" in (await served.ask(**fields)).choices[0].message.refusal
 
 
+async def test_json_may_come_in_a_fence_and_stop_does_not_cut_it():
+    fields = {"tools": [WEATHER], "response_format": {"type": "json_object"}, "stop": "1"}
+    async with serving(model := saying('Here:\n```json\n{"a": 1}\n```', tools=True)) as served:
+        reply = await served.ask(**fields)
+    assert (reply.choices[0].message.content, model.requests[0].stop) == ('{"a": 1}', ())
+
+
+async def test_allowed_tools_narrows_the_tools():
+    def only_clock(mode):
+        choice = {"type": "allowed_tools", "allowed_tools": {"mode": mode, "tools": [CLOCK]}}
+        return {"tools": [WEATHER, CLOCK], "tool_choice": choice}
+
+    async with serving(model := saying(tools=True)) as served:
+        reply = await served.ask("vote", **only_clock("auto"))
+        assert "called no tool" in (await served.post(**only_clock("required"))).text
+    assert [[tool.name for tool in request.tools] for request in model.requests] == [["clock"]] * 2
+    assert "technique was not used" in reply.mullover["warnings"][0]
+
+
 async def test_what_cannot_pass_through_is_refused():
     call = {"id": "a", "type": "function", "function": {"name": "clock", "arguments": "{}"}}
     called = {"role": "assistant", "content": None, "tool_calls": [call]}

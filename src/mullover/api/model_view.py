@@ -20,6 +20,7 @@ class ModelView(SharedModel):
         super().__init__(copy.copy(shared._model) if self._is_copy else shared._model)
         self.concurrency, self.limiter = shared.concurrency, shared.limiter
         self._shared, self._temperature = shared, temperature
+        self.has_refused = False
 
     async def open(self, notify: Callable[[str], None]) -> None:
         await self._shared.open(lambda notice: None)  # The owner saw these at the start.
@@ -27,10 +28,14 @@ class ModelView(SharedModel):
             await self._model.open(notify)
 
     async def complete(self, request: ModelRequest) -> ModelReply:
-        return await super().complete(self._with_temperature(request))
+        return self._noted(await super().complete(self._with_temperature(request)))
 
     async def stream(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
-        return await super().stream(self._with_temperature(request), on_text)
+        return self._noted(await super().stream(self._with_temperature(request), on_text))
+
+    def _noted(self, reply: ModelReply) -> ModelReply:
+        self.has_refused |= bool(reply.refusal)
+        return reply
 
     def _with_temperature(self, request: ModelRequest) -> ModelRequest:
         if self._temperature is None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
@@ -16,13 +15,14 @@ from mullover.api.options import OnEvent, Options
 from mullover.api.session import Session
 from mullover.config import Settings
 from mullover.core.budget import Budget
-from mullover.core.model import Model, ModelReply, ModelRequest
+from mullover.core.model import ModelReply, ModelRequest
 from mullover.core.result import Result
 from mullover.models.profile import profile_for
 from mullover.models.spec import default_specs
 from mullover.runtime.client import ModelClient
 from mullover.runtime.journal import Journal
 from mullover.runtime.memory_journal import MemoryJournal
+from mullover.runtime.replies import Refusal
 from mullover.runtime.run import Run
 from mullover.runtime.runs import RunFolder
 from mullover.runtime.shared import SharedModel
@@ -58,7 +58,10 @@ class Service(Host):
     async def solve(
         self, problem: str, conversation: Options, client: ClientSettings, on_event: OnEvent
     ) -> Result:
-        """Work on a problem. `conversation` gives its `system`, `history` and `output_type`."""
+        """Work on a problem. `conversation` gives its `system`, `history` and `output_type`.
+
+        Raise `Refusal` if there is no answer, and a model has declined to give one.
+        """
         sandbox = self._settings.sandbox
         options = client.options | {
             **conversation,
@@ -69,12 +72,21 @@ class Service(Host):
             "budget": client.budget.model_copy(update={"max_cost": None}),
             "on_event": on_event,
         }
-        view = partial(self._view, client, has_schema=bool(options.get("output_type")))
+        views: list[ModelView] = []
+
+        def view(spec: str) -> ModelView:
+            views.append(self._view(client, spec, has_schema=bool(options.get("output_type"))))
+            return views[-1]
+
         prepared = preparation.prepare_run(problem, cast(Options, options), view, isolated=True)
         spec = prepared.spec.model_copy(update={"budget": client.budget})
         with _unstored_run() as (folder, journal):
             session = Session(folder, journal, spec, prepared.dependencies, prepared.warnings)
-            return await session.execute()
+            result = await session.execute()
+        is_unanswered = not result.answer or result.verification == "failed"
+        if is_unanswered and any(model.has_refused for model in views):
+            raise Refusal
+        return result
 
     async def call(
         self, fields: dict[str, Any], client: ClientSettings, on_event: OnEvent
@@ -95,7 +107,7 @@ class Service(Host):
             async with run.clock.deadline():
                 return await sender.send(request, "call", run.account, lambda reply: None)
 
-    def _view(self, client: ClientSettings, spec: str, *, has_schema: bool) -> Model:
+    def _view(self, client: ClientSettings, spec: str, *, has_schema: bool) -> ModelView:
         temperature = client.temperature
         may_be_rejected = has_schema or temperature is not None or "reasoning" in client.options
         return ModelView(cast(SharedModel, self.model(spec)), temperature, may_be_rejected)

@@ -26,6 +26,9 @@ class Answer:
     warnings: Sequence[str] = ()
 
 
+REFUSED = Answer(None, refusal="The model's provider declined this request.")
+
+
 class Completion:
     """The reply to one request."""
 

@@ -1,23 +1,36 @@
 """`response_format` as an `output_type`: a pydantic model that a JSON schema validates."""
 
+import copy
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+from jsonschema import (
+    Draft201909Validator,
+    Draft202012Validator,
+    SchemaError,
+    ValidationError,
+    validators,
+)
 from jsonschema.exceptions import best_match
 from pydantic import BaseModel, RootModel, field_validator
 from pydantic_core import SchemaError as PatternError
 from pydantic_core import SchemaValidator, core_schema
-from referencing import Registry, Resource
+from referencing import Registry, Resource, Specification
 from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012
+from referencing.jsonschema import DRAFT201909, DRAFT202012
 
 from mullover.core.text import headline
 from mullover.server.errors import ApiError, invalid
 from mullover.server.request import ResponseFormat
 
 Schema = dict[str, Any]
+
+
+class Format(NamedTuple):
+    output_type: type[BaseModel] | None = None
+    warnings: tuple[str, ...] = ()
+    """The parts of the schema that a model is shown, and that are not checked."""
 
 
 def _matcher(pattern: str) -> SchemaValidator:
@@ -30,26 +43,37 @@ def _pattern(_: object, pattern: str, value: object, schema: Schema) -> Iterator
         yield ValidationError(f"{value!r} does not match {pattern!r}")
 
 
-_Validator = validators.extend(Draft202012Validator, {"pattern": _pattern})
-
-
-def output_type(wanted: ResponseFormat) -> type[BaseModel] | None:
+def format_of(wanted: ResponseFormat) -> Format:
     if wanted.type == "text":
-        return None
+        return Format()
     if wanted.type == "json_object":
-        return _model_for({"type": "object", "additionalProperties": True})
+        return _format_for({"type": "object", "additionalProperties": True})
     if not (given := wanted.json_schema):
         raise _bad_schema("It is missing. Give it as `json_schema.schema`")
     about = {"title": given.name, "description": given.description}
-    return _model_for({key: text for key, text in about.items() if text} | given.body)
+    body = {key: value for key, value in given.body.items() if key != "$schema"}
+    return _format_for({key: text for key, text in about.items() if text} | body)
 
 
-def _model_for(schema: Schema) -> type[BaseModel]:
+def _dialect(schema: Schema) -> tuple[Any, Specification[Any]]:
+    """Return 2020-12 or, for a list as `items`, the last draft that had such tuples."""
     try:
-        _Validator.check_schema(schema, format_checker=None)
-        root = DRAFT202012.create_resource(schema)
-        _prepare(root, Registry().resolver_with_root(root))
-        validator = _Validator(schema, registry=Registry())  # which, being empty, fetches nothing
+        Draft202012Validator.check_schema(schema, format_checker=None)
+    except SchemaError:
+        Draft201909Validator.check_schema(schema, format_checker=None)
+        return Draft201909Validator, DRAFT201909
+    return Draft202012Validator, DRAFT202012
+
+
+def _format_for(schema: Schema) -> Format:
+    try:
+        checked = copy.deepcopy(schema)
+        standard, specification = _dialect(checked)
+        root = specification.create_resource(checked)
+        unchecked = dict.fromkeys(_remove_uncheckable(root))
+        _resolve_references(root, Registry().resolver_with_root(root))
+        linear = validators.extend(standard, {"pattern": _pattern})
+        validator = linear(checked, registry=Registry())  # which, being empty, fetches nothing
         validator.is_valid({})
     except SchemaError as error:
         raise _bad_schema(f"At {error.json_path}, {error.message}") from None
@@ -71,25 +95,35 @@ def _model_for(schema: Schema) -> type[BaseModel]:
                 raise ValueError(f"At {fault.json_path}, {headline(fault.message, 300)}")
             return value
 
-    return Output
+    return Format(Output, tuple(f"In the schema, {part} was not checked." for part in unchecked))
 
 
-def _prepare(resource: Resource[Any], resolver: Any) -> None:
-    """Find now, in each part of a schema, what would fail only once an answer is paid for."""
+def _remove_uncheckable(resource: Resource[Any]) -> Iterator[str]:
+    """Take out what cannot be checked in linear time, and name it."""
     if not isinstance(schema := resource.contents, dict):
         return
     schema.pop("$schema", None)  # It would switch to a validator without `_pattern`.
-    for key in schema.keys() & {"$ref", "$dynamicRef"}:
-        resolver.lookup(schema[key])
-    if "patternProperties" in schema:
-        raise _bad_schema("patternProperties is not supported. Use propertyNames")
+    if schema.pop("patternProperties", None):
+        for rest in ("additionalProperties", "unevaluatedProperties"):  # which would now be all
+            schema.pop(rest, None)
+        yield "`patternProperties`"
+    if schema.pop("dependencies", None):  # of draft 7
+        yield "`dependencies`"
     try:
         _matcher(schema.get("pattern", ""))
     except PatternError:
-        cure = "Write it without look-around or back-references"
-        raise _bad_schema(f"The pattern {schema['pattern']} is not supported. {cure}") from None
+        yield f"the pattern {headline(schema.pop('pattern'))}"
     for part in resource.subresources():
-        _prepare(part, resolver.in_subresource(part))
+        yield from _remove_uncheckable(part)
+
+
+def _resolve_references(resource: Resource[Any], resolver: Any) -> None:
+    """Find now a `$ref` that would fail only once an answer is paid for."""
+    if isinstance(schema := resource.contents, dict):
+        for key in schema.keys() & {"$ref", "$dynamicRef"}:
+            resolver.lookup(schema[key])
+        for part in resource.subresources():
+            _resolve_references(part, resolver.in_subresource(part))
 
 
 def _bad_schema(cause: str) -> ApiError:

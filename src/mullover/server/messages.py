@@ -10,6 +10,8 @@ from pydantic import BaseModel, field_validator
 from mullover.core.model import Message, ToolCall
 from mullover.server.errors import invalid
 
+_GO_ON = "Write your next message. If your last one is unfinished, go on from where it stops."
+
 
 class _Function(BaseModel):
     name: str
@@ -44,10 +46,6 @@ class ChatMessage(BaseModel):
             return "\n".join(map(_text_of, content))
         return "" if content is None else content
 
-    @property
-    def is_about_tools(self) -> bool:
-        return self.role == "tool" or bool(self.tool_calls)
-
     def translated(self) -> Message:
         text = self.content or self.refusal or ""
         return Message(
@@ -70,17 +68,40 @@ def _text_of(part: Any) -> str:
 
 class Conversation(NamedTuple):
     system: str
-    """Every system and developer message, wherever it stood."""
+    """The system and developer messages, wherever they stood."""
     turns: list[Message]
+    """The last is a user's message or a tool's result, since a model needs one to reply to."""
 
     @classmethod
     def of(cls, messages: Sequence[ChatMessage]) -> "Conversation":
-        every = [m.translated() for m in messages]
-        system = "\n\n".join(m.content for m in every if m.role == "system" and m.content.strip())
-        turns = [m for m in every if m.role != "system"]
-        if not turns or turns[-1].role == "assistant" or _is_blank(turns[-1]):
-            raise invalid("messages", "End the messages with a user's text, or a tool's result.")
-        return cls(system, list(_with_results_in_order([m for m in turns if not _is_blank(m)])))
+        every = [m for m in map(ChatMessage.translated, messages) if not _is_blank(m)]
+        if not every:
+            raise invalid("messages", "The messages have no text. Send at least one that has.")
+        if next((m.role for m in every[::-1] if m.role != "system"), "assistant") == "assistant":
+            asked = every.pop().content if every[-1].role == "system" else _GO_ON
+            every.append(Message(role="user", content=asked))
+        system = "\n\n".join(m.content for m in every if m.role == "system")
+        return cls(system, list(_with_results_in_order([m for m in every if m.role != "system"])))
+
+    def in_words(self) -> "Conversation":
+        """Tell of each tool call and its result in the user's turn. A technique reads only text."""
+        turns: list[tuple[Literal["user", "assistant"], list[str]]] = []
+        calls: dict[str, ToolCall] = {}
+        for turn in self.turns:
+            calls |= {call.id: call for call in turn.tool_calls}
+            if turn.role == "tool":
+                if not turns or turns[-1][0] != "user":
+                    turns.append(("user", []))
+                turns[-1][1].append(_told(calls[turn.tool_call_id], turn.content))
+            elif turn.content.strip():
+                turns.append(("user" if turn.role == "user" else "assistant", [turn.content]))
+        told = [Message(role=role, content="\n\n".join(texts)) for role, texts in turns]
+        return self._replace(turns=told)
+
+
+def _told(call: ToolCall, result: str) -> str:
+    arguments = json.dumps(call.arguments, ensure_ascii=False)
+    return f"You called the tool {call.name} with {arguments}. It returned:\n{result}"
 
 
 def _is_blank(message: Message) -> bool:

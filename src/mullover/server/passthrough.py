@@ -1,21 +1,23 @@
 """Answering a request with tools, which the client runs: one call to the model."""
 
 import json
+from contextlib import suppress
+from dataclasses import replace
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from mullover.api.options import OnEvent
 from mullover.api.service import Service
 from mullover.context.requirements import Requirements
 from mullover.core.errors import ToolsUnsupported
-from mullover.core.model import Message, ModelReply, ToolSpec
-from mullover.runtime.replies import visible
+from mullover.core.model import Message, ModelReply
+from mullover.runtime.replies import code_blocks, visible
 from mullover.server import errors
-from mullover.server.completion import Answer, until_stop
-from mullover.server.formats import output_type
+from mullover.server.completion import REFUSED, Answer, until_stop
+from mullover.server.formats import format_of
 from mullover.server.messages import Conversation
 from mullover.server.options import client_settings
-from mullover.server.request import ChatRequest, Tool
+from mullover.server.request import ChatRequest
 
 
 class Passthrough:
@@ -25,9 +27,8 @@ class Passthrough:
         self._request, self._service = request, service
         self._settings = client_settings(request, service)
         self._conversation = Conversation.of(request.messages)
-        self._output_type = output_type(request.response_format)
-        self._tools = _offered(request)
-        self._must_call = request.tool_choice not in ("auto", "none")
+        self._output_type, self._warnings = format_of(request.response_format)
+        self._tools, self._must_call = request.offered_tools, request.must_call
         if self._must_call and not self._tools:
             raise errors.invalid("tool_choice", "`tool_choice` needs its tool in `tools`. Add it.")
         if not service.models[0].abilities.tools:
@@ -48,15 +49,16 @@ class Passthrough:
             "messages": (*system, *self._conversation.turns),
             "tools": self._tools,
             "max_tokens": self._request.token_limit,
-            "stop": self._request.stop,
+            "stop": self._request.stops,
             "json_schema": strict if self._service.models[0].abilities.json_schema else None,
         }
-        return self._answer(await self._service.call(fields, self._settings, on_event))
+        reply = await self._service.call(fields, self._settings, on_event)
+        return replace(self._answer(reply), warnings=self._warnings)
 
     def _answer(self, reply: ModelReply) -> Answer:
         if reply.refusal:
-            return Answer(None, refusal="The model's provider declined this request.")
-        text = until_stop(visible(reply.text), self._request.stop)
+            return REFUSED
+        text = until_stop(visible(reply.text), self._request.stops)
         calls = reply.tool_calls[: None if self._request.parallel_tool_calls else 1]
         if reply.cut_off:
             return Answer(text, "length", calls)
@@ -64,17 +66,12 @@ class Passthrough:
             return Answer(text or None, "tool_calls", calls)
         if self._must_call:
             raise errors.ApiError(502, "no_answer", "The model called no tool, though it had to.")
-        try:
-            if self._output_type:
-                self._output_type.model_validate_json(text)
-        except ValidationError:
-            message = "The model gave no answer that fits `response_format`."
-            raise errors.ApiError(502, "no_answer", message) from None
-        return Answer(text)
+        return Answer(_json_in(text, self._output_type) if self._output_type else text)
 
 
-def _offered(request: ChatRequest) -> list[ToolSpec]:
-    choice, tools = request.tool_choice, [tool.translated() for tool in request.tools]
-    if isinstance(choice, Tool):
-        return [tool for tool in tools if tool.name == choice.function.name]
-    return [] if choice == "none" else tools
+def _json_in(text: str, output_type: type[BaseModel]) -> str:
+    for candidate in (text, *reversed(code_blocks(text))):
+        with suppress(ValidationError):
+            output_type.model_validate_json(candidate)
+            return candidate.strip()
+    raise errors.ApiError(502, "no_answer", "The model gave no answer that fits `response_format`.")

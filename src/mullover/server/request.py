@@ -6,47 +6,15 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
-    PositiveInt,
     ValidationError,
     field_validator,
     model_validator,
 )
 
 from mullover.core.model import ToolSpec
-from mullover.core.text import headline
-from mullover.option_schema import OPTIONS
+from mullover.server import other_fields
 from mullover.server.errors import invalid
 from mullover.server.messages import ChatMessage
-
-# These bear on billing, caching or speed, and never on the answer.
-_IGNORED = (
-    *("user", "safety_identifier", "metadata", "store", "service_tier", "prediction"),
-    *("prompt_cache_key", "prompt_cache_options", "prompt_cache_retention"),
-)
-# By field, the value that asks for nothing. Many clients send these whatever the user wants.
-_NOT_APPLIED = {
-    "top_p": 1,
-    "top_k": 0,
-    "min_p": 0,
-    "frequency_penalty": 0,
-    "presence_penalty": 0,
-    "verbosity": "medium",
-}
-# The same, where the caller's code would depend on the effect.
-_UNSUPPORTED = {
-    "n": 1,
-    "logprobs": False,
-    "top_logprobs": 0,
-    "logit_bias": {},
-    "modalities": ["text"],
-    "functions": [],
-    "function_call": "none",
-}
-_CURES = {
-    "n": "Send several requests, or ask the model `vote` for the best of several answers.",
-    "functions": "Use `tools`.",
-    "function_call": "Use `tool_choice`.",
-}
 
 
 class _Function(BaseModel):
@@ -69,10 +37,20 @@ class Tool(BaseModel):
         )
 
 
+class _Allowed(BaseModel):
+    mode: Literal["auto", "required"] = "auto"
+    tools: list[Tool]
+
+
+class _AllowedTools(BaseModel):
+    type: Literal["allowed_tools"]
+    allowed_tools: _Allowed
+
+
 class JsonSchemaFormat(BaseModel):
     name: str | None = None
     description: str | None = None
-    body: dict[str, Any] = Field(alias="schema")
+    body: dict[str, Any] = Field({"type": "object"}, alias="schema")
 
 
 class ResponseFormat(BaseModel):
@@ -91,17 +69,17 @@ class ChatRequest(BaseModel):
     messages: list[ChatMessage]
     stream: bool = False
     stream_options: _StreamOptions = _StreamOptions()
-    max_tokens: PositiveInt | None = None
-    max_completion_tokens: PositiveInt | None = None
+    max_tokens: int | None = None
+    max_completion_tokens: int | None = None
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
-    stop: Annotated[list[Annotated[str, Field(min_length=1)]], Field(max_length=16)] = []
+    stop: Annotated[list[str], Field(max_length=16)] = []
     seed: int | None = None
     reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = (
         None
     )
     response_format: ResponseFormat = ResponseFormat()
     tools: list[Tool] = []
-    tool_choice: Literal["none", "auto", "required"] | Tool = "auto"
+    tool_choice: Literal["none", "auto", "required"] | Tool | _AllowedTools = "auto"
     parallel_tool_calls: bool = True
     mullover: dict[str, Any] = {}
     """Options by their names in the option schema."""
@@ -115,8 +93,7 @@ class ChatRequest(BaseModel):
             param = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))
             cause = fault["msg"].removeprefix("Value error, ")
             raise invalid(param or None, f"{param or 'The body'}: {cause}.") from None
-        for name, value in (request.model_extra or {}).items():
-            _check_other_field(name, value)
+        other_fields.require_dispensable(request.model_extra or {})
         return request
 
     @model_validator(mode="before")
@@ -133,26 +110,43 @@ class ChatRequest(BaseModel):
 
     @property
     def token_limit(self) -> int | None:
-        return self.max_completion_tokens or self.max_tokens
+        """To some servers, -1 or 0 means that there is none."""
+        limits = (self.max_completion_tokens, self.max_tokens)
+        return next((limit for limit in limits if limit and limit > 0), None)
+
+    @property
+    def stops(self) -> list[str]:
+        """None for JSON, which a cut would break."""
+        return list(filter(None, self.stop)) if self.response_format.type == "text" else []
 
     @property
     def passes_through(self) -> bool:
-        return bool(self.tools) or any(message.is_about_tools for message in self.messages)
+        return bool(self.tools)
+
+    @property
+    def must_call(self) -> bool:
+        if isinstance(self.tool_choice, _AllowedTools):
+            return self.tool_choice.allowed_tools.mode == "required"
+        return self.tool_choice not in ("auto", "none")
+
+    @property
+    def offered_tools(self) -> list[ToolSpec]:
+        match self.tool_choice:
+            case Tool():
+                chosen = [self.tool_choice]
+            case _AllowedTools():
+                chosen = self.tool_choice.allowed_tools.tools
+            case mode:
+                chosen = [] if mode == "none" else self.tools
+        names = {tool.function.name for tool in chosen}
+        return [tool.translated() for tool in self.tools if tool.function.name in names]
 
     @property
     def warnings(self) -> list[str]:
-        return [
-            f"`{name}` was not applied."
-            for name, value in (self.model_extra or {}).items()
-            if value != _NOT_APPLIED.get(name, value)
-        ]
-
-
-def _check_other_field(name: str, value: object) -> None:
-    if name in _IGNORED or name in _NOT_APPLIED or (name, value) in _UNSUPPORTED.items():
-        return
-    cure = _CURES.get(name, "Leave it out.")
-    if name in OPTIONS:
-        cure = "The options that a client may set go in the object `mullover`."
-    name = headline(name)
-    raise invalid(name, f"`{name}` is not supported. {cure}", "unsupported_parameter")
+        warnings = other_fields.not_applied(self.model_extra or {})
+        if any(self.stop) and not self.stops:
+            warnings.append("`stop` was not applied, since it could break the JSON.")
+        technique = self.mullover.get("technique") or self.model
+        if self.passes_through and technique not in ("auto", "direct"):
+            warnings.append("The technique was not used: a request with `tools` is one call.")
+        return warnings
