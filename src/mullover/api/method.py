@@ -64,6 +64,13 @@ def tasks_for(request: Request) -> list[Task]:
     return catalogue.named(route(request.problem, check=bool(request.options.get("check"))))
 
 
+def reads_code(request: Request, tasks: list[Task]) -> bool:
+    """Whether the repository around the user is part of the problem, even without `--repo`."""
+    surveys = all(profile.tool_style == "full" for profile in request.profiles)
+    designs = surveys and "design" in map(catalogue.builtin_name, tasks)
+    return designs or any(definition_of(task).on_code for task in tasks)
+
+
 def budget_for(settings: Settings) -> Budget:
     factor = effort.BUDGET_FACTOR[settings.effort]
     limits = {name: limit * factor for name, limit in DEFAULT_BUDGET.model_dump().items()}

@@ -11,7 +11,15 @@ from typing import Any
 
 from mullover.api import catalogue
 from mullover.api.dependencies import RunDependencies, as_tools
-from mullover.api.method import Method, Request, budget_for, method_for, reasoning_for, tasks_for
+from mullover.api.method import (
+    Method,
+    Request,
+    budget_for,
+    method_for,
+    reads_code,
+    reasoning_for,
+    tasks_for,
+)
 from mullover.api.options import Options, validate
 from mullover.api.requirements import answer_verifier, requirements_of
 from mullover.api.spec import RunSpec, SandboxConfig
@@ -125,7 +133,8 @@ def prepare_run(
     definitions = list(map(definition_of, tasks))
     on_code = any(definition.on_code for definition in definitions)
     problem = without_ci_noise(problem) if on_code or check else problem
-    folder = None if isolated else folder_for(options.get("repo"), code=on_code, check=bool(check))
+    code = reads_code(request, tasks)
+    folder = None if isolated else folder_for(options.get("repo"), code=code, check=bool(check))
     if requirements.checks_answer and (check or (folder and definitions[-1].patch_step)):
         raise ConfigError(
             "`verifier` and `output_type` are for an answer in words, and this run makes a patch. "

@@ -154,7 +154,9 @@ class Codebase:
         paths = self._declaring.get(last, [])
         if qualifiers:
             paths = [path for path in paths if qualifiers[-1] in path + self.texts[path]]
-        self.consulted.update(nearest := sorted(paths, key=self.distance)[:_FILES_PER_NAME])
+        owners = self._declaring.get(qualifiers[-1], []) if qualifiers else []
+        paths = sorted(paths, key=lambda path: (path not in owners, self.distance(path)))
+        self.consulted.update(nearest := paths[:_FILES_PER_NAME])
         return [
             found
             for path in nearest
