@@ -5,7 +5,7 @@ import pytest
 import mullover
 from mullover import Budget, ConfigError, Message
 from tests.support.experts import helpful
-from tests.support.scripted import Scripted, in_turn
+from tests.support.scripted import Scripted, in_turn, prompt
 
 HISTORY = [
     {"role": "user", "content": "What is 17 * 22?"},
@@ -26,6 +26,15 @@ async def test_every_request_begins_with_the_conversation(technique):
             "374",
         )
         assert opening.content.startswith("Problem:")
+
+
+@pytest.mark.parametrize("technique", ["auto", "direct"])
+async def test_nothing_contradicts_the_callers_instructions(technique):
+    model = Scripted(in_turn("Bonjour"))
+    await mullover.solve("Hello?", models=model, technique=technique, system="Put it in French.")
+    [request] = model.requests
+    assert all(message.content for message in request.messages)
+    assert "language" not in prompt(request)
 
 
 async def test_a_resumed_run_has_its_conversation_stored():

@@ -2,16 +2,17 @@
 
 import json
 from datetime import date
+from uuid import UUID, uuid4
 
 import pytest
 from pydantic import BaseModel, Field, RootModel
 
 import mullover
 from mullover import Budget, ConfigError, Task
-from mullover.experimental import Cot, Refine, Tree, Vote
+from mullover.experimental import Cot, Direct, Refine, Tree, Vote
 from mullover.report.findings import Findings
+from mullover.runtime.deliverable import deliverable, json_in
 from mullover.techniques.tuning import NAMES
-from mullover.techniques.verifying import deliverable
 from tests.support.experts import helpful
 from tests.support.projects import repository
 from tests.support.scripted import Scripted, calls, in_turn, prompt
@@ -103,6 +104,7 @@ async def test_a_broken_verifier_loses_no_reply(broken):
     model = Scripted(in_turn("42"))
     with pytest.raises((ConfigError, KeyError)) as raised:
         await mullover.solve(PROBLEM, models=model, verifier=broken)
+    assert "verifier r" in mullover.load(raised.value.run_id).error.message
     result = await mullover.resume(raised.value.run_id, models=model, verifier=is_42)
     assert (result.verification, len(model.requests)) == ("verified", 1)
 
@@ -175,7 +177,10 @@ async def test_bad_options_are_refused_before_any_call(options, message):
     ("reply", "answer"),
     [
         ("^a*b*$", "^a*b*$"),
-        ("Answer: 1\nNo, wait.\n**Answer:** 2", "2"),
+        ("It is 1. No, wait.\n**Answer:** 2", "2"),
+        ("In <answer> tags:\n<answer>\nQ?\nAnswer: 4\n</answer>\nDone.", "Q?\nAnswer: 4"),
+        ("Q?\nAnswer: 4\nQ?\nAnswer: 6", "Q?\nAnswer: 4\nQ?\nAnswer: 6"),
+        ("question: Q\nanswer: A", "question: Q\nanswer: A"),
         ("So.\n**Final answer: a*b**", "a*b"),
         ("Think.\nAnswer:\n```sql\nSELECT 1\nFROM t\n```", "SELECT 1\nFROM t"),
         ("```yaml\nquestion: Q\nanswer: A\n```", "question: Q\nanswer: A"),
@@ -217,6 +222,68 @@ async def test_every_technique_ends_in_the_type(technique):
 
     result, _ = await solve(script, technique=technique, effort="low", output_type=Meeting)
     assert result.output == Meeting(**MEETING)
+
+
+@pytest.mark.parametrize(
+    ("reply", "found"),
+    [
+        ('The form is {"n": 0}. Here:\n```json\n{"n": 42}\n```', '{"n": 42}'),
+        ('Here: [{"n": 1}, {"n": 2}]', '[{"n": 1}, {"n": 2}]'),
+        ('{"v": 1, "kids": [{"v": 2},]}', None),
+    ],
+)
+def test_a_fragment_of_json_is_never_taken_for_the_answer(reply, found):
+    assert json_in(reply) == found
+
+
+class City(BaseModel):
+    name: str = Field(alias="cityName")
+    why: str = ""
+    id: UUID = Field(default_factory=uuid4)
+
+
+async def test_the_output_is_the_instance_that_was_verified():
+    seen = []
+    script = in_turn({"cityName": "Paris"})
+    result, _ = await solve(script, output_type=City, verifier=lambda c: not seen.append(c))
+    assert result.output is seen[0]
+    assert City.model_validate(mullover.load(result.run_id).output) == result.output
+
+
+async def test_typed_samples_vote_by_their_values_and_not_their_reasons():
+    names = iter(["Lyon", *["Paris"] * 15])
+
+    def script(request):
+        return {"cityName": next(names), "why": f"For reason {request.seed}, since the year 1900"}
+
+    result, _ = await solve(script, technique="vote", output_type=City)
+    assert (result.output.name, [*result.details["votes"].values()]) == ("Paris", [6, 1])
+
+
+async def test_a_chain_returns_just_what_was_checked():
+    options = {"task": "design,custom", "technique": "direct", "output_type": Meeting}
+    result, _ = await solve(in_turn(MEETING), **options, verifier=lambda _: True)
+    assert (json.loads(result.answer), result.output) == (MEETING, Meeting(**MEETING))
+
+
+async def test_a_verdict_covers_no_other_text_and_its_own_is_not_lost():
+    async def polishing(ctx, problem):
+        checked = await Direct()(ctx, problem)
+        return ctx.add(checked, "answer", f"{checked.text}!", data=checked.data)
+
+    result, model = await solve(in_turn("42", "41"), technique=polishing, verifier=is_42)
+    assert (result.verification, result.answer, len(model.requests)) == ("verified", "42", 1)
+
+
+async def test_a_technique_that_finds_nothing_is_followed_by_a_plain_try():
+    result, _ = await solve(in_turn("", "", "", "", "", "", "42"), technique="cot", verifier=is_42)
+    assert result.verification == "verified"
+
+
+@pytest.mark.parametrize("technique", ["vote", "refine"])
+async def test_the_verifier_takes_the_place_of_a_vote_and_of_a_critic(technique):
+    result, model = await solve(in_turn("41", "42"), technique=technique, verifier=is_42)
+    assert (result.verification, len(model.requests)) == ("verified", 2)
 
 
 class Tally(BaseModel):

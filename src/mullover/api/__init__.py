@@ -166,4 +166,6 @@ def _verifier_for(
 def _models_to_resume(spec: RunSpec, wanted: list[str | Model]) -> list[str | Model]:
     if wanted and len(wanted) not in (spec.workers, len(spec.models)):
         raise ConfigError(f"This run has {count(spec.workers, 'model')}. Give as many, or none.")
-    return wanted + list(spec.specs[len(wanted) :])
+    # A judge that was one of the caller's objects is that object again, and no spec of its name.
+    objects = {model.name: model for model in wanted if isinstance(model, Model)}
+    return wanted + [objects.get(name, name) for name in spec.specs[len(wanted) :]]

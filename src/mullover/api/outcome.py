@@ -6,7 +6,7 @@ from typing import Any
 
 from mullover.api import catalogue
 from mullover.api.spec import RunSpec
-from mullover.context.selection import best_so_far, is_alive, last_verdict
+from mullover.context.selection import answer_verdict, best_so_far, is_alive, last_verdict
 from mullover.context.trajectory import Answer, answer_of
 from mullover.core.budget import tally
 from mullover.core.check import CheckRun
@@ -122,8 +122,8 @@ def _answer(path: list[Thought], own: Task | None) -> Answer:
         answer_of(path[:end], catalogue.hooks(name, own))
         for name, end in zip(names, ends, strict=True)
     ]
-    if len(parts) == 1:
-        return parts[0]
+    if len(parts) == 1 or answer_verdict(path[-1]):  # nothing may be added to a checked text
+        return parts[-1]
     text = "\n\n".join(f"# {n.capitalize()}\n\n{p.text}" for n, p in zip(names, parts, strict=True))
     return Answer(text, parts[-1].final)
 

@@ -85,10 +85,9 @@ class Session:
         result = conclude(self.folder, self.journal, self.spec, self.dependencies.task, ending)
         self.journal.set_fact("elapsed", run.clock.elapsed)
         store_result(self.journal, result)
-        output_type = self.dependencies.answer_verifier.output_type
-        if output_type and result.answer and result.output is not None:
-            typed = output_type.model_validate_json(result.answer)
-            return result.model_copy(update={"output": typed})
+        verifier = self.dependencies.answer_verifier
+        if verifier.output_type and result.answer and result.output is not None:
+            return result.model_copy(update={"output": verifier.typed(result.answer)})
         return result
 
     def _set_up(self, run: Run) -> Context:

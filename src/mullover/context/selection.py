@@ -11,14 +11,14 @@ from mullover.core.thought import PROBLEM_KINDS, Thought, id_order, verdict_of
 def last_verdict(lineage: Sequence[Thought]) -> Verdict | None:
     """Return the verdict on the answer or the code that this lineage leaves. A change voids one."""
     unchanged = (thought for thought in lineage[::-1] if thought.snapshot == lineage[-1].snapshot)
-    on_code = (v for v in map(verdict_of, unchanged) if v and v.subject == "patch")
+    on_code = (v for v in map(verdict_of, unchanged) if v and v.answer is None)
     return answer_verdict(lineage[-1]) or next(on_code, None) if lineage else None
 
 
 def answer_verdict(thought: Thought) -> Verdict | None:
-    """Return the verdict on this very thought's text. It covers no thought that follows."""
+    """Return the verdict on this very thought's text. A copy of it on another text is void."""
     verdict = verdict_of(thought)
-    return verdict if verdict and verdict.subject == "answer" else None
+    return verdict if verdict and verdict.answer == thought.text else None
 
 
 def is_verified(thought: Thought) -> bool:
@@ -43,7 +43,7 @@ def is_alive(thought: Thought) -> bool:
 
 def _tampers(thought: Thought) -> bool:
     verdict = verdict_of(thought)
-    return bool(verdict and verdict.subject == "patch" and not (verdict.runs or verdict.verified))
+    return bool(verdict and verdict.answer is None and not (verdict.runs or verdict.verified))
 
 
 def is_answer(thought: Thought) -> bool:

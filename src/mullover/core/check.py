@@ -1,6 +1,6 @@
 """The user's check: what to run, and what running it showed."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import PositiveFloat, PositiveInt
 
@@ -99,7 +99,8 @@ class Verdict(Frozen):
     """Of a failed check: the first few tests that now pass, and those that no longer do."""
     audit: Audit | None = None
     """Of a verified patch, unless `--no-audit` was given."""
-    subject: Literal["patch", "answer"] = "patch"
+    answer: str | None = None
+    """The text that was checked, unless that was a patch."""
     output: Any = None
     """Of an answer that fits the caller's `output_type`: its value, as JSON holds it."""
 

@@ -5,13 +5,15 @@ from typing import Any, Literal, Self
 
 from mullover.core.budget import Usage
 from mullover.core.check import CheckRun, Doubt
-from mullover.core.errors import MulloverError
+from mullover.core.errors import ConfigError, MulloverError
 from mullover.core.frozen import Frozen
 from mullover.core.text import headline, storable
 from mullover.core.thought import Evidence, Thought
 
 StopReason = Literal["finished", "budget", "deadline", "cancelled", "error"]
 
+RAISED_BY_VERIFIER = "The verifier raised this. Fix it, and resume the run."
+"""A note on an exception, which is then no fault of mullover's."""
 _THOUGHT_KEYS = ("id", "parent", "kind", "text", "model", "score")
 
 
@@ -25,6 +27,8 @@ class Failure(Frozen):
         if isinstance(error, MulloverError):
             return cls(kind=error.kind, message=storable(str(error)))
         cause = headline(f"{type(error).__name__}: {error}", 300).rstrip(":. ")
+        if RAISED_BY_VERIFIER in getattr(error, "__notes__", ()):
+            return cls(kind=ConfigError.kind, message=storable(f"{cause}. {RAISED_BY_VERIFIER}"))
         message = f"Unexpected {cause}. This is a bug in mullover. Please report it."
         return cls(kind=MulloverError.kind, message=storable(message))
 
@@ -55,6 +59,6 @@ class Result(Frozen):
 
     def to_json(self) -> str:
         """What `--json` prints. It is ASCII, so it is safe in any terminal and locale."""
-        fields = self.model_dump(mode="json", exclude={"thoughts"})
+        fields = self.model_dump(mode="json", by_alias=True, exclude={"thoughts"})
         thoughts = [{key: getattr(t, key) for key in _THOUGHT_KEYS} for t in self.thoughts]
         return json.dumps(fields | {"thoughts": thoughts}, indent=2)

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextvars import copy_context
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -19,8 +20,8 @@ async def in_background(work: Callable[..., T], *args: object) -> T:
             outcome.set_result(work(*args))
         except (StopIteration, SystemExit) as error:  # which a future cannot carry
             outcome.set_exception(RuntimeError(repr(error)))
-        except Exception as error:
+        except BaseException as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
     return await asyncio.wrap_future(outcome)

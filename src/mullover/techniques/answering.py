@@ -14,7 +14,7 @@ async def answer_once(ctx: Context, parent: Thought, question: str = "") -> Thou
     if ctx.job.wants_patch:
         return await attempt_patch(ctx, parent)
     required = ctx.job.requirements
-    turns = [user(question, closing(ctx, parent))]
+    turns = [turn for turn in [user(question, closing(ctx, parent))] if turn.content]
     reply = await ctx.ask(parent, turns, schema=required.strict_schema)
     answer = ctx.add(parent, "answer", reply.value, model=reply.model)
     return await verified(ctx, answer) if required.has_verifier else answer
@@ -22,6 +22,8 @@ async def answer_once(ctx: Context, parent: Thought, question: str = "") -> Thou
 
 def closing(ctx: Context, thought: Thought) -> str:
     """Say how to end an answer. A guided model would put "Answer:" under a letter, too."""
+    if ctx.job.requirements.system and not (ctx.job.sample or ctx.job.subproblem):
+        return ""  # The caller has said how to answer.
     asks = any(sign in "?0123456789" for sign in ctx.trajectory(thought).problem)
     may_be_short = asks or ctx.job.lead.profile.prompt_style != "guided"
     # An answer that a program reads has been given its form already.

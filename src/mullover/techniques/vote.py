@@ -1,5 +1,6 @@
 """Self-consistency (Wang et al., 2022) that stops once the lead is safe (Aggarwal et al., 2023)."""
 
+import json
 from collections import Counter
 from functools import partial
 from math import comb
@@ -10,10 +11,12 @@ from mullover.context import Context
 from mullover.context.selection import best_so_far, is_answer, last_verdict
 from mullover.core.thought import Thought, id_order
 from mullover.domains.math.arithmetic import grouped
+from mullover.runtime.deliverable import json_in
 from mullover.techniques.base import Builtin, Nested, names_in, nested
 
 _SOUND = 0.5
 _HOPELESS = 4  # samples, none of which came to an answer
+_FEW_WORDS = 5
 _WIDEST_ROUND = 4  # of patches, each of which costs a run of the check
 
 
@@ -95,9 +98,24 @@ class Vote(Builtin):
 
 def _ballots(ctx: Context, samples: list[Thought]) -> dict[str, str]:
     """Return, by id, the vote of each sample with a short answer. Similar texts never merge."""
-    short = {s.id: ctx.answer(s).short for s in samples if is_answer(s)}
+    answers = {s.id: ctx.answer(s) for s in samples if is_answer(s)}
+    if ctx.job.requirements.output_schema:
+        typed = {key: text for key, answer in answers.items() if (text := json_in(answer.text))}
+        values = {key: _without_prose(json.loads(text)) for key, text in typed.items()}
+        if values:
+            return {key: json.dumps(value, sort_keys=True) for key, value in values.items()}
+    short = {key: answer.short for key, answer in answers.items()}
     counts_as = grouped(filter(None, short.values()))
     return {key: counts_as[answer] for key, answer in short.items() if answer}
+
+
+def _without_prose(value: object) -> object:
+    """Blank the sentences in a typed answer, such as its reasons, which no two samples share."""
+    if isinstance(value, dict):
+        return {key: _without_prose(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_prose, value))
+    return "..." if isinstance(value, str) and len(value.split()) > _FEW_WORDS else value
 
 
 def _sound(ballots: dict[str, str], samples: list[Thought]) -> Counter[str]:

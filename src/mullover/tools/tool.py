@@ -3,7 +3,6 @@
 import inspect
 import json
 from collections.abc import Awaitable, Callable
-from contextvars import copy_context
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, Self, cast
@@ -57,8 +56,7 @@ class Tool:
 
         async def run(arguments: dict[str, Any]) -> Observation:
             try:
-                # In this context, so that the function's own spans are under the tool's.
-                value = await in_background(copy_context().run, lambda: checked(**arguments))
+                value = await in_background(lambda: checked(**arguments))
                 value = await value if inspect.isawaitable(value) else value
             except ValidationError as error:
                 faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())

@@ -37,7 +37,7 @@ async def rule(ctx: Context, board: Board, judge: ModelRef, review: Review) -> R
     best = review.best and board.posts.index(review.best) + 1
     turns = [
         *review.turns,
-        user(_prompt("decide", best=best), _prompt("ruling"), _prompt("chosen")),
+        user(_prompt("decide", best=best), _form(ctx), _prompt("chosen")),
     ]
     parse, reply = partial(_parse, board), None
     with ctx.until_spent(), suppress(ParseError):
@@ -50,6 +50,11 @@ async def rule(ctx: Context, board: Board, judge: ModelRef, review: Review) -> R
         return Ruling(review.best)
     winner, text = reply.value
     return Ruling(winner, text, reply)
+
+
+def _form(ctx: Context) -> str:
+    """Say what a ruling holds, unless a program reads it."""
+    return "" if ctx.job.requirements.checks_answer else _prompt("ruling")
 
 
 def _parse(board: Board, reply: str) -> tuple[Thought, str]:
@@ -79,5 +84,5 @@ async def answer_unaided(ctx: Context, problem: Thought) -> Thought:
     """Write the ruling in one call, where there are no positions to debate."""
     ctx.warn("No options could be listed, so the answer was written without a debate.")
     guided = ctx.job.lead.profile.prompt_style == "guided"
-    answer = await answer_once(ctx, problem, "" if guided else _prompt("ruling"))
+    answer = await answer_once(ctx, problem, "" if guided else _form(ctx))
     return ctx.report(answer, positions={}, supporters=[], objections=[], margin=None, pivots=[])

@@ -57,7 +57,8 @@ async def criticise(ctx: Context, draft: Thought, criteria: Sequence[str]) -> Cr
     if ctx.job.can_verify:
         if not (verdict := last_verdict(ctx.trajectory(draft).path)) or not is_alive(draft):
             return Critique(draft, 0, False, verdict.reason if verdict else draft.text)
-        return Critique(draft, verdict.progress, verdict.verified, verdict.reason)
+        said = verdict.feedback if verdict.answer else ""
+        return Critique(draft, verdict.progress, verdict.verified, said or verdict.reason)
 
     answer, judge = ctx.answer(draft).text, ctx.job.judge_of(draft)
     results = _tool_results(ctx, draft, (ctx.capacity(draft, judge) - len(answer)) // 2)
