@@ -8,7 +8,7 @@ python benchmarks/preference.py CASES
 Each stage does all the cases that it has not yet done, at once, and then the table is printed.
 A case is a JSON line with `id` and `problem`, and optionally `task` and `technique`. With `package`
 and `version`, that source distribution is the repository, and `files` names what a user would
-paste from it, the most relevant first. The judge sees the two answers in both orders.
+paste from it, whole. The judge sees the two answers in both orders.
 """
 
 import argparse
@@ -37,7 +37,7 @@ from mullover.runtime.replies import visible
 from mullover.tasks.templates import fenced
 
 ARMS = ("mullover", "plain")
-_PASTED, _LISTED = 40_000, 6000  # characters
+_LISTED = 6000  # characters of file names
 _REPLY_TOKENS = 16_000
 _UNHURRIED = 24 * 3600  # seconds; the cases share the model, so the clock must not end one
 _VERDICT = re.compile(r"^\W*Preferred\W+(?:Answer )?(A|B|neither)\W*$", re.I | re.M)
@@ -121,11 +121,8 @@ class Comparison:
             return case.problem
         paths = sorted(str(path.relative_to(root)) for path in root.rglob("*") if path.is_file())
         listing = shorten("\n".join(paths), _LISTED)
-        parts, room = [f"The files of {case.package} {case.version}:\n{listing}"], _PASTED
-        for name in case.files:
-            if text := shorten((root / name).read_text("utf-8"), room):
-                parts.append(f"{name}:\n{fenced(text)}")
-                room -= len(text)
+        parts = [f"The files of {case.package} {case.version}:\n{listing}"]
+        parts += [f"{name}:\n{fenced((root / name).read_text('utf-8'))}" for name in case.files]
         return "\n\n".join([case.problem, *parts])
 
     def file(self, stage: str, case: Case) -> Path:

@@ -90,6 +90,12 @@ def scenarios():
         yield f"{name}, native tools", PRODUCT, None, {"technique": name, "models": native}
     pair = [Scripted(helpful, "one"), Scripted(helpful, "two")]
     yield "design", "A notes app", None, tree(task="design", models=pair, method_evaluate="vote")
+    program = "HANDOVER: pal - a product\n```python\nprint(17 * 23)\n```"
+    yield "auto", PRODUCT, None, {"models": Scripted(helpful)}
+    yield "auto, handed over", PRODUCT, None, {"models": Scripted(in_turn(program, "It is 391."))}
+    yield "design, repository", "A cache", FILES, {"task": "design", "models": Scripted(helpful)}
+    verifies = {"verifier": lambda answer: answer == "391", "system": "Be brief."}
+    yield "verifier", PRODUCT, None, {"models": Scripted(in_turn("390", "391")), **verifies}
     yield "game24", "4 5 6 10", None, {"task": "game24", "models": Scripted(helpful)}
     yield "out of budget", PRODUCT, None, tree(models=Scripted(helpful), budget=Budget(max_calls=3))
 

@@ -42,7 +42,7 @@ async def rule(ctx: Context, board: Board, judge: ModelRef, review: Review) -> R
     parse, reply = partial(_parse, board), None
     with ctx.until_spent(), suppress(ParseError):
         reply = await ctx.ask(board.problem, turns, parse, model=judge)
-        if wrong := arithmetic.mistakes(reply.value[1]):
+        if wrong := arithmetic.mistakes(reply.value[1], board.problem.text):
             turns += [*reply.turns, user(_prompt("recompute", wrong=wrong))]
             reply = await ctx.ask(board.problem, turns, parse, model=judge)
     if not reply:

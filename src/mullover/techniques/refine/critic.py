@@ -12,7 +12,7 @@ from mullover.context.output import Hint, Reply, Text, bare_as, bounded, one_of,
 from mullover.context.selection import is_alive, last_verdict
 from mullover.core.text import headline, shorten
 from mullover.core.thought import Thought
-from mullover.domains.math import arithmetic
+from mullover.domains.math import solving
 from mullover.runtime import replies
 from mullover.tasks.templates import prompts_beside
 
@@ -69,7 +69,8 @@ async def criticise(ctx: Context, draft: Thought, criteria: Sequence[str]) -> Cr
     reply = await ctx.ask(draft, question, CritiqueReply, model=judge, schema=schema)
 
     flaws, score = reply.value.findings, reply.value.score / 10
-    wrong = [f"critical (accuracy): {wrong.correction}." for wrong in arithmetic.mistakes(answer)]
+    corrections = solving.corrections(ctx.trajectory(draft).problem, answer, ctx.job.lead.profile)
+    wrong = [f"critical (accuracy): {correction}." for correction in corrections]
     text = "\n".join([*wrong, *map(str, flaws)]) or "No findings."
     score = min(score, _WITH_WRONG_SUMS) if wrong else score
     # Never 0, which would mean refuted, and only a check refutes.
