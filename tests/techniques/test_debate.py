@@ -63,7 +63,8 @@ def test_only_the_same_point_is_a_duplicate(other, same):
     [
         ("Postgres", "We should go with Postgres.", True),
         ("Use the monolith", "A monolith is the best choice", True),
-        ("1,000", "$1000", True),
+        ("1,000", "1000", True),
+        ("3.1", "3.10", False),
         ("Use Postgres", "Do not use Postgres", False),
         ("Use C", "Use C++", False),
         ("Move the billing service to Go", "Move the billing service to Go next year", False),
@@ -178,6 +179,20 @@ async def test_the_winner_is_the_option_that_the_ruling_recommends():
     assert next(iter(positions)) == max(positions, key=positions.get) == "Buy"
 
 
+@pytest.mark.parametrize(
+    "ruling", ["## Chosen: 1\nBuy it.", "Chosen: 1. Buy it.", "**Chosen:** Buy\n\nBuy it."]
+)
+async def test_the_choice_is_read_in_any_usual_form_and_none_of_the_ruling_is_lost(ruling):
+    result = await debate(debaters(rulings=[ruling]))
+    assert (result.answer, result.final, result.usage.calls) == ("Buy it.", "Buy", 7)
+
+
+async def test_a_ruling_that_marks_no_option_is_kept_and_has_no_final():
+    result = await debate(debaters(rulings=["As 12 * 900 = 9400, buy."]))
+    assert (result.answer, result.final) == ("As 12 * 900 = 9400, buy.", None)
+    assert any("it is 10800" in warning for warning in result.warnings)
+
+
 async def test_a_ruling_against_far_stronger_arguments_is_pointed_out():
     cases = {1: [post(1, f"Reason {n}.", "Rent is 900") for n in range(4)]}
     decisive = [{"number": n, "weight": "decisive"} for n in range(3, 7)]
@@ -199,7 +214,7 @@ async def test_the_ruling_is_written_however_short_the_budget(calls):
 
 
 async def test_without_a_usable_ruling_code_writes_one_for_the_judges_choice():
-    result = await debate(debaters(review={"best": 1}, rulings=["Hmm."]))
+    result = await debate(debaters(review={"best": 1}, rulings=["Chosen: 1"]))
     assert result.answer.startswith("Buy\n\nWhy:\n- Prices rise.\n\nNot chosen: Rent")
     assert result.final == "Buy"
 

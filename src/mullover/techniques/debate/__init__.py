@@ -65,13 +65,14 @@ def _conclude(ctx: Context, board: Board, ruling: Ruling | None) -> Thought:
         ctx.warn(f"The judge ruled against the best argued position: {outcome.rivals[0].text}")
 
     winner, reply = outcome.winner, ruling.reply if ruling else None
+    is_final = len(winner.text) <= _LONGEST_FINAL and (not ruling or ruling.names_winner)
     answer = ctx.add(
         winner,
         "answer",
         ruling.text if ruling and ruling.text else compose(board, outcome),
         links=tuple(Link(relation="refutes", target=rival.id) for rival in outcome.rivals),
         evidence=tuple(item for post in outcome.supporters for item in board.evidence(post)),
-        data={"answer": winner.text if len(winner.text) <= _LONGEST_FINAL else None},
+        data={"answer": winner.text if is_final else None},
         model=reply and reply.model,
         calls=reply and reply.calls,
     )

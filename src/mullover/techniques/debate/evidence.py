@@ -39,10 +39,15 @@ class Grounds:
 
 
 def check(claim: str, given: str, sources: Mapping[str, str]) -> Grounds:
-    if wrong := [e for e in arithmetic.mistakes(f"{claim}\n{given}") if not _is_rounded(e)]:
-        return Grounds(given, corrections=tuple(equation.correction for equation in wrong))
+    if wrong := corrections(f"{claim}\n{given}", sources.get("the problem", "")):
+        return Grounds(given, corrections=wrong)
     confirmed = _calculations(given, sources) or _citations(given, sources)
     return Grounds(given, confirmed, relevant=share_a_term(claim, given))
+
+
+def corrections(text: str, problem: str) -> tuple[str, ...]:
+    wrong = arithmetic.mistakes(text, problem)
+    return tuple(equation.correction for equation in wrong if not _is_rounded(equation))
 
 
 def _is_rounded(equation: arithmetic.Equation) -> bool:

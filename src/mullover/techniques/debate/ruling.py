@@ -3,22 +3,23 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from mullover.context import Context, user
 from mullover.core.thought import Thought
-from mullover.domains.math import arithmetic
 from mullover.runtime.pool import ModelRef, ParsedReply
 from mullover.runtime.replies import ParseError
 from mullover.tasks.templates import prompts_beside
 from mullover.techniques.answering import answer_once
 from mullover.techniques.debate.argumentation import Edge
 from mullover.techniques.debate.board import Board
+from mullover.techniques.debate.evidence import corrections
 from mullover.techniques.debate.outcome import Outcome
 from mullover.techniques.debate.review import Review
+from mullover.techniques.debate.wording import same_option
 
-_CHOSEN = re.compile(r"^[ *_`]*Chosen[ *_]*:[ *_\[]*(?:option )?(\d+)\b.*$", re.I | re.M)
+_CHOSEN = re.compile(r"^[#> *_`]*(?:Chosen|선택)[ *_]*:[ *_\[]*(.*)$", re.I | re.M)
+_NUMBER = re.compile(r"(?:option )?(\d+)\b\W*(.*)", re.I)
 _CREDIBLE = 0.1
 """A weaker argument is wrong or well answered, and is not passed on."""
 _prompt = prompts_beside(__file__)
@@ -30,6 +31,8 @@ class Ruling:
     text: str = ""
     """Empty if the judge could write none."""
     reply: ParsedReply[Any] | None = None
+    names_winner: bool = True
+    """False if the text does not say which option it is for, so the winner is the review's."""
 
 
 async def rule(ctx: Context, board: Board, judge: ModelRef, review: Review) -> Ruling:
@@ -39,17 +42,24 @@ async def rule(ctx: Context, board: Board, judge: ModelRef, review: Review) -> R
         *review.turns,
         user(_prompt("decide", best=best), _form(ctx), _prompt("chosen")),
     ]
-    parse, reply = partial(_parse, board), None
+    problem, reply = board.problem, None
     with ctx.until_spent(), suppress(ParseError):
-        reply = await ctx.ask(board.problem, turns, parse, model=judge)
-        if wrong := arithmetic.mistakes(reply.value[1], board.problem.text):
-            turns += [*reply.turns, user(_prompt("recompute", wrong=wrong))]
-            reply = await ctx.ask(board.problem, turns, parse, model=judge)
-    if not reply:
+        reply = await ctx.ask(problem, turns, model=judge)
+        winner, text = _read(board, review, reply.value)
+        wrong = corrections(text, problem.text)
+        if wrong or not (winner and text):
+            again = _prompt("recompute", wrong=wrong) if wrong else "Write the whole answer again."
+            turns += [*reply.turns, user(again, "" if winner else _prompt("chosen"))]
+            reply = await ctx.ask(problem, turns, model=judge)
+    winner, text = _read(board, review, reply.value if reply else "")
+    if not text:
         ctx.warn("The judge wrote no ruling, so the answer only lists the arguments.")
         return Ruling(review.best)
-    winner, text = reply.value
-    return Ruling(winner, text, reply)
+    if not winner:
+        ctx.warn("The ruling does not mark its option, so `details` may rank another one first.")
+    for correction in corrections(text, problem.text):
+        ctx.warn(f"In the ruling, {correction}.")
+    return Ruling(winner or review.best, text, reply, names_winner=bool(winner))
 
 
 def _form(ctx: Context) -> str:
@@ -57,11 +67,20 @@ def _form(ctx: Context) -> str:
     return "" if ctx.job.requirements.checks_answer else _prompt("ruling")
 
 
-def _parse(board: Board, reply: str) -> tuple[Thought, str]:
-    chosen, text = _CHOSEN.search(reply), _CHOSEN.sub("", reply, count=1).strip()
-    if not (chosen and text and (winner := board.position(chosen[1]))):
-        raise ParseError(f"Write the whole answer again. {_prompt('chosen')}")
-    return winner, text
+def _read(board: Board, review: Review, reply: str) -> tuple[Thought | None, str]:
+    """Return the option that the "Chosen:" line names, and the ruling without that mark."""
+    if not (mark := _CHOSEN.search(reply)):
+        return None, reply
+    named = mark[1].strip(" *_`]\r")
+    numbered = _NUMBER.fullmatch(named)
+    readings = [numbered and board.position(numbered[1])]
+    readings += [post for post in board.positions if same_option(post.text, named)]
+    # Where the options are numbers themselves, the review tells which reading is meant.
+    found = [post for post in readings if post]
+    winner = review.best if review.best in found else next(iter(found), None)
+    rest = numbered[2] if numbered else named
+    kept = rest if rest.endswith((".", "!")) else ""  # a sentence, and not just the option's name
+    return winner, (reply[: mark.start()] + kept + reply[mark.end() :]).strip()
 
 
 def compose(board: Board, outcome: Outcome) -> str:

@@ -36,11 +36,11 @@ def alike(first: str, second: str) -> bool:
 
 def same_option(first: str, second: str) -> bool:
     """Whether two positions differ only in words of choosing: "Go with Rust", "Rust is best"."""
-    return len(set(grouped([_chosen(first), _chosen(second)]).values())) == 1
+    return _chosen(first) == _chosen(second)
 
 
 def _chosen(position: str) -> str:
-    plain = " ".join(position.casefold().split()).rstrip(".!")
+    plain = " ".join(position.casefold().replace(",", "").split()).rstrip(".!")
     return match[1] if (match := _CHOOSING.fullmatch(plain)) else plain
 
 
