@@ -63,7 +63,8 @@ def test_python(code, capsys):
 def test_the_librarys_examples_do_what_they_say(keyword, replies, printed, monkeypatch, capsys):
     model = Scripted(in_turn(*replies))
     monkeypatch.setattr("mullover.api.preparation.connect", lambda *_, **__: model)
-    [code] = [block.values[0] for block in blocks("python") if f" {keyword}=" in block.values[0]]
+    examples = (block.values[0] for block in blocks("python") if block.id.startswith("python"))
+    [code] = [example for example in examples if f" {keyword}=" in example]
     exec(code, {"__name__": "example"})
     assert printed in capsys.readouterr().out
     assert len(model.requests) == len(replies)

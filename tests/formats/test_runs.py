@@ -71,7 +71,11 @@ def test_every_run_opens_whole_even_if_it_was_killed_at_the_end(archive):
 @each_archive
 def test_every_verified_patch_applies(archive, tmp_path):
     runs = unpack(archive)["runs"].items()
-    verified = {name: stored for name, stored in runs if stored["verification"] == "verified"}
+    verified = {
+        name: stored
+        for name, stored in runs
+        if stored["patch"] and stored["verification"] == "verified"
+    }
     assert {"debug", "debug, infill", "refactor"} <= verified.keys()
     for name, stored in verified.items():
         root = write(tmp_path / stored["run_id"], FIXED if name == "refactor" else FILES)

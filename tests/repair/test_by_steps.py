@@ -157,7 +157,8 @@ async def test_evidence_is_trimmed_to_fit_and_the_problem_never_is(tmp_path):
         return PromptTooLong("400") if len(prompt(request)) > 3000 else "Answer: 1"
 
     long = write(tmp_path, {"log.txt": "a line of the log\n" * 1000}) / "log.txt"
-    result = await mullover.solve("x" * 2000, models=(model := Scripted(script)), files=[long])
+    model = Scripted(script)
+    result = await mullover.solve("x" * 2000, models=model, files=[long], technique="direct")
     assert result.final == "1"
     assert "x" * 2000 in prompt(model.requests[-1])
     assert any("trimmed" in warning for warning in result.warnings)

@@ -171,7 +171,7 @@ async def test_think_can_split_off_a_question_and_tries_again_after_a_failed_ver
 
     def script(request):
         if "score" in (keys := asked_for(request)):
-            return {"findings": [], "score": 9}
+            return {"findings": [], "score": 2 if "= 44" in prompt(request) else 9}
         return (notes if "what" in keys else answers)(request)
 
     result = await mullover.solve(
