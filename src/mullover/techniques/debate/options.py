@@ -5,12 +5,14 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from mullover.context import Context
+from mullover.context import Context, user
 from mullover.context.output import Reply, Text, bounded, sentence
+from mullover.core.model import Message
 from mullover.runtime.replies import ParseError
 from mullover.tasks.templates import prompts_beside
 from mullover.techniques.debate.board import Board
 
+_EXAMPLE_REPLY = Message(role="assistant", content='{"options": ["Take the train", "Drive"]}')
 _prompt = prompts_beside(__file__)
 
 _Texts = Annotated[
@@ -34,8 +36,10 @@ async def list_options(ctx: Context, board: Board, sides: int) -> None:
     guided = ctx.job.lead.profile.prompt_style == "guided"
     schema = Options.shape(questions=None, others=None) if guided else Options.shape()
     question = _prompt("options", guided=guided, sides=sides)
+    # Without an example, a small model lists the sentences of the problem.
+    example = [user(_prompt("example", question=question)), _EXAMPLE_REPLY] if guided else []
     with ctx.until_spent(), suppress(ParseError):
-        reply = await ctx.ask(board.problem, question, Options, schema=schema)
+        reply = await ctx.ask(board.problem, question, Options, schema=schema, example=example)
         found = reply.value
         board.questions = list(filter(None, found.questions))
         for text in [*found.options, *found.others[: max(sides - len(found.options), 1)]]:
