@@ -90,7 +90,7 @@ def scenarios():
         yield f"{name}, native tools", PRODUCT, None, {"technique": name, "models": native}
     pair = [Scripted(helpful, "one"), Scripted(helpful, "two")]
     yield "design", "A notes app", None, tree(task="design", models=pair, method_evaluate="vote")
-    program = "HANDOVER: pal - a product\n```python\nprint(17 * 23)\n```"
+    program = '<handover to="pal">a product</handover>\n```python\nprint(17 * 23)\n```'
     yield "auto", PRODUCT, None, {"models": Scripted(helpful)}
     yield "auto, handed over", PRODUCT, None, {"models": Scripted(in_turn(program, "It is 391."))}
     yield "design, repository", "A cache", FILES, {"task": "design", "models": Scripted(helpful)}

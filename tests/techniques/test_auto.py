@@ -52,7 +52,7 @@ async def test_words_choose_for_a_small_model_and_say_why(problem, options, tech
     [
         ("Design a rate limiter for our API", {}, "design", "tree", "steps"),
         ("결제 시스템을 설계해줘", {}, "design", "tree", "steps"),
-        ("Why?", {"task": "refactor"}, "refactor", "tree", "steps"),
+        ("Why?", {"task": "refactor", "effort": "high"}, "refactor", "tree", "steps"),
         ("What does 'ort' mean?", {"tools": [lookup]}, "custom", "react", "tools"),
         ("Why?", {"algorithm": "bfs"}, "custom", "tree", "settings"),
     ],

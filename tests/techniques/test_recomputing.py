@@ -65,6 +65,7 @@ async def test_only_a_small_models_plain_arithmetic_is_recomputed(small):
         ("Add these in binary.", "101 + 11 = 1000"),
         ("", "In base 8, 7 + 1 = 10"),
         ("", "A uint8 gives 255 + 1 = 0"),
+        ("", "자바에서 7 / 2 = 3"),
         ("C언어에서 몫은?", "7 / 2 = 3"),
         ("", "512 * 4 = 2 GiB"),
         ("", "45 * 2 = 1.5 hours"),

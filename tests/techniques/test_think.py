@@ -43,6 +43,11 @@ async def test_the_critic_sees_the_calls_and_their_results():
     assert 'stock({"item": "nuts"})\n```\nThere are 731 nuts in stock.' in critique
 
 
+@pytest.mark.parametrize("tools", [False, True])
+async def test_prose_will_do_for_a_note(tools):
+    assert (await think(Scripted(lambda _: "Plenty.", tools=tools))).answer == "Plenty."
+
+
 async def test_long_results_are_cut_to_fit_the_critics_context():
     model = thinker(lambda _: [("stock", {"item": f"{n}" * 9000}) for n in range(9)], context=8000)
     await think(model)

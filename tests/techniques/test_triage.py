@@ -20,7 +20,7 @@ from tests.support.projects import repository
 from tests.support.scripted import Scripted, calls, in_turn, prompt
 
 PRODUCT = "What is 17 * 23?"
-COMPUTE = """HANDOVER: pal - exact arithmetic
+COMPUTE = """<handover to="pal">exact arithmetic</handover>
 ```python
 print(f"17 lots of 23 come to {17 * 23} when they are all added up.")
 print(17 * 23)
@@ -79,9 +79,7 @@ async def test_an_easy_question_costs_one_small_call_and_no_snapshot(shop, probl
     "text",
     [
         "Handover: night shift\n\nAll was quiet.",
-        "HANDOVER: Tuesday\n\nAll was quiet.",
-        "Write this:\n```\nprint(1)\nHANDOVER: pal\n```",
-        'It replies with "HANDOVER: pal" to compute.',
+        "Night shift\n\nHANDOVER: design team takes ticket 4.",
     ],
 )
 async def test_an_answer_that_only_looks_like_a_hand_over_is_the_answer(text):
@@ -92,11 +90,10 @@ async def test_an_answer_that_only_looks_like_a_hand_over_is_the_answer(text):
 @pytest.mark.parametrize(
     ("line", "why"),
     [
-        ("HANDOVER: react", "the model asked for it"),
-        ("**HANDOVER: react** \u2014 two steps.", "the model asked for it: two steps"),
-        ("I need to try it.\n\n`HANDOVER: React` - two steps", "the model asked for it: two steps"),
-        ("```\nHANDOVER: react - two steps\n```", "the model asked for it: two steps"),
-        ('"Handover: react - two steps"', "the model asked for it: two steps"),
+        ('<handover to="react"/>', "the model asked for it"),
+        ("I must try. <Handover to='React'>sums.</Handover>", "the model asked for it: sums"),
+        ("```\n1\n```\n<handover to=[react]>\nsums\n</handover>", "the model asked for it: sums"),
+        ("```xml\n<hand-over to=\u201creact\u201d>\n```", "the model asked for it"),
     ],
 )
 async def test_a_hand_over_is_read_however_it_is_dressed(line, why):
@@ -116,7 +113,7 @@ async def test_a_computation_with_its_explanation_still_costs_one_call():
 async def test_it_reasons_computes_corrects_and_writes_up_and_then_stops():
     tries = [calls(("python", {"code": code})) for code in ("print(17 * x)", "print(17 * 23)")]
     result, model = await solve(
-        PRODUCT, "HANDOVER: react", *tries, "So.\nAnswer: 391", sandbox="monty"
+        PRODUCT, "<handover to=react/>", *tries, "So.\nAnswer: 391", sandbox="monty"
     )
     assert "NameError" in prompt(model.requests[2])
     assert (result.technique, result.final, result.usage.calls) == ("react", "391", 4)
@@ -124,7 +121,7 @@ async def test_it_reasons_computes_corrects_and_writes_up_and_then_stops():
 
 
 async def test_when_no_program_runs_the_model_answers_and_the_result_says_so():
-    broken = "HANDOVER: pal\n```python\n1 / 0\n```"
+    broken = "<handover to=pal/>\n```python\n1 / 0\n```"
     result, _ = await solve(PRODUCT, broken, "1 / 0", "1 / 0", "391", sandbox="monty")
     assert (result.final, named(result.run_id)) == ("391", ("custom", "direct"))
     assert "the model's alone" in result.warnings[-1]
@@ -151,8 +148,6 @@ async def test_so_it_does_on_a_machine_without_a_sandbox(monkeypatch):
         ({"budget": Budget(max_calls=5)}, {"pal", "react"}),
         ({"budget": Budget(max_tokens=8000)}, {"pal", "react"}),
         ({"budget": Budget(max_cost=0.06)}, {"pal", "react"}),
-        ({"repo": "."}, {"pal", "debate"} | ON_REPOSITORY),
-        ({"repo": ".", "verifier": bool}, {"pal", "debate", "explore"}),
     ],
 )
 async def test_only_what_the_run_allows_is_offered(options, routes):
@@ -161,7 +156,6 @@ async def test_only_what_the_run_allows_is_offered(options, routes):
     assert offered(model) == routes
 
 
-@pytest.mark.parametrize("wish", ["debug", "pal"])
 @pytest.mark.parametrize(
     "problem",
     [
@@ -171,12 +165,53 @@ async def test_only_what_the_run_allows_is_offered(options, routes):
         "Should we offer 24/7 support?",
     ],
 )
-async def test_a_proof_or_a_decision_goes_to_neither_debug_nor_pal(shop, problem, wish):
-    result, model = await solve(problem, f"HANDOVER: {wish}", "An argument.")
-    assert offered(model).isdisjoint({"debug", "pal"})
-    assert ("debate" in offered(model)) == problem.startswith("Should")
-    assert (result.task, result.technique, result.answer) == ("custom", "direct", "An argument.")
-    assert f"asked for {wish}" in result.warnings[0]
+async def test_a_proof_or_a_decision_goes_to_neither_debug_nor_pal(shop, problem):
+    result, model = await solve(problem, "An argument.")
+    assert (result.task, result.technique, result.usage.calls) == ("custom", "direct", 1)
+    for route in ("pal", "debug"):
+        assert re.search(f"- {route} .*never a proof or a decision", prompt(model.requests[0]))
+
+
+@pytest.mark.parametrize(
+    "problem", ["The login crashes. Should I be worried? Find the bug", "Fix this SQL: SELCT 1"]
+)
+async def test_no_wording_takes_the_choice_from_the_model(shop, problem):
+    _, model = await solve(problem, "So.")
+    assert offered(model) == NO_REPOSITORY | ON_REPOSITORY
+
+
+@pytest.mark.parametrize("mark", ['<handover to="debug">a bug</handover>', "<handover>"])
+async def test_after_an_unusable_mark_the_model_answers_and_the_user_never_sees_one(mark):
+    result, _ = await solve(PRODUCT, mark, f"{mark}\n391")
+    assert (result.answer, result.technique) == ("391", "direct")
+    assert "had to answer" in result.warnings[0]
+    stubborn, _ = await solve(PRODUCT, mark, mark)
+    assert not stubborn.answer
+
+
+async def test_a_named_repository_is_a_plain_sign(shop):
+    options = {"repo": shop, "budget": Budget(max_calls=1)}
+    result, model = await solve("tax(100) returns 25, a bug in prices.py", "So.", **options)
+    assert (result.task, result.technique) == ("debug", "repair")
+    assert "cents // 4" in prompt(model.requests[0])
+    result, _ = await solve("What does tax do?", "It divides.", repo=shop)
+    assert (result.task, result.technique, result.usage.calls) == ("custom", "react", 1)
+
+
+@pytest.mark.parametrize(
+    ("problem", "task"),
+    [
+        ("Fix the bug: def f(x): return x+1", None),
+        ("Refactor this function: def f(x): return x+1", None),
+        ("What does this mean?\nTraceback (most recent call last):\nKeyError: 'a'", None),
+        ("The login crashes", "debug"),
+        ("The parser is a mess", "refactor"),
+    ],
+)
+async def test_advice_without_a_repository_costs_one_call(problem, task):
+    result, model = await solve(problem, "Do so.", task=task)
+    assert (result.task, result.answer, result.usage.calls) == (task or "custom", "Do so.", 1)
+    assert ("pal" in offered(model)) == (task is None)
 
 
 @pytest.mark.parametrize(
@@ -184,16 +219,20 @@ async def test_a_proof_or_a_decision_goes_to_neither_debug_nor_pal(shop, problem
 )
 async def test_a_hand_over_is_named_as_such_when_killed_resumed_or_replayed(route, names):
     def script(request):
-        return f"HANDOVER: {route} - hard" if "HANDOVER" in prompt(request) else helpful(request)
+        return (
+            f"<handover to={route}>hard</handover>"
+            if "<handover" in prompt(request)
+            else helpful(request)
+        )
 
-    down = Scripted(in_turn(f"HANDOVER: {route} - hard", ProviderError("It is down.")))
+    down = Scripted(in_turn(f"<handover to={route}>hard</handover>", ProviderError("It is down.")))
     with pytest.raises(ProviderError) as stopped:
         await mullover.solve("Postgres or MongoDB, for our ledger?", models=down)
     as_if_killed(run_id := stopped.value.run_id)
     assert named(run_id) == names
 
     result = await mullover.resume(run_id, models=(model := Scripted(script)))
-    assert not any("HANDOVER" in prompt(request) for request in model.requests)
+    assert not any("<handover" in prompt(request) for request in model.requests)
     assert (named(run_id), result.details["auto"]) == (names, "the model asked for it: hard")
     assert result.answer
     assert await mullover.replay(run_id) == result
@@ -201,7 +240,9 @@ async def test_a_hand_over_is_named_as_such_when_killed_resumed_or_replayed(rout
 
 async def test_the_model_may_choose_to_debug_the_repository_around_the_user(shop):
     fix = calls(("reproduce", TEST), *((call.name, call.arguments) for call in FIX.tool_calls))
-    result, model = await solve("tax comes out too high", "HANDOVER: debug", fix, no_audit=True)
+    result, model = await solve(
+        "tax comes out too high", "<handover to=debug/>", fix, no_audit=True
+    )
     assert offered(model) == NO_REPOSITORY | ON_REPOSITORY
     assert (named(result.run_id), result.usage.calls) == (("debug", "repair"), 2)
     assert await mullover.replay(result.run_id) == result
@@ -221,7 +262,7 @@ async def test_a_run_that_stopped_before_its_hand_over_finds_the_repository_agai
         await solve("What is the rate?", ProviderError("It is down."))
     monkeypatch.chdir(shop.parent)
     reads = calls(("read", {"path": "tax"}))
-    model = Scripted(in_turn("HANDOVER: explore", reads, "A quarter."), tools=True)
+    model = Scripted(in_turn("<handover to=explore/>", reads, "A quarter."), tools=True)
     result = await mullover.resume(stopped.value.run_id, models=model)
     assert (result.technique, result.answer) == ("react", "A quarter.")
     assert "cents // 4" in result.evidence[0].text
@@ -238,7 +279,7 @@ async def test_an_evaluation_is_not_offered_the_repository_that_it_was_started_i
 async def test_a_verifier_checks_the_first_answer_and_a_computed_one():
     first, _ = await solve(PRODUCT, "381", "391", verifier=lambda text: text == "391")
     assert (first.answer, first.verification, first.usage.calls) == ("391", "verified", 2)
-    program = "HANDOVER: pal\n```python\nprint(17 * 23)\n```"
+    program = "<handover to=pal/>\n```python\nprint(17 * 23)\n```"
     computed, _ = await solve(
         PRODUCT, program, verifier=lambda text: text == "391", sandbox="monty"
     )

@@ -4,7 +4,6 @@ A hand-over amends the stored spec. Results, views and `apply` read that, so the
 """
 
 import asyncio
-import os
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -75,7 +74,7 @@ async def _take_snapshot(folder: Path, session: Amendable) -> str:
     """Take the snapshot that the run began without, and file the run under its repository."""
     if not (snapshot := session.spec.snapshot):
         snapshot = await asyncio.to_thread(capture, folder, session.folder.store(), home=home())
-        (session.folder.path / "repository").write_bytes(os.fsencode(snapshot.root))
+        session.folder.file_under(snapshot.root)
         session.amend(snapshot=snapshot)
     return snapshot.tree
 

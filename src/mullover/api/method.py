@@ -21,6 +21,7 @@ from mullover.techniques.base import Builtin, names_in
 from mullover.techniques.tuning import Tuning
 
 _TOKENS_IN, _TOKENS_OUT = 1000, 500  # of a modest call, beside the problem
+_PATCHING = {"debug", "refactor"}
 
 
 @dataclass(frozen=True)
@@ -47,20 +48,25 @@ class Request:
     """The first model's."""
 
     @property
+    def is_strong(self) -> bool:
+        return all(profile.prompt_style == "instructions" for profile in self.profiles)
+
+    @property
     def model_decides(self) -> bool:
         """Whether the caller leaves it all to `auto`, and the models are fit to be asked."""
         options = self.options
         is_auto = self.settings.technique == "auto" and not callable(options.get("technique"))
-        is_open = not (options.get("task") or options.get("check") or _tuned(options))
-        return is_auto and is_open and all(p.prompt_style == "instructions" for p in self.profiles)
+        is_open = not (any(map(options.get, ("task", "check", "repo"))) or _tuned(options))
+        return is_auto and is_open and self.is_strong
 
 
-def tasks_for(request: Request) -> list[Task]:
+def tasks_for(request: Request, *, near_code: bool) -> list[Task]:
     """Return the task for a caller who has named none."""
     if request.requirements.checks_answer:  # Whatever its words, it is no request for a patch.
         return catalogue.named("custom")
     if request.model_decides:
-        return catalogue.named(plain_task(request.problem) or "custom")
+        task = plain_task(request.problem) or "custom"
+        return catalogue.named("custom" if task in _PATCHING and not near_code else task)
     return catalogue.named(route(request.problem, check=bool(request.options.get("check"))))
 
 
@@ -126,10 +132,15 @@ def _choice(request: Request, tasks: list[Task], has_code: bool) -> TechniqueCho
         return TechniqueChoice("repair", "--escalate was given")
     if len(outermost := _tuned(options) - inner) == 1:
         return TechniqueChoice(min(outermost), "its own settings were given")
-    for_tree = settings.model_fields_set & {"tree", *TreeFlags.model_fields}
-    if patches and not (for_tree or options.get("save_task")):
+    in_settings = settings.model_fields_set & {"tree", *TreeFlags.model_fields}
+    for_tree = in_settings or options.get("save_task")
+    if patches and not for_tree:
         return TechniqueChoice("repair", "the task is to change code")
     features = _features(request, tasks)
+    is_advice = not has_code and _PATCHING.issuperset(map(catalogue.builtin_name, tasks))
+    if is_advice and request.is_strong and settings.effort != "high" and not for_tree:
+        advice = TechniqueChoice("direct", "there is no repository, so the answer is advice")
+        return by_words.by_plain_signs(replace(features, stepwise=False)) or advice
     return (by_words.by_plain_signs if request.model_decides else by_words.choose)(features)
 
 
@@ -176,7 +187,7 @@ def _affordable_calls(request: Request) -> int:
 def _wants_patch(options: Options, tasks: list[Task]) -> bool:
     """Whether the tasks are all built in, and one of them calls for a patch."""
     names = [catalogue.builtin_name(task) for task in tasks]
-    patching = {"debug", "refactor", *["custom"] * bool(options.get("check"))}
+    patching = {*_PATCHING, *["custom"] * bool(options.get("check"))}
     return all(names) and not patching.isdisjoint(names)
 
 

@@ -70,13 +70,11 @@ class PreparedRun:
         """Create the run's folder, take its snapshot and write its spec.
 
         A run that begins with triage takes a snapshot only once the model asks for it. But one
-        with a `path` of its own may be executed on another machine, so it cannot wait.
+        with a `path` of its own may be executed on another machine, so it is offered none.
         """
         spec, where = self.spec, self.folder
         folder = RunFolder.create(where and (work_tree(where) or where), path)
-        if spec.triage and not path:
-            where = None
-        elif spec.triage and not where:
+        if spec.triage and path:
             spec = spec.model_copy(update={"triage": spec.triage.without_repository()})
         with ExitStack() as stack:
             try:
@@ -129,7 +127,8 @@ def prepare_run(
     price = dependencies.models[0].price
     request = Request(problem, options, settings, requirements, profiles, price)
 
-    tasks = named or tasks_for(request)
+    around = None if isolated else folder_for(None, code=request.model_decides, check=False)
+    tasks = named or tasks_for(request, near_code=bool(around))
     definitions = list(map(definition_of, tasks))
     on_code = any(definition.on_code for definition in definitions)
     problem = without_ci_noise(problem) if on_code or check else problem
@@ -140,9 +139,7 @@ def prepare_run(
             "`verifier` and `output_type` are for an answer in words, and this run makes a patch. "
             "Drop them, and test the patch with `check`."
         )
-    nearby = folder or (
-        None if isolated else folder_for(None, code=request.model_decides, check=False)
-    )
+    nearby = folder or around
     method = method_for(request, tasks, has_code=bool(folder), near_code=bool(nearby))
     own = {
         "task": dependencies.task and f"the Task subclass {type(dependencies.task).__name__}",

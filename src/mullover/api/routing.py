@@ -28,8 +28,8 @@ def route(problem: str, *, check: bool = False) -> str:
     """Return the name of a built-in task."""
     task = _by_weight(problem, check)
     # A proof or a decision may mention a fault or a design, and still asks for no work on it.
-    is_aside = not (check or _is_plain(problem, task)) and wants_argument(problem)
-    return "custom" if is_aside else task
+    is_asked = check or _is_plain(problem, task) or (task == "debug" and _opens(problem, "fix"))
+    return task if is_asked or not wants_argument(problem) else "custom"
 
 
 def plain_task(problem: str) -> str | None:
@@ -41,9 +41,12 @@ def plain_task(problem: str) -> str | None:
 def _is_plain(problem: str, task: str) -> bool:
     if task == "custom":
         return False
+    return _opens(problem, task) or (task == "debug" and _TRACEBACK_START in problem)
+
+
+def _opens(problem: str, verb: str) -> bool:
     opening = re.split(r"(?<=[.!?])\s|\n", problem.strip()[:4000], maxsplit=1)[0]
-    has_verb = bool(_lists()[f"{task}-verb"].search(re.sub(_COURTESY, "", opening)))
-    return has_verb or (task == "debug" and _TRACEBACK_START in problem)
+    return bool(_lists()[f"{verb}-verb"].search(re.sub(_COURTESY, "", opening)))
 
 
 def _by_weight(problem: str, check: bool) -> str:

@@ -6,6 +6,7 @@ from fractions import Fraction
 _LANGUAGES = (
     r"C|C\+\+|C#|Go|Rust|Java|JavaScript|TypeScript|Python|Ruby|PHP|Perl|Swift|Kotlin|Scala|Haskell"
     r"|Lua|Bash|Fortran|Pascal|Verilog|(?:My|Postgre)?SQL|SQLite|Postgres|Excel"
+    r"|자바|자바 ?스크립트|타입 ?스크립트|파이[썬선]|러스트|루비|코틀린|스위프트|스칼라|하스켈|엑셀"
 )
 _OTHER_RULES = re.compile(
     # Programs divide, round and overflow in their own ways.

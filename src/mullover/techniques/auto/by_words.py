@@ -121,8 +121,7 @@ def by_plain_signs(features: Features) -> TechniqueChoice | None:
 def may_need_tools(features: Features) -> bool:
     """Whether there is something to compute, or somewhere to look things up."""
     computes = numbers_in(features.problem) and features.has(_COMPUTATION)
-    has_sources = features.repository or features.servers
-    return bool(computes or has_sources or is_word_problem(features.problem))
+    return bool(computes or features.servers or is_word_problem(features.problem))
 
 
 def _ladder(features: Features) -> tuple[str, tuple[str, str, str]]:

@@ -5,7 +5,6 @@ from typing import get_args
 
 from mullover.techniques.auto.by_words import Features
 from mullover.techniques.auto.effort import Effort
-from mullover.techniques.auto.signs import is_proof, wants_argument
 
 
 @dataclass(frozen=True)
@@ -37,18 +36,12 @@ ROUTES = {
 
 
 def on_offer(features: Features, *, has_repository: bool, custom_only: bool) -> list[str]:
-    """Return the routes that suit the problem, and that the effort and the budget allow."""
-    unfit = {"pal", "debug", "refactor"} if wants_argument(features.problem) else set()
-    if is_proof(features.problem):
-        unfit |= {"debate", "vote", "design", "extend"}
-    if features.repository:  # What would ignore the repository gives way to what reads it.
-        unfit |= {"react", "design"}
+    """Return the routes that the effort, the budget and the surroundings allow."""
     efforts = get_args(Effort)
     return [
         name
         for name, route in ROUTES.items()
-        if name not in unfit
-        and route.calls < features.calls
+        if route.calls < features.calls
         and efforts.index(route.effort) <= efforts.index(features.effort)
         and (has_repository or not route.on_repository)
         and (route.task == "custom" or not custom_only)

@@ -16,15 +16,16 @@ from mullover.core.thought import Thought
 from mullover.runtime.pool import ParsedReply
 from mullover.runtime.replies import ParseError, code_blocks
 from mullover.tasks.templates import prompts_beside
-from mullover.techniques.answering import answer_once, closing
+from mullover.techniques.answering import closing
 from mullover.techniques.auto.routes import ROUTES
 from mullover.techniques.base import nested
 from mullover.techniques.pal import Pal, program_in
 
+_NAME = r"hand[ _-]?over\b"
+# A tag, since prose has headings such as "HANDOVER: design team". Its end may be missing.
 _MARK = re.compile(
-    r"^[^\w\n]*(?i:hand[ -]?over)[*_` ]*:[*_` ]*(?P<route>\w+)(?P<rest>.*)$", re.MULTILINE
+    rf"<\s*{_NAME}(?P<to>[^>\n]*)>?(?:(?P<reason>.*?)</\s*{_NAME}\s*>)?", re.I | re.DOTALL
 )
-_DRESSING = ' *_`":,.-\u2013\u2014\r'
 _prompt = prompts_beside(__file__)
 
 
@@ -74,25 +75,24 @@ async def _ask(ctx: Context, problem: Thought, triage: Triage) -> Thought | Hand
         explains=not ctx.job.requirements.checks_answer,
     )
     reply = await ctx.ask(problem, [user(offer, closing(ctx, problem))])
-    if not (mark := _request(reply.value)):
+    if not (mark := _MARK.search(reply.value)):
         return ctx.add(problem, "answer", reply.value, model=reply.model)
-    if (route := mark["route"].lower()) not in triage.routes:
+    route = (re.findall(r"\w+", mark["to"].lower()) or ["a hand-over"])[-1]
+    if route not in triage.routes:
         ctx.warn(f"The model asked for {route}, which this run does not offer, and had to answer.")
-        return await answer_once(ctx, problem)
-    program = replace(reply, value=program_in(reply.value)) if code_blocks(reply.value) else None
-    reason = headline(mark["rest"].strip(_DRESSING), 200)
+        return await _answer(ctx, problem)
+    text = _MARK.sub(lambda found: f"\n{found['reason'] or ''}\n", reply.value)
+    program = replace(reply, value=program_in(text)) if code_blocks(text) else None
+    reason = headline((mark["reason"] or "").partition("```")[0].strip().rstrip("."), 200)
     ctx.add(problem, "hand-over", f"To {route}. {reason}".strip(), model=reply.model)
     return HandOver(route, reason, program)
 
 
-def _request(reply: str) -> re.Match[str] | None:
-    """Find the marked line. An answer may well have a heading such as "Handover: night shift"."""
-    prose = re.split(r"^[ \t]*```(?!\w*\s*HANDOVER)", reply, maxsplit=1, flags=re.MULTILINE)[0]
-    for mark in _MARK.finditer(prose):
-        is_alone = mark[0].strip() == prose.strip()
-        is_known = mark["route"].lower() in ROUTES
-        if (is_known and (is_alone or "HANDOVER" in mark[0])) or (
-            is_alone and mark["route"].islower()
-        ):
-            return mark
-    return None
+async def _answer(ctx: Context, problem: Thought) -> Thought:
+    """Ask with no offer. A mark is dropped from the reply, unless the problem is about one."""
+    turns = [user("Answer it yourself.", closing(ctx, problem))]
+    reply = await ctx.ask(problem, turns, schema=ctx.job.requirements.strict_schema)
+    text = reply.value if _MARK.search(problem.text) else _MARK.sub("", reply.value).strip()
+    if not text:
+        raise ParseError("It only asked for a hand-over.")
+    return ctx.add(problem, "answer", text, model=reply.model)

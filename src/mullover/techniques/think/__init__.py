@@ -1,7 +1,7 @@
 """A closed loop: frame the problem, find out what is missing, act, verify; or stop and say why."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import Field
 
@@ -35,6 +35,16 @@ class Note(Reply):
     how: _Short = ""
     why: _Short = ""
     where: _Short = ""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """A note is only read by models and people, so prose will do."""
+        try:
+            return super().parse(text)
+        except ParseError:
+            if not text.strip():
+                raise
+            return cls(what=text.strip())
 
     def __str__(self) -> str:
         return "\n".join(f"{name.title()}: {part}" for name, part in self if part)
