@@ -82,14 +82,20 @@ async def test_an_exhausted_budget_returns_the_best_so_far_and_more_budget_goes_
 async def test_a_call_waits_for_those_in_flight_before_it_is_refused():
     # There is room to reserve for one call at a time, and to pay for them all.
     result = await mullover.solve(
-        "It is slow", models=Scripted(obliging), task="debug", budget=Budget(max_tokens=16_000)
+        "It is slow",
+        models=Scripted(obliging),
+        task="debug",
+        technique="tree",
+        budget=Budget(max_tokens=16_000),
     )
     assert result.stop_reason == "finished"
 
 
 async def test_the_deadline_ends_a_call_in_flight_and_replays_so():
     model = Scripted(lambda r: asyncio.Event().wait() if len(model.requests) > 1 else obliging(r))
-    result = await mullover.solve("Slow", models=model, task="debug", budget=Budget(max_time=1))
+    result = await mullover.solve(
+        "Slow", models=model, task="debug", technique="tree", budget=Budget(max_time=1)
+    )
     assert (result.stop_reason, result.usage.estimated) == ("deadline", True)
     assert result.answer.startswith("## Root cause")
     assert await mullover.replay(result.run_id) == result

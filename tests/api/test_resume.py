@@ -78,7 +78,9 @@ async def test_cancelling_leaves_the_best_so_far_and_a_run_to_resume():
         return obliging(request)
 
     model = Scripted(script)
-    running = asyncio.create_task(mullover.solve("Why?", models=model, task="debug"))
+    running = asyncio.create_task(
+        mullover.solve("Why?", models=model, task="debug", technique="tree")
+    )
     with pytest.raises(asyncio.CancelledError):
         await running
     stopped = mullover.load(next(RunFolder.all()).id)
@@ -86,7 +88,7 @@ async def test_cancelling_leaves_the_best_so_far_and_a_run_to_resume():
     assert (stopped.stop_reason, stopped.answer[:13]) == ("cancelled", "## Root cause")
     assert (await mullover.replay(stopped.run_id)).answer == stopped.answer
     resumed = await mullover.resume(stopped.run_id, models=Scripted(obliging))
-    whole = await mullover.solve("Why?", models=Scripted(obliging), task="debug")
+    whole = await mullover.solve("Why?", models=Scripted(obliging), task="debug", technique="tree")
     assert (resumed.stop_reason, resumed.answer) == ("finished", whole.answer)
 
 

@@ -78,7 +78,17 @@ def test_doctor_shows_the_machine_or_what_a_check_sees(project, monkeypatch):
 
 def test_a_spent_budget_says_how_to_continue_and_resume_does():
     with ChatStub(served(obliging)) as stub:
-        result = run("debug", "It is slow", "-m", stub.spec, "--max-calls", 2, "--json")
+        result = run(
+            "debug",
+            "It is slow",
+            "--technique",
+            "tree",
+            "-m",
+            stub.spec,
+            "--max-calls",
+            2,
+            "--json",
+        )
         assert (result.status, result.json["stop_reason"]) == (0, "budget")
         assert f"mullover resume {result.json['run_id']}" in result.err
         resumed = run("resume", "--max-calls", 99, "--json").json
@@ -115,7 +125,9 @@ def test_a_full_disk_is_a_clear_error_and_every_stored_run_still_opens():
     with ChatStub(reply) as stub:
         earlier = run("solve", "Why?", "--technique", "direct", "-m", stub.spec, "--json").json
         with ExitStack() as filled:
-            result = run("debug", "It is slow", "-m", stub.spec, "--concurrency", 1)
+            result = run(
+                "debug", "It is slow", "--technique", "tree", "-m", stub.spec, "--concurrency", 1
+            )
             shown = run("show", earlier["run_id"], "--json").json
         resumed = run("resume", "--json").json
 
@@ -165,6 +177,6 @@ def test_the_answer_goes_to_stdout_and_cannot_steer_the_terminal(monkeypatch):
 
 def test_resume_remembers_the_model_that_it_was_given():
     with ChatStub(lambda body: Fault(401)) as dead, ChatStub(served(obliging)) as stub:
-        assert run("debug", "It is slow", "-m", dead.spec).status == 3
+        assert run("debug", "It is slow", "--technique", "tree", "-m", dead.spec).status == 3
         assert stub.spec in run("resume", "-m", stub.spec, "--max-calls", 3).err
         assert run("resume", "--max-calls", 99, "--json").json["stop_reason"] == "finished"

@@ -29,7 +29,9 @@ def test_a_run_that_is_stopped_resumes_without_paying_twice(number):
         return answer(body)
 
     with ChatStub(reply) as stub:
-        with start("debug", "It is slow", "-m", stub.spec, "--concurrency", 1) as process:
+        with start(
+            "debug", "It is slow", "--technique", "tree", "-m", stub.spec, "--concurrency", 1
+        ) as process:
             assert stuck.wait(60)
             process.send_signal(number)
             out, err = process.communicate()

@@ -222,7 +222,7 @@ async def test_cancelling_stops_the_spending_and_leaves_another_run_alone():
     (first, first_hangs), (second, second_hangs) = hanging_at(1), hanging_at(1)
     with first, second, ChatStub(served(obliging)) as third:
         async with Client(build([first.spec, second.spec, third.spec])) as client:
-            work = {"problem": "It is slow", "task": "debug"}
+            work = {"problem": "It is slow", "task": "debug", "technique": "tree"}
             slow = await call(client, "solve", **work, models=[first.spec], wait=0)
             waiting = asyncio.create_task(call(client, "solve", **work, models=[second.spec]))
             await first_hangs(), await second_hangs()

@@ -193,7 +193,9 @@ async def test_when_nothing_reproduces_the_patch_is_judged_and_unchecked(root):
 
 async def test_without_a_repository_the_result_is_advice_in_four_steps():
     problem = "/crash at {x} {{ 7*7 }} [bold] <script> @/etc/passwd 한글 — 🌳"
-    result = await mullover.solve(problem, models=(model := Scripted(obliging)), task="debug")
+    result = await mullover.solve(
+        problem, models=(model := Scripted(obliging)), task="debug", technique="tree"
+    )
     headings = [line for line in result.answer.split("\n") if line.startswith("## ")]
     assert headings == ["## Root cause", "## Verification", "## Solution", "## Implementation plan"]
     assert (result.verification, result.patch) == ("unchecked", None)

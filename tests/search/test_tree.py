@@ -137,14 +137,19 @@ async def test_each_model_judges_the_other_unless_a_judge_is_named():
     ]:
         events = []
         await mullover.solve(
-            "Why?", models=models, task="debug", judge=judge, on_event=events.append
+            "Why?",
+            models=models,
+            task="debug",
+            technique="tree",
+            judge=judge,
+            on_event=events.append,
         )
         assert {(e.thought.model, e.assessment.model) for e in events if e.assessment} == pairs
 
 
 async def test_one_model_takes_the_share_of_another_that_is_down():
     models = [Scripted(in_turn(ProviderError("No quota.")), "down"), Scripted(obliging, "up")]
-    result = await mullover.solve("Why?", models=models, task="debug")
+    result = await mullover.solve("Why?", models=models, task="debug", technique="tree")
     assert [t.model for t in result.thoughts if t.kind == "cause"] == ["up"] * 5
     assert result.warnings == ("up stands in for down. No quota.",)
 
