@@ -7,6 +7,7 @@ import pytest
 
 import mullover
 from mullover import api
+from mullover.report.findings import Findings
 from tests.support.bugs import FILES, FIX, FIXED, editing, rate, repair, strong
 from tests.support.projects import contents, repository, write
 from tests.support.scripted import Scripted, calls, in_turn, prompt
@@ -105,8 +106,17 @@ async def test_giving_up_is_an_end_with_the_reason_as_its_answer(root):
     reason = "The test is wrong: the tax is a quarter."
     result = await repair(root, strong(rate(4, 3), calls(("give_up", {"reason": reason}))))
     assert (result.verification, result.stop_reason) == ("failed", "finished")
-    assert (result.patch, result.usage.calls) == (None, 2)
-    assert reason in result.answer
+    assert (result.answer, result.usage.calls) == (reason, 2)
+    assert "+    return cents // 3" in result.patch
+    assert result.checks[-1].failed == 1
+
+
+async def test_a_patch_that_passed_is_not_verified_once_the_model_gives_up(root):
+    unfinished = calls(editing("cents // 4", "cents // 5", more=True))
+    result = await repair(root, strong(unfinished, calls(("give_up", {"reason": "Unsure."}))))
+    assert (result.verification, result.answer) == ("failed", "Unsure.")
+    assert "+    return cents // 5" in result.patch
+    assert "gave up" in Findings(result).verdict
 
 
 async def test_a_refactoring_ends_on_a_turn_with_no_call_and_a_moved_file_keeps_its_mode(tmp_path):

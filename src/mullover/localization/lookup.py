@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mullover.core.excerpt import Excerpt
 from mullover.localization.codebase import Codebase, Place
 from mullover.localization.truncation import truncate
-from mullover.workspace.store import ObjectStore
+from mullover.workspace.store import Hit, ObjectStore
 
 MAX_EXCERPTS = 8
 MAX_CHARACTERS = 10_000
@@ -15,6 +15,11 @@ MAX_CHARACTERS = 10_000
 # A model may copy the heading that a prompt gives an excerpt: "path, lines 10-40".
 _LINES = re.compile(r"(.+?)(?::|, lines )(\d{1,9})(?:-(\d{1,9}))?")
 _NAME = re.compile(r"\w+(?:(?:\.|::|#)\w+)*")
+_GENERATED = re.compile(
+    r"(?:[.-]lock(?:\.json|\.ya?ml|file)?|(?:^|/)(?:go\.sum|npm-shrinkwrap\.json|pylock\.toml)"
+    r"|\.min\.\w+|\.(?:js|css)\.map|_pb2\.pyi?|\.pb\.go)$"
+)
+_LONGEST_WRITTEN_LINE = 1000
 
 
 class Found(NamedTuple):
@@ -33,6 +38,16 @@ def look_up(store: ObjectStore, tree: str, query: str) -> Found:
     if found is None:
         found = _by_name(code, query) or _by_text(code, query)
     return _bounded(found)
+
+
+def without_bulk(hits: list[Hit]) -> list[Hit]:
+    """Leave out lock files and minified or generated text, unless nothing else matches."""
+    written = [
+        hit
+        for hit in hits
+        if len(hit.text) <= _LONGEST_WRITTEN_LINE and not _GENERATED.search(hit.path)
+    ]
+    return written or hits
 
 
 def _bounded(found: list[Excerpt]) -> Found:

@@ -15,15 +15,17 @@ from mullover.context.repository import Suite
 from mullover.context.selection import doubts_of, last_verdict, least_doubted
 from mullover.core.check import Verdict
 from mullover.core.text import headline
-from mullover.core.thought import Thought
+from mullover.core.thought import Thought, verdict_data, verdict_of
 from mullover.localization.failure import abridge
 from mullover.repair import checking, patches, summary
 from mullover.repair.auditing import AuditedPatch, Auditor, checks_of
 from mullover.repair.checking import ReproductionTest
+from mullover.repair.suite import is_slow
 from mullover.repair.tools import RepairTools
 from mullover.runtime.pool import ModelRef
 from mullover.runtime.replies import ParseError
 from mullover.tasks.templates import prompts_beside
+from mullover.verification.comparison import MAX_UNVERIFIED_PROGRESS, timed_out
 
 _FEEDBACK = 2000  # characters
 _prompt = prompts_beside(__file__)
@@ -54,6 +56,12 @@ class Attempt:
     """A patch that passed, and whose doubts went back to the model."""
     _failures: int = 0
     _reminded: bool = False
+    _checked: Thought | None = None
+    """The last patch on which tests ran."""
+    _timed_out: str | None = None
+    """The tree whose check has just run out of time."""
+    _may_rerun: bool = True
+    """One time-out may be the machine's fault. More reruns would make an endless loop dear."""
 
     @classmethod
     def after(
@@ -145,10 +153,7 @@ class Attempt:
         causes = [str(a["cause"]) for name, a in said if name == "edit" and a.get("cause")]
         for name, arguments in said:
             if name == "give_up":
-                fields = {"snapshot": ctx.job.code.snapshot.tree, "data": {"gave_up": True}}
-                ending = ctx.add(self.last, "answer", arguments["reason"], **fields)
-                # Not `self.last`: what a hint leads to would inherit `unsolved` from it.
-                self.ending = ctx.report(ending, unsolved=True)
+                self._give_up(ctx, arguments["reason"])
                 return
             if name == "reproduce":
                 self._set_test(ctx, arguments["path"], arguments["command"])
@@ -166,6 +171,19 @@ class Attempt:
         elif changed or finished:
             more = any(arguments.get("more") for _, arguments in said)
             await self._check(ctx, turn, finished=finished, more=more)
+
+    def _give_up(self, ctx: Context, reason: str) -> None:
+        """End with the reason as the answer, and the last patch that was checked as unverified."""
+        tree, data = ctx.job.code.snapshot.tree, dict[str, object](gave_up=True)
+        if (patch := self._checked) and patch.snapshot and (verdict := verdict_of(patch)):
+            tree = patch.snapshot
+            if verdict.verified:
+                why = f"{verdict.reason}, but the model gave up on the patch"
+                failed = {"verified": False, "progress": MAX_UNVERIFIED_PROGRESS, "reason": why}
+                data |= verdict_data(verdict.model_copy(update=failed))
+        ending = ctx.add(self.last, "answer", reason, snapshot=tree, data=data)
+        # Not `self.last`: what a hint leads to would inherit `unsolved` from it.
+        self.ending = ctx.report(ending, unsolved=True)
 
     def _set_test(self, ctx: Context, path: str, command: str) -> None:
         assert self.state.tree
@@ -191,7 +209,13 @@ class Attempt:
 
         goes_on = more or (job.definition.is_refactoring and not finished)
         test = None if lacks_test else self.test
-        patch, verdict = await self._submit(ctx, turn, tree, test, is_final=not goes_on)
+        again = self._may_rerun and tree == self._timed_out
+        patch, verdict = await self._submit(ctx, turn, tree, test, not goes_on, again)
+        self._may_rerun &= not again
+        if again and verdict and verdict.verified:
+            ctx.warn("The check ran out of time once with a patch, and passed when run again.")
+        self._timed_out = tree if verdict and timed_out(verdict) else None
+        self._checked = patch if verdict and verdict.runs else self._checked
         if doubts_of(patch) and not self._doubted:
             self._doubted = patch
             self.failed_patches.append(patch)
@@ -204,7 +228,8 @@ class Attempt:
             self.failed_patches.append(patch)
         feedback = verdict and abridge(verdict.feedback, _FEEDBACK)
         left = self.limits.checks - self._failures
-        self._say(_prompt("checked", verdict=verdict, feedback=feedback, left=left))
+        rerun = bool(self._timed_out and self._may_rerun)
+        self._say(_prompt("checked", verdict=verdict, feedback=feedback, left=left, rerun=rerun))
 
     async def _submit(
         self,
@@ -213,12 +238,13 @@ class Attempt:
         tree: str,
         test: ReproductionTest | None,
         is_final: bool,
+        again: bool,
     ) -> tuple[Thought, Verdict | None]:
         """Check the patch, audit it if it is final, and record it after its cause."""
         job, parent = ctx.job, self.last
         if self.test and not test:
             tree = job.code.store.write(tree, {self.test.path: None})
-        verdict = await checking.verify(ctx, tree, test)
+        verdict = await checking.verify(ctx, tree, test, again=again)
         if verdict and is_final:
             checks, verify = _checks(job, test), partial(checking.verify, test=test)
             audited = await self._auditor.audit(ctx, AuditedPatch(tree, verdict), checks, verify)
@@ -253,5 +279,6 @@ def instructions(job: Job, limits: AttemptLimits, *, has_test: bool) -> str:
         reproduce=checking.needs_test(job) and not has_test,
         checked=bool(job.verifier or suite or has_test),
         suite=suite and suite.check.command,
+        slow=bool(suite and is_slow(suite)),
         limits=limits,
     )

@@ -13,6 +13,7 @@ from mullover.core.frozen import Frozen
 from mullover.core.text import some_of
 from mullover.core.thought import Thought
 from mullover.repair import challenge
+from mullover.repair.suite import guard_of
 from mullover.runtime.replies import ParseError
 from mullover.verification.audit import auditor, hunks
 from mullover.verification.audit.challenge import ChallengeTests
@@ -121,9 +122,10 @@ class Auditor:
         return await challenge.run(ctx, tree, subject, self.tests) if self.tests else Audit()
 
     async def _subject(self, job: Job, tree: str, checks: Sequence[Suite]) -> Subject:
+        guards = [await guard_of(job, one, tree) if one.baseline.guard else one for one in checks]
         passed = [
             PassedCheck(await job.code.checker(one.check, one.tree), one.check, one.baseline)
-            for one in checks
+            for one in list(filter(None, guards)) or checks
         ]
         runner, refactoring = await job.code.runner(), job.definition.is_refactoring
         return Subject(runner, passed, checks[0].tree, tree, self.problem.text, refactoring)

@@ -11,7 +11,7 @@ from mullover.core.text import count, headline
 from mullover.localization import localize
 from mullover.localization.codebase import LARGEST_FILE
 from mullover.localization.trace import Trace, read_trace, tracer_plugin
-from mullover.repair.checking import rules_of, warn_if_refused
+from mullover.repair.checking import rules_of, warn_of
 from mullover.verification.file_roles import is_code
 from mullover.verification.verifier import Candidate, Verifier
 
@@ -50,13 +50,13 @@ async def collect_context(ctx: Context, tree: str, symptom: str, check: CheckSpe
     _announce(ctx, failure)
     failure = failure.with_files(ctx.job.failure.localization.files)
     verifier = code.verifier(failure)
-    verifier = verifier and _reporting_refusals(ctx, verifier)
+    verifier = verifier and _with_warnings(ctx, verifier)
     return replace(ctx.job, failure=failure, verifier=verifier, wants_patch=bool(verifier))
 
 
-def _reporting_refusals(ctx: Context, verifier: Verifier) -> Verifier:
+def _with_warnings(ctx: Context, verifier: Verifier) -> Verifier:
     async def verify(candidate: Candidate, /) -> Verdict | None:
-        return warn_if_refused(ctx, await verifier(candidate))
+        return warn_of(ctx, await verifier(candidate))
 
     return verify
 

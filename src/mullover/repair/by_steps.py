@@ -101,7 +101,7 @@ async def _reproduce(ctx: Context, problem: Thought) -> tuple[Context, Thought]:
         if not job.suite_is_check:
             ctx.warn(checking.OWN_TEST)
         ctx = ctx.scope()
-        ctx.job = _guarded(job, ctx.job.failure.suite)
+        ctx.job = _guarded(ctx, job, ctx.job.failure.suite)
         fields = {"model": test.model, "snapshot": test.tree, "evidence": (test.evidence,)}
         posed = ctx.pose(problem, problem.text, data=job.failure.facts, **fields)
         found = {"path": test.evidence.source, "command": test.check.command}
@@ -111,14 +111,15 @@ async def _reproduce(ctx: Context, problem: Thought) -> tuple[Context, Thought]:
     return ctx, problem
 
 
-def _guarded(job: Job, suite: Suite | None) -> Job:
+def _guarded(ctx: Context, job: Job, suite: Suite | None) -> Job:
     """Make the job's verifier, which runs a model's test, also run the existing suite."""
     own, job = job.verifier, replace(job, failure=job.failure.model_copy(update={"suite": suite}))
 
     async def verifier(candidate: Candidate, /) -> Verdict | None:
         assert own
         assert candidate.tree
-        return await checking.guarded(job, await own(candidate), candidate.tree)
+        verdict = await checking.guarded(job, await own(candidate), candidate.tree)
+        return checking.warn_of(ctx, verdict)
 
     return replace(job, verifier=verifier)
 

@@ -6,11 +6,14 @@ from typing import Self
 
 from mullover.context import Context
 from mullover.context.job import Job
+from mullover.context.repository import Suite
 from mullover.core.check import Baseline, CheckSpec, Verdict
 from mullover.core.errors import ConfigError
 from mullover.core.frozen import Frozen
 from mullover.core.thought import Evidence, Thought
 from mullover.localization.failure import abridge
+from mullover.repair.suite import extent, guard_of, is_slow
+from mullover.verification import flakiness
 from mullover.verification.own_errors import own_error
 from mullover.verification.protection import Protection
 from mullover.verification.verifier import Candidate
@@ -75,8 +78,10 @@ def require_unprotected(job: Job, tree: str, warn: Callable[[str], object]) -> N
         raise EditError(f"Refused: that {change}.")
 
 
-def warn_if_refused(ctx: Context, verdict: Verdict | None) -> Verdict | None:
-    """Tell the user of a refusal that a flag decides, since no refused patch is ever the result."""
+def warn_of(ctx: Context, verdict: Verdict | None) -> Verdict | None:
+    """Tell of flaky tests, and of a refusal that a flag decides, which is never the result."""
+    if verdict and (flaky := flakiness.named_in(verdict.reason)):
+        ctx.warn(flakiness.warning(flaky))
     if verdict and not verdict.verified and _FLAG.search(verdict.reason):
         ctx.warn(f"A patch was refused: {verdict.reason}.")
     return verdict
@@ -123,28 +128,41 @@ async def try_test(ctx: Context, tree: str, test: ReproductionTest) -> Reproduct
     return await ctx.call("reproduce", [base, test.command], perform, ReproductionTest)
 
 
-async def verify(ctx: Context, tree: str, test: ReproductionTest | None) -> Verdict | None:
-    """Return the verdict on a patch, or None if there is nothing to check it with."""
-    job, suite = ctx.job, ctx.job.failure.suite
-    if job.verifier:
+async def verify(
+    ctx: Context, tree: str, test: ReproductionTest | None, *, again: bool = False
+) -> Verdict | None:
+    """Return the verdict on a patch, or None if there is nothing to check it with.
+
+    With `again`, a check that ran out of time on this patch is run anew.
+    """
+    job, failure = ctx.job, ctx.job.failure
+    if job.verifier and not (again and failure.check):
         return await ctx.verify(Candidate(tree=tree))
-    if not (test or suite):
+    if not (job.verifier or test or failure.suite):
         return None
 
     async def perform() -> Verdict:
+        if failure.check and failure.tree and failure.baseline:
+            checker = await job.code.checker(failure.check, failure.tree)
+            return await checker.assess(failure.baseline, tree, again=again)
         own = None
         if test and test.baseline:
             checker = await job.code.checker(test.spec(job), test.tree)
-            own = await checker.assess(test.baseline, tree)
+            own = await checker.assess(test.baseline, tree, again=again)
             own = own.model_copy(update={"runs": own.runs and (test.baseline.run, *own.runs)})
-        return await guarded(job, own, tree, test)
+        return await guarded(job, own, tree, test, again=again)
 
     verdict = await ctx.call("verify", [tree, test and test.command], perform, Verdict)
-    return warn_if_refused(ctx, verdict)
+    return warn_of(ctx, verdict)
 
 
 async def guarded(
-    job: Job, own: Verdict | None, tree: str, test: ReproductionTest | None = None
+    job: Job,
+    own: Verdict | None,
+    tree: str,
+    test: ReproductionTest | None = None,
+    *,
+    again: bool = False,
 ) -> Verdict:
     """Add the existing suite's verdict to that of a model's `test`, or else of the job's check."""
     if own and not own.verified:
@@ -160,21 +178,41 @@ async def guarded(
             verified=False, progress=0, reason=reason, feedback=_ONLY_READS, runs=own.runs
         )
     facts = ["the model's test fails without the patch and passes with it"] if own else []
+    flaky = flakiness.named_in(own.reason) if own else []
     if not (suite := job.failure.suite):
         assert own
-        return own.model_copy(update={"reason": f"{facts[0]}, but no existing test ran"})
-    checker = await job.code.checker(suite.check, suite.tree)
-    verdict = await checker.assess(suite.baseline, tree)
-    runs = verdict.runs and (*(own.runs if own else [suite.baseline.run]), *verdict.runs)
+        reason = f"{facts[0]}, but no existing test ran{flakiness.clause(flaky)}"
+        return own.model_copy(update={"reason": reason})
+    guard, tests = await guard_of(job, suite, tree), f"`{suite.check.command}`"
+    if is_slow(suite):
+        tests = extent(job, suite, guard)
+    if not guard:
+        return await _unguarded(job, suite, own, tree, ", but ".join([*facts, f"{tests} ran"]))
+    checker = await job.code.checker(guard.check, guard.tree)
+    verdict = await checker.assess(guard.baseline, tree, again=again)
+    runs = verdict.runs and (*(own.runs if own else [guard.baseline.run]), *verdict.runs)
     if not verdict.verified:
-        reason = f"in `{suite.check.command}`, {verdict.reason}"
-        return verdict.model_copy(update={"reason": reason, "runs": runs})
-    facts.append(f"no test of `{suite.check.command}` is broken")
+        return verdict.model_copy(update={"reason": f"in {tests}, {verdict.reason}", "runs": runs})
+    facts.append(f"no test of {tests} is broken")
+    caveat = flakiness.clause([*flaky, *flakiness.named_in(verdict.reason)])
     if own or not needs_test(job):
-        return verdict.model_copy(update={"reason": ", and ".join(facts), "runs": runs})
+        return verdict.model_copy(update={"reason": ", and ".join(facts) + caveat, "runs": runs})
     # Without a failing test, a green suite says nothing of the fix.
-    reason, verified = f"{facts[0]}, but no test reproduced the problem", not job.suite_is_check
-    return Verdict(verified=verified, progress=0.5, reason=reason, runs=runs)
+    reason = f"{facts[0]}, but no test reproduced the problem{caveat}"
+    return Verdict(verified=not job.suite_is_check, progress=0.5, reason=reason, runs=runs)
+
+
+async def _unguarded(
+    job: Job, suite: Suite, own: Verdict | None, tree: str, reason: str
+) -> Verdict:
+    """Return the verdict on a patch that no test of a slow suite is near. Its rules still hold."""
+    checker = await job.code.checker(suite.check, suite.tree)
+    if refused := await checker.refusal(suite.baseline, tree):
+        return refused
+    if own:
+        reason += flakiness.clause(flakiness.named_in(own.reason))
+        return own.model_copy(update={"reason": reason})
+    return Verdict(verified=True, progress=0.5, reason=reason)
 
 
 async def _runs_the_patch(job: Job, tree: str, test: ReproductionTest | None) -> bool:

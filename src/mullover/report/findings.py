@@ -1,6 +1,7 @@
 """What the check and the audit showed of a result, in sentences for a reader."""
 
 import re
+import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -21,6 +22,7 @@ _STOPS = {
     "deadline": "The time ran out.",
 }
 _UNFIXED = re.compile(r"\d of [\d,]+ failing test")
+_NEAREST = re.compile(r"the nearest ([\d,]+ of [\d,]+ test files?)")
 _MOST_NAMED = 20
 """A verdict names no more tests than this, so a list of this length may be cut short."""
 
@@ -122,6 +124,13 @@ class Findings:
             return ["No test ran on this patch."]
         if self._ran_failing_tests_only:
             gaps.append("The other tests did not run, so the patch may also break some.")
+        if nearest := _NEAREST.search(result.details.get("verdict", "")):
+            suite = shlex.quote(result.details.get("suite", "pytest"))
+            flags = f"--check {suite}{' --reproduce' * (result.task != 'refactor')}"
+            gaps.append(
+                f"The suite is slow, so only {nearest[1]} ran: those nearest to the change. "
+                f"To run all, add {flags}."
+            )
         if old := result.details.get("already_failing"):
             gaps.append(f"Left aside, as failing before the patch: {some_of(old)}.")
         if skipped := sum(run.skipped or 0 for run in result.checks[1:]):
@@ -192,7 +201,7 @@ class Findings:
     def _ran_failing_tests_only(self) -> bool:
         """Whether passing tests are absent yet not broken, which no whole run would allow."""
         checks, tests = self.result.checks, self._tests
-        if self.passes or tests.broken or len(checks) != 2:
+        if self.passes or tests.broken or len(checks) != 2 or checks[1].exit_status is None:
             return False
         if not (self._verdict and self._names_tests and self._targets):
             return False

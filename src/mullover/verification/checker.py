@@ -9,10 +9,10 @@ from functools import partial
 from mullover.core.check import Baseline, CheckRun, CheckSpec, Doubt, Verdict
 from mullover.core.errors import ConfigError
 from mullover.core.text import count, headline
-from mullover.verification import broken_code, later_steps, other_code
+from mullover.verification import broken_code, flakiness, later_steps, other_code
 from mullover.verification.absent_tests import AbsentTests
 from mullover.verification.baseline import DEFAULT_TIMEOUT, BaselineRunner, Tracer
-from mullover.verification.comparison import MAX_UNVERIFIED_PROGRESS, rejection
+from mullover.verification.comparison import MAX_UNVERIFIED_PROGRESS, rejection, timed_out
 from mullover.verification.confirmation import Confirmation
 from mullover.verification.file_roles import is_code
 from mullover.verification.full_disk import FullDisk, is_named_in
@@ -21,6 +21,8 @@ from mullover.verification.protection import ALLOW_TEST_EDITS, Protection
 from mullover.verification.results import SuiteResults
 from mullover.workspace.runner import Runner
 from mullover.workspace.store import FOLDER_MODE
+
+_MORE_TIME = 3  # times the limit, for a patch that ran out of it
 
 
 class Checker:
@@ -45,6 +47,7 @@ class Checker:
         self._verdicts: dict[str, asyncio.Task[Verdict]] = {}
         self._waiters: Counter[asyncio.Task[Verdict]] = Counter()
         self._fails_alike_alone: bool | None = None
+        self._guard_within: Baseline | None = None
 
     async def baseline(self, symptom: str, *, expect_failure: bool = True) -> Baseline:
         """Run the check on the base. Raise `ConfigError` if it could not verify a patch."""
@@ -63,6 +66,18 @@ class Checker:
         """Like `baseline`, for a suite that a patch must not break. Some tests may fail already."""
         baseline, _ = await self._on_base.baseline("", "guard")
         return baseline
+
+    async def guard_baseline_within(self, seconds: float) -> Baseline:
+        """Like `guard_baseline`, but made once, and with no exit status if it takes longer."""
+        if not self._guard_within:
+            first = await self._check.run(self._base, seconds)
+            if first.limit == "time":
+                passing = tuple(first.results.having("passed")) if first.results else ()
+                found = Baseline(run=first.run, passing=passing, timeout=seconds, guard=True)
+            else:
+                found, _ = await self._on_base.baseline("", "guard", first=first)
+            self._guard_within = found
+        return self._guard_within
 
     async def any_baseline(self, symptom: str, first: SuiteRun | None = None) -> Baseline:
         """Like `baseline` if the check fails, and like `guard_baseline` if it passes."""
@@ -126,12 +141,26 @@ class Checker:
         outcome = await self._run(baseline, self._store.with_objects(broken, data))
         return rejection(baseline, outcome) is not None
 
-    async def assess(self, baseline: Baseline, tree: str) -> Verdict:
-        """Return the verdict. Raise `Hopeless` if no patch seems able to pass `--confirm`."""
+    async def assess(self, baseline: Baseline, tree: str, *, again: bool = False) -> Verdict:
+        """Return the verdict. Raise `Hopeless` if no patch seems able to pass `--confirm`.
+
+        With `again`, a tree that ran out of time runs anew: for longer, unless its limit was given.
+        """
+        if again:
+            known = self._verdicts.get(tree)
+            if known and known.done() and not self._waiters[known] and timed_out(known.result()):
+                del self._verdicts[tree]
+            baseline = baseline if self._spec.timeout else _with_more_time(baseline)
         verdict = await self._shared_verdict(baseline, tree)
         if self._confirmation:
             await self._confirmation.require_hope(tree)
         return verdict
+
+    async def refusal(self, baseline: Baseline, tree: str) -> Verdict | None:
+        """Return the verdict on a patch that is refused without a run, or None."""
+        if not (reason := await asyncio.to_thread(self._refusal, baseline, tree)):
+            return None
+        return Verdict(verified=False, progress=0, reason=reason, feedback=f"Refused: {reason}.")
 
     async def assess_after(self, baseline: Baseline, tree: str, first: SuiteRun) -> Verdict:
         """Like `assess`, where the tree's first run is made. The tree may be the base itself."""
@@ -159,28 +188,55 @@ class Checker:
     async def _assess(
         self, baseline: Baseline, tree: str, first: SuiteRun | None = None
     ) -> Verdict:
-        if reason := await asyncio.to_thread(self._refusal, baseline, tree):
-            return Verdict(
-                verified=False, progress=0, reason=reason, feedback=f"Refused: {reason}."
-            )
+        if refused := await self.refusal(baseline, tree):
+            return refused
 
         if not first and (verdict := await self._early_rejection(baseline, tree)):
             return verdict
 
+        outcome, verdict = await self._repeated(baseline, tree, first)
+        flaky: tuple[str, ...] = ()
+        if verdict and not first and await self._may_be_chance(baseline, tree, outcome, verdict):
+            # Only once, and the count starts over, so a patch that often fails is still rejected.
+            flaky = verdict.broken
+            outcome, verdict = await self._repeated(baseline, tree)
+        if verdict:
+            return verdict
+
+        reason = await self._swapped_test(baseline, outcome)
+        if reason := reason or await self._invalid_pass(baseline, tree):
+            runs = (outcome.run,)
+            return Verdict(verified=False, progress=0, reason=reason, feedback=reason, runs=runs)
+        verdict = await self._confirmed(baseline, tree, outcome)
+        return verdict.model_copy(update={"reason": verdict.reason + flakiness.clause(flaky)})
+
+    async def _repeated(
+        self, baseline: Baseline, tree: str, first: SuiteRun | None = None
+    ) -> tuple[SuiteRun, Verdict | None]:
+        """Run the check `--repeat` times. Return the last run, and its rejection if it failed."""
         for number in range(1, self._spec.repeat + 1):
             if first and number == 1:
                 outcome = first
             else:
                 outcome = await self._run(baseline, tree, fresh=number == self._spec.repeat)
             if verdict := rejection(baseline, outcome):
-                flaky = f"flaky: it passed, but on run {number}, {verdict.reason}"
-                return verdict if number == 1 else verdict.model_copy(update={"reason": flaky})
+                flaky = {"reason": f"flaky: it passed, but on run {number}, {verdict.reason}"}
+                return outcome, verdict if number == 1 else verdict.model_copy(update=flaky)
+        return outcome, None
 
-        reason = await self._swapped_test(baseline, outcome)
-        if reason := reason or await self._invalid_pass(baseline, tree):
-            runs = (outcome.run,)
-            return Verdict(verified=False, progress=0, reason=reason, feedback=reason, runs=runs)
-        return await self._confirmed(baseline, tree, outcome)
+    async def _may_be_chance(
+        self, baseline: Baseline, tree: str, outcome: SuiteRun, verdict: Verdict
+    ) -> bool:
+        """Whether all that is wrong is a few other tests, which do not fail again when alone."""
+        results, broken = outcome.results, verdict.broken
+        if not (results and results.complete and 0 < len(broken) <= flakiness.MOST_FLAKY):
+            return False
+        if not set(broken) <= set(outcome.failing) or rejection(baseline, outcome, whole=False):
+            return False
+        if not results.can_select:
+            return True
+        alone = await self._check.run(tree, baseline.timeout, plugin=baseline.plugin, only=broken)
+        return set(broken).isdisjoint(alone.failing)
 
     async def _confirmed(self, baseline: Baseline, tree: str, outcome: SuiteRun) -> Verdict:
         """Return the verdict on a tree that has passed all but `--confirm`."""
@@ -265,6 +321,15 @@ class Checker:
 
     def _corrupt(self, tree: str, paths: Iterable[str]) -> str:
         return broken_code.replaced(self._store, tree, paths)
+
+
+def _with_more_time(baseline: Baseline) -> Baseline:
+    limits = baseline.model_dump(include={"timeout", "failing_tests_timeout"}, exclude_none=True)
+    longer = {
+        name: max(seconds, min(_MORE_TIME * seconds, DEFAULT_TIMEOUT))
+        for name, seconds in limits.items()
+    }
+    return baseline.model_copy(update=longer)
 
 
 def _is_unchanged(baseline: Baseline, outcome: SuiteRun) -> bool:

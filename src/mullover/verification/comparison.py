@@ -50,6 +50,9 @@ def rejection(baseline: Baseline, outcome: SuiteRun, *, whole: bool = True) -> V
         return None
 
     fixed = 1 - len(unfixed) / len(baseline.failing_tests) if baseline.failing_tests else 0.0
+    # A test that a limit kept from finishing is not known to be broken.
+    finished = set(results.tests).difference(results.interrupted)
+    blamed = [test for test in broken if test in finished] if outcome.limit else broken
     return Verdict(
         verified=False,
         progress=MAX_UNVERIFIED_PROGRESS * fixed / (1 + len(broken)),
@@ -57,7 +60,7 @@ def rejection(baseline: Baseline, outcome: SuiteRun, *, whole: bool = True) -> V
         feedback=_feedback([*unfixed, *broken], results) or outcome.tail,
         runs=(outcome.run,),
         fixed=tuple(test for test in baseline.failing_tests if test not in unfixed)[:_MAX_NAMED],
-        broken=tuple(broken[:_MAX_NAMED]),
+        broken=tuple(blamed[:_MAX_NAMED]),
     )
 
 
@@ -65,6 +68,10 @@ def ended_at(limit: str) -> str:
     """Return a clause that names the limit, with its flag or its size."""
     details = {"time": " (--check-timeout)", "output": f" of {Limits(seconds=0).output >> 20} MiB"}
     return f"the check was ended at its {limit} limit{details.get(limit, '')}"
+
+
+def timed_out(verdict: Verdict) -> bool:
+    return ended_at("time") in verdict.reason
 
 
 def _is_fixed(failing: str, results: SuiteResults, new: set[str]) -> bool:

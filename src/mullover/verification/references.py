@@ -35,8 +35,9 @@ def mentions(store: ObjectStore, tree: str, path: str) -> list[Hit]:
 
 
 def _is_use(hit: Hit, pattern: str) -> bool:
-    runs = is_code(hit.path) or is_named(hit.path, ("Makefile", "Dockerfile"))
-    return runs and not _COMMENT.match(hit.text) and bool(re.search(pattern, hit.text))
+    if not re.search(pattern, hit.text) or _COMMENT.match(hit.text):
+        return False  # as most lines do, and matching a path is slower
+    return is_code(hit.path) or is_named(hit.path, ("Makefile", "Dockerfile"))
 
 
 def _import_of(stem: str, suffix: str) -> str:

@@ -10,6 +10,10 @@ from mullover.workspace.snapshot import Snapshot
 from mullover.workspace.store import ObjectStore
 
 
+def is_pytest_file(path: str) -> bool:
+    return path.endswith(".py") and is_named(path, ("test_*.py", "*_test.py"))
+
+
 def suite_commands(store: ObjectStore, snapshot: Snapshot, tree: str) -> Iterator[str]:
     """Yield the commands that may run the tests from the caller's folder, likeliest first."""
     here = f"{snapshot.subfolder}/".lstrip("/")
@@ -18,7 +22,7 @@ def suite_commands(store: ObjectStore, snapshot: Snapshot, tree: str) -> Iterato
     def text(name: str) -> str:
         return (store.read(tree, here + name) or b"").decode(errors="replace")
 
-    if any(is_named(path, ("test_*.py", "*_test.py")) for path in files):
+    if any(map(is_pytest_file, files)):
         # Without this, a copy that is installed would be tested in the project's place.
         path = "PYTHONPATH=src " * any(re.fullmatch(r"src/.*\.py", name) for name in files)
         venvs = [
