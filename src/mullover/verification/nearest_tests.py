@@ -1,7 +1,7 @@
 """Choosing the pytest files that are likeliest to notice a change."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -23,7 +23,7 @@ def pytest_files(store: ObjectStore, tree: str, subfolder: str) -> set[str]:
 def nearest_files(store: ObjectStore, base: str, tree: str, subfolder: str) -> list[str]:
     """Return the base's test files that bear on the change, nearest first, up to a size."""
     tests, files = pytest_files(store, base, subfolder), store.files(base)
-    scores: dict[str, float] = Counter()
+    scores: dict[str, float] = defaultdict(float)
     for path in store.changed(base, tree):
         if path not in files:
             continue  # No existing test knows of a new file.
