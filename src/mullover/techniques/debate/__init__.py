@@ -14,7 +14,7 @@ from mullover.techniques.debate.options import list_options
 from mullover.techniques.debate.outcome import Outcome
 from mullover.techniques.debate.posts import speak
 from mullover.techniques.debate.review import review
-from mullover.techniques.debate.ruling import Ruling, answer_unaided, compose, rule
+from mullover.techniques.debate.ruling import Ruling, answer_unaided, compose, first_answer, rule
 
 _LONGEST_FINAL = 80
 
@@ -34,6 +34,7 @@ class Debate(Builtin):
             await self._argue(ctx.scope(), board)
             return _conclude(ctx, board, None)
         await self._argue(ctx.scope(reserve_calls=2), board)
+        board.first_answer = await first_answer(ctx.scope(reserve_calls=2), problem, judge)
         reviewed = await review(ctx.scope(reserve_calls=1), board, judge)
         return _conclude(ctx, board, await rule(ctx.scope(), board, judge, reviewed))
 

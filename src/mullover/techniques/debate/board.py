@@ -30,6 +30,8 @@ class Board:
         """The positions, and then the arguments. Models know each by its place here, from 1."""
         self.questions: list[str] = []
         """What the decision turns on."""
+        self.first_answer = ""
+        """What the judge would say with no debate. Only the judge sees it."""
         self.grounds: dict[str, Grounds] = {}
         self._merged: dict[str, Thought] = {}
         localization = ctx.job.failure.localization
@@ -44,7 +46,7 @@ class Board:
     def __str__(self) -> str:
         numbers = {post.id: number for number, post in enumerate(self.posts, 1)}
         shown = {"posts": self.posts, "grounds": self.grounds, "questions": self.questions}
-        return _prompt("board", numbers=numbers, **shown)
+        return _prompt("board", numbers=numbers, first_answer=self.first_answer, **shown)
 
     @property
     def positions(self) -> list[Thought]:

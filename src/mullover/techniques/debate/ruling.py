@@ -35,6 +35,14 @@ class Ruling:
     """False if the text does not say which option it is for, so the winner is the review's."""
 
 
+async def first_answer(ctx: Context, problem: Thought, judge: ModelRef) -> str:
+    """Ask plainly. Advocates argue over which option, and leave out how to carry it out."""
+    with ctx.until_spent(), suppress(ParseError):
+        reply = await ctx.ask(problem, _prompt("first"), model=judge)
+        return ctx.add(problem, "draft", reply.value, model=reply.model).text
+    return ""
+
+
 async def rule(ctx: Context, board: Board, judge: ModelRef, review: Review) -> Ruling:
     """Have the judge write the ruling. It names the winner itself, so the two cannot differ."""
     best = review.best and board.posts.index(review.best) + 1

@@ -1,6 +1,7 @@
 """The task `design` on a strong model: ten calls, which end in a document.
 
-1. Read the repository, if there is one (up to four calls).
+1. Read the repository, if there is one (up to four calls). The reader, who alone has seen all
+   that code, also drafts a design of its own, which steps 4 and 5 draw on.
 2. List the requirements. They add up, so nothing judges them.
 3. Propose rival architectures, and review them side by side. The best wins, with its objections.
 4. Work the winner out, in the task's other steps, and check that against the code.
@@ -47,18 +48,19 @@ async def design(ctx: Context, problem: Thought, search: TreeSearch) -> Thought:
     work = free.scope(_share(ctx), reserve_calls=_DOCUMENT_CALLS)
     with ctx.until_spent():
         await survey.read(work)
-        await _work_out(survey.informing(work), problem, search)
+        await _work_out(survey.informing(work), problem, search, Dossier.of(work, problem))
     dossier = Dossier.of(work, problem)
     with ctx.until_spent():
         return await write_document(ctx, dossier, survey)
     return dossier.last
 
 
-async def _work_out(ctx: Context, problem: Thought, search: TreeSearch) -> None:
+async def _work_out(ctx: Context, problem: Thought, search: TreeSearch, read: Dossier) -> None:
     ctx, problem = await search.prepare(ctx, problem)
     requirements = await steps.list_requirements(ctx, problem)
     chosen = await _choose(ctx, requirements, search)
-    detailed = await steps.work_out(ctx, Dossier.of(ctx, problem, chosen))
+    so_far = Dossier.of(ctx, problem, chosen)
+    detailed = await steps.work_out(ctx, replace(so_far, thoughts=read.thoughts + so_far.thoughts))
     await review.check(ctx, Dossier.of(ctx, problem, detailed))
 
 

@@ -7,6 +7,7 @@ from mullover.tasks.templates import prompts_beside
 from mullover.techniques.tree.design.dossier import Dossier
 from mullover.techniques.tree.design.survey import Survey
 
+_TOKENS = 6000
 _prompt = prompts_beside(__file__)
 
 
@@ -30,5 +31,7 @@ async def _write(ctx: Context, dossier: Dossier, *, rivals: bool) -> Thought:
         drafted=bool(dossier.path),
         typed=bool(ctx.job.requirements.output_schema),
     )
-    reply = await ctx.ask(dossier.last, [user(dossier.shown(ctx, rivals=rivals), asked)])
+    model, turns = ctx.job.lead, [user(dossier.shown(ctx, rivals=rivals), asked)]
+    limit = model.profile.max_output if model.abilities.max_output else _TOKENS
+    reply = await ctx.ask(dossier.last, turns, max_tokens=limit)
     return ctx.add(dossier.last, "answer", reply.value, model=reply.model)

@@ -8,10 +8,10 @@ from mullover.context import Context
 from mullover.context.selection import best_so_far
 from mullover.core.thought import Thought, id_order
 from mullover.tasks.templates import prompts_beside
-from mullover.techniques.tree.design.sizes import Sizes, clip_all
+from mullover.techniques.tree.design.sizes import Sizes, clip, clip_all
 
-ARCHITECTURE, REVIEW, CODE = "architecture", "review", "code"
-"""Kinds of thought. The last two are children of what they bear on, and on no path."""
+ARCHITECTURE, DRAFT, REVIEW, CODE = "architecture", "draft", "review", "code"
+"""Kinds of thought. The last three are children of what they bear on, and on no path."""
 
 _prompt = prompts_beside(__file__)
 
@@ -43,12 +43,15 @@ class Dossier:
         review_of = {thought.id: text for thought, text in zip(reviewed, reviews, strict=True)}
         texts = clip_all([thought.text for thought in others], sizes.rivals)
 
+        drafts = [thought.text for thought in self.thoughts if rivals and thought.kind == DRAFT]
+
         def heading(thought: Thought) -> str:
             return ctx.job.definition.step(thought.kind).heading
 
         return _prompt(
             "dossier",
             steps=sections(ctx, self.path),
+            drafts=[clip(draft, sizes.draft) for draft in drafts],
             code=self._beside(self.last, CODE),
             objections=[(heading(t), review_of[t.id]) for t in self.path if t.id in review_of],
             rivals=[(text, review_of.get(t.id)) for t, text in zip(others, texts, strict=True)],

@@ -22,7 +22,9 @@ class Sizes:
     notes: int = 4000
     code: int = 15_000
     """What every later prompt begins with."""
-    more_code: int = 5000
+    draft: int = 9000
+    """The design by the model that read the repository."""
+    more_code: int = 7000
     """What the design turns out to rely on, beside that."""
     step: int = 3000
     """The average over a path's steps, or over the candidates for one."""

@@ -66,7 +66,8 @@ async def work_out(ctx: Context, dossier: Dossier) -> Thought:
     job, last, unseen = ctx.job, dossier.last, list[str]()
     left = job.definition.steps[len(dossier.path) :]
     for model, group in groupby(left, lambda step: job.assign(1, mix=step.mix)[0]):
-        steps, so_far = list(group), Dossier.of(ctx, last, last)
+        steps = list(group)
+        so_far = dossier if steps[0] is left[0] else Dossier.of(ctx, last, last)
         guides = {step.name: _guide(ctx, step) for step in steps}
         asked = _prompt("details", guides=guides, repository=bool(job.repository))
         texts = dict.fromkeys(guides, STRING)

@@ -23,6 +23,7 @@ from mullover.localization.codebase import is_searchable
 from mullover.runtime.replies import ParseError
 from mullover.tasks.templates import prompts_beside
 from mullover.techniques.tree.design import excerpts
+from mullover.techniques.tree.design.dossier import DRAFT
 from mullover.techniques.tree.design.sizes import Sizes, clip, clip_all
 from mullover.tools.code import ReadingTools
 
@@ -43,6 +44,7 @@ Texts = Annotated[
 class Findings(Reply):
     notes: Texts
     code: Texts = []
+    draft: Text = ""
 
 
 class Survey:
@@ -96,6 +98,8 @@ class Survey:
                 self._findings = Findings(notes=found.notes, code=found.code or self._findings.code)
                 text = "\n".join(f"- {line}" for line in (*found.notes, *found.code))
                 ctx.add(last, "findings", text, model=turn.reply.model, calls=turn.reply.calls)
+                if found.draft:
+                    ctx.add(last, DRAFT, found.draft, model=turn.reply.model, calls=())
                 return
             last, made = record(ctx, last, turn), (action.call for action in turn.actions)
             asked = (c.arguments for c in made if c.name == "read")
