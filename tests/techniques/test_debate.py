@@ -75,6 +75,7 @@ def test_options_are_the_same_but_for_words_of_choosing(first, second, same):
 
 
 PROBLEM = "Rent or buy? We move abroad in two years. The kitchen is painted green. Rent is 900."
+FIRST = "Ask for a break clause."
 RULING = "Rent, since you leave in two years."
 
 
@@ -98,6 +99,8 @@ def debaters(options=("Buy", "Rent"), cases=CASES, later=(), review=None, ruling
         if "posts" in keys:
             side = int(re.search(r"advocate of option (\d+)", text)[1])
             return {"posts": later if "Now test" in text else cases.get(side, [])}
+        if "Advise them as an expert" in text:
+            return FIRST
         return {"best": 2} | (review or {}) if "best" in keys else ruling(request)
 
     return Scripted(script)
@@ -112,7 +115,7 @@ async def test_the_answer_is_the_ruling_and_the_debate_is_in_the_details():
     false_sum = post(2, "It is dear.", "24 * 900 = 50000", "refute")
     result = await debate(model := debaters(later=[lost, false_sum, {"target": 99}]))
 
-    assert (result.answer, result.final, result.usage.calls) == (RULING, "Rent", 7)
+    assert (result.answer, result.final, result.usage.calls) == (RULING, "Rent", 8)
     assert list(result.details["positions"]) == ["Rent", "Buy"]
     assert result.details["supporters"] == ["Two years is a short stay."]
     assert result.details["objections"] == ["Rent is money lost."]
@@ -129,6 +132,12 @@ async def test_each_named_option_has_an_advocate_and_so_has_one_more(named, advo
     asked = re.findall(r"advocate of option \d+: (.*)", "\n".join(map(prompt, model.requests)))
     assert asked == [*options, *others][:advocates]
     assert set(result.details["positions"]) == set(asked)
+
+
+async def test_the_judge_has_a_plain_answer_to_beat_which_no_advocate_sees():
+    await debate(model := debaters())
+    assert [FIRST in prompt(request) for request in model.requests] == [False] * 6 + [True] * 2
+    assert "The options" not in prompt(model.requests[5])
 
 
 async def test_a_position_never_beats_its_own_paraphrase():
@@ -184,7 +193,7 @@ async def test_the_winner_is_the_option_that_the_ruling_recommends():
 )
 async def test_the_choice_is_read_in_any_usual_form_and_none_of_the_ruling_is_lost(ruling):
     result = await debate(debaters(rulings=[ruling]))
-    assert (result.answer, result.final, result.usage.calls) == ("Buy it.", "Buy", 7)
+    assert (result.answer, result.final, result.usage.calls) == ("Buy it.", "Buy", 8)
 
 
 async def test_a_ruling_that_marks_no_option_is_kept_and_has_no_final():

@@ -238,7 +238,8 @@ class Greedy(Scripted):
 
         def survey(request):
             done = sum(message.role == "assistant" for message in request.messages)
-            found = calls(("finish", {"notes": text.splitlines(), "code": paths}))
+            notes, draft = text[: len(text) // 3].splitlines(), text[len(text) // 3 :]
+            found = calls(("finish", {"notes": notes, "code": paths, "draft": draft}))
             return found if done == 3 else calls(*reads[done::3])
 
         def compare(request):
@@ -285,6 +286,13 @@ async def test_a_model_that_fills_every_reply_stays_within_120000_tokens(large):
     assert max(len(prompt(request)) for request in model.requests) > 45_000
     assert (result.usage.calls, result.stop_reason, result.warnings) == (10, "finished", ())
     assert result.usage.input_tokens + result.usage.output_tokens <= 120_000
+
+
+async def test_the_readers_own_design_reaches_the_details_and_the_document(repo):
+    findings = {"notes": ["fetch retries"], "draft": "Key by tenant."}
+    await design(model := Scripted(architect(survey=findings)), repo=repo)
+    shown = {stage(request) for request in model.requests if "Key by tenant." in prompt(request)}
+    assert shown == {"details", "document"}
 
 
 async def test_thinking_5000_tokens_a_call_fits_the_default_budget(large, monkeypatch):

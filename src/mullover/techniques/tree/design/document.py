@@ -5,6 +5,7 @@ from mullover.core.thought import Thought
 from mullover.runtime.replies import ParseError
 from mullover.tasks.templates import prompts_beside
 from mullover.techniques.tree.design.dossier import Dossier
+from mullover.techniques.tree.design.sizes import FULL_CONTEXT
 from mullover.techniques.tree.design.survey import Survey
 
 _TOKENS = 6000
@@ -32,6 +33,7 @@ async def _write(ctx: Context, dossier: Dossier, *, rivals: bool) -> Thought:
         typed=bool(ctx.job.requirements.output_schema),
     )
     model, turns = ctx.job.lead, [user(dossier.shown(ctx, rivals=rivals), asked)]
-    limit = model.profile.max_output if model.abilities.max_output else _TOKENS
+    has_room = model.profile.context >= FULL_CONTEXT and not model.abilities.max_output
+    limit = _TOKENS if has_room else model.profile.max_output
     reply = await ctx.ask(dossier.last, turns, max_tokens=limit)
     return ctx.add(dossier.last, "answer", reply.value, model=reply.model)

@@ -7,7 +7,7 @@ from typing import Self
 from mullover.context.job import Job
 
 LEAST_CONTEXT = 16_000
-_FULL_CONTEXT = 32_000
+FULL_CONTEXT = 32_000
 _CUT = "\n[The rest is left out.]"
 
 
@@ -37,7 +37,7 @@ class Sizes:
         """Return the sizes that fit the context of each model."""
         context = min(model.profile.context for model in job.writers)
         return cls(
-            *(size * min(context, _FULL_CONTEXT) // _FULL_CONTEXT for size in astuple(cls()))
+            *(size * min(context, FULL_CONTEXT) // FULL_CONTEXT for size in astuple(cls()))
         )
 
 
