@@ -48,7 +48,6 @@ from mullover.workspace.snapshot import capture, work_tree
 from mullover.workspace.store import ObjectStore
 
 MAX_PROBLEM = 500_000
-_SUITE_SECONDS = 300
 Connector = Callable[[str], Model]
 _NEED_A_CHECK = ("confirm", "setup", "targets", "junit", "reproduce", "since")
 
@@ -258,9 +257,8 @@ def _suite_spec(
 ) -> CheckSpec | None:
     """Return how to run the existing tests, if no failing check is given."""
     if not check:
-        timeout = settings.check_timeout or _SUITE_SECONDS
         rules = _same_named(CheckSpec, options, settings, but={"targets", "junit", "repeat"})
-        return CheckSpec(command="", repeat=1, timeout=timeout, **rules)
+        return CheckSpec(command="", repeat=1, timeout=settings.check_timeout, **rules)
     if not options.get("reproduce"):
         return None
     if technique not in ("repair", "tree") or all(task.is_refactoring for task in tasks):

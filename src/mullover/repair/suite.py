@@ -31,10 +31,11 @@ async def with_suite(ctx: Context) -> Context:
         found = suite_commands(code.store, code.snapshot, tree)
         for number, command in enumerate([wanted.command] if wanted.command else found):
             ctx.progress(f"Running the existing tests: {headline(command)}")
-            check = wanted.model_copy(update={"command": command})
+            timeout = wanted.timeout or (None if wanted.command else _DEFAULT_SECONDS)
+            check = wanted.model_copy(update={"command": command, "timeout": timeout})
             checker = await code.checker(check, tree)
             try:
-                if not wanted.command and "pytest" in command and check.timeout == _DEFAULT_SECONDS:
+                if not wanted.command and "pytest" in command and not wanted.timeout:
                     baseline = await checker.guard_baseline_within(ALLOWANCE)
                 else:
                     baseline = await checker.guard_baseline()

@@ -9,6 +9,7 @@ from mullover.core.paths import is_secret
 from mullover.core.text import headline
 from mullover.localization import look_up, similarity
 from mullover.localization.codebase import Codebase, Place
+from mullover.localization.lookup import without_bulk
 from mullover.tools.tool import Observation
 from mullover.verification.verifier import Candidate, Verifier
 from mullover.workspace.edits import Edit, EditError, apply_edits
@@ -50,7 +51,7 @@ class CodeTools:
 
     def grep(self, text: str) -> str:
         """List the lines that hold this exact text."""
-        hits = self.store.grep(self.tree, [text], whole_words=False)
+        hits = without_bulk(self.store.grep(self.tree, [text], whole_words=False))
         return _lines(
             f"{h.path}:{h.line}: {headline(h.text, 200)}" for h in hits if not is_secret(h.path)
         )

@@ -36,9 +36,7 @@ class Sizes:
     def of(cls, job: Job) -> Self:
         """Return the sizes that fit the context of each model."""
         context = min(model.profile.context for model in job.writers)
-        return cls(
-            *(size * min(context, FULL_CONTEXT) // FULL_CONTEXT for size in astuple(cls()))
-        )
+        return cls(*(size * min(context, FULL_CONTEXT) // FULL_CONTEXT for size in astuple(cls())))
 
 
 def clip(text: str, size: int) -> str:
