@@ -16,8 +16,8 @@ async def write_document(ctx: Context, dossier: Dossier, survey: Survey) -> Thou
     """Write it from whatever has been worked out. If that fails, the steps are the answer."""
     try:
         with ctx.until_spent():
-            return await _write(survey.informing(ctx), dossier, rivals=True)
-        found = await _write(survey.informing(ctx, with_code=False), dossier, rivals=False)
+            return await _write(survey.informing(ctx, "all"), dossier, rivals=True)
+        found = await _write(survey.informing(ctx, "none"), dossier, rivals=False)
     except ParseError as why:
         ctx.warn(f"The document could not be written. {why}")
         return dossier.last

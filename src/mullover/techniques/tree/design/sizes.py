@@ -7,7 +7,7 @@ from typing import Self
 from mullover.context.job import Job
 
 LEAST_CONTEXT = 16_000
-FULL_CONTEXT = 32_000
+FULL_CONTEXT = 64_000
 _CUT = "\n[The rest is left out.]"
 
 
@@ -17,19 +17,19 @@ class Sizes:
 
     files: int = 2500
     """The list of the repository's files."""
-    reading: int = 44_000
-    """All the tool calls and their results, while the repository is read."""
+    reading: int = 68_000
+    """All the tool calls and their results, while the repository is read. The document gets them."""
     notes: int = 4000
-    code: int = 15_000
-    """What every later prompt begins with."""
+    code: int = 9000
+    """What the prompts between the reading and the document begin with."""
     draft: int = 9000
     """The design by the model that read the repository."""
-    more_code: int = 7000
+    more_code: int = 5000
     """What the design turns out to rely on, beside that."""
     step: int = 3000
     """The average over a path's steps, or over the candidates for one."""
     steps: int = 14_000
-    rivals: int = 5000
+    rivals: int = 4000
     objections: int = 6000
 
     @classmethod

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from dataclasses import replace
 from posixpath import dirname, split
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from mullover.agent.loop import Agent
+from mullover.agent.loop import Agent, Turn
 from mullover.agent.protocol import Output
 from mullover.agent.state import AgentState
 from mullover.agent.thoughts import record
@@ -28,7 +28,7 @@ from mullover.techniques.tree.design.sizes import Sizes, clip, clip_all
 from mullover.tools.code import ReadingTools
 
 _TOOLS = ("read", "outline", "grep")
-_SHARES = (0.4, 0.8, 1)
+_SHARES = (0.15, 0.55, 1)
 """How much may have been read after each turn. What comes early is sent most often."""
 _ROUNDS = len(_SHARES)
 _KEYWORD_HITS = 8
@@ -54,17 +54,20 @@ class Survey:
         self._job, self._problem, self._sizes = job, problem, Sizes.of(job)
         self._tree = problem.snapshot if job.repository else None
         self._findings = Findings(notes=[])
+        self._passages: list[str] = []
+        """All the code that was read."""
 
-    def informing(self, ctx: Context, *, with_code: bool = True) -> Context:
-        """Return a context whose every prompt begins with the findings."""
+    def informing(self, ctx: Context, code: Literal["none", "picked", "all"] = "picked") -> Context:
+        """Return a context whose every prompt begins with the findings, and so much of the code."""
         if not self._tree:
             return ctx.scope()
         sizes, found = self._sizes, self._findings
-        size = sizes.code if with_code else 0
-        code = excerpts.show(self._job.code.store, self._tree, found.code, size)
+        size = 0 if code == "none" else sizes.code
+        shown = "\n\n".join(self._passages) if code == "all" else ""
+        shown = shown or excerpts.show(self._job.code.store, self._tree, found.code, size)
         notes = clip("\n".join(f"- {note}" for note in found.notes), sizes.notes)
         files = "" if notes else self._files(self._tree)
-        return ctx.with_job(briefing=_prompt("findings", files=files, notes=notes, code=code))
+        return ctx.with_job(briefing=_prompt("findings", files=files, notes=notes, code=shown))
 
     async def read(self, ctx: Context) -> None:
         if not (tree := self._tree):
@@ -88,6 +91,7 @@ class Survey:
             "survey",
             rounds=_ROUNDS,
             lines=_lines(_SHARES[0] * sizes.reading),
+            later=_lines((1 - _SHARES[0]) * sizes.reading),
             kept=_lines(sizes.code),
         )
         state = AgentState((user(brief),), self._tree)
@@ -106,9 +110,16 @@ class Survey:
             self._findings.code += [str(a.get("path")) for a in asked if isinstance(a, dict)]
             if done <= _ROUNDS:
                 state = _within(turn.state, len(turn.actions), allowed[done - 1])
+                self._keep_passages(turn, state)
                 left = _lines(allowed[done] - state.size) if done < _ROUNDS else 0
                 state = state.fork(_prompt("go_on", turns=_ROUNDS - done, lines=left))
         raise ParseError("It was still reading when its turns were over.")
+
+    def _keep_passages(self, turn: Turn[Findings], state: AgentState) -> None:
+        results = state.messages[-len(turn.actions) :]
+        for action, result in zip(turn.actions, results, strict=True):
+            if action.call.name == "read" and not action.result.failed:
+                self._passages.append(result.content)
 
     def _files(self, tree: str) -> str:
         """List the files by folder: those with keyword hits first, then code, then the rest."""
