@@ -38,6 +38,7 @@ from mullover.tasks.templates import fenced
 
 ARMS = ("mullover", "plain")
 _LISTED = 6000  # characters of file names
+_CONTEXT = 128_000  # tokens; the pasted files need more than a `compat:` server is assumed to have
 _REPLY_TOKENS = 16_000
 _UNHURRIED = 24 * 3600  # seconds; the cases share the model, so the clock must not end one
 _VERDICT = re.compile(r"^\W*Preferred\W+(?:Answer )?(A|B|neither)\W*$", re.I | re.M)
@@ -156,7 +157,7 @@ class Comparison:
         if any(case.package for case in waiting):
             self.cache.install()
         self.results.mkdir(parents=True, exist_ok=True)
-        async with shared_model(spec) as model:
+        async with shared_model(spec, _CONTEXT) as model:
             model.request_timeout = _UNHURRIED
             return (await asyncio.gather(*(attempt(model, case) for case in waiting))).count(False)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import mullover
 from arms.rows import ArmResult
-from mullover.models.spec import connect
+from mullover.models.spec import ModelSettings, connect
 from mullover.runtime.shared import SharedModel
 
 # Problems share the server, so the clock must not be what ends one.
@@ -16,9 +16,9 @@ _UNHURRIED = {"max_time": 24 * 3600}
 
 
 @asynccontextmanager
-async def shared_model(spec: str) -> AsyncIterator[SharedModel]:
+async def shared_model(spec: str, context: int | None = None) -> AsyncIterator[SharedModel]:
     """Started at once, so that no problem's time includes that."""
-    async with SharedModel(connect(spec)) as model:
+    async with SharedModel(connect(spec, ModelSettings(context=context))) as model:
         await model.open(partial(print, file=sys.stderr))
         yield model
 

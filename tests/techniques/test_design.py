@@ -101,12 +101,13 @@ async def test_without_a_repository_six_calls_write_the_six_steps_and_the_docume
 @pytest.mark.parametrize("native", [True, False])
 async def test_what_was_read_opens_every_later_prompt_in_place_of_keyword_hits(repo, native):
     result = await design(model := Scripted(architect(), tools=native), repo=repo)
-    first, second, *later = model.requests
+    first, second, *later, document = model.requests
     assert "client.py" in prompt(first)
     assert "Client 1-1, .fetch 2-3, .send 5-6" in prompt(second)
 
     (opening,) = {request.messages[1] for request in later}
-    assert (len(later), opening.shared) == (6, True)
+    assert (len(later), opening.shared) == (5, True)
+    assert "2|    def fetch(self, key):" in document.messages[1].content
     assert "- fetch retries" in opening.content
     assert opening.content.count("3|        return self.send(key, retries=3)") == 1
     assert not re.search("only a keyword hit|hush", "".join(map(prompt, model.requests)))

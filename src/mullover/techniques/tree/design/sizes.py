@@ -1,13 +1,14 @@
 """How much of each thing a prompt may hold. These limits are what bounds a design's cost."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
 from typing import Self
 
 from mullover.context.job import Job
 
 LEAST_CONTEXT = 16_000
-FULL_CONTEXT = 64_000
+FULL_CONTEXT = 32_000
+_READING_CONTEXT, _PASSAGES_CONTEXT = 48_000, 96_000
 _CUT = "\n[The rest is left out.]"
 
 
@@ -17,8 +18,10 @@ class Sizes:
 
     files: int = 2500
     """The list of the repository's files."""
-    reading: int = 68_000
-    """All the tool calls and their results, while the repository is read. The document gets them."""
+    reading: int = 62_000
+    """All the tool calls and their results, while the repository is read."""
+    passages: int = 62_000
+    """The code that was read, in the document's prompt."""
     notes: int = 4000
     code: int = 9000
     """What the prompts between the reading and the document begin with."""
@@ -36,7 +39,9 @@ class Sizes:
     def of(cls, job: Job) -> Self:
         """Return the sizes that fit the context of each model."""
         context = min(model.profile.context for model in job.writers)
-        return cls(*(size * min(context, FULL_CONTEXT) // FULL_CONTEXT for size in astuple(cls())))
+        needs = {"reading": _READING_CONTEXT, "passages": _PASSAGES_CONTEXT}
+        shares = {name: min(context / needs.get(name, FULL_CONTEXT), 1) for name in asdict(cls())}
+        return cls(**{name: int(getattr(cls, name) * share) for name, share in shares.items()})
 
 
 def clip(text: str, size: int) -> str:

@@ -63,7 +63,7 @@ class Survey:
             return ctx.scope()
         sizes, found = self._sizes, self._findings
         size = 0 if code == "none" else sizes.code
-        shown = "\n\n".join(self._passages) if code == "all" else ""
+        shown = "\n\n".join(clip_all(self._passages, sizes.passages)) if code == "all" else ""
         shown = shown or excerpts.show(self._job.code.store, self._tree, found.code, size)
         notes = clip("\n".join(f"- {note}" for note in found.notes), sizes.notes)
         files = "" if notes else self._files(self._tree)
