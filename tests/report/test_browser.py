@@ -136,12 +136,12 @@ def test_the_first_screen_has_the_verdict_the_doubts_the_cause_and_the_patch(rep
 def test_a_debate_folds_zooms_and_is_searched(report):
     page = report(sample_runs.debate)
     cards = page.locator(".card")
-    expect(cards).to_have_count(7)
+    expect(cards).to_have_count(8)
     expect(page.locator("#edges .refutes")).not_to_have_attribute("d", "")
-    expect(page.locator("#overlap")).to_contain_text("5 calls, up to 2 at once")
+    expect(page.locator("#overlap")).to_contain_text("6 calls, up to 2 at once")
 
     cards.filter(has_text="Keep the monolith").first.locator(".toggle").click()
-    expect(cards).to_have_count(5)
+    expect(cards).to_have_count(6)
     page.fill("#search", "REFUTES")
     expect(page.locator("#found")).to_have_text("1 of 1")
     expect(page.locator(".card:not(.dimmed)")).to_contain_text("refutes")

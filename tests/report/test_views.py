@@ -67,7 +67,7 @@ def test_a_debates_posts_hang_under_what_they_answer_and_know_their_calls():
         "├ · position Keep the mo",
         "│ ├ ○ supports One deplo",
         "│ └ ○ refutes Builds gro",
-        "└ ● position Split into",
+        "├ ● position Split into",
     ]
     assert "-->|refuted by|" in views["mermaid"]
     for post in (thought for thought in result.thoughts if thought.model):

@@ -30,6 +30,11 @@ FILES = {
 }
 
 
+def own_warnings(result):
+    """Without any about the machine's sandbox."""
+    return [warning for warning in result.warnings if "sandbox" not in warning]
+
+
 def stage(request):
     keys = asked_for(request)
     by_key = {"notes": "survey", "text": "candidates", "candidate_1": "compare"}
@@ -124,7 +129,7 @@ async def test_a_model_that_never_stops_reading_leaves_the_code_that_it_read(rep
     result = await design(model, repo=repo)
     assert (result.answer, result.usage.calls) == (DOCUMENT, 10)
     assert "wire(key)" in prompts(model)["requirements"]
-    assert "left no notes" in result.warnings[0]
+    assert "left no notes" in own_warnings(result)[0]
 
 
 async def test_the_best_architecture_goes_on_and_every_objection_reaches_the_document():
@@ -285,7 +290,7 @@ async def test_a_model_that_fills_every_reply_stays_within_120000_tokens(large):
     root, paths = large
     result = await design(model := Greedy(paths, 14_500), repo=root)
     assert max(len(prompt(request)) for request in model.requests) > 45_000
-    assert (result.usage.calls, result.stop_reason, result.warnings) == (10, "finished", ())
+    assert (result.usage.calls, result.stop_reason, own_warnings(result)) == (10, "finished", [])
     assert result.usage.input_tokens + result.usage.output_tokens <= 120_000
 
 
@@ -301,7 +306,7 @@ async def test_thinking_5000_tokens_a_call_fits_the_default_budget(large, monkey
     price = connect(f"anthropic:{PROVIDERS['anthropic'].default_model}", None).price
     root, paths = large
     result = await design(Greedy(paths, 14_500, 5000, price, thinks=True), repo=root)
-    assert (result.usage.calls, result.stop_reason, result.warnings) == (10, "finished", ())
+    assert (result.usage.calls, result.stop_reason, own_warnings(result)) == (10, "finished", [])
     assert result.usage.reasoning_tokens == 50_000
     assert 0 < result.usage.cost_usd < DEFAULT_BUDGET.max_cost
 

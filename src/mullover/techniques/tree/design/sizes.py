@@ -8,7 +8,8 @@ from mullover.context.job import Job
 
 LEAST_CONTEXT = 16_000
 FULL_CONTEXT = 32_000
-_READING_CONTEXT, _PASSAGES_CONTEXT = 48_000, 96_000
+_READING_CONTEXT = 48_000
+_BESIDE_PASSAGES = 12_000  # the rest of the document's prompt grows with the context too
 _CUT = "\n[The rest is left out.]"
 
 
@@ -39,9 +40,11 @@ class Sizes:
     def of(cls, job: Job) -> Self:
         """Return the sizes that fit the context of each model."""
         context = min(model.profile.context for model in job.writers)
-        needs = {"reading": _READING_CONTEXT, "passages": _PASSAGES_CONTEXT}
-        shares = {name: min(context / needs.get(name, FULL_CONTEXT), 1) for name in asdict(cls())}
-        return cls(**{name: int(getattr(cls, name) * share) for name, share in shares.items()})
+        share = min(context / FULL_CONTEXT, 1)
+        sizes = {name: int(size * share) for name, size in asdict(cls()).items()}
+        sizes["reading"] = int(cls.reading * min(context / _READING_CONTEXT, 1))
+        sizes["passages"] = min(cls.passages, context - _BESIDE_PASSAGES)
+        return cls(**sizes)
 
 
 def clip(text: str, size: int) -> str:

@@ -62,9 +62,10 @@ class Survey:
         if not self._tree:
             return ctx.scope()
         sizes, found = self._sizes, self._findings
-        size = 0 if code == "none" else sizes.code
-        shown = "\n\n".join(clip_all(self._passages, sizes.passages)) if code == "all" else ""
-        shown = shown or excerpts.show(self._job.code.store, self._tree, found.code, size)
+        size = {"none": 0, "picked": sizes.code, "all": sizes.passages}[code]
+        shown = "\n\n".join(self._passages)
+        if code != "all" or not 0 < len(shown) <= size:
+            shown = excerpts.show(self._job.code.store, self._tree, found.code, size)
         notes = clip("\n".join(f"- {note}" for note in found.notes), sizes.notes)
         files = "" if notes else self._files(self._tree)
         return ctx.with_job(briefing=_prompt("findings", files=files, notes=notes, code=shown))
