@@ -26,6 +26,7 @@ def debate():
         {"options": ["Keep the monolith.", "Split into services."]},
         {"posts": [simple]},
         {"posts": [apart, attack]},
+        "Split, most likely.",
         {"best": 2},
         "Split, since the parts scale apart.\nChosen: 2",
     )
