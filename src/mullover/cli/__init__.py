@@ -1,6 +1,5 @@
 """The command line. It imports the engine only once a command runs, so that help is fast."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -11,7 +10,6 @@ from io import TextIOWrapper
 def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         _restart_in_utf8()
-        gc.set_threshold(20_000)  # Imports and syntax trees make many objects, and little garbage.
     from mullover.cli.commands import app
 
     for stream in (sys.stdout, sys.stderr):
