@@ -16,7 +16,7 @@ from mullover.search.settings import TreeFlags
 from mullover.tasks.task import Task, definition_of
 from mullover.techniques.auto import by_words, effort
 from mullover.techniques.auto.by_words import Features, TechniqueChoice
-from mullover.techniques.auto.routes import ROUTES, on_offer
+from mullover.techniques.auto.routes import ROUTES, Route, on_offer
 from mullover.techniques.base import Builtin, names_in
 from mullover.techniques.tuning import Tuning
 
@@ -145,18 +145,22 @@ def _choice(request: Request, tasks: list[Task], has_code: bool) -> TechniqueCho
 
 
 def _routes(request: Request, tasks: list[Task], near_code: bool) -> dict[str, str]:
-    """Return the routes on offer. One with a task gets the technique that `--task` would."""
+    """Return the routes on offer, each with its technique."""
     features, required = _features(request, tasks), request.requirements
     # A reply that is held to a schema cannot ask for more, and is the surer way to a typed answer.
     if required.strict_schema and not by_words.may_need_tools(features):
         return {}
     features = replace(features, calls=_affordable_calls(request))
-    routes = {}
-    for name in on_offer(features, has_repository=near_code, custom_only=required.checks_answer):
-        offered = ROUTES[name]
-        for_task = _choice(request, catalogue.named(offered.task), offered.on_repository)
-        routes[name] = offered.technique or (for_task.technique if for_task else "direct")
-    return routes
+    offered = on_offer(features, has_repository=near_code, custom_only=required.checks_answer)
+    return {name: _technique_of(ROUTES[name], request) for name in offered}
+
+
+def _technique_of(offered: Route, request: Request) -> str:
+    """A route that names none gets the technique that `--task` would."""
+    if offered.technique:
+        return offered.technique
+    choice = _choice(request, catalogue.named(offered.task), offered.on_repository)
+    return choice.technique if choice else "direct"
 
 
 def _features(request: Request, tasks: list[Task]) -> Features:

@@ -96,7 +96,8 @@ def prepare_run(
     validate(options)
     problem = problem_text(problem)
     settings, warnings = _isolated_settings(options) if isolated else settings_for(options)
-    requirements = requirements_of(options, settings.effort)
+    verifier = answer_verifier(options.get("output_type"), options.get("verifier"))
+    requirements = requirements_of(options, verifier, settings.effort)
     check = check_spec(options, settings)
     if options.get("strict") and settings.no_audit:
         raise ConfigError("--strict goes by the audit, which --no-audit turns off. Drop one.")
@@ -114,7 +115,7 @@ def prepare_run(
         models=connect_all(wanted, connector or connector_for(settings, settings.subagents)),
         task=next(filter(catalogue.is_own, named), None),
         technique=technique if callable(technique) else None,
-        answer_verifier=answer_verifier(options.get("output_type"), options.get("verifier")),
+        answer_verifier=verifier,
         tools=as_tools(functions, options.get("on_question")),
         servers=settings.mcp_servers,
         env=environment(settings.env),

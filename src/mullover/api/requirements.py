@@ -17,8 +17,7 @@ _RETRIES = {"low": 1, "medium": 3, "high": 6}
 _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 
 
-def requirements_of(options: Options, effort: str) -> Requirements:
-    verifier = answer_verifier(options.get("output_type"), options.get("verifier"))
+def requirements_of(options: Options, verifier: AnswerVerifier, effort: str) -> Requirements:
     history = options.get("history") or ()
     if isinstance(history, str) or not isinstance(history, Sequence):
         raise ConfigError("`history` must be a list of messages, oldest first.")
