@@ -78,6 +78,13 @@ async def test_a_given_timeout_runs_the_suite_whole(slow):
     assert result.checks[-1].command == result.details["suite"]
 
 
+async def test_a_given_timeout_holds_for_the_models_test_too(slow, spoil):
+    root, model = slow({"test_far.py": NEAR}), strong(calls(reproducing(), RIGHT))
+    limits = spoil(busy)
+    await repair(root, model, check=None, check_timeout=200, no_audit=True)
+    assert limits[0] == 200
+
+
 async def test_a_time_out_is_run_again_for_longer(root, spoil):
     limits = spoil(busy, 1)
     model = strong(FIX, calls(text="The patch is right."))

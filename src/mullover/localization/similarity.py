@@ -19,7 +19,7 @@ _lock = Lock()
 
 
 def nearest(query: str, texts: Sequence[str]) -> tuple[list[int], str]:
-    """The indices of the texts, nearest first; and why, if keywords had to do."""
+    """Return the texts' indices, nearest first, and a notice if keywords had to stand in."""
     order = _by_keywords(query, texts)
     with _lock:
         if isinstance(embedder := _embedder(), str):
@@ -31,7 +31,7 @@ def nearest(query: str, texts: Sequence[str]) -> tuple[list[int], str]:
 
 
 def _by_keywords(query: str, texts: Sequence[str]) -> list[int]:
-    """Rare words count for more, and so do short texts."""
+    """Order by shared words. Rare ones count for more, and so do short texts."""
     wanted, owned = words(query), [words(text) for text in texts]
     holders = Counter(word for own in owned for word in own & wanted)
 
@@ -44,7 +44,7 @@ def _by_keywords(query: str, texts: Sequence[str]) -> list[int]:
 
 @cache
 def _embedder() -> Any:
-    """The model, or else what is wrong."""
+    """Return the embedding model, or else why it cannot be had."""
     try:
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType

@@ -21,7 +21,16 @@ from mullover.core.budget import Exhausted
 from mullover.core.check import Verdict
 from mullover.core.errors import ConfigError, ProviderError
 from mullover.core.thought import Thought
-from mullover.repair import checking, doubts, infill, mutation, patches, reproduction, step_search
+from mullover.repair import (
+    checking,
+    doubts,
+    infill,
+    model_test,
+    mutation,
+    patches,
+    reproduction,
+    step_search,
+)
 from mullover.repair.baseline import collect_context
 from mullover.repair.one_call import attempt_patch
 from mullover.repair.proofs import writer_for
@@ -99,7 +108,7 @@ async def _reproduce(ctx: Context, problem: Thought) -> tuple[Context, Thought]:
             feedback = str(error)
             continue
         if not job.suite_is_check:
-            ctx.warn(checking.OWN_TEST)
+            ctx.warn(model_test.CAUTION)
         ctx = ctx.scope()
         ctx.job = _guarded(ctx, job, ctx.job.failure.suite)
         fields = {"model": test.model, "snapshot": test.tree, "evidence": (test.evidence,)}

@@ -2,66 +2,24 @@
 
 import re
 from collections.abc import Callable
-from typing import Self
 
 from mullover.context import Context
 from mullover.context.job import Job
 from mullover.context.repository import Suite
-from mullover.core.check import Baseline, CheckSpec, Verdict
-from mullover.core.errors import ConfigError
-from mullover.core.frozen import Frozen
-from mullover.core.thought import Evidence, Thought
-from mullover.localization.failure import abridge
+from mullover.core.check import Verdict
+from mullover.core.thought import Thought
+from mullover.repair.model_test import ReproductionTest, needs_test, spec_of_test
 from mullover.repair.suite import extent, guard_of, is_slow
 from mullover.verification import flakiness
-from mullover.verification.own_errors import own_error
 from mullover.verification.protection import Protection
 from mullover.verification.verifier import Candidate
-from mullover.workspace.edits import EditError, locate
+from mullover.workspace.edits import EditError
 
-TEST_SECONDS = 60
-_FAILURE = 1500  # characters
 _FLAG = re.compile("--allow-test-edits|--protect")
 _ONLY_READS = (
     "Your test passes even if the code that you changed cannot run. "
     "Call reproduce with a test that runs that code, and does not just read it."
 )
-OWN_TEST = "A model wrote the test, so passing it proves little. Give --check to verify."
-
-
-class ReproductionTest(Frozen):
-    """A model's test of the symptom, and how it does on the untouched code."""
-
-    path: str
-    command: str
-    tree: str = ""
-    """The untouched code with this test."""
-    baseline: Baseline | None = None
-    """Set if it reproduces the symptom."""
-    output: str = ""
-    """How it fails or, without a baseline, why that shows nothing."""
-
-    @property
-    def reproduces(self) -> bool:
-        return self.baseline is not None
-
-    def spec(self, job: Job) -> CheckSpec:
-        return spec_of_test(job, self.command)
-
-    def with_outcome(self, baseline: Baseline | None, output: str) -> Self:
-        return self.model_copy(update={"baseline": baseline, "output": abridge(output, _FAILURE)})
-
-
-def spec_of_test(job: Job, command: str, *protect: str) -> CheckSpec:
-    """Return how to run a model's test, under the user's rules for a patch."""
-    rules = job.suite_spec or CheckSpec(command="")
-    return CheckSpec(
-        command=command,
-        setup=rules.setup,
-        timeout=TEST_SECONDS,
-        protect=(*rules.protect, *protect),
-        allow_test_edits=rules.allow_test_edits,
-    )
 
 
 def rules_of(job: Job, tree: str) -> Protection:
@@ -85,47 +43,6 @@ def warn_of(ctx: Context, verdict: Verdict | None) -> Verdict | None:
     if verdict and not verdict.verified and _FLAG.search(verdict.reason):
         ctx.warn(f"A patch was refused: {verdict.reason}.")
     return verdict
-
-
-def needs_test(job: Job) -> bool:
-    return not job.verifier and not job.definition.is_refactoring
-
-
-def replace_test(
-    job: Job, tree: str, old: ReproductionTest | None, path: str, command: str
-) -> tuple[ReproductionTest, str]:
-    """Return the test that has just been written, and the tree without the one before it."""
-    path = locate(job.code.store, job.code.snapshot, tree, path)
-    if old and old.path != path:
-        tree = job.code.store.write(tree, {old.path: None})
-    return ReproductionTest(path=path, command=command), tree
-
-
-async def try_test(ctx: Context, tree: str, test: ReproductionTest) -> ReproductionTest:
-    """Run the test, as it stands in `tree`, on the untouched code."""
-    job, store = ctx.job, ctx.job.code.store
-    assert job.failure.tree
-    content = store.read(tree, test.path)
-    base = store.write(job.failure.tree, {test.path: content})
-    if base == test.tree:
-        return test
-    test = test.model_copy(update={"tree": base})
-    if content is None:  # Its command may fail even so, but the patch would hold no test.
-        return test.with_outcome(None, f"{test.path} is gone. Call reproduce again.")
-
-    async def perform() -> ReproductionTest:
-        try:
-            baseline = await (await job.code.checker(test.spec(job), base)).baseline("")
-        except ConfigError as error:
-            # Its cures name flags, which a model cannot pass.
-            return test.with_outcome(None, str(error).partition(", so ")[0].split("\nCorrect")[0])
-        output = "\n\n".join(baseline.failures.values()) or baseline.run.log
-        others = store.files(base).keys() - {test.path}
-        if mistake := own_error(output, test.path, others):
-            return test.with_outcome(None, f"The test dies of its own {mistake}:\n{output}")
-        return test.with_outcome(baseline, output)
-
-    return await ctx.call("reproduce", [base, test.command], perform, ReproductionTest)
 
 
 async def verify(
@@ -232,7 +149,3 @@ def report(ctx: Context, patch: Thought, test: ReproductionTest | None) -> Thoug
         reproduction = {"path": test.path, "command": test.command, "failure": test.output}
         ctx.report(patch, reproduction=reproduction, targets=test.baseline.failing_tests)
     return patch
-
-
-def evidence(job: Job, test: ReproductionTest) -> Evidence:
-    return Evidence(kind="test", source=test.path, text=job.code.text(test.tree, test.path))

@@ -48,7 +48,7 @@ _NEVER_DROPPED = {"return", "raise", "throw", "assert", "panic"}
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
-class _Change(NamedTuple):
+class _Substitution(NamedTuple):
     weight: float
     """A rough likelihood, used only for ordering."""
     start: int
@@ -65,10 +65,10 @@ def mutations(suspects: Sequence[Excerpt]) -> list[Edit]:
             at = number - code.start
             if len(old := code.lines[at]) > _LONGEST_LINE:
                 continue
-            for change in _Line(old, masked[at], _variables(masked[: at + 1])).changes():
-                new = old[: change.start] + change.text + old[change.end :]
+            for one in _Line(old, masked[at], _variables(masked[: at + 1])).substitutions():
+                new = old[: one.start] + one.text + old[one.end :]
                 edit = Edit(code.path, old if new else f"{old}\n", new, number)
-                weights[edit] = weights.get(edit, 0) + change.weight / rank / (1 + line_rank / 8)
+                weights[edit] = weights.get(edit, 0) + one.weight / rank / (1 + line_rank / 8)
     return sorted((e for e in weights if e.search != e.replace), key=lambda edit: -weights[edit])
 
 
@@ -85,14 +85,14 @@ class _Line:
         self._tokens = list(_TOKEN.finditer(masked))
         self._words = [token[0] for token in self._tokens]
 
-    def changes(self) -> Iterator[_Change]:
+    def substitutions(self) -> Iterator[_Substitution]:
         for at, token in enumerate(self._tokens):
             for weight, word in self._replacements(at):
-                yield _Change(weight, *token.span(), word)
+                yield _Substitution(weight, *token.span(), word)
             yield from self._rearrangements(at)
         is_whole = not sum(_DEPTH.get(word, 0) for word in self._words)
         if is_whole and _NEVER_DROPPED.isdisjoint(self._words):
-            yield _Change(0.25, 0, len(self._text), "")
+            yield _Substitution(0.25, 0, len(self._text), "")
 
     def _replacements(self, at: int) -> Iterator[tuple[float, str]]:
         """Yield replacements for a wrong operator, an off-by-one number or a wrong variable."""
@@ -111,14 +111,14 @@ class _Line:
             if after in ("]", ")", ":") and before not in ("+", "-", "in"):
                 yield from ((0.15, f"{word} {sign} 1") for sign in "+-")
 
-    def _rearrangements(self, at: int) -> Iterator[_Change]:
+    def _rearrangements(self, at: int) -> Iterator[_Substitution]:
         """Yield changes that remove a negation or a term, or swap two operands."""
         token, word = self._tokens[at], self._word(at)
         if not (_PRECEDENCE.get(word) or word in (",", "!")):
             return
         left, right = self._operand(at, -1), self._operand(at, 1)
         if word in ("not", "!") or self._is_sign(at):
-            yield _Change(0.8, token.start(), right[0] if right else token.end(), "")
+            yield _Substitution(0.8, token.start(), right[0] if right else token.end(), "")
             return
         if not (left and right):
             return
@@ -126,11 +126,11 @@ class _Line:
             self._text[start:end] for start, end in (left, (left[1], right[0]), right)
         )
         if word in ("-", "/", "//", "%", "**", "in", ","):
-            yield _Change(0.3, left[0], right[1], second + between + first)
+            yield _Substitution(0.3, left[0], right[1], second + between + first)
         if _PRECEDENCE[word] != _PRECEDENCE["=="]:
             weight = 0.2 if word == "," else 0.6
-            yield _Change(weight, left[0], right[1], first)
-            yield _Change(weight / 2, left[0], right[1], second)
+            yield _Substitution(weight, left[0], right[1], first)
+            yield _Substitution(weight / 2, left[0], right[1], second)
 
     def _operand(self, at: int, step: int) -> tuple[int, int] | None:
         """Return the start and end of the operand on one side of the operator."""

@@ -27,7 +27,7 @@ _ERRORS = {
 _EXCEPTION = re.compile(r"\b(?!Assertion)[A-Z]\w*(?:Error|Exception)(?=:| \[|$)", re.MULTILINE)
 
 
-class Step(Frozen):
+class CommitResult(Frozen):
     outcome: Outcome
     reason: str = ""
     """Why it was skipped."""
@@ -60,7 +60,7 @@ class OldCommits:
             return self._today
         return self.commits.check_out(commit, self._today, self._stays)
 
-    async def test(self, commit: str) -> Step:
+    async def test(self, commit: str) -> CommitResult:
         check, baseline = self._check, self._baseline
         tree = await asyncio.to_thread(self.tree, commit)
         launcher = Launcher(await self._code.runner(), check.command, check.setup, check.junit)
@@ -74,7 +74,7 @@ class OldCommits:
         return rules.use(suite).is_test(path) or rules.covers(path, suite) or is_secret(path)
 
 
-def _judged(today: Baseline, then: SuiteRun) -> Step:
+def _judged(today: Baseline, then: SuiteRun) -> CommitResult:
     """A commit is bad only if it fails as today's code does. Any other failure says nothing."""
     if not then.set_up:
         return _skip("--setup fails")
@@ -82,7 +82,7 @@ def _judged(today: Baseline, then: SuiteRun) -> Step:
         return _skip(f"it was ended at the {then.limit} limit")
     if not today.failing_tests:
         if then.succeeded:
-            return Step(outcome="good")
+            return CommitResult(outcome="good")
         if then.run.exit_status in _CANNOT_RUN:
             return _skip(f"the check exits with {then.run.exit_status}")
         return _compared([(today.run.log, then.run.log)])
@@ -92,17 +92,17 @@ def _judged(today: Baseline, then: SuiteRun) -> Step:
     results = then.results.aligned(today.failing_tests)
     # One pass is enough: the others may have been failing for longer.
     if any(results.status(test) == "passed" for test in today.failing_tests):
-        return Step(outcome="good")
+        return CommitResult(outcome="good")
     failed = set(results.having("failed")).intersection(today.failing_tests)
     return _compared([(today.failures[test], results.tests[test].text) for test in sorted(failed)])
 
 
-def _compared(failures: list[tuple[str, str]]) -> Step:
+def _compared(failures: list[tuple[str, str]]) -> CommitResult:
     """Judge by pairs of failures: today's, and the commit's."""
     others = [_errors(then) - _errors(today) for today, then in failures]
     if not others:
         return _skip("the failing tests did not run")
-    return _skip(f"it fails with {min(others[0])}") if all(others) else Step(outcome="bad")
+    return _skip(f"it fails with {min(others[0])}") if all(others) else CommitResult(outcome="bad")
 
 
 def _errors(output: str) -> set[str]:
@@ -110,5 +110,5 @@ def _errors(output: str) -> set[str]:
     return kinds.union(_EXCEPTION.findall(output))
 
 
-def _skip(reason: str) -> Step:
-    return Step(outcome="skip", reason=reason)
+def _skip(reason: str) -> CommitResult:
+    return CommitResult(outcome="skip", reason=reason)

@@ -11,7 +11,7 @@ from mullover.core.frozen import Frozen
 from mullover.core.text import count, headline, shorten, storable
 from mullover.core.thought import Thought
 from mullover.repair.bisection import Bisection
-from mullover.repair.old_commits import UNCOMMITTED, OldCommits, Step
+from mullover.repair.old_commits import UNCOMMITTED, CommitResult, OldCommits
 from mullover.tasks.templates import prompts_beside
 from mullover.workspace.commits import Graph
 from mullover.workspace.store import ObjectStore
@@ -61,7 +61,7 @@ class _Search:
 
     def __init__(self, ctx: Context, since: str) -> None:
         self._ctx, self._since, self._old = ctx, since, OldCommits(ctx.job)
-        self.steps: dict[str, Step] = {}
+        self.steps: dict[str, CommitResult] = {}
 
     @property
     def skips(self) -> int:
@@ -117,7 +117,9 @@ class _Search:
         while self.skips < _MAX_SKIPS and (commit := bisection.choose()):
             left = count(len(bisection.candidates), "commit")
             self._ctx.progress(f"Bisecting {left}: testing {commit[:10]}")
-            step = await self._ctx.call("bisect", commit, partial(self._old.test, commit), Step)
+            step = await self._ctx.call(
+                "bisect", commit, partial(self._old.test, commit), CommitResult
+            )
             self.steps[commit] = step
             bisection.record(commit, step.outcome)
         return bisection.candidates
