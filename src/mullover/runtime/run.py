@@ -9,9 +9,10 @@ from mullover.core.budget import Budget, Exhausted
 from mullover.core.event import Event
 from mullover.core.text import storable
 from mullover.core.thought import Assessment, Thought
+from mullover.runtime.clock import Clock
 from mullover.runtime.delivery import EventDelivery
 from mullover.runtime.journal import Journal
-from mullover.runtime.ledger import Account, Clock, ParentBudget
+from mullover.runtime.ledger import Account, ParentBudget
 from mullover.runtime.limiter import ConcurrencyLimiter
 from mullover.runtime.streams import StreamProgress
 
