@@ -1,1 +1,1 @@
-"""Frozen values, protocols and errors. No I/O."""
+"""Frozen values, protocols, errors, and the small helpers that every layer uses."""

@@ -66,7 +66,7 @@ class Doubt(Frozen):
     """A reason to distrust a patch that passes."""
 
     kind: str
-    """Such as `special-case` or `regression`. docs/checks.md lists them."""
+    """Such as `special-case` or `regression`. docs/audit.md lists them."""
     text: str
     """One sentence."""
     evidence: str

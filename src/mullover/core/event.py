@@ -6,22 +6,16 @@ from mullover.core.budget import Budget, ModelUsage
 from mullover.core.frozen import Frozen
 from mullover.core.thought import Assessment, Thought
 
+EventKind = Literal[
+    "started", "progress", "streaming", "warning", "call", "thought", "assessment", "busy", "idle"
+]
+
 
 class Event(Frozen):
     """One event of a run. Later releases may add kinds, so ignore those you do not know."""
 
     run_id: str
-    kind: Literal[
-        "started",
-        "progress",
-        "streaming",
-        "warning",
-        "call",
-        "thought",
-        "assessment",
-        "busy",
-        "idle",
-    ]
+    kind: EventKind
     text: str = ""
     """For `streaming`, how much of the replies in flight has come; empty once none is."""
     thought: Thought | None = None

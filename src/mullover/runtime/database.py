@@ -14,7 +14,7 @@ class Database:
     """A database. Opened to read, it is a copy in memory, so writes leave the file untouched."""
 
     def __init__(self, path: Path, title: str, migrations: Sequence[str], *, write: bool) -> None:
-        """`migrations` are append only: a file at version n has had the first n applied."""
+        """Open and migrate it. `migrations` only grow: version n has had the first n applied."""
         self.path, self._title = path, title
         with ExitStack() as stack, self._guarded():
             if write:

@@ -12,7 +12,7 @@ from mullover.core.event import Event
 
 
 def _needs_awaiting(outcome: object) -> TypeGuard[Awaitable[object]]:
-    """A task or a future goes on by itself, and what becomes of it is the caller's business."""
+    """Whether it runs only if awaited. A task or a future goes on by itself, as the caller's."""
     return inspect.isawaitable(outcome) and not asyncio.isfuture(outcome)
 
 

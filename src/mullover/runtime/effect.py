@@ -22,6 +22,7 @@ from mullover.runtime.run import Run
 
 T = TypeVar("T")
 
+# The names under which failures are stored, in the groups by which `resume` retries them.
 REFUSALS = ["budget", "deadline"]
 ERRORS = ["provider", "sandbox"]
 INTERRUPTIONS = ["cancelled", "hopeless"]

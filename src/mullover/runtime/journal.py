@@ -86,12 +86,12 @@ class Journal(Database):
         )
         return Record(*rows[0]) if rows else None
 
-    def record(self, key: str, digest: str, kind: EffectKind, request: Any, what: Record) -> None:
+    def record(self, key: str, digest: str, kind: EffectKind, request: Any, record: Record) -> None:
         if kind == "model":
             request = request | {"messages": self._add_messages(request["messages"])}
         self._sql(
             "INSERT INTO effects VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            *(key, digest, kind, json.dumps(request, sort_keys=True), *what),
+            *(key, digest, kind, json.dumps(request, sort_keys=True), *record),
         )
 
     def _add_messages(self, messages: Iterable[object]) -> str:
@@ -159,13 +159,13 @@ class Journal(Database):
         for digest, parent, body in self._sql("SELECT * FROM messages ORDER BY rowid"):
             conversations[digest] = [*conversations[parent], json.loads(body)]
         exchanges = {}
-        for key, stored, *what in self._sql(
+        for key, stored, failure, outcome in self._sql(
             "SELECT key, request, failure, outcome FROM effects WHERE kind = 'model' ORDER BY seq"
         ):
             request = json.loads(stored)
             if isinstance(request["messages"], str):  # Format 1 has the messages themselves.
                 request["messages"] = conversations[request["messages"]]
-            exchanges[key] = request, Record(*what)
+            exchanges[key] = request, Record(failure, outcome)
         return exchanges
 
     def add_sources(self, thought: str, keys: Iterable[str], role: Role) -> None:

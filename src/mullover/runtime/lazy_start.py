@@ -12,7 +12,7 @@ class LazyStart:
         self._task: asyncio.Task[None] | None = None
 
     async def wait(self) -> None:
-        """A waiter that is cancelled leaves the start to the others."""
+        """Wait until the model has started. Cancelling one waiter does not cancel the start."""
         self._task = self._task or asyncio.create_task(self._start())
         await asyncio.shield(self._task)
 

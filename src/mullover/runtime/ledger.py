@@ -87,7 +87,7 @@ class Account:
         """Return a limit that this charge exceeds, however cheap the calls in flight turn out."""
         return self._breach(bound, lambda account: account._spent)
 
-    def _crowded(self, bound: Charge, calls: int = 1) -> str | None:
+    def _exceeded_in_flight(self, bound: Charge, calls: int = 1) -> str | None:
         """Return a limit that so many such calls may exceed, beside the calls in flight."""
         others = replace(_Total().plus(bound, calls - 1), calls=0)
         return self._breach(bound, lambda account: account._committed + others)
@@ -137,8 +137,8 @@ class Account:
             await asyncio.sleep(0)  # so that the calls begun together with this one are counted
         while alone := quote.highest_limit(self.exceeded_limit):
             usual = min(quote.usual, alone)
-            if not self._crowded(quote.at(usual)):
-                shared = partial(self._crowded, calls=self._chain[-1]._waiting)
+            if not self._exceeded_in_flight(quote.at(usual)):
+                shared = partial(self._exceeded_in_flight, calls=self._chain[-1]._waiting)
                 return max(usual, quote.highest_limit(shared) or 0)
             self._settled.clear()
             await self._settled.wait()
@@ -150,7 +150,7 @@ class Account:
             account._committed = account._committed.plus(bound)
 
     def settle(self, bound: Charge, actual: Charge | None) -> None:
-        """`actual` is None for a call that was never sent."""
+        """Replace a reservation with the actual charge, or with None if nothing was sent."""
         self._book(bound, actual)
         if self._parent_budget:
             self._parent_budget.settle(bound, actual)

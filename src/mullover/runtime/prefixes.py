@@ -1,4 +1,4 @@
-"""Lets one request write a shared prefix to the provider's cache before the others read it."""
+"""Letting one request write a shared prefix to the provider's cache before the others read it."""
 
 import asyncio
 import time

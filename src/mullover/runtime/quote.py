@@ -21,7 +21,7 @@ class Quote:
     least: int
     """The lowest limit that is worth paying for."""
     floor: Charge = Charge("")  # noqa: RUF009
-    """An agent's launch has no upper bound, so it counts as the most expensive so far."""
+    """The least to reserve: for an agent, which has no upper bound, its costliest call so far."""
 
     def at(self, limit: int) -> Charge:
         cost = self.price.of(self.input_tokens, limit) if self.price else None

@@ -48,11 +48,11 @@ class ReplyLimit:
 
     def learn(self, request: ModelRequest, reply: ModelReply) -> None:
         """Take note of the reply to a request as it was sent."""
+        if request.prefill:
+            return
         written = reply.output_tokens or (request.max_tokens if reply.cut_off else 0)
         # For a model that rambles, a higher limit would only buy more rambling.
         rambled = profile_for(self._abilities).bounded_replies and not spent_on_thinking(reply)
-        if request.prefill:
-            return
         if not reply.cut_off:
             self._needed, self._usual = reply.reasoning_tokens, max(self._usual, written * 3 // 2)
         elif written >= request.max_tokens // 2 and not rambled:

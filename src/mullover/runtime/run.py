@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from mullover.core.budget import Budget, Exhausted
-from mullover.core.event import Event
+from mullover.core.event import Event, EventKind
 from mullover.core.text import storable
 from mullover.core.thought import Assessment, Thought
 from mullover.runtime.clock import Clock
@@ -47,7 +47,7 @@ class Run:
         self._delivery = EventDelivery(on_event) if on_event else None
         self._warned: set[str] = set()
 
-    def emit(self, kind: Any, text: str = "", **details: Any) -> None:
+    def emit(self, kind: EventKind, text: str = "", **details: Any) -> None:
         if self._delivery:
             self._delivery.send(Event(run_id=self.id, kind=kind, text=storable(text), **details))
 

@@ -60,8 +60,8 @@ class RunFolder:
     def find(cls, run_id: str) -> "RunFolder":
         if re.fullmatch(r"[^/\0]{1,60}", run_id):
             for parent in (home() / "runs", *evaluations().glob("*/runs")):
-                if (parent / run_id / "journal.db").exists():
-                    return cls(parent / run_id)
+                if (folder := cls(parent / run_id))._has_journal:
+                    return folder
         recent = [folder.id for folder in cls.all()][:5]
         cure = suggest(run_id, recent) if recent else "There are no runs yet."
         raise StoreError(f"There is no run {run_id!r} under {home()}. {cure}")
@@ -117,10 +117,9 @@ class RunFolder:
     @property
     def is_running(self) -> bool:
         """Whether some process holds the run's lock."""
+        name = "journal.lock" if self._has_journal else "repository"
         try:
-            with (
-                self.path / ("journal.lock" if self._has_journal else "repository")
-            ).open() as lock:
+            with (self.path / name).open() as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except OSError as error:
             return isinstance(error, BlockingIOError)

@@ -26,7 +26,7 @@ from mullover.runtime.run import Run
 from mullover.runtime.tracing import tool_span
 
 T = TypeVar("T")
-_SHORT = 2048  # tokens
+_SHORT_REPLY = 2048  # tokens
 _THOUGHT_TOO_LONG = (
     "was cut off while thinking. Lower --reasoning, or raise its `max_output` or `context`."
 )
@@ -36,8 +36,10 @@ class Scope:
     def __init__(self, run: Run, pool: ModelPool) -> None:
         self._run, self._pool = run, pool
         self._abandoned = False  # an earlier session cancelled this branch
-        self._calls: tuple[str, ...] = ()  # the latest, which the next thought is attributed to
-        self._calls_taken = False  # one reply may hold several thoughts, so they stay till the next
+        # The keys of the latest calls, which new thoughts are attributed to. One reply may hold
+        # several thoughts, so keys that were taken stay until the next call.
+        self._calls: tuple[str, ...] = ()
+        self._calls_taken = False
         self._enter("", run.account)
 
     def _enter(self, path: str, account: Account) -> None:
@@ -56,8 +58,6 @@ class Scope:
         *,
         model: ModelRef | None = None,
         tries: int = 2,
-        free_retries: int = 4,
-        tree: str | None = None,
     ) -> ParsedReply[T]:
         """Like `converse`, for a `parse` that reads only the text after any prefill."""
         return await self.converse(
@@ -65,8 +65,6 @@ class Scope:
             lambda message: parse(message.content.removeprefix(request.prefill)),
             model=model,
             tries=tries,
-            free_retries=free_retries,
-            tree=tree,
         )
 
     async def converse(
@@ -309,13 +307,15 @@ def _is_transient(request: ModelRequest, reply: ModelReply, amended: ModelReques
     if not reply.cut_off:
         return _is_empty(reply)
     # A long reply that ends below our limit has met the server's own, and would do so again.
-    broke_off = (reply.output_tokens or request.max_tokens) < min(request.max_tokens // 2, _SHORT)
+    written = reply.output_tokens or request.max_tokens
+    broke_off = written < min(request.max_tokens // 2, _SHORT_REPLY)
     return broke_off or (spent_on_thinking(reply) and amended.max_tokens > 3 * request.max_tokens)
 
 
 def _amended(
     request: ModelRequest, model: ModelRef, reply: ModelReply, error: Exception
 ) -> ModelRequest:
+    """Return the request for the next try: with more tokens, unchanged, or with feedback."""
     if reply.cut_off:
         limit = raised_limit(request, reply, model.abilities)
         return request.model_copy(update={"max_tokens": limit})

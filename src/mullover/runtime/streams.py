@@ -11,7 +11,7 @@ _CHARACTERS_PER_TOKEN = 4
 
 class StreamProgress:
     def __init__(self, show: Callable[[str], None]) -> None:
-        """`show` gets an empty line once no reply is being streamed."""
+        """Pass each line to `show`, and an empty one once no reply is being streamed."""
         self._show = show
         self._characters: dict[int, int] = {}
         self._next = 0.0
