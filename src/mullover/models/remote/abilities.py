@@ -4,18 +4,18 @@ from genai_prices.types import ModelInfo
 
 from mullover.core.model import Abilities
 from mullover.models.remote import prices
-from mullover.models.remote.clients import Profile
+from mullover.models.remote.clients import SdkProfile
 from mullover.models.remote.endpoint import PROVIDERS, Endpoint
-from mullover.models.remote.ollama import OllamaModel
+from mullover.models.remote.ollama import OllamaInfo
 from mullover.models.settings import ModelSettings
 
 
 def abilities_of(
     endpoint: Endpoint,
     settings: ModelSettings,
-    profile: Profile,
+    profile: SdkProfile,
     listing: ModelInfo | None,
-    served: OllamaModel | None,
+    served: OllamaInfo | None,
 ) -> Abilities:
     return Abilities(
         context=(served and served.context)
@@ -35,7 +35,7 @@ def abilities_of(
     )
 
 
-def _thinks(endpoint: Endpoint, settings: ModelSettings, profile: Profile) -> bool:
+def _thinks(endpoint: Endpoint, settings: ModelSettings, profile: SdkProfile) -> bool:
     return bool(
         profile["supports_thinking"]
         or profile["thinking_always_enabled"]

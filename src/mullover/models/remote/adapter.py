@@ -8,10 +8,10 @@ from pydantic_ai.models import Model as SdkModel
 from mullover.core.errors import PromptTooLong, ProviderError, ToolsUnsupported
 from mullover.core.model import Model, ModelReply, ModelRequest
 from mullover.models.remote import reading
-from mullover.models.remote.clients import Profile
-from mullover.models.remote.dialect import Dialect, Option, suspect
+from mullover.models.remote.clients import SdkProfile
+from mullover.models.remote.dialect import Dialect, Option, guess_rejected
 from mullover.models.remote.endpoint import PROVIDERS, Endpoint
-from mullover.models.remote.failures import ApiFailure, refusal_in, shown, translate
+from mullover.models.remote.failures import ApiFailure, refusal_in, redacted, translate
 from mullover.models.remote.request_builder import RequestBuilder
 from mullover.models.settings import ModelSettings
 
@@ -23,7 +23,7 @@ class Adapter(Model):
     """A model that learns from rejected requests what its server accepts."""
 
     _sdk: SdkModel
-    _profile: Profile
+    _profile: SdkProfile
 
     def __init__(self, endpoint: Endpoint, settings: ModelSettings) -> None:
         self.name, self._endpoint, self._settings = endpoint.spec, endpoint, settings
@@ -78,7 +78,7 @@ class Adapter(Model):
             raise self._learn(error, builder) from None
         self._accepted |= builder.options
         if self._endpoint.provider == "compat" and request.tools and reading.is_raw_call(reply):
-            self._dialect = self._dialect.after(Dialect(frozenset({"tools"})))
+            self._dialect = self._dialect.merged(Dialect(frozenset({"tools"})))
             raise ToolsUnsupported(f"{self.name} does not parse its tool calls.", billed=True)
         return reply
 
@@ -97,8 +97,8 @@ class Adapter(Model):
         failure = translate(error, self._endpoint)
         if not (learnt := self._restrictions(error, failure, sent)):
             return failure
-        cause, known = shown(error.text, self._endpoint), self._dialect.refused
-        self._dialect = self._dialect.after(learnt)
+        cause, known = redacted(error.text, self._endpoint), self._dialect.refused
+        self._dialect = self._dialect.merged(learnt)
         if "tools" in learnt.refused:
             return ToolsUnsupported(f"{self.name} does not take tools ({cause}).")
         chosen = f"reasoning {sent.request.reasoning!r}"
@@ -124,7 +124,8 @@ class Adapter(Model):
         if (lower := dialect.overflow(request, error.text)) or type(failure) is PromptTooLong:
             return lower
         untried = options - self._accepted if self._endpoint.provider == "compat" else set()
-        return dialect.restrictions(request, options, error.text) or suspect(untried, error.text)
+        named = dialect.restrictions(request, options, error.text)
+        return named or guess_rejected(untried, error.text)
 
 
 def _ignore(text: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from mullover.core.model import Message
-from mullover.models.remote.clients import Profile
+from mullover.models.remote.clients import SdkProfile
 from mullover.models.remote.endpoint import Endpoint
 from mullover.models.remote.transport import Json
 
@@ -21,8 +21,8 @@ class CacheStyle:
     """For a request with any mark."""
 
 
-def style_for(endpoint: Endpoint, profile: Profile) -> CacheStyle | None:
-    """None for a provider that finds shared prefixes by itself."""
+def style_for(endpoint: Endpoint, profile: SdkProfile) -> CacheStyle | None:
+    """Return how to mark shared prefixes, or None if the provider finds them by itself."""
     if endpoint.provider == "anthropic":
         return CacheStyle("anthropic_cache_instructions")
     # Gemini takes marks too, but needs none, and is billed twice for a prompt that ends in one.

@@ -12,16 +12,17 @@ from pydantic_ai.profiles import DEFAULT_PROFILE, ModelProfile
 from mullover.core.errors import ConfigError
 from mullover.models.remote.endpoint import Endpoint
 
-Profile = dict[str, Any]
+SdkProfile = dict[str, Any]
+"""What pydantic-ai knows of a model. It is unrelated to our `ModelProfile`."""
 
 # A familiar name on somebody's server says nothing of what that server takes.
-_COMPAT_PROFILE: Profile = {
+_COMPAT_PROFILE: SdkProfile = {
     **DEFAULT_PROFILE,
     "supports_json_schema_output": True,
     # Some servers silently ignore the newer name.
     "openai_chat_supports_max_completion_tokens": False,
 }
-_OVERRIDES: Profile = {
+_OVERRIDES: SdkProfile = {
     # Else pydantic-ai decides, and says nothing. The server decides, and `Dialect` learns.
     "supports_thinking": True,
     "openai_chat_function_tools_require_reasoning_off": False,
@@ -30,17 +31,17 @@ _OVERRIDES: Profile = {
 }
 # Tags that never match. pydantic-ai would cut `<think>` out of code, and make an answer of
 # thinking that was never closed.
-_CHAT_OVERRIDES: Profile = {"thinking_tags": ("\0<think>", "</think>")}
-_NEW_CLAUDE: Profile = {
+_CHAT_OVERRIDES: SdkProfile = {"thinking_tags": ("\0<think>", "</think>")}
+_NEW_CLAUDE: SdkProfile = {
     "anthropic_supports_adaptive_thinking": True,
     "anthropic_supports_effort": True,
 }
-_NEW_GPT: Profile = {"supports_thinking": True, "openai_supports_encrypted_reasoning_content": True}
+_NEW_GPT: SdkProfile = {"supports_thinking": True, "openai_supports_encrypted_reasoning_content": True}
 
 
 def sdk_model(
     endpoint: Endpoint, http: httpx2.AsyncClient, *, listed: bool
-) -> tuple[SdkModel, Profile]:
+) -> tuple[SdkModel, SdkProfile]:
     """Return the model, and its profile without our overrides."""
     # Techniques ask for a temperature whatever the model, and the user can do nothing about it.
     warnings.filterwarnings("ignore", "Sampling parameters", module="pydantic_ai")
@@ -49,7 +50,7 @@ def sdk_model(
     warnings.filterwarnings("ignore", category=UsageExtractionFailedWarning)  # It is estimated.
     build = {"anthropic": _anthropic, "google": _google}.get(endpoint.api, _openai)
     kind, provider = build(endpoint, http)
-    known: Profile = {}
+    known: SdkProfile = {}
 
     def overridden(profile: ModelProfile) -> ModelProfile:
         known.update(_COMPAT_PROFILE if endpoint.provider == "compat" else profile)
@@ -65,7 +66,7 @@ def sdk_model(
     return model, known
 
 
-def _newest(endpoint: Endpoint) -> Profile:
+def _newest(endpoint: Endpoint) -> SdkProfile:
     """What to assume of a model that is newer than the price list: it thinks as the latest do."""
     if endpoint.api == "anthropic" and endpoint.model.startswith("claude-"):
         return _NEW_CLAUDE

@@ -81,9 +81,9 @@ class Dialect:
         if not self.context:
             return cap
         size = _size(request)
-        # The estimate is on the safe side, so a long prompt has more room than it shows.
-        room = max(self.context - size // _BYTES_PER_TOKEN - _TEMPLATE_TOKENS, self.context // 4)
-        return min(cap, self.caps.get(size, room))
+        # The estimate is on the safe side, so a long prompt leaves more tokens than it seems to.
+        left = max(self.context - size // _BYTES_PER_TOKEN - _TEMPLATE_TOKENS, self.context // 4)
+        return min(cap, self.caps.get(size, left))
 
     def restrictions(
         self, request: ModelRequest, sent: Set[Option], message: str
@@ -120,7 +120,7 @@ class Dialect:
             lower = lower if lower < cap else cap // 2
         return Dialect(context=most, caps={size: lower}) if _SMALLEST_REPLY <= lower < cap else None
 
-    def after(self, learnt: "Dialect") -> "Dialect":
+    def merged(self, learnt: "Dialect") -> "Dialect":
         return Dialect(
             self.refused | learnt.refused,
             min(filter(None, (self.max_tokens, learnt.max_tokens)), default=None),
@@ -129,7 +129,7 @@ class Dialect:
         )
 
 
-def suspect(untried: Set[Option], message: str) -> Dialect | None:
+def guess_rejected(untried: Set[Option], message: str) -> Dialect | None:
     """Guess which option a server rejected without naming it."""
     if _CONVERSATION.search(message):
         return None

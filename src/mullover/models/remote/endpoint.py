@@ -76,25 +76,18 @@ class Endpoint:
     provider: str
     model: str
     url: str
+    api: Api
     key: str | None = field(repr=False)
     key_source: str
     """Where the user puts the key, for messages."""
     headers: dict[str, str] = field(repr=False)
-    """The user's own. Their values are secrets."""
-    given_api: Api | None = None
-    """Of a model that the caller made."""
+    """The user's own."""
+    secrets: tuple[str, ...] = field(repr=False)
+    """What to mask, besides the key, if a server's error echoes it."""
 
     @property
-    def api(self) -> Api:
-        if self.given_api:
-            return self.given_api
-        provider = PROVIDERS[self.provider]
-        # A gateway in OpenAI's place may have only Chat Completions.
-        return "chat" if provider.api == "responses" and self.url != provider.url else provider.api
-
-    @property
-    def own_headers(self) -> dict[str, str]:
-        """For a server that has no SDK of its own."""
+    def base_headers(self) -> dict[str, str]:
+        """The headers for a server that has no SDK of its own. The user's override them."""
         key = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         return {"User-Agent": "mullover"} | key
 
@@ -113,9 +106,11 @@ def locate(spec: str, settings: ModelSettings) -> Endpoint:
     url = _checked(urls[0] if urls else url, name)
     if name == "ollama" and not urlsplit(url).path:
         url += "/v1"
-    return Endpoint(
-        spec, name, model, url, *_key(spec, provider, settings), _headers(spec, settings)
-    )
+    # A gateway in OpenAI's place may have only Chat Completions.
+    api: Api = "chat" if provider.api == "responses" and url != provider.url else provider.api
+    key, key_source = _key(spec, provider, settings)
+    headers = _headers(spec, settings)
+    return Endpoint(spec, name, model, url, api, key, key_source, headers, tuple(headers.values()))
 
 
 def _headers(spec: str, settings: ModelSettings) -> dict[str, str]:

@@ -94,14 +94,13 @@ def failure_in(payload: object) -> ApiFailure:
 def refusal_in(error: ApiFailure, endpoint: Endpoint) -> str:
     """Return the reason, if the provider declined this prompt and would take another."""
     declined = error.status in (400, 403, None) and _REFUSED.search(f"{error.code} {error.text}")
-    return shown(error.text, endpoint) if declined else ""
+    return redacted(error.text, endpoint) if declined else ""
 
 
-def shown(text: str, endpoint: Endpoint) -> str:
+def redacted(text: str, endpoint: Endpoint) -> str:
     """Return a server's words on one line, without the secrets that it may echo."""
-    values = endpoint.headers.values()
-    secrets = [*values, *(value.rpartition(" ")[2] for value in values)]  # as after "Bearer"
-    secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+    tokens = (secret.rpartition(" ")[2] for secret in endpoint.secrets)  # as after "Bearer"
+    secrets = [secret for secret in (*endpoint.secrets, *tokens) if len(secret) >= _SHORTEST_SECRET]
     for secret in sorted(filter(None, [endpoint.key, *secrets]), key=len, reverse=True):
         text = text.replace(secret, "[key]")
     return printable(headline(re.sub(r"[\w-]{1,40}\*{4,}[\w-]*", "[key]", text), 240))
@@ -111,7 +110,7 @@ def translate(error: ApiFailure, endpoint: Endpoint) -> ProviderError:
     text, status, wait = error.text, error.status, error.retry_after
 
     def message(problem: str, cure: str = "") -> str:
-        cause = shown(text, endpoint)
+        cause = redacted(text, endpoint)
         cause = f"HTTP {status}: {cause}" if status else cause
         return f"{endpoint.spec} {problem} ({cause}). {cure}".strip()
 

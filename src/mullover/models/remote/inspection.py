@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic_ai.models import Model as SdkModel
 from pydantic_ai.profiles import DEFAULT_PROFILE
 
-from mullover.models.remote.clients import Profile
+from mullover.models.remote.clients import SdkProfile
 from mullover.models.remote.endpoint import PROVIDERS, Api, Endpoint
 
 # By name, since to import a class is to import its provider's SDK.
@@ -24,22 +24,22 @@ def endpoint_of(members: Sequence[SdkModel]) -> Endpoint:
     kinds = set(map(_kind, members))
     provider, api = kinds.pop() if len(kinds) == 1 else ("compat", "chat")
     names = ",".join(map(_name, members))
-    secrets = [secret for member in members for secret in _secrets(member)]
     return Endpoint(
         spec=names if len(members) == 1 else f"fallback:{names}",
         provider=provider,
         model=members[0].model_name,
         url=_origin(members[0].base_url) or "its address",
+        api=api,
         key=None,
         key_source="the key of its pydantic-ai provider",
-        headers={str(number): secret for number, secret in enumerate(secrets)},
-        given_api=api,
+        headers={},
+        secrets=tuple(secret for member in members for secret in _secrets(member)),
     )
 
 
-def profile_of(members: Sequence[SdkModel]) -> Profile:
+def profile_of(members: Sequence[SdkModel]) -> SdkProfile:
     """Return what every one of them supports. If any thinks, a reply needs room for that."""
-    profiles: list[Profile] = [{**DEFAULT_PROFILE, **member.profile} for member in members]
+    profiles: list[SdkProfile] = [{**DEFAULT_PROFILE, **member.profile} for member in members]
     needed = ("supports_tools", "supports_json_schema_output")
     thinking = ("supports_thinking", "thinking_always_enabled")
     return (

@@ -29,16 +29,16 @@ _OPTIONS = {
 
 
 @dataclass(frozen=True)
-class OllamaModel:
+class OllamaInfo:
     context: int
     thinks: bool
     tools: bool
 
 
-def describe(endpoint: Endpoint, context: int | None) -> OllamaModel | None:
+def describe(endpoint: Endpoint, context: int | None) -> OllamaInfo | None:
     """Ask the server about the model. None if it does not say, as behind a gateway."""
     root, names = endpoint.url.removesuffix("/v1"), (endpoint.model, f"{endpoint.model}:latest")
-    headers = httpx2.Headers(endpoint.own_headers)
+    headers = httpx2.Headers(endpoint.base_headers)
     headers.update(endpoint.headers)
     try:
         with httpx2.Client(headers=headers, timeout=_SECONDS, **route.client_options(root)) as http:
@@ -50,7 +50,7 @@ def describe(endpoint: Endpoint, context: int | None) -> OllamaModel | None:
         wanted = context or (int(own[1]) if own else max([_CONTEXT, *loaded]))
         trained = [n for key, n in shown["model_info"].items() if re.fullmatch(_TRAINED, key)]
         able = shown["capabilities"]
-        return OllamaModel(min([wanted, *trained]), "thinking" in able, "tools" in able)
+        return OllamaInfo(min([wanted, *trained]), "thinking" in able, "tools" in able)
     except ImportError:
         raise ConfigError(route.NO_SOCKS) from None
     except (httpx2.HTTPError, LookupError, TypeError, AttributeError, ValueError):

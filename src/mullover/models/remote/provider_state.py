@@ -15,7 +15,7 @@ _KEPT = ("id", "signature", "provider_name", "provider_details")
 
 
 def state_of(response: ai.ModelResponse, owner: str, tagged: str) -> dict[str, Any] | None:
-    """`tagged` is thinking that stood in tags before the text, and goes back there."""
+    """Return the state, if any. `tagged` is thinking that stood in tags before the text."""
     parts: list[dict[str, Any]] = []
     for part in response.parts:
         kept = {name: value for name in _KEPT if (value := getattr(part, name, None))}

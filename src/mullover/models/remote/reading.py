@@ -10,7 +10,7 @@ from mullover.core.text import storable
 from mullover.models.prefill import continuation
 from mullover.models.remote import prices
 from mullover.models.remote.endpoint import Endpoint
-from mullover.models.remote.failures import ApiFailure, Kind, message_of, shown
+from mullover.models.remote.failures import ApiFailure, Kind, message_of, redacted
 from mullover.models.remote.provider_state import state_of
 from mullover.models.remote.request_builder import RequestBuilder
 
@@ -44,7 +44,7 @@ def reply_of(response: ai.ModelResponse, sent: RequestBuilder, *, streamed: bool
     stated = details.get("finish_reason")
     if finish == "content_filter":
         reason = next(filter(None, map(details.get, _REASONS)), "content_filter")
-        reply = ModelReply(text="", refusal=shown(str(reason), sent.endpoint))
+        reply = ModelReply(text="", refusal=redacted(str(reason), sent.endpoint))
     elif finish == "error" or (not finish and (stated or streamed)):
         cause = f"finish reason {stated}" if stated else "the stream ended early"
         raise ApiFailure(cause, "broken off")
@@ -86,7 +86,7 @@ def _content(response: ai.ModelResponse, sent: RequestBuilder) -> ModelReply:
 
 
 def _thinking(part: ai.ThinkingPart) -> str:
-    """An open model behind the Responses API shows its thinking itself, in place of a summary."""
+    """Return the thinking. Behind the Responses API, an open model's is raw, and no summary."""
     return part.content or "".join((part.provider_details or {}).get("raw_content", ()))
 
 

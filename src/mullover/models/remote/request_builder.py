@@ -19,7 +19,7 @@ from mullover.core.model import Message, ModelRequest, ToolCall
 from mullover.core.text import storable
 from mullover.models.prefill import instruction
 from mullover.models.remote import caching
-from mullover.models.remote.clients import Profile
+from mullover.models.remote.clients import SdkProfile
 from mullover.models.remote.dialect import Dialect, Option
 from mullover.models.remote.endpoint import Endpoint
 from mullover.models.remote.provider_state import is_owned, parts_of
@@ -38,7 +38,7 @@ class RequestBuilder:
     dialect: Dialect
     endpoint: Endpoint
     sdk: SdkModel
-    profile: Profile
+    profile: SdkProfile
     configured: ModelSettings
     streamed: bool
 

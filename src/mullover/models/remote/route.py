@@ -8,16 +8,15 @@ from urllib.request import getproxies, proxy_bypass
 
 from mullover.core.errors import ConfigError
 
-CONNECT_SECONDS = 15
 NO_SOCKS = "A SOCKS proxy is set. To use it, pip install 'httpx2[socks]'."
 
 
 def client_options(url: str) -> dict[str, Any]:
     """Return the options that make an httpx client reach this URL."""
-    from httpx2 import InvalidURL, Proxy
+    from httpx2 import InvalidURL, Proxy  # here, since every command imports this module
 
     address = proxy_for(url)
-    trusted = certificates(url, address)
+    trusted = _certificates(url, address)
     secure = trusted if address and address.startswith("https:") else None
     try:
         proxy = Proxy(address, ssl_context=secure) if address else None
@@ -28,7 +27,7 @@ def client_options(url: str) -> dict[str, Any]:
     return {"proxy": proxy, "verify": trusted, "trust_env": False}
 
 
-def is_loopback(url: str) -> bool:
+def _is_loopback(url: str) -> bool:
     """Whether the server is on this machine, and so must never be reached through a proxy."""
     return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
 
@@ -37,7 +36,7 @@ def proxy_for(url: str) -> str | None:
     """Return the environment's proxy for a URL. Never print it: it may hold a password."""
     target, proxies = urlsplit(url), getproxies()
     kind = target.scheme if target.scheme in proxies else "all"
-    if kind not in proxies or is_loopback(url) or proxy_bypass(target.netloc):
+    if kind not in proxies or _is_loopback(url) or proxy_bypass(target.netloc):
         return None
     proxy = proxies[kind] if "://" in proxies[kind] else f"http://{proxies[kind]}"
     if not is_http(re.sub(r"^socks5h?:", "http:", proxy)):
@@ -58,7 +57,7 @@ def is_http(url: str) -> bool:
     return bool(valid) and url.isprintable()
 
 
-def certificates(*urls: str | None) -> ssl.SSLContext:
+def _certificates(*urls: str | None) -> ssl.SSLContext:
     """Load the trusted certificates. That takes 25 ms, so plain HTTP gets an empty context."""
     if not any(urlsplit(url).scheme == "https" for url in urls if url):
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -20,7 +20,7 @@ Json = dict[str, Any]
 _PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type"}
 _BODY_HEADERS = {"content-length", "content-encoding", "transfer-encoding"}
 # The runtime ends a request at the user's time-out. This only has to be longer.
-_TIMEOUT = httpx2.Timeout(24 * 3600, connect=route.CONNECT_SECONDS)
+_TIMEOUT = httpx2.Timeout(24 * 3600, connect=15)
 _UNSENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
 
 
@@ -102,7 +102,7 @@ class HttpClient(httpx2.AsyncClient):
         if endpoint.provider in ("openrouter", "ollama", "compat"):
             # The SDK adds headers from OPENAI_* variables, which are for OpenAI alone.
             plain = {name: headers[name] for name in headers if name in _PLAIN_HEADERS}
-            headers = httpx2.Headers(plain | endpoint.own_headers)
+            headers = httpx2.Headers(plain | endpoint.base_headers)
         headers.update(endpoint.headers)
         url, body = exchange.codec.request(str(request.url), json.loads(request.content))
         content = json.dumps(exchange.edit(body), separators=(",", ":"))

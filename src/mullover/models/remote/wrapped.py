@@ -21,7 +21,7 @@ from mullover.models.remote import inspection, prices, reading
 from mullover.models.remote.abilities import abilities_of
 from mullover.models.remote.adapter import THINKING_SECONDS, Adapter
 from mullover.models.remote.dialect import Dialect, Option
-from mullover.models.remote.failures import ApiFailure, shown, translate
+from mullover.models.remote.failures import ApiFailure, redacted, translate
 from mullover.models.remote.request_builder import RequestBuilder
 from mullover.models.settings import ModelSettings
 
@@ -45,17 +45,17 @@ _BY_EDITING: set[Option] = {"cap_name", "encrypted_thinking"}
 
 
 class WrappedModel(Adapter):
-    """Asks by `request`, as `Agent.run` does: a wrapper may guard that and not the stream."""
+    """A model that never streams, like `Agent.run`: a wrapper may guard only `request`."""
 
     def __init__(
         self, model: SdkModel, configured: Mapping[str, ModelSettings], taken: Collection[str]
     ) -> None:
-        """`configured` is the user's settings by name. `taken` is the names of other models."""
+        """Wrap it under a name that is not `taken`. `configured` is the user's settings by name."""
         self._model, self._members = model, list(_members(model))
         self._sdk, self._profile = self._members[0], inspection.profile_of(self._members)
-        self._own: dict[str, Any] = {}
+        self._sdk_settings: dict[str, Any] = {}
         for member in (*reversed(self._members), model):
-            self._own |= member.settings or {}
+            self._sdk_settings |= member.settings or {}
         endpoint = inspection.endpoint_of(self._members)
         settings = self._merged(configured.get(endpoint.spec, ModelSettings()))
         names = chain([endpoint.spec], (f"{endpoint.spec}#{number}" for number in count(2)))
@@ -63,7 +63,7 @@ class WrappedModel(Adapter):
 
         refused = set(_BY_EDITING)
         # OpenAI's marks are written into the body. The caller's own caching is left as it is.
-        if endpoint.provider == "openai" or any(map(_CACHING.search, self._own)):
+        if endpoint.provider == "openai" or any(map(_CACHING.search, self._sdk_settings)):
             refused.add("cache_marks")
         self._dialect = Dialect(frozenset(refused), settings.max_output)
         abilities = abilities_of(endpoint, settings, self._profile, None, None)
@@ -84,7 +84,7 @@ class WrappedModel(Adapter):
         own = {
             "context": configured.context or self._model.context_window,
             "max_output": min(filter(None, caps), default=configured.max_output),
-            "reasoning": _level(self._own) or configured.reasoning,
+            "reasoning": _level(self._sdk_settings) or configured.reasoning,
         }
         return configured.model_copy(update=own)
 
@@ -98,7 +98,7 @@ class WrappedModel(Adapter):
                 instrument=False,
             )
         except errors.ContentFilterError as error:
-            return ModelReply(text="", refusal=shown(error.message, self._endpoint))
+            return ModelReply(text="", refusal=redacted(error.message, self._endpoint))
         except MulloverError:
             raise
         except Exception as error:
@@ -111,8 +111,8 @@ class WrappedModel(Adapter):
         """Return what to add to the model's settings. A lower cap or `--reasoning` beats them."""
         # The runtime tries again, and counts each attempt against the budget.
         ours: dict[str, Any] = {**builder.settings(), "max_retries": 0}
-        left_alone = self._own.keys() - {"max_tokens", "thinking"}
-        if builder.request.reasoning == _level(self._own):
+        left_alone = self._sdk_settings.keys() - {"max_tokens", "thinking"}
+        if builder.request.reasoning == _level(self._sdk_settings):
             left_alone.add("thinking")
         left_alone.update(*(member.unsupported_settings for member in self._members))
         return cast(SdkSettings, {k: v for k, v in ours.items() if k not in left_alone})
@@ -120,16 +120,16 @@ class WrappedModel(Adapter):
     def _failure(self, error: Exception) -> ApiFailure | ProviderError:
         if isinstance(error, ExceptionGroup):  # Each model of a fallback failed.
             failures = [self._failure(inner) for inner in error.exceptions]
-            return next(filter(self._may_pass, failures), failures[0])
+            return next(filter(self._is_retryable, failures), failures[0])
         if isinstance(error, errors.ModelAPIError | errors.UnexpectedModelBehavior):
             return reading.failure_of(error, self._endpoint)
-        cause = shown(repr(error), self._endpoint)
+        cause = redacted(repr(error), self._endpoint)
         cure = _ONE_LOOP if "Event loop is closed" in cause else ""
         return ProviderError(
             f"{self.name} raised {cause}.{cure}", billed=not isinstance(error, errors.UserError)
         )
 
-    def _may_pass(self, failure: ApiFailure | ProviderError) -> bool:
+    def _is_retryable(self, failure: ApiFailure | ProviderError) -> bool:
         return isinstance(failure, ApiFailure) and translate(failure, self._endpoint).retryable
 
     def _cost(self, response: ModelResponse) -> float | None:
