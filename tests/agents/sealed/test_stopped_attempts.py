@@ -122,7 +122,7 @@ async def test_an_agent_that_cannot_reach_the_tools_uses_the_text_form(
 @pytest.mark.parametrize("stubbed", ["codex"], indirect=True)
 async def test_without_codexs_log_the_usage_is_estimated(stubbed, project, monkeypatch):
     monkeypatch.setattr(AGENTS["codex"], "live_environment", {})
-    monkeypatch.setattr(live, "PATIENCE", 1)
+    monkeypatch.setattr(live, "LONG_SILENCE", 1)
     stubbed.says(rate(4, 3), rate(3, 5))
     result = await repair(project, stubbed.spec, check=CHECK)
     assert (result.verification, stubbed.launches) == ("verified", [2])

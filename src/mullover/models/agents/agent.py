@@ -38,7 +38,7 @@ _TOO_LONG = r"prompt is too long|context (?:window|length)"
 _TRANSIENT = r"overloaded|high demand|timed? ?out|disconnect|connect|\b5\d\d\b"
 
 
-class Agent(Model):
+class AgentModel(Model):
     provider: ClassVar[str]
     program: ClassVar[str]
     log_in: ClassVar[str]

@@ -10,7 +10,7 @@ from typing import Any
 from mullover.core.budget import ModelUsage
 from mullover.core.model import ModelReply, ModelRequest, SubagentCall
 from mullover.core.text import headline, storable
-from mullover.models.agents.agent import Agent
+from mullover.models.agents.agent import AgentModel
 from mullover.models.agents.monitor import LONGEST_CALL, SERVER, Monitor
 from mullover.models.agents.process import Transcript
 from mullover.models.agents.prompt import system_prompt
@@ -37,7 +37,7 @@ _INPUT = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
 class _Monitor(Monitor):
-    """Standard input stays open, to ask for the cost, which is else reported only at the end."""
+    """A monitor that asks for each response's cost, which is else reported only at the end."""
 
     _response = ""
 
@@ -79,7 +79,7 @@ class _Monitor(Monitor):
         self.turn.responding = answer.get("request_id") != self._response
 
 
-class ClaudeCode(Agent):
+class ClaudeCode(AgentModel):
     provider, program, log_in = "claude-code", "claude", "claude auth login"
     login_status = ("auth", "status")
     monitor = _Monitor

@@ -12,7 +12,7 @@ from mullover.core.budget import ModelUsage
 from mullover.core.errors import ConfigError
 from mullover.core.model import ModelReply, ModelRequest
 from mullover.core.text import headline, storable, without_colour
-from mullover.models.agents.agent import DEPTH, Agent
+from mullover.models.agents.agent import DEPTH, AgentModel
 from mullover.models.agents.monitor import LONGEST_CALL, SERVER, Monitor
 from mullover.models.agents.process import Transcript
 from mullover.models.agents.prompt import system_prompt
@@ -61,7 +61,7 @@ _REFUSED = re.compile(r"content_filter|invalid prompt|usage polic|\bflagged\b", 
 
 
 class _Monitor(Monitor):
-    """Its events mark no response, and give usage only at the end. Its telemetry log does both."""
+    """A monitor of the telemetry log, since Codex's events mark no response or its usage."""
 
     def send_prompt(self, prompt: str) -> None:
         super().send_prompt(prompt)
@@ -93,7 +93,7 @@ class _Monitor(Monitor):
         return True
 
 
-class Codex(Agent):
+class Codex(AgentModel):
     provider, program, log_in = "codex", "codex", "codex login"
     login_status = ("login", "status")
     monitor = _Monitor

@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from mullover.models.agents.tool_server import ToolServer
 
 # Seconds of silence that end a turn with calls.
-_SETTLE = 0.25  # Codex may report the end of a response just before its last call.
-PATIENCE = 30.0  # The end of the response, or one of its calls, has not been seen.
+_SHORT_SILENCE = 0.25  # Codex may report the end of a response just before its last call.
+LONG_SILENCE = 30.0  # while the end of the response, or one of its calls, is still due
 # The agent itself answers a call to a tool that it lacks, and asks its model again.
 _MOST_RESPONSES = 4
-_ASTRAY = "It kept calling tools that it was not given."
+_WRONG_TOOLS = "It kept calling tools that it was not given."
 
 
 class LiveLaunch:
@@ -80,7 +80,7 @@ class LiveLaunch:
             return self._with_usage(reply)
         self._events = []
         if not (pending := self._server.pending):  # One more request may be under way.
-            reply = ModelReply(text="", refusal=_ASTRAY)
+            reply = ModelReply(text="", refusal=_WRONG_TOOLS)
             return self._with_usage(reply, scale=1 + 1 / progress.responses)
         in_order = dict.fromkeys([*progress.calls, *pending])
         self._calls = tuple(pending[key].call for key in in_order if key in pending)
@@ -97,12 +97,12 @@ class LiveLaunch:
 
     async def _until_turn_ends(self) -> None:
         with suppress(TimeoutError):
-            while not (self._exited or self._is_astray()):
+            while not (self._exited or self._ignores_our_tools()):
                 self._changed.clear()
                 async with asyncio.timeout(self._silence_that_ends_turn()):
                     await self._changed.wait()
 
-    def _is_astray(self) -> bool:
+    def _ignores_our_tools(self) -> bool:
         progress = self._monitor.turn
         if not self._server.listed:
             return progress.begun
@@ -113,7 +113,7 @@ class LiveLaunch:
             return None
         progress, offered = self._monitor.turn, {tool.name for tool in self._server.tools}
         due = {key for key, name in progress.calls.items() if name in offered}
-        return PATIENCE if progress.responding or due - pending.keys() else _SETTLE
+        return LONG_SILENCE if progress.responding or due - pending.keys() else _SHORT_SILENCE
 
     def _with_usage(self, reply: ModelReply, scale: float = 1) -> ModelReply:
         """Add what was spent since the last turn. If that is unknown, the runtime estimates it."""

@@ -29,7 +29,7 @@ class PendingCall(NamedTuple):
 
 
 class ToolServer:
-    """It takes one connection, on a Unix socket in a folder that only the user can enter."""
+    """A server for one connection, on a Unix socket in a folder that only the user can enter."""
 
     def __init__(self, tools: Sequence[ToolSpec], scratch: Path) -> None:
         self.tools = tools
