@@ -11,7 +11,7 @@ from mullover.models.remote import reading
 from mullover.models.remote.clients import SdkProfile
 from mullover.models.remote.dialect import Dialect, Option, guess_rejected
 from mullover.models.remote.endpoint import PROVIDERS, Endpoint
-from mullover.models.remote.failures import ApiFailure, refusal_in, redacted, translate
+from mullover.models.remote.failures import ApiFailure, redacted, refusal_in, translate
 from mullover.models.remote.request_builder import RequestBuilder
 from mullover.models.settings import ModelSettings
 

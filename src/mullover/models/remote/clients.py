@@ -36,7 +36,10 @@ _NEW_CLAUDE: SdkProfile = {
     "anthropic_supports_adaptive_thinking": True,
     "anthropic_supports_effort": True,
 }
-_NEW_GPT: SdkProfile = {"supports_thinking": True, "openai_supports_encrypted_reasoning_content": True}
+_NEW_GPT: SdkProfile = {
+    "supports_thinking": True,
+    "openai_supports_encrypted_reasoning_content": True,
+}
 
 
 def sdk_model(
