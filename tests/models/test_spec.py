@@ -114,3 +114,9 @@ async def test_a_key_alone_chooses_a_priced_model_at_the_standard_variable(
         assert model.name.startswith(f"{provider}:")
         assert model.price.output > 0
         assert await answer(model) == "ok"
+
+
+@pytest.mark.parametrize("tools", [True, False])
+def test_an_agent_follows_the_setting_for_tools(monkeypatch, tools):
+    monkeypatch.setenv("MULLOVER_CODEX_BIN", sys.executable)  # never launched
+    assert connect("codex", ModelSettings(tools=tools)).abilities.tools is tools

@@ -65,7 +65,7 @@ class AgentModel(Model):
             context=settings.context or 200_000,
             json_schema=True,
             explores=True,
-            tools=not subagents,  # Subagents' calls would belong to no turn.
+            tools=settings.tools and not subagents,  # Subagents' calls would belong to no turn.
             thinks=True,
             reasoning=settings.reasoning,
         )
