@@ -1,9 +1,7 @@
 """The budget: reserve a call's upper bound before sending it, and settle on return."""
 
 import asyncio
-import time
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol, Self
@@ -89,7 +87,7 @@ class Account:
         """Return a limit that this charge exceeds, however cheap the calls in flight turn out."""
         return self._breach(bound, lambda account: account._spent)
 
-    def _crowded(self, bound: Charge, calls: int = 1) -> str | None:
+    def _exceeded_in_flight(self, bound: Charge, calls: int = 1) -> str | None:
         """Return a limit that so many such calls may exceed, beside the calls in flight."""
         others = replace(_Total().plus(bound, calls - 1), calls=0)
         return self._breach(bound, lambda account: account._committed + others)
@@ -139,8 +137,8 @@ class Account:
             await asyncio.sleep(0)  # so that the calls begun together with this one are counted
         while alone := quote.highest_limit(self.exceeded_limit):
             usual = min(quote.usual, alone)
-            if not self._crowded(quote.at(usual)):
-                shared = partial(self._crowded, calls=self._chain[-1]._waiting)
+            if not self._exceeded_in_flight(quote.at(usual)):
+                shared = partial(self._exceeded_in_flight, calls=self._chain[-1]._waiting)
                 return max(usual, quote.highest_limit(shared) or 0)
             self._settled.clear()
             await self._settled.wait()
@@ -152,7 +150,7 @@ class Account:
             account._committed = account._committed.plus(bound)
 
     def settle(self, bound: Charge, actual: Charge | None) -> None:
-        """`actual` is None for a call that was never sent."""
+        """Replace a reservation with the actual charge, or with None if nothing was sent."""
         self._book(bound, actual)
         if self._parent_budget:
             self._parent_budget.settle(bound, actual)
@@ -164,50 +162,3 @@ class Account:
                 account._committed = account._committed.plus(actual)
                 account._spent = account._spent.plus(actual)
         self._settled.set()
-
-
-class Clock:
-    """A run's own time: it continues from where the last session stopped."""
-
-    def __init__(self, limit: float | None, elapsed: float = 0) -> None:
-        self._limit = limit
-        self._zero = time.monotonic() - elapsed
-        self._reserved = 0.0
-        self._call_seconds = 0.0
-
-    @property
-    def elapsed(self) -> float:
-        return time.monotonic() - self._zero
-
-    def reserve_time(self, seconds: float) -> None:
-        self._reserved = seconds
-
-    def note_call(self, seconds: float) -> None:
-        self._call_seconds += (seconds - self._call_seconds) / (4 if self._call_seconds else 1)
-
-    def margin(self, calls: int) -> float:
-        """Return the seconds to leave at the end, for a last check and so many calls."""
-        return min(self._reserved + calls * self._call_seconds, (self._limit or 0) / 2)
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        elapsed = self.elapsed
-        try:
-            yield
-        finally:
-            self._zero = time.monotonic() - elapsed
-
-    @asynccontextmanager
-    async def deadline(self, margin: float = 0) -> AsyncIterator[None]:
-        """End the block `margin` seconds before the run's time is up."""
-        left = None if self._limit is None else self._limit - margin - self.elapsed
-        late = Exhausted("deadline", "The run reached --max-time.")
-        if left is not None and left <= 0:
-            raise late
-        try:
-            async with asyncio.timeout(left) as timer:
-                yield
-        except TimeoutError:
-            if timer.expired():
-                raise late from None
-            raise

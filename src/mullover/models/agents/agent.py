@@ -38,7 +38,7 @@ _TOO_LONG = r"prompt is too long|context (?:window|length)"
 _TRANSIENT = r"overloaded|high demand|timed? ?out|disconnect|connect|\b5\d\d\b"
 
 
-class Agent(Model):
+class AgentModel(Model):
     provider: ClassVar[str]
     program: ClassVar[str]
     log_in: ClassVar[str]
@@ -65,7 +65,7 @@ class Agent(Model):
             context=settings.context or 200_000,
             json_schema=True,
             explores=True,
-            tools=not subagents,  # Subagents' calls would belong to no turn.
+            tools=settings.tools and not subagents,  # Subagents' calls would belong to no turn.
             thinks=True,
             reasoning=settings.reasoning,
         )
