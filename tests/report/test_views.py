@@ -20,7 +20,7 @@ from mullover.runtime.runs import RunFolder
 from tests.support import sample_runs
 from tests.support.experts import helpful
 from tests.support.pacing import killed_at
-from tests.support.scripted import Scripted, in_turn
+from tests.support.scripted import Scripted, in_turn, prompt
 from tests.support.stub_server import ChatStub, Fault
 from tests.support.terminal import run
 
@@ -41,6 +41,20 @@ def every_view(run_id):
 
 def simple(problem="17 * 23?"):
     return mullover.solve_sync(problem, models=Scripted(helpful), technique="direct")
+
+
+def test_a_problem_that_was_handed_over_to_a_task_is_shown_once():
+    def script(request):
+        is_triage = "<handover" in prompt(request)
+        return "<handover to=design>hard</handover>" if is_triage else helpful(request)
+
+    result = mullover.solve_sync("Postgres or MongoDB, for our ledger?", models=Scripted(script))
+    assert result.task == "design"
+    views = every_view(result.run_id)
+    for name in ("tree", "mermaid"):
+        assert views[name].count("Postgres or MongoDB") == 1
+    assert views["html"].count('"role":"problem"') == 1
+    assert re.search(r"├ ○ hand-over To design. hard", views["tree"])
 
 
 def test_a_debug_run_in_every_view(tmp_path):

@@ -27,7 +27,7 @@ class ThoughtTree:
         running: bool = False,
         busy: Collection[str] = (),
     ) -> None:
-        self.thoughts = {thought.id: thought for thought in thoughts}
+        self.thoughts = {thought.id: thought for thought in _with_one_problem(list(thoughts))}
         self._running, self._busy = running, busy
         self.parent_of = {key: self._parent(thought) for key, thought in self.thoughts.items()}
         self._parents = set(self.parent_of.values())
@@ -118,10 +118,24 @@ class ThoughtTree:
             return "verified" if verdict["verified"] else "refuted"
         if thought.score == 0:
             return "refuted"
-        if thought.kind in (*PROBLEM_KINDS, "argument", "critique", "subagent"):
+        if thought.kind in (*PROBLEM_KINDS, "argument", "critique", "subagent", "hand-over"):
             return "open"  # none of these is a candidate
         if key in self.path:
             return "chosen"
         # While the run is in progress, a thought is pruned once a sibling has children.
         passed_over = key not in self._parents and self.parent_of[key] in self._grandparents
         return "pruned" if passed_over or not self._running else "open"
+
+
+def _with_one_problem(thoughts: list[Thought]) -> list[Thought]:
+    """Merge the two roots of a run that was handed over to a task, which poses the problem anew."""
+    roots = [thought for thought in thoughts if not thought.parent]
+    if len(roots) != 2 or not any(thought.kind == "hand-over" for thought in thoughts):
+        return thoughts
+    old, new = roots
+    others = (
+        thought.model_copy(update={"parent": new.id}) if thought.parent == old.id else thought
+        for thought in thoughts
+        if thought.parent
+    )
+    return [new, *others]

@@ -65,7 +65,7 @@ def _data(view: RunView) -> dict[str, Any]:
     for assessment in view.assessments:
         assessed[assessment.thought].append(printable(plain.assessment(assessment)))
     return {
-        "thoughts": [_thought(view, one, assessed[one.id]) for one in view.result.thoughts],
+        "thoughts": [_thought(view, one, assessed[key]) for key, one in view.tree.thoughts.items()],
         "calls": calls,
         "texts": list(map(printable, texts)),
         "winner": next(iter(view.tree.path), None),
