@@ -197,6 +197,12 @@ def test_an_answer_that_is_no_patch_is_all_of_stdout(answer, quiet):
     assert printed(answered(answer), quiet=quiet)[:2] == (0, answer + "\n")
 
 
+@for_people
+def test_a_verified_answer_in_words_has_no_patch_to_apply(view):
+    result = answered("391").model_copy(update={"verification": "verified"})
+    assert "mullover apply" not in as_read(result, view)
+
+
 def test_stdout_can_be_piped_to_git_apply_though_a_doubt_quotes_a_diff(tmp_path):
     root = repository(tmp_path, {"prices.py": "def tax(cents):\n    return cents // 4\n\n"})
     patch = PATCH.replace("-1,2 +1,2", "-1,3 +1,3") + " \n"

@@ -44,7 +44,7 @@ def _after_run(findings: Findings) -> list[NextStep]:
 
     if result.doubts:
         return [NextStep("Read the doubts before you apply the patch."), *hint, anyway]
-    if result.verification == "verified":
+    if result.patch and result.verification == "verified":
         return [NextStep("To apply the patch", f"mullover apply {run}")]
     if stop in ("budget", "deadline"):
         best = "This is the best so far. " * bool(result.answer)
@@ -63,5 +63,7 @@ def _after_run(findings: Findings) -> list[NextStep]:
 
 def _limit(result: Result) -> str:
     """Return the flag of the limit that stopped the run, which its last warning names."""
-    named = re.findall(r"--max-(?:calls|tokens|cost)", " ".join(result.warnings))
-    return "--max-time" if result.stop_reason == "deadline" else [*named[-1:], "--max-calls"][0]
+    if result.stop_reason == "deadline":
+        return "--max-time"
+    named: list[str] = re.findall(r"--max-(?:calls|tokens|cost)", " ".join(result.warnings))
+    return named[-1] if named else "--max-calls"
