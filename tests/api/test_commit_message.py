@@ -62,6 +62,11 @@ def test_the_subject_is_a_whole_statement_and_never_filler_or_a_log(
     assert message(problem, cause, change).partition("\n")[0] == subject
 
 
+def test_a_models_words_are_kept_though_they_begin_like_filler():
+    cause = "A change to the rate left the divisor behind."
+    assert f"\n\n{cause}\n\n" in message(LOG, cause, FILLER)
+
+
 def test_the_body_is_the_cause_and_the_proof():
     cause = f"{LONG}\x1b[31m\0\nGrounds: A hunch."
     assert message(LOG, cause, FILLER, tests=["a_test.py::test_tax"]) == (

@@ -10,6 +10,7 @@ from mullover.api.spec import RunSpec
 from mullover.core.result import Result
 from mullover.core.text import printable, some_of, without_colour
 from mullover.localization.outline import definitions
+from mullover.report.answers import FILLER
 from mullover.verification.file_roles import is_test
 from mullover.workspace import source
 from mullover.workspace.apply import Change
@@ -19,10 +20,8 @@ _FEWEST_WORDS = 3
 _MOST_TESTS = 10
 _WRAPPER = textwrap.TextWrapper(_WIDTH, break_long_words=False, break_on_hyphens=False)
 
-# What code writes where a model said nothing.
-_FILLER = re.compile(
-    r"A change to |(Change|Remove|Rewrite) (line \d+|the body) of |Look at .+:\d+\.$"
-)
+# What infilling and mutation repair record in place of a model's words.
+_BY_CODE = re.compile(r"(Change|Remove|Rewrite) (line \d+|the body) of |Look at .+:\d+\.$")
 _CHATTER = re.compile(r"(i|we|let me|let's|now|done|ok|okay|here|sure|fixed)\b", re.IGNORECASE)
 _DESCRIPTION = re.compile(r"(the|this|that|it|an?|in|my)\b", re.IGNORECASE)
 _LOG = re.compile(r"\d:\d\d|\d-\d\d-\d|::|\.\.\.|…|Traceback|^[\[#E>] |^[\[#]|FAIL|ERROR|https?://")
@@ -47,7 +46,7 @@ _DIRECTIVE = re.compile(
 
 
 def commit_message(result: Result, spec: RunSpec, patch: Mapping[str, Change]) -> str:
-    cause, change = _account(result, spec)
+    cause, change = _cause_and_change(result, spec)
     tests = [str(test) for test in result.details.get("targets", ())]
     lines = (" ".join(line.split()) for line in _subjects(spec, cause, change, tests, patch))
     subjects = [_inert(line) for line in lines if not _DIRECTIVE.match(line)]
@@ -74,7 +73,7 @@ def _inert(text: str) -> str:
     return _SKIPS_CI.sub(r"(\1\2)", _CLOSES_AN_ISSUE.sub(r"\1(\2)", text))
 
 
-def _account(result: Result, spec: RunSpec) -> tuple[str, str]:
+def _cause_and_change(result: Result, spec: RunSpec) -> tuple[str, str]:
     """Return the cause and the change, as the last thoughts on the way to the patch put them."""
     by_id = {thought.id: thought for thought in result.thoughts}
     thought, said = by_id.get(result.details.get("winner", "")), dict[str, str]()
@@ -87,7 +86,7 @@ def _account(result: Result, spec: RunSpec) -> tuple[str, str]:
             text = without_colour(thought.text)
             first, *rest = re.split(rf"(?im)^(cause|{fields or 'change'}): ", text)
             for label, part in [(name, first), *zip(rest[::2], rest[1::2], strict=True)]:
-                if part.strip() and not _FILLER.match(part):
+                if part.strip() and not (FILLER.match(part) or _BY_CODE.match(part)):
                     said.setdefault(label.lower(), part.strip())
         thought = by_id.get(thought.parent or "")
     change = said.get("change", "")
