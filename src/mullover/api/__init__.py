@@ -35,10 +35,7 @@ async def solve(problem: str, **options: Unpack[Options]) -> Result:
 
     A spent budget is a result, not an error. Cancelling leaves a run that can be resumed.
     """
-    prepared = preparation.prepare_run(problem, options)
-    async with prepared.create_run() as (folder, journal, spec):
-        session = Session(folder, journal, spec, prepared.dependencies, prepared.warnings)
-        return await session.execute()
+    return await preparation.prepare_run(problem, options).execute()
 
 
 def solve_sync(problem: str, **options: Unpack[Options]) -> Result:

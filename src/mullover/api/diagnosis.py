@@ -43,7 +43,7 @@ async def diagnose(options: Options) -> Diagnosis:
         models = ", ".join(settings.model or default_specs())
         return Diagnosis(setup=tuple(_setup(models, await probe_tiers())), warnings=config_warnings)
 
-    where = preparation.folder_for(options.get("repo"), code=True, check=True) or Path.cwd()
+    where = preparation.working_folder(options.get("repo"))
     warnings, env = list(config_warnings), preparation.environment(settings.env)
     with tempfile.TemporaryDirectory(prefix="mullover-") as scratch:
         folder = RunFolder(Path(scratch))

@@ -22,6 +22,7 @@ from mullover.api.method import (
 )
 from mullover.api.options import Options, validate
 from mullover.api.requirements import answer_verifier, requirements_of
+from mullover.api.session import Session
 from mullover.api.spec import RunSpec, SandboxConfig
 from mullover.api.unused import unused
 from mullover.config import Settings, configure, tables
@@ -31,6 +32,7 @@ from mullover.core.errors import ConfigError
 from mullover.core.excerpt import Excerpt
 from mullover.core.frozen import Frozen
 from mullover.core.model import Model
+from mullover.core.result import Result
 from mullover.core.text import count, storable
 from mullover.localization.ci_log import without_ci_noise
 from mullover.models.spec import as_models, connect, default_specs
@@ -39,9 +41,10 @@ from mullover.runtime.journal import Journal
 from mullover.runtime.pool import ModelRef
 from mullover.runtime.runs import RunFolder, home
 from mullover.tasks.definition import Definition
-from mullover.tasks.task import definition_of
+from mullover.tasks.task import Task, definition_of
 from mullover.techniques.auto.routes import ROUTES
 from mullover.techniques.auto.triage import Triage
+from mullover.verification.answers import AnswerVerifier
 from mullover.workspace.commits import good_commit
 from mullover.workspace.documents import as_path, read_text
 from mullover.workspace.snapshot import capture, work_tree
@@ -88,11 +91,19 @@ class PreparedRun:
                 raise
             yield folder, journal, spec
 
+    async def execute(self) -> Result:
+        """Create the run, and execute it here."""
+        async with self.create_run() as (folder, journal, spec):
+            return await Session(folder, journal, spec, self.dependencies, self.warnings).execute()
+
 
 def prepare_run(
     problem: str, options: Options, connector: Connector | None = None, *, isolated: bool = False
 ) -> PreparedRun:
-    """An `isolated` run is for a stranger: it gets none of the user's files, variables or tools."""
+    """Check the options, connect the models, and choose the task and the technique.
+
+    An `isolated` run is for a stranger: it gets none of the user's files, variables or tools.
+    """
     validate(options)
     problem = problem_text(problem)
     settings, warnings = _isolated_settings(options) if isolated else settings_for(options)
@@ -103,29 +114,13 @@ def prepare_run(
         raise ConfigError("--strict goes by the audit, which --no-audit turns off. Drop one.")
     named = catalogue.named(task) if (task := options.get("task")) else []
 
-    workers = listed(options.get("models")) or settings.model or default_specs()
-    escalation = listed(options.get("escalate")) or settings.escalate
-    judge = listed(options.get("judge") or settings.judge)
-    wanted = as_models([*workers, *judge, *escalation], settings.models)
-    ratio_fits = len(settings.ratio or workers) == len(workers)
-    if not ratio_fits and options.get("ratio"):
-        raise ConfigError(f"--ratio needs {count(len(workers), 'part')}, one for each model.")
-    technique, functions = options.get("technique"), listed(options.get("tools"))
-    dependencies = RunDependencies(
-        models=connect_all(wanted, connector or connector_for(settings, settings.subagents)),
-        task=next(filter(catalogue.is_own, named), None),
-        technique=technique if callable(technique) else None,
-        answer_verifier=verifier,
-        tools=as_tools(functions, options.get("on_question")),
-        servers=settings.mcp_servers,
-        env=environment(settings.env),
-        on_event=options.get("on_event"),
-    )
-    require_prices(dependencies.models, settings.budget)
-    models = references(dependencies.models, settings)
-    profiles = [model.profile for model in models[: len(workers)]]
-    price = dependencies.models[0].price
-    request = Request(problem, options, settings, requirements, profiles, price)
+    wanted, workers, escalations = _models_wanted(options, settings)
+    ratio = _ratio(options, settings, workers)
+    models = connect_all(wanted, connector or connector_for(settings, settings.subagents))
+    dependencies = _dependencies(options, settings, models, named, verifier)
+    require_prices(models, settings.budget)
+    profiles = [model.profile for model in _references(models[:workers], settings)]
+    request = Request(problem, options, settings, requirements, profiles, models[0].price)
 
     around = None if isolated else folder_for(None, code=request.model_decides, check=False)
     tasks = named or tasks_for(request, near_code=bool(around))
@@ -141,16 +136,9 @@ def prepare_run(
         )
     nearby = folder or around
     method = method_for(request, tasks, has_code=bool(folder), near_code=bool(nearby))
-    own = {
-        "task": dependencies.task and f"the Task subclass {type(dependencies.task).__name__}",
-        "technique": dependencies.technique and f"the technique {method.technique} from Python",
-        "models": any(isinstance(model, Model) for model in wanted) and "Model objects of your own",
-        "verifier": requirements.has_verifier and "a verifier",
-        "output_type": requirements.output_schema is not None and "an output type",
-        "tools": functions and f"the tools {', '.join(f.__name__ for f in functions)}",
-    }
     if check and not any(definition.patch_step for definition in definitions):
         definitions[-1] = definitions[-1].patching()
+
     spec = RunSpec(
         problem=problem,
         files=tuple(_file(Path(path), nearby) for path in listed(options.get("files"))),
@@ -161,7 +149,6 @@ def prepare_run(
         audit=not settings.no_audit,
         challenge=settings.effort == "high",
         strict=settings.strict,
-        sandbox=sandbox_config(settings),
         tasks=tuple(definitions),
         save_task=_new_file(options.get("save_task")),
         technique=method.technique,
@@ -169,21 +156,83 @@ def prepare_run(
         why=method.why,
         triage=_triage(problem, method, nearby, settings),
         tuning=method.tuning,
-        seed=settings.seed,
-        own={keyword: what for keyword, what in own.items() if isinstance(what, str)},
-        models=models,
-        specs=tuple(model.name for model in dependencies.models),
-        workers=len(workers),
-        escalations=len(escalation),
+        own=own_objects(options, wanted, dependencies, method.technique),
+        workers=workers,
+        escalations=escalations,
         subagents=settings.subagents,
-        ratio=settings.ratio if ratio_fits else None,
+        ratio=ratio,
         concurrency=settings.concurrency,
-        request_timeout=settings.request_timeout,
-        budget=budget_for(settings),
-        cost_capped=settings.max_cost is not None,
+        **common_fields(models, settings),
     )
     warnings += (*method.warnings, *unused(spec, dependencies, tasks))
     return PreparedRun(spec, folder, dependencies, warnings)
+
+
+def _models_wanted(options: Options, settings: Settings) -> tuple[list[str | Model], int, int]:
+    """Return the models in a `RunSpec`'s order, and how many are workers and escalations."""
+    workers = listed(options.get("models")) or settings.model or default_specs()
+    judge = listed(options.get("judge") or settings.judge)
+    escalation = listed(options.get("escalate")) or settings.escalate
+    wanted = as_models([*workers, *judge, *escalation], settings.models)
+    return wanted, len(workers), len(escalation)
+
+
+def _ratio(options: Options, settings: Settings, workers: int) -> tuple[int, ...] | None:
+    """Return the ratio. One that does not fit is refused if given, and ignored if configured."""
+    if not settings.ratio or len(settings.ratio) == workers:
+        return settings.ratio
+    if options.get("ratio"):
+        raise ConfigError(f"--ratio needs {count(workers, 'part')}, one for each model.")
+    return None
+
+
+def _dependencies(
+    options: Options,
+    settings: Settings,
+    models: Sequence[Model],
+    tasks: Sequence[Task],
+    verifier: AnswerVerifier,
+) -> RunDependencies:
+    technique = options.get("technique")
+    return RunDependencies(
+        models=models,
+        task=next(filter(catalogue.is_own, tasks), None),
+        technique=technique if callable(technique) else None,
+        answer_verifier=verifier,
+        tools=as_tools(listed(options.get("tools")), options.get("on_question")),
+        servers=settings.mcp_servers,
+        env=environment(settings.env),
+        on_event=options.get("on_event"),
+    )
+
+
+def own_objects(
+    options: Options, wanted: Sequence[str | Model], dependencies: RunDependencies, technique: str
+) -> dict[str, str]:
+    """Describe, by keyword, the caller's objects that a resumed run must be given again."""
+    functions = listed(options.get("tools"))
+    own = {
+        "task": dependencies.task and f"the Task subclass {type(dependencies.task).__name__}",
+        "technique": dependencies.technique and f"the technique {technique} from Python",
+        "models": any(isinstance(model, Model) for model in wanted) and "Model objects of your own",
+        "verifier": options.get("verifier") is not None and "a verifier",
+        "output_type": options.get("output_type") and "an output type",
+        "tools": functions and f"the tools {', '.join(f.__name__ for f in functions)}",
+    }
+    return {keyword: what for keyword, what in own.items() if isinstance(what, str)}
+
+
+def common_fields(models: Sequence[Model], settings: Settings) -> dict[str, Any]:
+    """Return the fields of a `RunSpec` that `solve` and `verify` fill in alike."""
+    return {
+        "sandbox": sandbox_config(settings),
+        "seed": settings.seed,
+        "models": _references(models, settings),
+        "specs": tuple(model.name for model in models),
+        "request_timeout": settings.request_timeout,
+        "budget": budget_for(settings),
+        "cost_capped": settings.max_cost is not None,
+    }
 
 
 def _triage(problem: str, method: Method, folder: Path | None, settings: Settings) -> Triage | None:
@@ -206,7 +255,8 @@ def listed(value: object) -> list[Any]:
 
 
 def settings_for(options: Options) -> tuple[Settings, tuple[str, ...]]:
-    here = folder_for(options.get("repo") or ".", code=True, check=True) or Path.cwd()
+    """Return the settings for the project that the options name, and their warnings."""
+    here = working_folder(options.get("repo"))
     configuration = configure(_given_settings(options), work_tree(here) or here)
     return configuration.settings, configuration.warnings
 
@@ -291,14 +341,17 @@ def _same_named(
     return {name: given[name] for name in names if given.get(name) is not None}
 
 
-def folder_for(repo: str | Path | None, *, code: bool, check: bool) -> Path | None:
+def working_folder(repo: str | Path | None) -> Path:
     """Return the folder where commands run. The snapshot covers the whole work tree around it."""
-    if repo is not None:
-        if not (folder := as_path(repo).resolve()).is_dir():
-            raise ConfigError(f"--repo {repo}: there is no such folder.")
-        return folder
-    here = Path.cwd()
-    return here if check or (code and work_tree(here)) else None
+    if not (folder := as_path(repo or ".").resolve()).is_dir():
+        raise ConfigError(f"--repo {repo}: there is no such folder.")
+    return folder
+
+
+def folder_for(repo: str | Path | None, *, code: bool, check: bool) -> Path | None:
+    """Return the working folder if it is named, has a check, or is a work tree to be read."""
+    folder = working_folder(repo)
+    return folder if repo is not None or check or (code and work_tree(folder)) else None
 
 
 def sandbox_config(settings: Settings) -> SandboxConfig:
@@ -335,7 +388,7 @@ def connect_all(wanted: Sequence[str | Model], connector: Connector) -> list[Mod
     return models
 
 
-def references(models: Sequence[Model], settings: Settings) -> tuple[ModelRef, ...]:
+def _references(models: Sequence[Model], settings: Settings) -> tuple[ModelRef, ...]:
     return tuple(
         ModelRef(number=n, name=m.name, abilities=m.abilities, reasoning=reasoning_for(m, settings))
         for n, m in enumerate(models)

@@ -6,9 +6,7 @@ from typing import Unpack
 
 from mullover.api import preparation
 from mullover.api.dependencies import RunDependencies
-from mullover.api.method import budget_for
 from mullover.api.options import Options, validate
-from mullover.api.session import Session
 from mullover.api.spec import RunSpec
 from mullover.core.errors import ConfigError
 from mullover.core.result import Result
@@ -43,7 +41,9 @@ async def verify(
     # Only a model that is named here, since nobody expects `verify` to spend by itself.
     wanted = as_models(preparation.listed(options.get("models")), settings.models)
     dependencies = RunDependencies(
-        models=preparation.connect_all(wanted, preparation.connector_for(settings, False)),
+        models=preparation.connect_all(
+            wanted, preparation.connector_for(settings, subagents=False)
+        ),
         env=preparation.environment(settings.env),
         on_event=options.get("on_event"),
     )
@@ -54,25 +54,17 @@ async def verify(
         audit=True,
         challenge=bool(wanted),
         strict=True,
-        sandbox=preparation.sandbox_config(settings),
         tasks=(loading.load("debug").model_copy(update={"name": "verify", "framing": ""}),),
         technique="verify",
         versions={"repair": settings.repair.version},
         tuning=settings.tuning(),
-        seed=settings.seed,
-        own={"models": "Model objects of your own"} if set(map(type, wanted)) - {str} else {},
-        models=preparation.references(dependencies.models, settings),
-        specs=tuple(model.name for model in dependencies.models),
+        own=preparation.own_objects(options, wanted, dependencies, "verify"),
         workers=len(wanted),
-        request_timeout=settings.request_timeout,
-        budget=budget_for(settings),
-        cost_capped=settings.max_cost is not None,
+        **preparation.common_fields(dependencies.models, settings),
     )
-    where = preparation.folder_for(options.get("repo"), code=True, check=True)
+    where = preparation.working_folder(options.get("repo"))
     with_diff = partial(_with_diff, patch=_bytes_of(patch), base=base)
-    prepared = preparation.PreparedRun(spec, where, dependencies, warnings, with_diff)
-    async with prepared.create_run() as (folder, journal, spec):
-        return await Session(folder, journal, spec, dependencies, warnings).execute()
+    return await preparation.PreparedRun(spec, where, dependencies, warnings, with_diff).execute()
 
 
 def _bytes_of(patch: str | bytes | Path | None) -> bytes | None:
