@@ -144,6 +144,7 @@ def load(run_id: str) -> Result:
 
 
 def latest() -> str:
+    """Return the id of the latest run, as seen from the current folder."""
     here = Path.cwd()
     return RunFolder.latest(here, work_tree(here)).id
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mullover.api.commit_message import commit_message
-from mullover.api.outcome import read_result
+from mullover.api.outcome import result_so_far
 from mullover.api.spec import RunSpec
 from mullover.core.errors import ConfigError, MulloverError
 from mullover.core.text import some_of
@@ -50,9 +50,9 @@ def apply_patch(
 ) -> Applied:
     """Merge a run's patch into the files, and commit it if asked: whole or not at all."""
     folder = RunFolder.find(run_id)
-    result, _ = read_result(folder)
     with closing(folder.journal(write=False)) as journal:
         spec = RunSpec.read(journal)
+        result = result_so_far(folder, journal, spec)
     if not (result.patch and (snapshot := spec.snapshot)):
         raise Conflict(f"Run {run_id} has no patch. Name another run, or start a new one.")
     if spec.patched:

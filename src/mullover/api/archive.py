@@ -35,7 +35,7 @@ def run_view(run_id: str) -> RunView:
 
 def summaries() -> list[RunSummary]:
     """Summarise every stored run, newest first."""
-    return list(map(_listed, RunFolder.all()))
+    return list(map(_summary_or_status, RunFolder.all()))
 
 
 def remove_older_than(days: float, *, dry_run: bool) -> list[RunSummary]:
@@ -43,7 +43,7 @@ def remove_older_than(days: float, *, dry_run: bool) -> list[RunSummary]:
     now, removed = datetime.now(UTC), []
     for folder in (*RunFolder.all(), *RunFolder.without_journal()):
         if (now - folder.started) / timedelta(days=1) > days and not folder.is_running:
-            removed.append(_listed(folder))
+            removed.append(_summary_or_status(folder))
             try:
                 if not dry_run:
                     remove(folder.path)
@@ -66,7 +66,7 @@ def _opened(folder: RunFolder) -> Iterator[tuple[Journal, RunSpec]]:
             ) from None
 
 
-def _listed(folder: RunFolder) -> RunSummary:
+def _summary_or_status(folder: RunFolder) -> RunSummary:
     running = folder.is_running
     try:
         with _opened(folder) as (journal, spec):

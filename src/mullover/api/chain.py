@@ -28,16 +28,16 @@ class _Stage(NamedTuple):
     sound: bool
 
 
-async def run_chain(ctx: Context, spec: RunSpec, own: RunDependencies) -> Thought:
+async def run_chain(ctx: Context, spec: RunSpec, dependencies: RunDependencies) -> Thought:
     """Run each task on the answer and the code that the one before it left."""
     first, *later = spec.tasks
-    done = await _run_task(ctx, spec, own, first, None)
+    done = await _run_task(ctx, spec, dependencies, first, None)
     for task in later:
         if not done.sound:
             ctx.warn(f"The chain stopped before {task.name}, with nothing sound to build on.")
             break
         try:
-            stage = await _run_task(ctx.scope(), spec, own, task, done)
+            stage = await _run_task(ctx.scope(), spec, dependencies, task, done)
         except ConfigError as why:
             ctx.warn(f"The chain stopped before {task.name}. {why}")
             break
@@ -49,13 +49,18 @@ async def run_chain(ctx: Context, spec: RunSpec, own: RunDependencies) -> Though
 
 
 async def _run_task(
-    ctx: Context, spec: RunSpec, own: RunDependencies, task: Definition, earlier: _Stage | None
+    ctx: Context,
+    spec: RunSpec,
+    dependencies: RunDependencies,
+    task: Definition,
+    earlier: _Stage | None,
 ) -> _Stage:
-    check, parent = spec.check if task.patch_step else None, earlier and earlier.answer
-    text, reproduces = spec.problem, spec.suite == check and not task.is_refactoring
+    check = spec.check if task.patch_step else None
+    reproduces = spec.suite == check and not task.is_refactoring
+    text, parent = spec.problem, earlier and earlier.answer
     if earlier:
         text = continued(text, work=earlier.ctx.answer(earlier.answer).text)
-    hooks = catalogue.restored(task, own.task)
+    hooks = catalogue.restored(task, dependencies.task)
     ctx.job = job_for(ctx.job, spec, hooks, is_last=task is spec.tasks[-1])
     if spec.snapshot:
         tree = (parent and parent.snapshot) or spec.snapshot.tree
@@ -63,7 +68,7 @@ async def _run_task(
     data = ctx.job.failure.facts | {"stage": task.name}
     problem = ctx.pose(parent, text, snapshot=ctx.job.failure.tree, data=data)
 
-    found = await run_technique(ctx, problem, nested(ctx, own.technique or spec.technique))
+    found = await run_technique(ctx, problem, nested(ctx, dependencies.technique or spec.technique))
     verdict = last_verdict(ctx.trajectory(found).path)
     sound = is_answer(found) and (verdict.verified if verdict else not check)
     return _Stage(ctx, found, sound)
@@ -76,7 +81,7 @@ def job_for(job: Job, spec: RunSpec, task: Task, *, is_last: bool) -> Job:
 
 
 async def run_technique(ctx: Context, problem: Thought, technique: Technique) -> Thought:
-    """Run it, and hold its answer to the caller's verifier and type."""
+    """Run a technique, and hold its answer to the caller's verifier and type."""
     if ctx.job.requirements.checks_answer:
         return await until_verified(ctx, problem, technique)
     return await technique(ctx, problem)

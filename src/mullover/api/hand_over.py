@@ -82,7 +82,7 @@ async def _take_snapshot(folder: Path, session: Amendable) -> str:
 async def _or_direct(
     technique: Technique, session: Amendable, ctx: Context, problem: Thought
 ) -> Thought:
-    """The user asked for an answer and for no technique, so one that fails is not the end."""
+    """Run the technique and, if it fails, answer directly: the user asked only for an answer."""
     try:
         if (found := await technique(ctx, problem)) is not problem:
             return found

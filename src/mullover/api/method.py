@@ -90,7 +90,7 @@ def reasoning_for(model: Model, settings: Settings) -> Reasoning | None:
 
 
 def method_for(request: Request, tasks: list[Task], *, has_code: bool, near_code: bool) -> Method:
-    """`near_code` says that there is a repository to be had, should the model ask for it."""
+    """Choose the technique. With `near_code`, the model may ask for the repository."""
     options, settings = request.options, request.settings
     can_judge = any(profile.can_judge for profile in request.profiles)
     defaults = [effort.defaults(settings.effort, can_judge=can_judge)]
@@ -156,7 +156,7 @@ def _routes(request: Request, tasks: list[Task], near_code: bool) -> dict[str, s
 
 
 def _technique_of(offered: Route, request: Request) -> str:
-    """A route that names none gets the technique that `--task` would."""
+    """Return the route's own technique, or else the one that `--task` would get."""
     if offered.technique:
         return offered.technique
     choice = _choice(request, catalogue.named(offered.task), offered.on_repository)

@@ -1,5 +1,6 @@
 """From a journal to a `Result`."""
 
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ from mullover.api.spec import RunSpec
 from mullover.context.selection import answer_verdict, best_so_far, is_alive, last_verdict
 from mullover.context.trajectory import Answer, answer_of
 from mullover.core.budget import tally
-from mullover.core.check import CheckRun
+from mullover.core.check import CheckRun, Verdict
 from mullover.core.result import Failure, Result, StopReason
 from mullover.core.thought import Thought
 from mullover.domains.math.solving import corrections
@@ -43,18 +44,8 @@ def conclude(
     relevant = path or [thought for thought in thoughts if not thought.parent][-1:]
     facts = next((t.data for t in relevant if t.kind == "problem" and "run" in t.data), {})
     answer = _answer(path, own) if path else None
-    audit = verdict and verdict.audit
 
-    details: dict[str, Any] = {
-        "auto": spec.why,
-        "winner": path and path[-1].id,
-        "verdict": verdict and verdict.reason,
-        "audit": audit and audit.model_dump(mode="json", exclude={"doubts"}),
-        "strict": spec.strict,
-        "targets": facts.get("targets"),
-        "already_failing": facts.get("already_failing"),
-    }
-    details = {name: value for name, value in details.items() if value}
+    details = _details(spec, path, verdict, facts)
     for thought in relevant:
         details |= journal.details(thought.id)
     # An answer that is not of its type has failed, but one that is has not been verified by that.
@@ -69,11 +60,7 @@ def conclude(
         if verified and stage.snapshot and stage.data["task"].get("baseline") == "passes":
             details["refactoring"] = _before_and_after(folder.store(), stage.snapshot, tree)
 
-    # Code is full of equations that are not meant to hold, so only words are checked.
-    wrong = (
-        _miscalculations(answer, path, spec) if answer and not (spec.snapshot or verified) else []
-    )
-    notes = [*(f"In the answer, {correction}." for correction in wrong[:3]), ending.note]
+    wrong = _miscalculations(answer, path, spec) if answer and not verified else []
     base_run = [CheckRun.model_validate(facts["run"])] if facts else []
     return Result(
         run_id=folder.id,
@@ -84,7 +71,7 @@ def conclude(
         output=verdict.output if verdict else None,
         patch=patch,
         verification=("verified" if verified else "failed") if is_checked else "unchecked",
-        doubts=audit.doubts if audit else (),
+        doubts=verdict.doubts if verdict else (),
         checks=(*base_run, *(verdict.runs if verdict else ())),
         evidence=tuple(dict.fromkeys(item for thought in path for item in thought.evidence)),
         details=details | {"metrics": metrics(thoughts, path, usage)},
@@ -92,8 +79,25 @@ def conclude(
         error=ending.error,
         usage=usage,
         thoughts=tuple(thoughts),
-        warnings=(*journal.warnings(), *filter(None, notes)),
+        warnings=(*journal.warnings(), *wrong, *filter(None, [ending.note])),
     )
+
+
+def _details(
+    spec: RunSpec, path: list[Thought], verdict: Verdict | None, facts: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Return the details that do not depend on the technique, without the empty ones."""
+    audit = verdict and verdict.audit
+    details = {
+        "auto": spec.why,
+        "winner": path and path[-1].id,
+        "verdict": verdict and verdict.reason,
+        "audit": audit and audit.model_dump(mode="json", exclude={"doubts"}),
+        "strict": spec.strict,
+        "targets": facts.get("targets"),
+        "already_failing": facts.get("already_failing"),
+    }
+    return {name: value for name, value in details.items() if value}
 
 
 def _chosen_path(thoughts: list[Thought], spec: RunSpec, ending: Ending) -> list[Thought]:
@@ -129,9 +133,13 @@ def _answer(path: list[Thought], own: Task | None) -> Answer:
 
 
 def _miscalculations(answer: Answer, path: list[Thought], spec: RunSpec) -> list[str]:
+    """Return warnings about the first wrong calculations in the answer."""
+    if spec.snapshot:  # Code is full of equations that are not meant to hold.
+        return []
     author = next((thought.model for thought in reversed(path) if thought.model), None)
     model = next((model for model in spec.models if model.name == author), spec.models[0])
-    return corrections(spec.problem, answer.text, model.profile)
+    wrong = corrections(spec.problem, answer.text, model.profile)
+    return [f"In the answer, {correction}." for correction in wrong[:3]]
 
 
 def _before_and_after(store: ObjectStore, old: str, new: str) -> dict[str, dict[str, int]]:

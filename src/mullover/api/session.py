@@ -62,6 +62,7 @@ class Session:
         try:
             async with run.delivering(), self._cleanup:
                 self._cleanup.callback(self._save_task, run)
+                self._announce(run)
                 winner = await self._work(self._set_up(run))
         except Hopeless as why:
             return self._end(run, Ending("finished", note=str(why)))
@@ -90,8 +91,8 @@ class Session:
             return result.model_copy(update={"output": verifier.typed(result.answer)})
         return result
 
-    def _set_up(self, run: Run) -> Context:
-        spec, dependencies = self.spec, self.dependencies
+    def _announce(self, run: Run) -> None:
+        spec = self.spec
         names = ", ".join(spec.specs[: spec.workers])
         about = f"{spec.task_name} by {spec.technique}" if not spec.patched else "verify"
         about += f" on {names}; up to {spec.budget}" if names else ", by code alone"
@@ -101,6 +102,8 @@ class Session:
         for warning in self.warnings:
             run.warn(warning)
 
+    def _set_up(self, run: Run) -> Context:
+        spec, dependencies = self.spec, self.dependencies
         sandboxes, repository = self._workspace(run.warn)
         concurrency, timeout = spec.concurrency, spec.request_timeout
         clients = {

@@ -29,9 +29,9 @@ async def apply(
     for warning in warnings:
         output.warn(warning)
     if output.json:
-        released = {"run_id": run, "files": list(map(str, done.files)), "dry_run": dry_run}
+        about = {"run_id": run, "files": list(map(str, done.files)), "dry_run": dry_run}
         made = {"commit": done.commit, "branch": done.branch, "subject": done.subject}
-        print(json.dumps(released | {"folder": str(done.folder), **made, "warnings": warnings}))
+        print(json.dumps(about | {"folder": str(done.folder), **made, "warnings": warnings}))
     elif not output.quiet:
         output.note(f"In {done.folder}:")
         lines = _lines(done, dry_run=dry_run, commit=commit, relative=is_here)

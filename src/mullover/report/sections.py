@@ -72,7 +72,7 @@ def sections(findings: Findings) -> list[Section]:
     """Return the sections that follow the verdict. None is empty."""
     result = findings.result
     lead, *notes = _explanation(findings)
-    culprit = [Sentence(text) for text in [plain.culprit(result)] if text]
+    culprit = [Sentence(text)] if (text := plain.culprit(result)) else []
     every = [
         Section("doubts", "Doubts", result.doubts),
         Section(lead.name, lead.title, [*lead.blocks, *culprit]),

@@ -8,6 +8,7 @@ from mullover.core.result import Result
 from mullover.core.thought import PROBLEM_KINDS, Thought
 
 State = Literal["running", "verified", "doubted", "refuted", "chosen", "pruned", "open"]
+_RUNNERS_UP = 3
 
 
 class Row(NamedTuple):
@@ -51,7 +52,7 @@ class ThoughtTree:
         """Return a thought's label: its stance if it is an argument, or else its kind."""
         return (thought.kind == "argument" and self.stance(thought)) or thought.kind
 
-    def runners_up(self, limit: int = 3) -> list[Thought]:
+    def runners_up(self) -> list[Thought]:
         """Return the best alternatives to the steps on the answer's path."""
         chosen = {self.thoughts[key].kind for key in self.path} - {*PROBLEM_KINDS, "action"}
         others = [
@@ -60,7 +61,7 @@ class ThoughtTree:
             if thought.kind in chosen and key not in self.path
         ]
         others.sort(key=lambda thought: ("verdict" not in thought.data, -(thought.score or 0)))
-        return others[:limit]
+        return others[:_RUNNERS_UP]
 
     def most_important(self, limit: int) -> set[str]:
         """Return the ids of the `limit` most important thoughts, with as many ancestors as fit."""

@@ -21,7 +21,7 @@ from mullover.server.request import ChatRequest
 
 
 class Passthrough:
-    """The call. Creating it checks the request, and spends nothing."""
+    """One call to the model. Creating it checks the request, and spends nothing."""
 
     def __init__(self, request: ChatRequest, service: Service) -> None:
         self._request, self._service = request, service
@@ -36,7 +36,7 @@ class Passthrough:
 
     async def __call__(self, on_event: OnEvent) -> Answer:
         schema = self._output_type.model_json_schema() if self._output_type else None
-        # A `ModelRequest` has no field for the first two, so they are asked for, and then checked.
+        # A `ModelRequest` cannot force or limit tool calls, so that is asked for, and then checked.
         instructions = (
             self._conversation.system,
             self._must_call and "Reply with a tool call.",
@@ -66,10 +66,11 @@ class Passthrough:
             return Answer(text or None, "tool_calls", calls)
         if self._must_call:
             raise errors.ApiError(502, "no_answer", "The model called no tool, though it had to.")
-        return Answer(_json_in(text, self._output_type) if self._output_type else text)
+        return Answer(_part_that_fits(text, self._output_type) if self._output_type else text)
 
 
-def _json_in(text: str, output_type: type[BaseModel]) -> str:
+def _part_that_fits(text: str, output_type: type[BaseModel]) -> str:
+    """Return the whole text if it is of the type, or else its last code block that is."""
     for candidate in (text, *reversed(code_blocks(text))):
         with suppress(ValidationError):
             output_type.model_validate_json(candidate)

@@ -110,13 +110,13 @@ class ChatRequest(BaseModel):
 
     @property
     def token_limit(self) -> int | None:
-        """To some servers, -1 or 0 means that there is none."""
+        """The limit on the reply, if any. Some clients send -1 or 0 for none."""
         limits = (self.max_completion_tokens, self.max_tokens)
         return next((limit for limit in limits if limit and limit > 0), None)
 
     @property
     def stops(self) -> list[str]:
-        """None for JSON, which a cut would break."""
+        """The stop sequences. JSON gets none, since a cut would break it."""
         return list(filter(None, self.stop)) if self.response_format.type == "text" else []
 
     @property
