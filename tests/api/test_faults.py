@@ -6,7 +6,8 @@ from contextlib import ExitStack
 import pytest
 
 import mullover
-from mullover import Budget, ConfigError, StoreError, api
+from mullover import Budget, ConfigError, StoreError
+from mullover.api.applying import apply_patch
 from mullover.runtime.runs import RunFolder
 from tests.support.bugs import edit, engineer, patch
 from tests.support.projects import contents, full_disk, git, repository, write
@@ -166,7 +167,7 @@ async def test_a_patch_applies_in_a_repository_with_no_commits_a_submodule_and_l
     model = Scripted(engineer(in_turn(edits)))
     result = await mullover.solve("Old", models=model, technique="direct", **options)
     git(tmp_path, "apply", "--check", stdin=result.patch.encode())
-    api.apply(result.run_id)
+    apply_patch(result.run_id)
 
     changed = dict.fromkeys(("staged.txt", "link"), b"new\nnot staged\n")
     assert contents(tmp_path) == before | changed | {"lib/my 한글.txt": b"caf\xe9\r\nnew"}

@@ -94,6 +94,14 @@ def test_a_path_arrives_intact_under_an_ascii_locale(tmp_path):
     assert "한글.txt" in json.dumps(stub.requests[0], ensure_ascii=False)
 
 
+def test_a_run_imports_nothing_of_the_other_commands():
+    code = "import sys, mullover.cli.actions; print(*sys.modules)"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    imported = set(result.stdout.split())
+    assert "mullover.api" in imported
+    assert not imported & {"mullover.evaluation", "markdown_it", "starlette", "mcp", "pydantic_ai"}
+
+
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "mullover", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Unpack
 
 from mullover import api, config
 from mullover.api.diagnosis import diagnose
 from mullover.api.options import Options
-from mullover.cli import applying, questions, views
-from mullover.cli.evaluation import evaluate
+from mullover.cli import questions
 from mullover.cli.output import INTERRUPTED, Output
 from mullover.core.errors import ConfigError
 from mullover.core.result import Result, StopReason
@@ -33,7 +33,8 @@ def perform(name: str, flags: dict[str, Any]) -> int:
             for number in (signal.SIGTERM, signal.SIGHUP):
                 if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
                     asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-        return await _ACTIONS[name](output, **given)
+        action = _ACTIONS.get(name) or resolve_name(_IN_MODULES[name])
+        return await action(output, **given)
 
     try:
         if given.get("problem") == "-":
@@ -91,12 +92,6 @@ async def _doctor(output: Output, **flags: Unpack[Options]) -> int:
     return output.diagnosis(await diagnose(flags))
 
 
-async def _serve(output: Output, **flags: Any) -> int:
-    from mullover.cli.serving import serve  # No other command needs the web server.
-
-    return await serve(output, **flags)
-
-
 async def _setup(output: Output, agent: str) -> int:
     print(install(agent))
     return 0
@@ -107,11 +102,14 @@ _ACTIONS: dict[str, Callable[..., Awaitable[int]]] = {
     "verify": _verify,
     "resume": _resume,
     "replay": _replay,
-    "eval": evaluate,
-    "runs": views.runs,
-    "show": views.show,
-    "apply": applying.apply,
     "doctor": _doctor,
-    "serve": _serve,
     "setup": _setup,
+}
+# Imported on demand, so that a run does not wait for the web server, the reports or evaluation.
+_IN_MODULES = {
+    "eval": "mullover.cli.evaluation:evaluate",
+    "runs": "mullover.cli.views:runs",
+    "show": "mullover.cli.views:show",
+    "apply": "mullover.cli.applying:apply",
+    "serve": "mullover.cli.serving:serve",
 }
