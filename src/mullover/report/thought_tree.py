@@ -8,6 +8,7 @@ from mullover.core.result import Result
 from mullover.core.thought import PROBLEM_KINDS, Thought
 
 State = Literal["running", "verified", "doubted", "refuted", "chosen", "pruned", "open"]
+_RUNNERS_UP = 3
 
 
 class Row(NamedTuple):
@@ -27,7 +28,7 @@ class ThoughtTree:
         running: bool = False,
         busy: Collection[str] = (),
     ) -> None:
-        self.thoughts = {thought.id: thought for thought in thoughts}
+        self.thoughts = {thought.id: thought for thought in _with_one_problem(list(thoughts))}
         self._running, self._busy = running, busy
         self.parent_of = {key: self._parent(thought) for key, thought in self.thoughts.items()}
         self._parents = set(self.parent_of.values())
@@ -51,7 +52,7 @@ class ThoughtTree:
         """Return a thought's label: its stance if it is an argument, or else its kind."""
         return (thought.kind == "argument" and self.stance(thought)) or thought.kind
 
-    def runners_up(self, limit: int = 3) -> list[Thought]:
+    def runners_up(self) -> list[Thought]:
         """Return the best alternatives to the steps on the answer's path."""
         chosen = {self.thoughts[key].kind for key in self.path} - {*PROBLEM_KINDS, "action"}
         others = [
@@ -60,7 +61,7 @@ class ThoughtTree:
             if thought.kind in chosen and key not in self.path
         ]
         others.sort(key=lambda thought: ("verdict" not in thought.data, -(thought.score or 0)))
-        return others[:limit]
+        return others[:_RUNNERS_UP]
 
     def most_important(self, limit: int) -> set[str]:
         """Return the ids of the `limit` most important thoughts, with as many ancestors as fit."""
@@ -118,10 +119,24 @@ class ThoughtTree:
             return "verified" if verdict["verified"] else "refuted"
         if thought.score == 0:
             return "refuted"
-        if thought.kind in (*PROBLEM_KINDS, "argument", "critique", "subagent"):
+        if thought.kind in (*PROBLEM_KINDS, "argument", "critique", "subagent", "hand-over"):
             return "open"  # none of these is a candidate
         if key in self.path:
             return "chosen"
         # While the run is in progress, a thought is pruned once a sibling has children.
         passed_over = key not in self._parents and self.parent_of[key] in self._grandparents
         return "pruned" if passed_over or not self._running else "open"
+
+
+def _with_one_problem(thoughts: list[Thought]) -> list[Thought]:
+    """Merge the two roots of a run that was handed over to a task, which poses the problem anew."""
+    roots = [thought for thought in thoughts if not thought.parent]
+    if len(roots) != 2 or not any(thought.kind == "hand-over" for thought in thoughts):
+        return thoughts
+    old, new = roots
+    others = (
+        thought.model_copy(update={"parent": new.id}) if thought.parent == old.id else thought
+        for thought in thoughts
+        if thought.parent
+    )
+    return [new, *others]
