@@ -64,6 +64,17 @@ async def test_a_model_without_native_tools_makes_the_same_attempt(root):
     assert (result.verification, result.usage.calls) == ("verified", 1)
 
 
+async def test_each_distinct_cause_of_a_turns_edits_is_in_the_answer(root):
+    edits = calls(
+        editing("cents // 4", "cents / 4", cause="It rounds."),
+        editing("cents / 4", "cents / 5", cause="The rate is wrong."),
+        editing("cents / 5", "cents // 5", cause="The rate is wrong."),
+    )
+    result = await repair(root, strong(edits), no_audit=True)
+    assert "It rounds. The rate is wrong." in result.answer
+    assert result.answer.count("The rate is wrong.") == 1
+
+
 async def test_look_ups_share_a_turn_and_a_command_changes_nothing(root):
     looks = calls(
         ("run", {"command": "python3 -c 'import prices; print(prices.tax(36))'; rm prices.py"}),

@@ -36,6 +36,7 @@ class Applied:
 
 def apply(run_id: str, *, force: bool = False, dry_run: bool = False) -> list[Path]:
     """Merge a run's patch into the files that it was made for. Return those that change."""
+    # mullover itself calls `apply_patch`. This is the released form of it.
     return apply_patch(run_id, force=force, dry_run=dry_run).files
 
 

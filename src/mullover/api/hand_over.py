@@ -74,7 +74,7 @@ async def _take_snapshot(folder: Path, session: Amendable) -> str:
     """Take the snapshot that the run began without, and file the run under its repository."""
     if not (snapshot := session.spec.snapshot):
         snapshot = await asyncio.to_thread(capture, folder, session.folder.store(), home=home())
-        session.folder.file_under(snapshot.root)
+        session.folder.set_repository(snapshot.root)
         session.amend(snapshot=snapshot)
     return snapshot.tree
 

@@ -165,7 +165,7 @@ class Attempt:
             self.ending = self._doubted
             return
         if changed or finished:
-            self.cause = causes[0] if causes else self.cause or turn.answer or turn.text
+            self.cause = " ".join(dict.fromkeys(causes)) or self.cause or turn.answer or turn.text
         if any(a.result.failed and a.call.name in RepairTools.EDITS for a in turn.actions):
             self._say(_prompt("unchecked") if changed else "")
         elif changed or finished:

@@ -44,7 +44,7 @@ class RunFolder:
         folder = cls(path or home() / "runs" / new_id())
         try:
             folder.path.mkdir(mode=0o700, parents=True)
-            folder.file_under(repository)
+            folder.set_repository(repository)
             # Until there is a journal, this lock tells a run that is starting from a killed one.
             lock = os.open(folder.path / "repository", os.O_WRONLY)
             weakref.finalize(folder, os.close, lock)
@@ -103,7 +103,7 @@ class RunFolder:
         name = marker.read_bytes() if marker.exists() else b""
         return Path(os.fsdecode(name)) if name else None
 
-    def file_under(self, repository: Path | str | None) -> None:
+    def set_repository(self, repository: Path | str | None) -> None:
         """Record the repository that the run is on, by which `latest` finds it."""
         (self.path / "repository").write_bytes(os.fsencode(repository or ""))
 
