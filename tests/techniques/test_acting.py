@@ -269,6 +269,13 @@ async def test_a_small_model_is_shown_the_files_and_told_how_to_answer_only_afte
     assert ("total(100) == 120" in second, "Answer:" in second) == (True, True)
 
 
+async def test_a_small_model_whose_first_action_is_an_early_answer_is_asked_again():
+    actions = call("finish", answer="Guess")["actions"] + call("python", code="1")["actions"]
+    model = Scripted(in_turn({"actions": actions}, call("finish", answer="Done")), small=True)
+    result = await mullover.solve("How many?", models=model, technique="react")
+    assert (result.answer, len(model.requests)) == ("Done", 2)
+
+
 async def test_a_report_is_no_answer_and_gets_no_vote():
     def script(request):
         keys = asked_for(request)

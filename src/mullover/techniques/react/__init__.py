@@ -35,8 +35,9 @@ class React(Builtin):
         tools = await toolbox.specs(ctx, editing_tools(ctx, problem.snapshot))
         tools = [tool for tool in tools if not (tool.name == "think" and model.profile.thinks)]
         agent = Agent(problem, model, toolbox, tools, Output(str.strip), editing_tools)
+        basic = model.profile.tool_style == "basic"
         # Told how to end its answer, a basic model gives one at once. So it is told after a call.
-        call_first = bool(tools) and model.profile.tool_style == "basic" and not ctx.job.wants_patch
+        call_first = bool(tools) and basic and not ctx.job.wants_patch
         files: list[str] = []
         if call_first and any(tool.name == "read" for tool in tools):
             ctx, files = _with_files_for_excerpts(ctx, problem)
@@ -54,7 +55,7 @@ class React(Builtin):
                 if call_first and step == 0:
                     state = state.fork(_prompt("go_on"), ending)
                 # With basic tool use, a model that repeats itself never stops, unless it has to.
-                if model.profile.tool_style == "basic" and (last := state.actions[-1]).repeated:
+                if basic and state.actions and (last := state.actions[-1]).repeated:
                     names = {tool.name for tool in tools} if only is None else only
                     only = names - {last.call.name} if last.result.failed else set[str]()
 
