@@ -14,7 +14,7 @@ from mullover.models.remote.endpoint import PROVIDERS
 from mullover.models.spec import connect
 from mullover.search.policies import POLICIES
 from tests.support.projects import write
-from tests.support.scripted import Scripted, asked_for, calls, obliging, prompt
+from tests.support.scripted import Scripted, asked_for, calls, in_turn, obliging, prompt
 
 STEPS = ["requirements", "architecture", "components", "data_flow", "stack", "order"]
 HARD = "A distributed, real-time, highly available and secure cache of replies, for millions"
@@ -130,6 +130,13 @@ async def test_a_model_that_never_stops_reading_leaves_the_code_that_it_read(rep
     assert (result.answer, result.usage.calls) == (DOCUMENT, 10)
     assert "wire(key)" in prompts(model)["requirements"]
     assert "left no notes" in own_warnings(result)[0]
+
+
+async def test_a_reader_that_lists_finish_as_its_only_action_is_asked_again(repo):
+    survey = in_turn({"actions": [{"tool": "finish"}]}, {"notes": ["fetch retries"]})
+    result = await design(model := Scripted(architect(survey=survey)), repo=repo)
+    assert result.answer == DOCUMENT
+    assert "- fetch retries" in prompts(model)["requirements"]
 
 
 async def test_the_best_architecture_goes_on_and_every_objection_reaches_the_document():

@@ -63,6 +63,9 @@ def bare_as(key: str) -> BeforeValidator:
 
 STRING: Schema = {"type": "string"}
 Text = Annotated[str, BeforeValidator(replies.prose)]
+Texts = Annotated[
+    list[Text], BeforeValidator(lambda v: v if isinstance(v, list) else [v] * bool(v))
+]
 Flag = Annotated[bool, BeforeValidator(lambda value: str(value).lower() in ("true", "yes", "1"))]
 Items = Annotated[list[T], BeforeValidator(objects)]
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from mullover.context import Context, user
 from mullover.context.job import Job
-from mullover.context.output import Reply, Text, object_of, one_of
+from mullover.context.output import Reply, Text, Texts, object_of, one_of
 from mullover.core.thought import Thought
 from mullover.runtime import replies
 from mullover.runtime.pool import ModelRef
@@ -16,7 +16,6 @@ from mullover.search.expander import Child, StepExpander, resampled
 from mullover.tasks.templates import prompts_beside
 from mullover.techniques.tree.design.dossier import REVIEW, Dossier, sections
 from mullover.techniques.tree.design.sizes import Sizes, clip_all
-from mullover.techniques.tree.design.survey import Texts
 
 _prompt = prompts_beside(__file__)
 

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import groupby
 
 from mullover.context import Context, user
-from mullover.context.output import STRING, Reply, object_of
+from mullover.context.output import STRING, Reply, Texts, object_of
 from mullover.core.model import Message
 from mullover.core.thought import Link, Thought
 from mullover.runtime import replies
@@ -17,7 +17,6 @@ from mullover.tasks.templates import prompts_beside
 from mullover.techniques.tree.design import excerpts
 from mullover.techniques.tree.design.dossier import CODE, Dossier, sections
 from mullover.techniques.tree.design.sizes import Sizes
-from mullover.techniques.tree.design.survey import Texts
 
 _prompt = prompts_beside(__file__)
 

@@ -3,9 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from posixpath import dirname, split
-from typing import Annotated, Literal
-
-from pydantic import BeforeValidator
+from typing import Literal
 
 from mullover.agent.loop import Agent, Turn
 from mullover.agent.protocol import Output
@@ -14,7 +12,7 @@ from mullover.agent.thoughts import record
 from mullover.context import Context, user
 from mullover.context.context import AskOptions
 from mullover.context.job import Job
-from mullover.context.output import Reply, Text
+from mullover.context.output import Reply, Text, Texts
 from mullover.core.paths import is_secret
 from mullover.core.text import some_of
 from mullover.core.thought import Thought
@@ -35,10 +33,6 @@ _KEYWORD_HITS = 8
 _FILES_OF_A_FOLDER = 25
 _CHARACTERS_PER_LINE = 45
 _prompt = prompts_beside(__file__)
-
-Texts = Annotated[
-    list[Text], BeforeValidator(lambda v: v if isinstance(v, list) else [v] * bool(v))
-]
 
 
 class Findings(Reply):
@@ -110,8 +104,10 @@ class Survey:
             asked = (c.arguments for c in made if c.name == "read")
             self._findings.code += [str(a.get("path")) for a in asked if isinstance(a, dict)]
             if done <= _ROUNDS:
-                state = _within(turn.state, len(turn.actions), allowed[done - 1])
-                self._keep_passages(turn, state)
+                state = turn.state
+                if turn.actions:  # `finish` is no action
+                    state = _within(state, len(turn.actions), allowed[done - 1])
+                    self._keep_passages(turn, state)
                 left = _lines(allowed[done] - state.size) if done < _ROUNDS else 0
                 state = state.fork(_prompt("go_on", turns=_ROUNDS - done, lines=left))
         raise ParseError("It was still reading when its turns were over.")
