@@ -21,6 +21,8 @@ async def search(
     tried: Sequence[Thought] = (),
 ) -> Thought | None:
     """Return the first thought that reaches the goal, or else the policy's best answer."""
+    if not max_depth:
+        return None
     thoughts = {root.id: root}
     children: dict[str, list[Thought]] = defaultdict(list, {root.id: list(tried)})
     serials = count()

@@ -1,6 +1,6 @@
 """A tree search over a task's steps: its width and depth, its policy, and its last steps."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -89,28 +89,22 @@ class TreeSearch:
         tried: Sequence[Thought] = (),
     ) -> Thought | None:
         """Search, and return the end of the best path. `tried` are earlier children of the root."""
-        job, run = ctx.job, self.bind(ctx, root, strategy, limits, expander, tried)
+        job, policy = ctx.job, self.new_policy(ctx, root, limits)
+        steps = expander(strategy, self.by_vote(job), self.judged)
         # Where code decides what is right, an unfinished path is no answer. Elsewhere the best
         # one is written to its end, whatever stopped the search, so calls are reserved for that.
         exact = job.verifier or TaskVerifier(job.task).knows_goal
         winner, scope = None, ctx.scope(reserve_calls=0 if exact else len(job.definition.steps))
         with ctx.until_spent():
-            winner = await run(scope)
+            winner = await search(scope, steps, policy, root, limits.max_depth, tried)
         if winner or exact:
             return winner
         return best_so_far(scope.thoughts(), ctx.lineage) or root
 
-    def bind(
-        self,
-        ctx: Context,
-        root: Thought,
-        strategy: ProposalStrategy,
-        limits: SearchLimits,
-        expander: type[StepExpander] = StepExpander,
-        tried: Sequence[Thought] = (),
-    ) -> Callable[[Context], Awaitable[Thought | None]]:
-        """Return the search, ready to run in a scope. It reserves nothing, and may be exhausted."""
-        job, flags, by_vote = ctx.job, self.flags, self._by_vote(ctx)
+    def new_policy(self, ctx: Context, root: Thought, limits: SearchLimits) -> Policy:
+        job, flags, by_vote = ctx.job, self.flags, self.by_vote(ctx.job)
+        if flags.method_evaluate == "vote" and not by_vote:
+            ctx.warn("Here mcts makes one thought at a time, so each is valued and not voted on.")
         config = SearchConfig(
             keep=flags.n_select,
             depth=limits.depth,
@@ -122,15 +116,7 @@ class TreeSearch:
             max_backtracks=limits.max_backtracks,
         )
         start = Node(root.id, 0, Status.OPEN, "")
-        policy = (self.policy or POLICIES[flags.algorithm])(start, config, ctx.random())
-        steps = expander(strategy, by_vote, self.judged)
-
-        async def run(scope: Context) -> Thought | None:
-            if not limits.max_depth:
-                return None
-            return await search(scope, steps, policy, root, limits.max_depth, tried)
-
-        return run
+        return (self.policy or POLICIES[flags.algorithm])(start, config, ctx.random())
 
     async def solve(
         self,
@@ -145,12 +131,11 @@ class TreeSearch:
         winner = winner and await finish(ctx.scope(), winner, writer)
         return winner if winner and is_alive(winner) else None
 
-    def _by_vote(self, ctx: Context) -> bool:
+    def by_vote(self, job: Job) -> bool:
+        """Whether a vote is asked for, and there will be siblings to vote among."""
         flags = self.flags
-        guided = all(profile.prompt_style == "guided" for profile in ctx.job.profiles)
+        guided = all(profile.prompt_style == "guided" for profile in job.profiles)
         one_at_a_time = flags.algorithm == "mcts" and (guided or flags.method_generate == "sample")
-        if flags.method_evaluate == "vote" and one_at_a_time:
-            ctx.warn("Here mcts makes one thought at a time, so each is valued and not voted on.")
         return flags.method_evaluate == "vote" and not one_at_a_time
 
 

@@ -14,6 +14,7 @@ from mullover.context import Context
 from mullover.context.job import Job
 from mullover.core.budget import Budget
 from mullover.core.thought import Thought
+from mullover.search import driver
 from mullover.search.expander import StepExpander
 from mullover.search.proposers.stepwise import Stepwise
 from mullover.search.tree import SearchLimits, TreeSearch
@@ -72,9 +73,9 @@ async def _choose(ctx: Context, requirements: Thought, search: TreeSearch) -> Th
     compares = flags.method_evaluate == "value" and (not judge or judge.profile.can_judge)
     depth = (flags.max_depth or 2) - len(ctx.trajectory(requirements).path)
     limits = SearchLimits(depth, depth, max_backtracks=0)
-    expander = review.Comparison if compares else StepExpander
-    run = replace(search, size=size).bind(ctx, requirements, strategy, limits, expander)
-    return await run(ctx) or requirements
+    policy = replace(search, size=size).new_policy(ctx, requirements, limits)
+    expander = (review.Comparison if compares else StepExpander)(strategy, search.by_vote(ctx.job))
+    return await driver.search(ctx, expander, policy, requirements, depth) or requirements
 
 
 def _share(ctx: Context) -> Budget:
