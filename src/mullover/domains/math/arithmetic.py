@@ -36,10 +36,10 @@ _SPELLINGS = (
     (r"(?<=\d),(?=\d{3}(?!\d))", ""),
     (r"(?<=\d)% of (?=\d)", "% * "),
 )
-_SUMS = re.compile(r"(?<![-(])[-(]*\.?\d(?:[-+*/^%()\d =≈]|\.(?=\d))*")
+_CALCULATION = re.compile(r"(?<![-(])[-(]*\.?\d(?:[-+*/^%()\d =≈]|\.(?=\d))*")
 _HAS_OPERATOR = re.compile(r"[\d)%] *[-+*/^%] *[-*/(.\d]")
 _QUALIFIER = re.compile(r":\d|mod\b|[kKMB]\b|thousand|[mb]illion|trillion|[십백천만억조]")
-# Not "3-1" or "2024-03-05", which are no sums.
+# Not "3-1" or "2024-03-05", which are no calculations.
 _QUANTITY = re.compile(
     r"(?:\w ?= ?)?(?P<number>-?[\d(.](?:[+*/^().\d ]| - )*?)%? ?(?P<rest>[^\d\W]\D*)?"
 )
@@ -100,7 +100,7 @@ def written(value: Fraction) -> str:
 class Equation:
     text: str
     value: Fraction
-    """Return what its left side really comes to."""
+    """What its left side really comes to."""
     holds: bool
 
     @property
@@ -112,7 +112,7 @@ def equations(text: str) -> list[Equation]:
     """Return each claim that a calculation has a value, but for algebra and changes of unit."""
     found: list[Equation] = []
     for line in _plain(re.sub(r"(?<![\d) ])\*\*|\*\*(?![-\d( ])", "", text)).split("\n"):
-        for run in _SUMS.finditer(line):
+        for run in _CALCULATION.finditer(line):
             start, end = run.span()
             before, after = line[max(start - 20, 0) : start], line[end : end + 20]
             sides = [_balanced(side.strip()) for side in re.split("[=≈]", run[0])]
@@ -183,8 +183,13 @@ def canonical(answer: str) -> str:
     return " ".join([written(value), *unit])
 
 
+def value_of(answer: str) -> Fraction | None:
+    """Return the number that an answer gives, without its unit."""
+    return evaluate(canonical(answer).partition(" ")[0])
+
+
 def numbers(text: str) -> list[str]:
-    """Return those that the text mentions, in order, each in its one spelling."""
+    """Return the numbers that the text mentions, in order, each in its one spelling."""
     return list(map(canonical, re.findall(r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?", text)))
 
 

@@ -6,7 +6,7 @@ from mullover.domains.math import arithmetic, word_problems
 from mullover.models.profile import ModelProfile
 
 MAX_TOKENS = 320
-"""A model that needs more for one is repeating itself."""
+"""A model that needs more for a word problem is repeating itself."""
 _DOUBTFUL = 0.4
 
 

@@ -3,7 +3,7 @@
 import re
 from fractions import Fraction
 
-from mullover.domains.math.arithmetic import canonical, evaluate, numbers, written
+from mullover.domains.math.arithmetic import evaluate, numbers, value_of, written
 from mullover.runtime.answers import final_answer
 
 _NUMBER = re.compile(
@@ -36,7 +36,7 @@ def is_word_problem(problem: str) -> bool:
 def result_of(solution: str) -> str | None:
     """Return the value that it marks as its answer, or else the last number of its last line."""
     marked = final_answer(solution)
-    if marked and _value(marked) is not None:
+    if marked and value_of(marked) is not None:
         return marked
     sentence = marked or solution.rstrip().rpartition("\n")[2]
     found = re.findall(r"(?<![\w)])-?\d+(?:,\d{3})*(?:\.\d+)?", sentence)
@@ -45,7 +45,7 @@ def result_of(solution: str) -> str | None:
 
 def doubts(problem: str, working: str, answer: str | None) -> list[str]:
     """Return what code can see against a solution. None of it is proof: a number may be a decoy."""
-    if (value := _value(answer or "")) is None:
+    if (value := value_of(answer or "")) is None:
         return ["its answer is not a number"]
     found = [f"it never uses {number}" for number in _unused(problem, working)]
     _, asked, about = (ending := _ending(problem).lower()).rpartition("how many")
@@ -54,10 +54,6 @@ def doubts(problem: str, working: str, answer: str | None) -> list[str]:
     if asked and "." in written(value) and not _MEASURE.search(about):
         found.append("it counts a part of a thing")
     return found
-
-
-def _value(answer: str) -> Fraction | None:
-    return evaluate(canonical(answer).partition(" ")[0])
 
 
 def _ending(problem: str) -> str:

@@ -10,7 +10,14 @@ from mullover.context import Context
 from mullover.context.context import AskOptions
 from mullover.context.output import STRING, Schema, any_of, object_of, objects, one_of
 from mullover.core.thought import Thought
-from mullover.domains.math.arithmetic import canonical, evaluate, mistakes, numbers, written
+from mullover.domains.math.arithmetic import (
+    canonical,
+    evaluate,
+    mistakes,
+    numbers,
+    value_of,
+    written,
+)
 from mullover.domains.math.word_problems import is_word_problem
 from mullover.localization import similarity
 from mullover.runtime import replies
@@ -29,7 +36,6 @@ _prompt = prompts_beside(__file__)
 
 def library_for(problem: str) -> Library:
     """Return the built-in library with the most keywords in the problem, or else `reasoning`."""
-
     # Many a plan has numbers in it, so alone they count for less than a keyword.
     is_sum = is_word_problem(problem) or re.search(r"[=+*^] ?\d", problem)
     numeric = 1.5 if is_sum else 0.75 * (len(numbers(problem)) > 1)
@@ -56,12 +62,12 @@ class Templates:
         chosen = [] if self.choose == "model" else await self._chosen(ctx, request, allowed)
         proposers: list[Proposer] = []
         authors = request.authors(ctx.job, step, len(chosen) or self.generate)
-        for model, slots in by_author(authors).items():
+        for model, positions in by_author(authors).items():
             # One call fills every slot of them all, if the model can keep them apart.
-            for call in [[slot] for slot in slots] if _is_guided(model) else [slots]:
-                offered = [chosen[slot] for slot in call] if chosen else allowed
+            for call in [[n] for n in positions] if _is_guided(model) else [positions]:
+                offered = [chosen[n] for n in call] if chosen else allowed
                 fill = partial(self._fill, request=request, step=step, model=model)
-                proposers.append(partial(fill, offered=offered, slots=call))
+                proposers.append(partial(fill, offered=offered, positions=call))
         return proposers if request.model is None else proposers[:1]
 
     async def _chosen(
@@ -87,16 +93,16 @@ class Templates:
         step: Step,
         model: ModelRef,
         offered: list[Template],
-        slots: list[int],
+        positions: list[int],
     ) -> list[Thought]:
         if _is_guided(model):
-            made = await self._in_sentences(ctx, request, step, model, offered, slots[0])
+            made = await self._in_sentences(ctx, request, step, model, offered, positions[0])
         else:
-            made = await self._in_slots(ctx, request, step, model, offered, slots)
+            made = await self._in_slots(ctx, request, step, model, offered, len(positions))
         endings = [template for template in self._allowed(ctx, request) if template.concludes]
         if endings and endings != offered and all(_repeats(ctx, thought) for thought in made):
             # A model with nothing new to say is done, though it may never say so.
-            made += await self._fill(ctx, request, step, model, endings, slots[:1])
+            made += await self._fill(ctx, request, step, model, endings, positions[:1])
         return made
 
     async def _in_slots(
@@ -106,10 +112,10 @@ class Templates:
         step: Step,
         model: ModelRef,
         offered: list[Template],
-        slots: list[int],
+        count: int,
     ) -> list[Thought]:
         """Ask for alternatives for the next step."""
-        trajectory, count = ctx.trajectory(request.parent), len(slots)
+        trajectory = ctx.trajectory(request.parent)
         question = _prompt(
             "templates",
             steps=[thought.text for thought in trajectory.path],
@@ -133,17 +139,17 @@ class Templates:
         step: Step,
         model: ModelRef,
         offered: list[Template],
-        slot: int,
+        position: int,
     ) -> list[Thought]:
         """Ask for several steps in a row, drop the invalid ones, and return the last."""
         tip, (problem, path) = request.parent, ctx.trajectory(request.parent)
         most = _steps_left(ctx, request, tip) if self.choose == "model" else 1
         # Its last run of steps fell short of the end, and left free it would write the same again.
         form = Sentences(self.library, self.library.onward(offered) if path else offered, most)
-        how = AskOptions(model=model, schema=form.schema, varied=bool(slot or request.tried))
+        how = AskOptions(model=model, schema=form.schema, varied=bool(position or request.tried))
+        how["example"] = form.example()
         try:
-            question, how["example"] = form.question(path), form.example()
-            reply = await ctx.ask(tip, question, form.parse, **how)
+            reply = await ctx.ask(tip, form.question(path), form.parse, **how)
         except ParseError as why:
             return [dead_end(ctx, tip, step, model, why)]
         corrected: dict[str, str] = {}
@@ -214,6 +220,8 @@ def _parse_slots(reply: str) -> list[dict[str, Any]]:
 
 
 def _carried(item: dict[str, Any], corrected: dict[str, str]) -> dict[str, Any]:
+    """Return the step with the true results in place of those that the model got wrong."""
+
     def put_right(text: str) -> str:
         return re.sub(r"\d+(?:,\d{3})*(?:\.\d+)?", lambda n: corrected.get(n[0], n[0]), text)
 
@@ -229,7 +237,7 @@ def _fault(ctx: Context, thought: Thought, values: dict[str, str]) -> str | None
         return wrong[0].correction
     path = ctx.trajectory(thought).path
     results = [evaluate(t.data["result"]) or 0 for t in path if "result" in t.data]
-    answer = evaluate(canonical(values.get("answer", "")).partition(" ")[0])
+    answer = value_of(values.get("answer", ""))
     if results and answer is not None and all(abs(answer - result) >= 1 for result in results):
         return "its answer was never calculated"
     return None
