@@ -49,6 +49,8 @@ class Turn(Generic[T]):
 
 @dataclass(frozen=True)
 class Agent(Generic[T]):
+    """A model with tools. The conversation is an `AgentState`, which each step takes."""
+
     problem: Thought
     model: ModelRef
     toolbox: Toolbox

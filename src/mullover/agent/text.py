@@ -109,9 +109,8 @@ def parse_calls(reply: str) -> tuple[str, list[ToolCall]]:
     reply = _before_observation(reply)
     if written := _ACTION.search(reply):
         arguments = written[2] if re.search(r"\w", written[2]) else "{}"
-        return reply[: written.start()].strip(), _calls(
-            {"tool": written[1], "arguments": arguments}
-        )
+        call = {"tool": written[1], "arguments": arguments}
+        return reply[: written.start()].strip(), _calls(call)
     if (final := _FINAL.search(reply)) and not _has_call(reply[: final.start()]):
         finish = ToolCall(name="finish", arguments={"answer": final[1].strip()})
         return reply[: final.start()].strip(), [finish]

@@ -14,12 +14,14 @@ def record(ctx: Context, parent: Thought, turn: Turn[Any]) -> Thought:
     for number, action in enumerate(turn.actions):
         (call, result, repeated), why = action, "" if number else turn.text
         written = f"{call.name}({json.dumps(call.arguments, ensure_ascii=False)})"
-        data: dict[str, Any] = {
+        data = {
             "why": why,
             "arguments": call.arguments,
             "observation": action.observation,
+            "failed": result.failed,
+            "result": result.text,
+            "repeated": repeated,
         }
-        data |= {"failed": result.failed, "result": result.text, "repeated": repeated}
         parent = ctx.add(
             parent,
             "action",

@@ -9,7 +9,7 @@ from typing import Any, Self, TypedDict, TypeVar, Unpack, cast, overload
 from mullover.context.job import Job
 from mullover.context.output import Reply, Schema, for_profile
 from mullover.context.repository import FailureContext
-from mullover.context.trajectory import Answer, Trajectory, answer_of, label
+from mullover.context.trajectory import Answer, Trajectory, answer_of, task_data
 from mullover.core.check import Verdict
 from mullover.core.errors import ConfigError, PromptTooLong
 from mullover.core.excerpt import Localization
@@ -82,7 +82,7 @@ class Context(Scope):
 
     def pose(self, parent: Thought | None, text: str, **fields: Any) -> Thought:
         """Record a problem for this context's task: the run's own, or a restatement of it."""
-        data = fields.pop("data", {}) | label(self.job.task)
+        data = fields.pop("data", {}) | task_data(self.job.task)
         return self.add(parent, fields.pop("kind", "problem"), text, data=data, **fields)
 
     def restate(self, thought: Thought) -> Thought:
@@ -228,9 +228,8 @@ class Context(Scope):
 
     def _evidence_size(self, profile: ModelProfile) -> int:
         files = self.job.failure.localization.files if profile.whole_files else ()
-        return (len(self.job.briefing) or profile.evidence_size) + sum(
-            len(file.text) for file in files
-        )
+        whole_files = sum(len(file.text) for file in files)
+        return (len(self.job.briefing) or profile.evidence_size) + whole_files
 
     @property
     def _system(self) -> list[Message]:

@@ -37,17 +37,17 @@ class Answer(NamedTuple):
         return self.final or result or (self.text if len(self.text.split()) <= 5 else None)
 
 
-def label(task: Task) -> dict[str, object]:
+def task_data(task: Task) -> dict[str, object]:
     """Return what a problem's thought stores of its task, to format a stored run's answer."""
     return {"task": definition_of(task).model_dump(exclude={"prompts"}, exclude_defaults=True)}
 
 
 def steps_of(lineage: Sequence[Thought]) -> list[str]:
     """Return the step names of the task of the lineage's last problem."""
-    return [step["name"] for step in _labelled(lineage)["steps"]]
+    return [step["name"] for step in _stored_task(lineage)["steps"]]
 
 
-def _labelled(lineage: Sequence[Thought]) -> dict[str, list[dict[str, str]]]:
+def _stored_task(lineage: Sequence[Thought]) -> dict[str, list[dict[str, str]]]:
     tasks = (thought.data["task"] for thought in reversed(lineage) if "task" in thought.data)
     return next(tasks, {"steps": []})
 
@@ -57,13 +57,13 @@ def answer_of(lineage: Sequence[Thought], hooks: Task) -> Answer:
     last, steps = lineage[-1], steps_of(lineage)
     if last.data.get("gave_up"):
         return Answer(last.text, None)
+    problem, since = Trajectory.of(lineage)
     # A task may have a step called "answer", and a technique's own answer is none of its steps.
-    taken = [thought for thought in Trajectory.of(lineage).path if thought.kind in steps]
-    if last not in taken or (last.kind == "answer" and len(taken) < len(steps)):
+    path = [thought for thought in since if thought.kind in steps]
+    if last not in path or (last.kind == "answer" and len(path) < len(steps)):
         return Answer(last.text, last.data.get("answer") or final_answer(last.text))
-    definition = Definition.model_validate(_labelled(lineage))
+    definition = Definition.model_validate(_stored_task(lineage))
     task = redefined(Moves("custom") if definition.name == MOVES else hooks, definition)
-    problem, path = Trajectory.of(lineage).problem, taken
     if last.snapshot and definition.on_code:
         # Of a patch and its revisions, or a guess and the cause found, the last is the one.
         latest = {thought.kind: thought for thought in path}

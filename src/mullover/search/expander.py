@@ -53,9 +53,9 @@ class StepExpander:
                 if any(node.status is Status.GOAL for _, node in batch):
                     return children
         children = _merged(sorted(children, key=lambda one: id_order(one.node.id)), request)
-        unscored = list(filter(_unscored, children))
+        unscored = list(filter(_needs_score, children))
         voted = await self.review(ctx, unscored) if self._together else []
-        return list({one.node.id: one for one in children + voted}.values())
+        return _updated(children, voted)
 
     async def review(self, ctx: Context, group: list[Child]) -> list[Child]:
         if not self.judged:
@@ -95,8 +95,9 @@ class StepExpander:
         children = _merged(children, request)
         # Only what no check has settled is worth a judge.
         wanted = (one for one in children if request.judged or one.node.status is Status.ANSWER)
-        valued = [] if self._together else await self.review(ctx, list(filter(_unscored, wanted)))
-        return list({one.node.id: one for one in children + valued}.values())
+        unscored = list(filter(_needs_score, wanted))
+        valued = [] if self._together else await self.review(ctx, unscored)
+        return _updated(children, valued)
 
     async def _verified(self, ctx: Context, thought: Thought, request: ExpansionRequest) -> Child:
         job, trajectory = ctx.job, ctx.trajectory(thought)
@@ -122,7 +123,11 @@ def _merged(children: list[Child], request: ExpansionRequest) -> list[Child]:
     ]
 
 
-def _unscored(child: Child) -> bool:
+def _updated(children: list[Child], reviewed: list[Child]) -> list[Child]:
+    return list({one.node.id: one for one in children + reviewed}.values())
+
+
+def _needs_score(child: Child) -> bool:
     return child.node.status is not Status.DEAD and child.node.score is None
 
 

@@ -101,7 +101,7 @@ def unscored(ctx: Context, thought: Thought, judge: ModelRef, error: Exception) 
 
 
 def _reason_key(judge: ModelRef) -> dict[str, Schema]:
-    """A poor judge's reasons and marks take ten times as long as its verdict, and say no more."""
+    """Ask only an able judge for a reason. A poor one's takes ten times as long as its verdict."""
     return {"reason": STRING} if judge.profile.can_judge else {}
 
 

@@ -57,7 +57,7 @@ class Vote(Builtin):
             return votes[ballot], sound[ballot], not _is_doubted(sample)
 
         winner = max(drawn, key=merit)
-        tally, confidence = dict(votes.most_common()), _safety(*_lead(votes))
+        tally, confidence = dict(votes.most_common()), _confidence(*_lead(votes))
         return ctx.report(winner, votes=tally, samples=len(drawn), confidence=confidence)
 
     def _needed(self, ctx: Context, drawn: list[Thought]) -> int:
@@ -74,7 +74,7 @@ class Vote(Builtin):
         return next(
             more
             for more in range(left + 1)
-            if _safety(first + more, second) >= self.confidence
+            if _confidence(first + more, second) >= self.confidence
             or first + more - second > left - more
             or more == left
         )
@@ -132,7 +132,7 @@ def _lead(votes: Counter[str]) -> tuple[int, int]:
     return first, second
 
 
-def _safety(first: int, second: int) -> float:
+def _confidence(first: int, second: int) -> float:
     """Return the chance that the leader is the likelier of the two, under a Beta distribution."""
     trials = first + second + 1
     return float(sum(comb(trials, k) for k in range(first + 1)) / 2**trials)

@@ -66,10 +66,8 @@ class CodeTools:
 
     def callers(self, name: str) -> str:
         """List the places that use a function or class, each with the definition that it is in."""
-        code, name = (
-            Codebase(self.store, self.tree),
-            name.strip(" ()").rpartition(".")[2],
-        )
+        code = Codebase(self.store, self.tree)
+        name = name.strip(" ()").rpartition(".")[2]
         uses = []
         for hit in self.store.grep(self.tree, [name])[: 2 * _MOST_LINES]:
             holder = code.at(Place(hit.path, hit.line))
@@ -91,7 +89,7 @@ class CodeTools:
 
 
 class ReadingTools(CodeTools):
-    """For a model that must find its way around a repository in a few turns."""
+    """The tools for a model that must find its way around a repository in a few turns."""
 
     @property
     def functions(self) -> list[Callable[..., Any]]:

@@ -13,8 +13,8 @@ from mullover.runtime.scope import Scope
 from mullover.tools.tool import Observation
 from mullover.workspace.runner import CommandResult
 
-SECONDS = 30
-_OUTPUT = 4000
+_SECONDS = 30
+_LONGEST_OUTPUT = 4000
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class Python:
 
     async def _run(self, program: str, tree: str | None) -> Observation:
         """Run the program. Only its exit status says whether it failed, whatever it prints."""
-        result = await self.execute(_echoing(program), tree, SECONDS)
-        output = shorten(result.output.strip(), _OUTPUT)
+        result = await self.execute(_echoing(program), tree, _SECONDS)
+        output = shorten(result.output.strip(), _LONGEST_OUTPUT)
         if result.exit_status != 0:
             ending = (
                 f"Ended at the {result.limit} limit."

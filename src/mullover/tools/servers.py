@@ -53,7 +53,7 @@ class _Listing(NamedTuple):
 
 
 class Servers:
-    """They are started when a technique first wants tools, and stopped with the run."""
+    """A run's MCP servers. They start when a technique first wants tools, and stop with the run."""
 
     def __init__(self, servers: Mapping[str, Server]) -> None:
         self._servers = servers
@@ -78,7 +78,7 @@ class Servers:
         await asyncio.gather(*self._holders, return_exceptions=True)
 
     async def _hold(self, name: str) -> None:
-        """The SDK wants a connection opened and closed by one task, and no branch lives so long."""
+        """Keep a connection open until `close`. The SDK wants one task to open and close it."""
         server, listing = self._servers[name], self._listings[name]
         try:
             async with asyncio.timeout(_START_SECONDS) as start, _connect(server) as client:

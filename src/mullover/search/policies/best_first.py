@@ -31,9 +31,8 @@ class BestFirst(Policy):
     def __init__(self, root: Node, config: SearchConfig, rng: random.Random) -> None:
         super().__init__(root, config, rng)
         self._since_answer = 0
-        self._queue = [
-            (self._priority(root), root)
-        ]  # best first; some have left the frontier since
+        # Best first. Some have left the frontier since.
+        self._queue = [(self._priority(root), root)]
 
     def choose(self) -> Sequence[Trial]:
         trials: list[Trial] = []

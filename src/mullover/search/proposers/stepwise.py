@@ -38,16 +38,16 @@ class Stepwise:
     ) -> list[Proposer]:
         """Return the calls in which one model writes the children at these positions."""
 
-        async def write(ctx: Context, turns: list[int]) -> list[Thought]:
-            return await self.writer(ctx, request, step, model, turns).write()
+        async def write(ctx: Context, serials: list[int]) -> list[Thought]:
+            return await self.writer(ctx, request, step, model, serials).write()
 
-        turns = [request.serial * self.count(job, step) + slot for slot in slots]
+        serials = [request.serial * self.count(job, step) + slot for slot in slots]
         if technique := self.technique_for(step):
             nested = partial(_write_by, technique, parent=request.parent, step=step)
-            return [partial(nested, workers=(model,), variant=turn) for turn in turns]
+            return [partial(nested, workers=(model,), variant=serial) for serial in serials]
         if self.samples(step, model):
-            return [partial(write, turns=[turn]) for turn in turns]
-        return [partial(write, turns=turns)]
+            return [partial(write, serials=[serial]) for serial in serials]
+        return [partial(write, serials=serials)]
 
     def technique_for(self, step: Step) -> Technique | None:
         return self.technique

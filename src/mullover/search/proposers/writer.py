@@ -34,7 +34,7 @@ class Draft:
 
 
 class StepWriter:
-    """Its thoughts are opinions, for a judge. A subclass requires a proof, which code checks."""
+    """Writes a step's thoughts, for a judge. A subclass requires a proof, which code checks."""
 
     proof: ClassVar[type[Reply]] = Reply
     instruction: ClassVar[str] = ""
@@ -45,27 +45,27 @@ class StepWriter:
         request: ExpansionRequest,
         step: Step,
         model: ModelRef,
-        turns: Sequence[int],
+        serials: Sequence[int],
         *,
         numeric: bool = False,
     ) -> None:
-        """`turns` has a number for each thought, which picks its point of view."""
+        """`serials` has a number for each thought, which picks its point of view."""
         self.ctx, self.job, self.request, self.parent = ctx, ctx.job, request, request.parent
-        self.step, self.model, self.turns = step, model, turns
+        self.step, self.model, self.serials = step, model, serials
         steps = self.job.definition.steps
         # Hooks may count on a step's exact form, so only a plain task's prose is put into points.
         plain = type(self.job.task) is Task and len(steps) > 1
         self.output = OutputSchema(
             step,
             self.proof,
-            len(turns),
+            len(serials),
             ctx.trajectory(self.parent).problem,
             bounded_prose=plain and model.profile.bounded_replies,
             numeric=numeric and step == steps[-1],
         )
 
     async def write(self) -> list[Thought]:
-        """Return a thought for each turn, or fewer."""
+        """Return a thought for each serial number, or fewer."""
         options = AskOptions(model=self.model, varied=self.request.depth > 0)
         if self.request.depth:
             options["free_retries"] = 0  # a search has other branches
@@ -84,7 +84,7 @@ class StepWriter:
         return []
 
     def question(self) -> Message:
-        trajectory, count = self.ctx.trajectory(self.parent), len(self.turns)
+        trajectory, count = self.ctx.trajectory(self.parent), len(self.serials)
         asked = self.job.task.propose_prompt(*trajectory, self.step.name, count)
         return user(asked, *self.notes(), self.form())
 
@@ -98,7 +98,7 @@ class StepWriter:
             instruction=self.instruction,
             fields=self.output.fields,
             proof=self.proof.model_fields,
-            count=len(self.turns),
+            count=len(self.serials),
         )
 
     def parse(self, reply: str) -> list[Draft]:
@@ -121,8 +121,8 @@ class StepWriter:
 
     def _views(self) -> list[str]:
         views, workers = self.job.definition.views, self.job.workers
-        turns = self.turns if len(workers) == 1 else [workers.index(self.model)]
-        return list(dict.fromkeys(views[turn % len(views)] for turn in turns)) if views else []
+        serials = self.serials if len(workers) == 1 else [workers.index(self.model)]
+        return list(dict.fromkeys(views[n % len(views)] for n in serials)) if views else []
 
 
 WriterFactory = Callable[[Context, ExpansionRequest, Step, ModelRef, Sequence[int]], StepWriter]

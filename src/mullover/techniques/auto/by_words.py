@@ -23,6 +23,7 @@ _CONTESTED = (
     r"|\b(?:which|what|is|are)\b[^.?]*\b(?:better|preferable|wiser)\b|나을까|좋을까|낫[나습]|장단점"
 )
 _SEARCH = r"\b(?:plan|schedule|itinerary|arrange|strategy|roadmap)\b|계획|일정|전략"
+_ABOUT_A_PLAN = r"^\W*(?:what|who|when) (?:is|was)\b|how m(?:any|uch)"
 _WRITING = (
     r"^\W*(?:please )?(?:write|draft|compose|rewrite|summari[sz]e|translate)\b"
     r"|써 ?[줘주]|작성|요약|번역"
@@ -41,6 +42,19 @@ _NEEDS_TOOLS = "it may need facts from tools"
 _BOTH_WAYS = "cot+pal"
 _FEW_VOTES: dict[Effort, dict[str, float]] = {"medium": {"samples": 3, "confidence": 0.85}}
 _LONG = 60  # words
+_CALLS = {
+    "direct": 1,
+    "cot": 1,
+    "pal": 1,
+    "react": 2,
+    "refine": 2,
+    "vote of cot": 4,
+    "vote of pal": 4,
+    f"vote of {_BOTH_WAYS}": 3,
+    "debate": 4,
+    "tree": 4,
+}
+"""The fewest calls with which each technique is any use."""
 
 
 @dataclass(frozen=True)
@@ -92,21 +106,6 @@ def choose(features: Features) -> TechniqueChoice:
     return TechniqueChoice(name, why, settings)
 
 
-_CALLS = {
-    "direct": 1,
-    "cot": 1,
-    "pal": 1,
-    "react": 2,
-    "refine": 2,
-    "vote of cot": 4,
-    "vote of pal": 4,
-    f"vote of {_BOTH_WAYS}": 3,
-    "debate": 4,
-    "tree": 4,
-}
-"""The fewest calls with which each technique is any use."""
-
-
 def by_plain_signs(features: Features) -> TechniqueChoice | None:
     """Return the technique that the run's options call for, whatever the problem says."""
     if features.check:
@@ -144,9 +143,7 @@ def _ladder(features: Features) -> tuple[str, tuple[str, str, str]]:
         return "it is a computation", ("pal", "pal", "vote of pal")
     if features.has(_CONTESTED):
         return _A_CHOICE
-    if features.has(_SEARCH) and not features.has(
-        r"^\W*(?:what|who|when) (?:is|was)\b|how m(?:any|uch)"
-    ):
+    if features.has(_SEARCH) and not features.has(_ABOUT_A_PLAN):
         return "it is a search among plans", ("cot", "tree", "tree")
     is_long = len(features.problem.split()) > _LONG
     if numbers > 1 or is_long or (features.has(_REASONING) and len(features.problem.split()) > 8):

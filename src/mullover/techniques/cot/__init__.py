@@ -15,7 +15,7 @@ from mullover.runtime.replies import ParseError
 from mullover.tasks.templates import prompts_beside
 from mullover.techniques.base import Builtin
 
-STAGES = ("Analyse", "Plan", "Work", "Check", "Conclude")
+_STAGES = ("Analyse", "Plan", "Work", "Check", "Conclude")
 _FLAWED = 0.2
 _NUMBER = r"-?\d+(?:,\d{3}(?!\d))*(?:[./]\d+)?"
 _prompt = prompts_beside(__file__)
@@ -34,7 +34,7 @@ class Cot(Builtin):
             return await self._by_example(ctx, problem)
         # Headings lead a guided model into essays about the problem, so it just numbers its steps.
         profile = ctx.job.lead.profile
-        stages = () if profile.prompt_style == "guided" or profile.thinks else STAGES
+        stages = () if profile.prompt_style == "guided" or profile.thinks else _STAGES
         form = {"steps": self.steps, "stages": stages, "thinks": profile.thinks}
         turns = [user(_prompt("cot", persona=self.persona, **form))]
 

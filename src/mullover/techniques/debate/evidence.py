@@ -10,6 +10,7 @@ from mullover.domains.math import arithmetic
 from mullover.techniques.debate.wording import share_a_term
 
 _BARE, _UNCHECKED, _CHECKED, _FALSE = 0.3, 0.4, 0.8, 0.05
+"""An argument's base score, by what is known of its evidence."""
 _SHORTEST_QUOTE = 12
 _ROUNDING = Fraction(2, 100)
 

@@ -24,7 +24,7 @@ class Outcome:
 
     @classmethod
     def of(cls, board: Board, chosen: Thought | None) -> Self:
-        """The winner is the position that a judge has chosen, or else the strongest."""
+        """Weigh the board. The position that a judge has chosen wins, or else the strongest."""
         posts, positions = {post.id: post for post in board.posts}, [p.id for p in board.positions]
         argued = board.graph()
         graph = _with_ruling(argued, chosen.id, positions) if chosen else argued

@@ -46,10 +46,7 @@ async def first_answer(ctx: Context, problem: Thought, judge: ModelRef) -> str:
 async def rule(ctx: Context, board: Board, judge: ModelRef, review: Review) -> Ruling:
     """Have the judge write the ruling. It names the winner itself, so the two cannot differ."""
     best = review.best and board.posts.index(review.best) + 1
-    turns = [
-        *review.turns,
-        user(_prompt("decide", best=best), _form(ctx), _prompt("chosen")),
-    ]
+    turns = [*review.turns, user(_prompt("decide", best=best), _form(ctx), _prompt("chosen"))]
     problem, reply = board.problem, None
     with ctx.until_spent(), suppress(ParseError):
         reply = await ctx.ask(problem, turns, model=judge)

@@ -18,7 +18,7 @@ from mullover.techniques.pal import explanation
 
 _OPENING = "```python\n"
 _FUNCTION = "def solution():\n    "
-# Where it starts to try its function out.
+# A reply is stopped where the model starts to try its function out.
 _ENDS = ("```", "\nprint", "\nresult", "\nsolution", "\n#", "\nif ")
 _prompt = prompts_beside(__file__)
 

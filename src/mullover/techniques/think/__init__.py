@@ -38,7 +38,7 @@ class Note(Reply):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """A note is only read by models and people, so prose will do."""
+        """Accept prose too, since only models and people read a note."""
         try:
             return super().parse(text)
         except ParseError:

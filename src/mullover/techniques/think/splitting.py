@@ -60,9 +60,9 @@ class _Splitter:
         if self.parts == _MOST_PARTS:
             return Observation(text="No more parts can be split off. Do it yourself.", failed=True)
         self.parts += 1  # before any await, so that a replay refuses the same calls
-        sparing = ctx.scope(reserve_calls=_CALLS_TO_FINISH)
+        scope = ctx.scope(reserve_calls=_CALLS_TO_FINISH)
         with ctx.until_spent(), suppress(ParseError):
-            found = await sparing.solve_part(self.problem, question, self._answer)
+            found = await scope.solve_part(self.problem, question, self._answer)
             evidence = tuple(item for t in ctx.trajectory(found).path for item in t.evidence)
             return Observation(text=found.text, evidence=evidence)
         return Observation(text="No answer was found.", failed=True)

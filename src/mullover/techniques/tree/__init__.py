@@ -71,6 +71,5 @@ class Tree(Builtin, TreeFlags, TreeOptions):
             moves, depth = Templates(library, count, self.choose), max(depth, library.shortest)
         search = replace(search, flags=self.model_copy(update={"max_depth": depth}))
         ctx = ctx.for_subproblem(task=Moves.within(ctx.job.definition))
-        return (
-            await search.solve(ctx, ctx.pose(problem, problem.text), moves, StepWriter) or problem
-        )
+        root = ctx.pose(problem, problem.text)
+        return await search.solve(ctx, root, moves, StepWriter) or problem

@@ -58,9 +58,7 @@ class Actions:
 
         question = _prompt("controller", steps=steps, dimensions=self.dimensions, count=count)
         try:
-            return (
-                await ctx.ask(request.parent, question, parse, schema=schema, varied=True)
-            ).value
+            reply = await ctx.ask(request.parent, question, parse, schema=schema, varied=True)
         except ParseError:
             ctx.warn("Some of the controller's choices could not be read, and were drawn by lot.")
             rng = ctx.random()
@@ -68,6 +66,7 @@ class Actions:
                 tuple(rng.choice(list(d.choices)) for d in self.dimensions) for _ in range(count)
             )
             return list(dict.fromkeys(drawn))
+        return reply.value
 
     def _exists(self, action: Action) -> bool:
         return all(key in d.choices for d, key in zip(self.dimensions, action, strict=True))

@@ -26,7 +26,7 @@ class Writer(StepWriter):
 
     def notes(self) -> list[str]:
         last = self.job.definition.answer_step
-        return [] if self.step == last else [_prompt("solved", several=len(self.turns) > 1)]
+        return [] if self.step == last else [_prompt("solved", several=len(self.serials) > 1)]
 
     async def record(self, draft: Draft, model: str) -> Thought:
         if not (mark := _MARK.match(draft.text)):

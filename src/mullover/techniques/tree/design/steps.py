@@ -25,7 +25,7 @@ class Writer(StepWriter):
     """Asks for rival candidates for one step."""
 
     def question(self) -> Message:
-        path, count = self.ctx.trajectory(self.parent).path, len(self.turns)
+        path, count = self.ctx.trajectory(self.parent).path, len(self.serials)
         asked = _prompt(
             "candidates", step=self.step, count=count, guide=_guide(self.ctx, self.step)
         )
