@@ -139,6 +139,14 @@ async def test_a_reader_that_lists_finish_as_its_only_action_is_asked_again(repo
     assert "- fetch retries" in prompts(model)["requirements"]
 
 
+async def test_code_that_is_read_beside_an_early_finish_reaches_the_document(repo):
+    early = [{"tool": "read", "arguments": {"path": "Client.fetch"}}, {"tool": "finish"}]
+    survey = in_turn({"actions": early}, {"notes": ["fetch retries"]})
+    await design(model := Scripted(architect(survey=survey)), repo=repo)
+    assert "def fetch" in prompts(model)["document"]
+    assert "Not taken" not in prompts(model)["document"]
+
+
 async def test_the_best_architecture_goes_on_and_every_objection_reaches_the_document():
     await design(model := Scripted(architect()))
     shown = prompts(model)

@@ -49,7 +49,7 @@ class Request:
 
     @property
     def is_strong(self) -> bool:
-        return all(profile.prompt_style == "instructions" for profile in self.profiles)
+        return not any(profile.is_guided for profile in self.profiles)
 
     @property
     def model_decides(self) -> bool:
@@ -174,7 +174,7 @@ def _features(request: Request, tasks: list[Task]) -> Features:
         tools=bool(options.get("tools")),
         repository=bool(options.get("repo")),
         servers=tuple(settings.mcp_servers),
-        guided=all(profile.prompt_style == "guided" for profile in request.profiles),
+        guided=all(profile.is_guided for profile in request.profiles),
     )
 
 

@@ -16,8 +16,8 @@ class ModelView(SharedModel):
     """
 
     def __init__(self, shared: SharedModel, temperature: float | None, learns_alone: bool) -> None:
-        self._is_copy = learns_alone and isinstance(shared._model, RemoteModel)
-        super().__init__(copy.copy(shared._model) if self._is_copy else shared._model)
+        self._is_copy = learns_alone and isinstance(shared.inner, RemoteModel)
+        super().__init__(copy.copy(shared.inner) if self._is_copy else shared.inner)
         self.concurrency, self.limiter = shared.concurrency, shared.limiter
         self._shared, self._temperature = shared, temperature
         self.has_refused = False
@@ -25,7 +25,7 @@ class ModelView(SharedModel):
     async def open(self, notify: Callable[[str], None]) -> None:
         await self._shared.open(lambda notice: None)  # The owner saw these at the start.
         if self._is_copy:
-            await self._model.open(notify)
+            await self.inner.open(notify)
 
     async def complete(self, request: ModelRequest) -> ModelReply:
         return self._noted(await super().complete(self._with_temperature(request)))

@@ -48,6 +48,10 @@ class ModelProfile:
     can_judge: bool = True
     """Its verdicts are better than chance."""
 
+    @property
+    def is_guided(self) -> bool:
+        return self.prompt_style == "guided"
+
     def temperature(self, *, varied: bool) -> float | None:
         return self.temperatures[varied] if self.temperatures else None
 

@@ -148,6 +148,6 @@ _WRITERS: dict[str | None, type[CodeWriter]] = {
 
 
 def writer_for(
-    ctx: Context, request: ExpansionRequest, step: Step, model: ModelRef, turns: Sequence[int]
+    ctx: Context, request: ExpansionRequest, step: Step, model: ModelRef, serials: Sequence[int]
 ) -> StepWriter:
-    return _WRITERS[step.proof](ctx, request, step, model, turns)
+    return _WRITERS[step.proof](ctx, request, step, model, serials)

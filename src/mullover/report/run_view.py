@@ -18,7 +18,7 @@ from mullover.core.text import count
 from mullover.core.thought import Assessment, Thought
 from mullover.report.findings import Findings
 from mullover.report.thought_tree import ThoughtTree
-from mullover.runtime.journal import Attempt, Journal, Role
+from mullover.runtime.journal import Journal, RecordedAttempt, Role
 
 
 class RunSummary(Frozen):
@@ -51,7 +51,7 @@ class RunSummary(Frozen):
 class CallView:
     """One request to a model, with every attempt at it."""
 
-    attempts: list[Attempt] = field(default_factory=list)
+    attempts: list[RecordedAttempt] = field(default_factory=list)
     prompt: list[tuple[str, str]] = field(default_factory=list)
     """Role and text. Empty until a reply has come, since the two are stored together."""
     reply: str = "(No reply is on record.)"

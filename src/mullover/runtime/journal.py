@@ -54,7 +54,7 @@ class Record(NamedTuple):
     """The value as JSON, or the failure's message."""
 
 
-class Attempt(NamedTuple):
+class RecordedAttempt(NamedTuple):
     key: str
     started: float
     ended: float | None
@@ -149,9 +149,12 @@ class Journal(Database):
         )
         return [Charge(*row) for row in rows]
 
-    def attempts(self) -> list[Attempt]:
+    def attempts(self) -> list[RecordedAttempt]:
         rows = self._sql(f"SELECT key, started, ended, {_CHARGE_COLUMNS} FROM attempts ORDER BY id")
-        return [Attempt(key, started, ended, Charge(*rest)) for key, started, ended, *rest in rows]
+        return [
+            RecordedAttempt(key, started, ended, Charge(*rest))
+            for key, started, ended, *rest in rows
+        ]
 
     def exchanges(self) -> dict[str, tuple[dict[str, Any], Record]]:
         """Return, by key, the latest request to a model and its outcome."""

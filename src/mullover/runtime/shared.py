@@ -12,7 +12,7 @@ class SharedModel(Model):
     """A model that starts once and has one limiter, so that a 429 pauses every run."""
 
     def __init__(self, model: Model, concurrency: int | None = None) -> None:
-        self._model = model
+        self.inner = model
         self.name, self.abilities, self.price = model.name, model.abilities, model.price
         self.concurrency = concurrency or model.concurrency
         self.request_timeout = model.request_timeout
@@ -21,13 +21,13 @@ class SharedModel(Model):
         self._start = LazyStart(model, lambda: model.open(self._notices.append))
 
     async def complete(self, request: ModelRequest) -> ModelReply:
-        return await self._model.complete(request)
+        return await self.inner.complete(request)
 
     async def stream(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
-        return await self._model.stream(request, on_text)
+        return await self.inner.stream(request, on_text)
 
     async def count_tokens(self, request: ModelRequest) -> int:
-        return await self._model.count_tokens(request)
+        return await self.inner.count_tokens(request)
 
     async def open(self, notify: Callable[[str], None]) -> None:
         await self._start.wait()

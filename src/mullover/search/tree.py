@@ -134,7 +134,7 @@ class TreeSearch:
     def by_vote(self, job: Job) -> bool:
         """Whether a vote is asked for, and there will be siblings to vote among."""
         flags = self.flags
-        guided = all(profile.prompt_style == "guided" for profile in job.profiles)
+        guided = all(profile.is_guided for profile in job.profiles)
         one_at_a_time = flags.algorithm == "mcts" and (guided or flags.method_generate == "sample")
         return flags.method_evaluate == "vote" and not one_at_a_time
 

@@ -25,6 +25,6 @@ def closing(ctx: Context, thought: Thought) -> str:
     if ctx.job.requirements.system and not (ctx.job.sample or ctx.job.subproblem):
         return ""  # The caller has said how to answer.
     asks = any(sign in "?0123456789" for sign in ctx.trajectory(thought).problem)
-    may_be_short = asks or ctx.job.lead.profile.prompt_style != "guided"
+    may_be_short = asks or not ctx.job.lead.profile.is_guided
     # An answer that a program reads has been given its form already.
     return _prompt("closing", may_be_short=may_be_short and not ctx.job.requirements.checks_answer)

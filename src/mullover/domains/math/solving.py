@@ -11,7 +11,7 @@ _DOUBTFUL = 0.4
 
 
 def needs_guidance(ctx: Context, problem: Thought) -> bool:
-    guided = ctx.job.lead.profile.prompt_style == "guided" and not ctx.job.wants_patch
+    guided = ctx.job.lead.profile.is_guided and not ctx.job.wants_patch
     return guided and word_problems.is_word_problem(ctx.trajectory(problem).problem)
 
 
@@ -20,7 +20,7 @@ def corrections(problem: str, working: str, profile: ModelProfile) -> list[str]:
 
     A strong model is not recomputed: an equation of its that looks wrong mostly has a reason.
     """
-    wrong = arithmetic.mistakes(working, problem) if profile.prompt_style == "guided" else []
+    wrong = arithmetic.mistakes(working, problem) if profile.is_guided else []
     return [mistake.correction for mistake in wrong]
 
 

@@ -54,7 +54,7 @@ class Stepwise:
 
     def samples(self, step: Step, model: ModelRef) -> bool:
         """Whether each thought takes a call of its own."""
-        return self.method == "sample" if self.method else model.profile.prompt_style == "guided"
+        return self.method == "sample" if self.method else model.profile.is_guided
 
 
 async def _write_by(

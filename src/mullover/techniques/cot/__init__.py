@@ -34,7 +34,7 @@ class Cot(Builtin):
             return await self._by_example(ctx, problem)
         # Headings lead a guided model into essays about the problem, so it just numbers its steps.
         profile = ctx.job.lead.profile
-        stages = () if profile.prompt_style == "guided" or profile.thinks else _STAGES
+        stages = () if profile.is_guided or profile.thinks else _STAGES
         form = {"steps": self.steps, "stages": stages, "thinks": profile.thinks}
         turns = [user(_prompt("cot", persona=self.persona, **form))]
 

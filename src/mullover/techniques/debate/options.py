@@ -33,7 +33,7 @@ class Options(Reply):
 
 async def list_options(ctx: Context, board: Board, sides: int) -> None:
     """Put the positions on the board. It stays empty if the budget or the reply allows none."""
-    guided = ctx.job.lead.profile.prompt_style == "guided"
+    guided = ctx.job.lead.profile.is_guided
     schema = Options.shape(questions=None, others=None) if guided else Options.shape()
     question = _prompt("options", guided=guided, sides=sides)
     # Without an example, a small model lists the sentences of the problem.

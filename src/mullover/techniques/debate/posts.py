@@ -44,7 +44,7 @@ class Post:
 async def speak(ctx: Context, board: Board, side: int, round_: int) -> list[Post]:
     """Return the posts of one position's advocate. An unusable reply is a pass."""
     model = ctx.job.writers[side % len(ctx.job.writers)]
-    ask = _one_point if model.profile.prompt_style == "guided" else _case
+    ask = _one_point if model.profile.is_guided else _case
     with ctx.until_spent():
         try:
             posts = await ask(ctx, board, side, round_, model)

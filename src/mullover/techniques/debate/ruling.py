@@ -107,6 +107,6 @@ def compose(board: Board, outcome: Outcome) -> str:
 async def answer_unaided(ctx: Context, problem: Thought) -> Thought:
     """Write the ruling in one call, where there are no positions to debate."""
     ctx.warn("No options could be listed, so the answer was written without a debate.")
-    guided = ctx.job.lead.profile.prompt_style == "guided"
+    guided = ctx.job.lead.profile.is_guided
     answer = await answer_once(ctx, problem, "" if guided else _form(ctx))
     return ctx.report(answer, positions={}, supporters=[], objections=[], margin=None, pivots=[])

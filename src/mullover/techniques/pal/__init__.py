@@ -36,7 +36,7 @@ class Pal(Builtin):
         parent, parse, options = problem, program_in, AskOptions()
         # Unless its reply is started for it, a guided model works the answer out in prose.
         # But a started reply has no thinking.
-        guided = model.profile.prompt_style == "guided" and not model.profile.thinks
+        guided = model.profile.is_guided and not model.profile.thinks
         if guided and model.abilities.prefill:
             options = AskOptions(prefill=_OPENING, stop=("```",))
             if is_word_problem := solving.needs_guidance(ctx, problem):

@@ -22,7 +22,7 @@ def is_wanted(ctx: Context) -> bool:
     is_read = not (
         job.sample or job.subproblem or job.wants_patch or job.requirements.checks_answer
     )
-    return is_read and job.lead.profile.prompt_style == "instructions"
+    return is_read and not job.lead.profile.is_guided
 
 
 async def explained(ctx: Context, program: Thought, computed: Thought) -> Thought:

@@ -94,7 +94,7 @@ class Actions:
                 raise ParseError("Write the step.")
             return (prefill + reply).strip()
 
-        stop = ("\n",) if action and model.profile.prompt_style == "guided" else ()
+        stop = ("\n",) if action and model.profile.is_guided else ()
         try:
             reply = await ctx.ask(parent, question, parse, model=model, prefill=prefill, stop=stop)
         except ParseError as why:

@@ -195,7 +195,7 @@ class Templates:
 
 
 def _is_guided(model: ModelRef) -> bool:
-    return model.profile.prompt_style == "guided"
+    return model.profile.is_guided
 
 
 def _steps_left(ctx: Context, request: ExpansionRequest, after: Thought) -> int:

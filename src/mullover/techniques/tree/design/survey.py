@@ -5,7 +5,7 @@ from dataclasses import replace
 from posixpath import dirname, split
 from typing import Literal
 
-from mullover.agent.loop import Agent, Turn
+from mullover.agent.loop import TOO_EARLY, Agent, Turn
 from mullover.agent.protocol import Output
 from mullover.agent.state import AgentState
 from mullover.agent.thoughts import record
@@ -104,19 +104,20 @@ class Survey:
             asked = (c.arguments for c in made if c.name == "read")
             self._findings.code += [str(a.get("path")) for a in asked if isinstance(a, dict)]
             if done <= _ROUNDS:
-                state = turn.state
-                if turn.actions:  # `finish` is no action
-                    state = _within(state, len(turn.actions), allowed[done - 1])
-                    self._keep_passages(turn, state)
+                state = _within(turn.state, allowed[done - 1])
+                self._keep_passages(turn, state)
                 left = _lines(allowed[done] - state.size) if done < _ROUNDS else 0
                 state = state.fork(_prompt("go_on", turns=_ROUNDS - done, lines=left))
         raise ParseError("It was still reading when its turns were over.")
 
     def _keep_passages(self, turn: Turn[Findings], state: AgentState) -> None:
-        results = state.messages[-len(turn.actions) :]
-        for action, result in zip(turn.actions, results, strict=True):
+        """Keep what the turn read, as it was cut in `state`."""
+        pairs = zip(turn.state.messages, state.messages, strict=True)
+        # An early `finish` has a result, but is no action.
+        texts = [cut.content for whole, cut in pairs if whole.content != TOO_EARLY]
+        for action, text in zip(turn.actions, texts[len(texts) - len(turn.actions) :], strict=True):
             if action.call.name == "read" and not action.result.failed:
-                self._passages.append(result.content)
+                self._passages.append(text)
 
     def _files(self, tree: str) -> str:
         """List the files by folder: those with keyword hits first, then code, then the rest."""
@@ -143,9 +144,10 @@ def _lines(characters: float) -> int:
     return int(round(characters / _CHARACTERS_PER_LINE, -1))
 
 
-def _within(state: AgentState, results: int, size: int) -> AgentState:
-    """Cut the last so many messages, which are tool results, until the whole has this size."""
-    earlier, new = replace(state, messages=state.messages[:-results]), state.messages[-results:]
+def _within(state: AgentState, size: int) -> AgentState:
+    """Cut the last turn's tool results until the whole has this size."""
+    first = 1 + max(n for n, message in enumerate(state.messages) if message.role != "tool")
+    earlier, new = replace(state, messages=state.messages[:first]), state.messages[first:]
     texts = clip_all([message.content for message in new], max(size - earlier.size, 0))
     cut = (m.model_copy(update={"content": text}) for m, text in zip(new, texts, strict=True))
     return replace(state, messages=(*earlier.messages, *cut))
