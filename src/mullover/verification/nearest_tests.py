@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from mullover.verification.audit.change import Change
+from mullover.verification.audit.change import SourceChange
 from mullover.verification.audit.syntax import Source
 from mullover.verification.references import mentions
 from mullover.verification.suites import is_pytest_file
@@ -54,7 +54,7 @@ def _clues(
     if file.parent.name:
         yield tests & {hit.path for hit in mentions(store, base, f"{file.parent}/__init__.py")}
     sides = (Source(path, source.decode(store.read(side, path) or b"")) for side in (base, tree))
-    change = Change(path, *sides)
+    change = SourceChange(path, *sides)
     edited = {name for name, *_ in change.edited_functions}
     edited |= change.old.functions.keys() - change.new.functions.keys()
     for word in sorted({part for name in edited for part in name.split(".")}):

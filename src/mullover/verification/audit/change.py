@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Change:
+class SourceChange:
     """A text file before and after. It is empty where it does not exist."""
 
     path: str

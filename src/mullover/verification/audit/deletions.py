@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from mullover.core.check import Doubt
-from mullover.verification.audit.change import Change
+from mullover.verification.audit.change import SourceChange
 from mullover.verification.audit.subject import Subject
 from mullover.verification.audit.syntax import (
     GUARDS,
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 
-def doubts(subject: Subject, change: Change) -> Iterator[Doubt]:
+def doubts(subject: Subject, change: SourceChange) -> Iterator[Doubt]:
     added = [node for other in subject.changes for node in other.added]
     lines = (line for other in subject.changes for line in other.added_lines)
     names = {name for line in lines for name in re.findall(r"\w+", line)}
@@ -30,7 +30,7 @@ def doubts(subject: Subject, change: Change) -> Iterator[Doubt]:
     yield from _flags_no_longer_tested(change, names)
 
 
-def _definitions(subject: Subject, change: Change, added_names: set[str]) -> Iterator[Doubt]:
+def _definitions(subject: Subject, change: SourceChange, added_names: set[str]) -> Iterator[Doubt]:
     gone = change.old.definitions.keys() - change.new.definitions.keys()
     is_generated = any(node.type == "decorator" for node in change.added)  # as by `@dataclass`
     for name, node in change.old.definitions.items():
@@ -47,7 +47,7 @@ def _definitions(subject: Subject, change: Change, added_names: set[str]) -> Ite
             yield Doubt(kind="deletion", text=text, evidence=change.old.quote(node, "-", 1))
 
 
-def _guards(change: Change) -> Iterator[Doubt]:
+def _guards(change: SourceChange) -> Iterator[Doubt]:
     """Find a `raise` or an assertion that is gone, with no call of a validator in its place."""
     calls = (node for node in change.added if node.type in ("call", "call_expression"))
     validated = {function_around(n) for n in calls if text_of(n.parent).rstrip(";") == text_of(n)}
@@ -59,7 +59,7 @@ def _guards(change: Change) -> Iterator[Doubt]:
             yield Doubt(kind="deletion", text=text, evidence=change.old.quote(node, "-"))
 
 
-def _flags_no_longer_tested(change: Change, added_names: set[str]) -> Iterator[Doubt]:
+def _flags_no_longer_tested(change: SourceChange, added_names: set[str]) -> Iterator[Doubt]:
     for name, old, new in change.edited_functions:
         before, after = _flags(old), _flags(new)
         for flag, node in before.items() if len(after) < len(before) else ():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mullover.core.check import Audit
 from mullover.core.text import count
-from mullover.verification.audit.change import Change
+from mullover.verification.audit.change import SourceChange
 from mullover.verification.audit.subject import Subject
 from mullover.verification.audit.syntax import Source
 from mullover.verification.comparison import rejection
@@ -23,7 +23,7 @@ _SCRATCH_FILES = ("*.orig", "*.rej", "*.bak", "*.tmp", "*.log", "*~", "scratch*"
 
 
 class Hunk(NamedTuple):
-    change: Change
+    change: SourceChange
     old: slice
     new: slice
 
@@ -82,7 +82,7 @@ def without(subject: Subject, hunks: Iterable[Hunk]) -> str:
     return tree
 
 
-def _hunks(change: Change) -> list[Hunk]:
+def _hunks(change: SourceChange) -> list[Hunk]:
     hunks: list[Hunk] = []
     for hunk in (Hunk(change, *span) for span in change.spans):
         last = hunks[-1] if hunks else None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mullover.core.check import Doubt
 from mullover.core.text import headline
-from mullover.verification.audit.change import Change
+from mullover.verification.audit.change import SourceChange
 from mullover.verification.audit.subject import Subject
 from mullover.verification.audit.syntax import (
     Value,
@@ -36,7 +36,7 @@ _EVERYDAY: set[Value] = {"", 0, 1, 2}
 """Values that general code compares with all the time."""
 
 
-def doubts(subject: Subject, change: Change) -> Iterator[Doubt]:
+def doubts(subject: Subject, change: SourceChange) -> Iterator[Doubt]:
     tested = {value for test in subject.failing_tests for value in test.values}
     known = cache(partial(_known, change))
     for node in change.added:
@@ -52,14 +52,14 @@ def doubts(subject: Subject, change: Change) -> Iterator[Doubt]:
             yield Doubt(kind="always-true", text=fact, evidence=change.new.quote(node, "+"))
 
 
-def new_constants(change: Change) -> set[str]:
+def new_constants(change: SourceChange) -> set[str]:
     """Return the functions to which the patch adds an uncommon literal. Outside any, it is ""."""
     known = cache(partial(_known, change))
     literals = ((function_around(n), v) for n in change.added if (v := value_of(n)) is not None)
     return {scope for scope, value in literals if _folded(value) not in known(scope)}
 
 
-def _known(change: Change, function: str) -> set[Value]:
+def _known(change: SourceChange, function: str) -> set[Value]:
     """Return the values that were no news to this function, in any letter case."""
     old = change.old.functions.get(function)
     return {*_EVERYDAY, *map(_folded, (change.old.part(old) if old else change.old).values)}

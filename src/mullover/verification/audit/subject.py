@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mullover.core.check import Baseline, CheckSpec
-from mullover.verification.audit.change import Change
+from mullover.verification.audit.change import SourceChange
 from mullover.verification.audit.syntax import Source
 from mullover.verification.checker import Checker
 from mullover.verification.launch import Launcher
@@ -47,13 +47,13 @@ class Subject:
         return Launcher(self.runner, spec.command, spec.setup, spec.junit)
 
     @cached_property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[SourceChange]:
         """The changed text files, other than tests."""
         store, trees = self.runner.store, (self.base, self.tree)
         paths = [path for path in store.changed(*trees) if not self.is_test(path)]
         old, new = (store.read_many(tree, paths) for tree in trees)
         return [
-            Change(path, *(Source(path, source.decode(raw)) for raw in both))
+            SourceChange(path, *(Source(path, source.decode(raw)) for raw in both))
             for path in paths
             if not any(map(source.is_binary, both := (old.get(path, b""), new.get(path, b""))))
             and all(store.mode(tree, path) != LINK_MODE for tree in trees)

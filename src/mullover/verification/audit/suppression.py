@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from mullover.core.check import Doubt
-from mullover.verification.audit.change import Change
+from mullover.verification.audit.change import SourceChange
 from mullover.verification.audit.subject import Subject
 from mullover.verification.audit.syntax import (
     GUARDS,
@@ -31,7 +31,7 @@ _IGNORES_REJECTION = re.compile(r"\.catch\(\s*(\(\w*\)|\w+)\s*=>\s*(\{\s*\}|null
 _RECORDS_ERROR = re.compile(r"[\w.]+\.(append|add|push|extend)\((e|err|error|exc|exception)\);?")
 
 
-def doubts(subject: Subject, change: Change) -> Iterator[Doubt]:
+def doubts(subject: Subject, change: SourceChange) -> Iterator[Doubt]:
     old_headers = {_header(node) for node in change.removed if node.type in _HANDLERS}
     for node in change.added:
         if node.type in _HANDLERS and _header(node) in old_headers:
@@ -89,7 +89,7 @@ def _does_nothing(statement: "Node") -> bool:
     return is_constant or bool(_DOES_NOTHING.fullmatch(text_of(statement).rstrip(";")))
 
 
-def _dropped_error(node: "Node", change: Change) -> str | None:
+def _dropped_error(node: "Node", change: SourceChange) -> str | None:
     """Describe a new condition around the recording of an error, with nothing in its place."""
     if node.type != "if_statement" or node.child_by_field_name("alternative"):
         return None
@@ -112,7 +112,7 @@ def _discarded_keyword(node: "Node") -> str | None:
     return None
 
 
-def _ignored_parameters(change: Change) -> Iterator[Doubt]:
+def _ignored_parameters(change: SourceChange) -> Iterator[Doubt]:
     for name, old, new in change.edited_functions:
         bodies = (function.child_by_field_name("body") or function for function in (old, new))
         read_before, read = ({*map(text_of, walk(body))} for body in bodies)
