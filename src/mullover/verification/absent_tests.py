@@ -1,6 +1,7 @@
 """Telling a test that a patch swapped for another from one whose id is random."""
 
 from mullover.core.check import Baseline
+from mullover.verification.comparison import known_tests
 from mullover.verification.launch import Launcher, SuiteRun
 from mullover.verification.reports import failing_subtests
 from mullover.verification.results import SuiteResults, family_of
@@ -17,8 +18,8 @@ class AbsentTests:
         An id that is gone from another run of the base too is random, and proves nothing.
         """
         required = (*baseline.failing_tests, *baseline.passing)
-        known = (*baseline.already_failing, *baseline.skipped, *required)
-        results = (passed.results or SuiteResults()).aligned(known)
+        known = known_tests(baseline)
+        results = passed.aligned(known)
         renamed = set(results.renamed).intersection(required)
         subtests = [
             subtest

@@ -40,7 +40,7 @@ class DiffChecker:
 
     async def check(self, symptom: str) -> CheckedDiff:
         store, timeout = self.runner.store, self.spec.timeout or DEFAULT_TIMEOUT
-        launcher = Launcher(self.runner, self.spec.command, self.spec.setup, self.spec.junit)
+        launcher = Launcher.of(self.runner, self.spec)
         # It is the first of the `--repeat` runs, the last of which starts from nothing.
         patched = await launcher.run(self.tree, timeout, fresh=self.spec.repeat == 1)
         tests = self._changed_tests(patched)

@@ -170,8 +170,7 @@ class BaselineRunner:
             hits = self.check.runner.store.grep(self.base, [message], whole_words=False)
             return message.lower() in symptom.lower() or any(is_test(hit.path) for hit in hits)
 
-        tests = first.results.tests if first.results else {}
-        failures = {test: tests[test].text for test in first.failing} or {"": first.tail}
+        failures = first.failures or {"": first.tail}
         blocked = {}
         for test, text in failures.items():
             fault = sandbox_error_message(text, is_expected) if is_confined else None
@@ -236,7 +235,7 @@ class BaselineRunner:
             failures = {test: tests[test].text for test in failing}
             return timeout if await self._fail_alone(failures, timeout) else None
         alone = await self.check.run(self.base, timeout, only=failing)
-        results = (alone.results or SuiteResults()).aligned(failing)
+        results = alone.aligned(failing)
         for test in first.results.interrupted:
             if results.status(test) == "passed":
                 raise ConfigError(
@@ -248,7 +247,7 @@ class BaselineRunner:
     async def _fail_alone(self, failures: Mapping[str, str], timeout: float) -> bool:
         """Whether these tests, run alone, fail with these reports."""
         alone = await self.check.run(self.base, timeout, only=list(failures))
-        tests = (alone.results or SuiteResults()).aligned(failures).tests
+        tests = alone.aligned(failures).tests
         return all(tests.get(test) == CaseResult("failed", text) for test, text in failures.items())
 
     async def _trace(
@@ -283,7 +282,7 @@ def _is_pytest(first: SuiteRun) -> bool:
 def _differences(first: SuiteRun, again: SuiteRun) -> set[str]:
     before = first.results or SuiteResults()
     known = [*before.having("failed"), *before.having("skipped"), *before.having("passed")]
-    after = (again.results or SuiteResults()).aligned(known)
+    after = again.aligned(known)
     return {test for test in known if after.status(test) != before.status(test)}
 
 

@@ -15,10 +15,9 @@ from mullover.verification.baseline import DEFAULT_TIMEOUT, BaselineRunner, Trac
 from mullover.verification.comparison import MAX_UNVERIFIED_PROGRESS, rejection, timed_out
 from mullover.verification.confirmation import Confirmation
 from mullover.verification.file_roles import is_code
-from mullover.verification.full_disk import FullDisk, is_named_in
+from mullover.verification.full_disk import FullDisk, mentions_full_disk
 from mullover.verification.launch import Launcher, SuiteRun
 from mullover.verification.protection import ALLOW_TEST_EDITS, Protection
-from mullover.verification.results import SuiteResults
 from mullover.workspace.runner import Runner
 from mullover.workspace.store import FOLDER_MODE
 
@@ -36,7 +35,7 @@ class Checker:
         self._spec = spec
         self._refuse_swaps = refuse_swaps or not spec.allow_test_edits
         self._base = base
-        self._check = Launcher(runner, spec.command, spec.setup, spec.junit)
+        self._check = Launcher.of(runner, spec)
         self._absent = AbsentTests(self._check, base)
         self._disk = FullDisk(runner.store, base)
         confirm = Launcher(runner, spec.confirm, spec.setup) if spec.confirm else None
@@ -316,7 +315,7 @@ class Checker:
 
     async def _rule_out_full_disk(self, baseline: Baseline, tree: str, outcome: SuiteRun) -> None:
         on_base = partial(self._check.run, self._base, baseline.timeout, plugin=baseline.plugin)
-        is_old = is_named_in(baseline.run.log, *baseline.failures.values())
+        is_old = mentions_full_disk(baseline.run.log, *baseline.failures.values())
         await self._disk.rule_out(outcome, tree, None if is_old else on_base)
 
     def _corrupt(self, tree: str, paths: Iterable[str]) -> str:
@@ -338,7 +337,7 @@ def _is_unchanged(baseline: Baseline, outcome: SuiteRun) -> bool:
     if not outcome.set_up or before.model_dump(include=facts) != after.model_dump(include=facts):
         return False
     if baseline.failing_tests:
-        tests = (outcome.results or SuiteResults()).aligned(baseline.failing_tests).tests
+        tests = outcome.aligned(baseline.failing_tests).tests
         return all(
             test in tests and _stable_text(tests[test].text) == _stable_text(text)
             for test, text in baseline.failures.items()

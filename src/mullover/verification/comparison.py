@@ -18,13 +18,8 @@ _MAX_NAMED = 20
 
 def rejection(baseline: Baseline, outcome: SuiteRun, *, whole: bool = True) -> Verdict | None:
     """Return a failed verdict, or None for a pass. Unless `whole`, only the failing tests count."""
-    known = (
-        *baseline.already_failing,
-        *baseline.skipped,
-        *baseline.failing_tests,
-        *baseline.passing,
-    )
-    results = (outcome.results or SuiteResults()).aligned(known)
+    known = known_tests(baseline)
+    results = outcome.aligned(known)
     new = results.tests.keys() - known
     unfixed = [test for test in baseline.failing_tests if not _is_fixed(test, results, new)]
     broken = []
@@ -64,9 +59,14 @@ def rejection(baseline: Baseline, outcome: SuiteRun, *, whole: bool = True) -> V
     )
 
 
+def known_tests(baseline: Baseline) -> tuple[str, ...]:
+    """Return every test of the baseline, in the order that `SuiteResults.aligned` needs."""
+    return *baseline.already_failing, *baseline.skipped, *baseline.failing_tests, *baseline.passing
+
+
 def ended_at(limit: str) -> str:
     """Return a clause that names the limit, with its flag or its size."""
-    details = {"time": " (--check-timeout)", "output": f" of {Limits(seconds=0).output >> 20} MiB"}
+    details = {"time": " (--check-timeout)", "output": f" of {Limits.output >> 20} MiB"}
     return f"the check was ended at its {limit} limit{details.get(limit, '')}"
 
 

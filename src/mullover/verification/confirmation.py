@@ -48,8 +48,7 @@ class Confirmation:
 
 def _failures(outcome: SuiteRun) -> set[tuple[str, str]]:
     """Return each failing test with its report or, without tests, the end of the output."""
-    tests = outcome.results.tests if outcome.results else {}
-    reports = {test: tests[test].text for test in outcome.failing} or {"": outcome.tail}
+    reports = outcome.failures or {"": outcome.tail}
     # A patch moves lines, and every run has other times and addresses.
     noise = r"(?<=:)\d+|(?<=line )\d+|\d+\.\d+ ?m?s\b|\d\d:\d\d:\d\d|0x[0-9a-f]{6,}"
     return {(test, re.sub(noise, "", text)) for test, text in reports.items()}

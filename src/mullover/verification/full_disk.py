@@ -31,9 +31,9 @@ class FullDisk:
         if outcome.succeeded:
             return
         is_full = shutil.disk_usage(self.store.path).free < _LEAST_FREE
-        if not is_full and reports_it(outcome):
+        if not is_full and _ran_out_of_space(outcome):
             simulated = any(self.store.grep(each, _SIMULATIONS) for each in {self.base, tree})
-            is_full = not simulated or bool(on_base and reports_it(await on_base()))
+            is_full = not simulated or bool(on_base and _ran_out_of_space(await on_base()))
         if is_full:
             raise SandboxError(
                 "The disk filled up while the check ran, so its result does not count. "
@@ -41,10 +41,9 @@ class FullDisk:
             )
 
 
-def reports_it(outcome: SuiteRun) -> bool:
-    tests = outcome.results.tests if outcome.results else {}
-    return is_named_in(outcome.run.log, *(tests[test].text for test in outcome.failing))
+def _ran_out_of_space(outcome: SuiteRun) -> bool:
+    return mentions_full_disk(outcome.run.log, *outcome.failures.values())
 
 
-def is_named_in(*outputs: str) -> bool:
+def mentions_full_disk(*outputs: str) -> bool:
     return any(map(_FULL.search, outputs))

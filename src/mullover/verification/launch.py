@@ -4,11 +4,11 @@ import asyncio
 import json
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from shlex import quote
 
-from mullover.core.check import CheckRun
+from mullover.core.check import CheckRun, CheckSpec
 from mullover.core.errors import ConfigError
 from mullover.core.text import shorten, storable, without_colour
 from mullover.verification.file_roles import is_test
@@ -20,11 +20,10 @@ from mullover.verification.runners.go import read_go
 from mullover.verification.runners.sources import Sources
 from mullover.workspace.runner import Runner
 
-PLUGIN = hooks.PLUGIN
-LOG_LIMIT = 20_000
+_LOG_LIMIT = 20_000
 
 _WITH_PLUGIN = f"""\
-export PYTEST_PLUGINS="${{PYTEST_PLUGINS:+$PYTEST_PLUGINS,}}{PLUGIN}"
+export PYTEST_PLUGINS="${{PYTEST_PLUGINS:+$PYTEST_PLUGINS,}}{hooks.PLUGIN}"
 """
 _WITH_EXTRA_PLUGIN = """\
 export PYTEST_PLUGINS="$PYTEST_PLUGINS,{extra.module}"
@@ -77,10 +76,20 @@ class SuiteRun:
         return self.results.having("failed") if self.results else []
 
     @property
+    def failures(self) -> dict[str, str]:
+        """Each failing test's report."""
+        tests = self.results.tests if self.results else {}
+        return {test: tests[test].text for test in self.failing}
+
+    @property
     def succeeded(self) -> bool:
         """Whether the run finished with exit status 0 and no failing test."""
         unfinished = self.results is not None and not self.results.complete
         return self.set_up and self.run.exit_status == 0 and not self.failing and not unfinished
+
+    def aligned(self, known: Iterable[str]) -> SuiteResults:
+        """Return the results under the `known` ids. With only an exit status, they are empty."""
+        return (self.results or SuiteResults()).aligned(known)
 
 
 @dataclass(frozen=True)
@@ -90,6 +99,10 @@ class Launcher:
     setup: str | None = None
     junit: str | None = None
     offline: bool = False
+
+    @classmethod
+    def of(cls, runner: Runner, spec: CheckSpec) -> "Launcher":
+        return cls(runner, spec.command, spec.setup, spec.junit)
 
     async def run(
         self,
@@ -114,7 +127,7 @@ class Launcher:
         root = self.runner.snapshot.root
         results = await asyncio.to_thread(self._results, tree, result.outputs)
         unheard = not (results or self.junit) and _UNITTEST_SUMMARY.search(result.output)
-        if plugin and (unheard or re.search(f"No module named '?{PLUGIN}", result.output)):
+        if plugin and (unheard or re.search(f"No module named '?{hooks.PLUGIN}", result.output)):
             return await self.run(tree, timeout, plugin=False, fresh=fresh)
 
         # A run that ended before its first test, as when a build fails, has counted nothing.
@@ -127,7 +140,7 @@ class Launcher:
             skipped=len(counted.having("skipped")) if counted else None,
             seconds=result.seconds,
             sandbox=self.runner.sandbox.tier,
-            log=shorten(storable(without_colour(result.output)), LOG_LIMIT),
+            log=shorten(storable(without_colour(result.output)), _LOG_LIMIT),
         )
         tail = shorten(normalize_output(run.log, root), FAILURE_LIMIT)
         set_up = self.setup is None or "set-up" in result.outputs

@@ -14,8 +14,8 @@ from mullover.verification.command_files import CommandFiles, command_files
 from mullover.verification.file_roles import is_code, is_configuration, is_named, is_test, matches
 from mullover.verification.file_use import FileUse
 from mullover.verification.inline_tests import changes_settings, changes_tests
-from mullover.verification.launch import PLUGIN
 from mullover.verification.results import file_of
+from mullover.verification.runners.hooks import PLUGIN
 from mullover.verification.support_edits import support_edit
 from mullover.workspace.snapshot import Snapshot
 from mullover.workspace.source import decode

@@ -11,6 +11,7 @@ import pytest
 from mullover.sandbox.base import Unconfined
 from mullover.verification.audit import auditor, replaying, side_by_side
 from mullover.verification.audit.probes import with_probes
+from mullover.verification.launch import Launcher
 from tests.support.projects import write
 from tests.support.sandboxes import SANDBOXES, TIERS
 
@@ -162,7 +163,7 @@ async def test_varied_inputs_get_no_network_though_the_check_does(subject, proje
         patch = subject(project.faulty, project.fixed, calling("total([1])", call), tier=online)
         assert (await side_by_side.compare(patch)).tried
         assert select([server], [], [], 0)[0] == []
-        await patch.launcher(patch.checks[0].spec).run(patch.tree, 60)
+        await Launcher.of(patch.runner, patch.checks[0].spec).run(patch.tree, 60)
         assert select([server], [], [], 0)[0] == [server]
 
 

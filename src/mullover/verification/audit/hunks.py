@@ -12,6 +12,7 @@ from mullover.verification.audit.subject import Subject
 from mullover.verification.audit.syntax import Source
 from mullover.verification.comparison import rejection
 from mullover.verification.file_roles import is_code, is_named
+from mullover.verification.launch import Launcher
 from mullover.workspace import source
 from mullover.workspace.syntax import without_comments
 
@@ -96,7 +97,7 @@ def _hunks(change: SourceChange) -> list[Hunk]:
 
 async def _passes(subject: Subject, tree: str) -> bool:
     for _, spec, baseline in subject.checks:
-        launcher = subject.launcher(spec)
+        launcher = Launcher.of(subject.runner, spec)
         if baseline.failing_tests_timeout:
             alone = await launcher.run(tree, baseline.timeout, only=baseline.failing_tests)
             if rejection(baseline, alone, whole=False):

@@ -10,7 +10,6 @@ from mullover.core.check import Baseline, CheckSpec
 from mullover.verification.audit.change import SourceChange
 from mullover.verification.audit.syntax import Source
 from mullover.verification.checker import Checker
-from mullover.verification.launch import Launcher
 from mullover.verification.results import file_of, function_of
 from mullover.workspace import source
 from mullover.workspace.runner import Runner
@@ -42,9 +41,6 @@ class Subject:
 
     def is_test(self, path: str) -> bool:
         return self.checks[0].checker.is_test(path, self.baseline)
-
-    def launcher(self, spec: CheckSpec) -> Launcher:
-        return Launcher(self.runner, spec.command, spec.setup, spec.junit)
 
     @cached_property
     def changes(self) -> list[SourceChange]:
