@@ -20,7 +20,7 @@ _LONGEST_FEEDBACK = 4000
 
 @dataclass(frozen=True)
 class AnswerVerifier:
-    """A replay needs neither part, since every verdict is in the journal."""
+    """Checks the type, then calls the function. A replay needs neither: verdicts are journaled."""
 
     output_type: type[BaseModel] | None = None
     function: VerifierFunction | None = None

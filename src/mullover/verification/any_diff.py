@@ -101,9 +101,9 @@ class DiffChecker:
 
     def _narrowed(self, baseline: Baseline, symptom: str, excused: set[str]) -> Baseline:
         """Let old failures go on, unless they are named or the diff fixes nothing else."""
-        is_named = self.spec.targets or named_by_symptom(symptom, baseline.failing_tests)
+        are_named = self.spec.targets or named_by_symptom(symptom, baseline.failing_tests)
         wanted = tuple(test for test in baseline.failing_tests if test not in excused)
-        if is_named or not wanted:
+        if are_named or not wanted:
             return baseline
         others = {*baseline.already_failing, *baseline.failing_tests} - {*wanted}
         return baseline.model_copy(
@@ -159,8 +159,8 @@ def _untested(
     if idle := list(new):
         yield f"Of the tests that the diff adds, {some_of(idle)} would pass without the fix too."
     now, before = patched.results, old.results
-    if lost := [test for test in before.having("passed") if now.status(test) in (None, "skipped")]:
-        yield f"With the diff, the check no longer runs {some_of(lost)}."
+    if gone := [test for test in before.having("passed") if now.status(test) in (None, "skipped")]:
+        yield f"With the diff, the check no longer runs {some_of(gone)}."
     skipped = now.having("skipped")
     if idle := [test for test in skipped if before.status(test) is None or file_of(test) in added]:
         yield f"The check skips {some_of(idle)}, which the diff adds."

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from mullover.core.check import Baseline, CheckRun, CheckSpec, Doubt, Verdict
@@ -25,7 +25,7 @@ _MORE_TIME = 3  # times the limit, for a patch that ran out of it
 
 
 class Checker:
-    """Verifies patches to one base tree with one check. Its state is all in the `Baseline`."""
+    """Verifies patches to one base tree with one check. To resume, it needs only the baseline."""
 
     def __init__(
         self, runner: Runner, spec: CheckSpec, base: str, *, refuse_swaps: bool = False
@@ -112,7 +112,7 @@ class Checker:
         present = [path for path in paths if path in self._store.files(self._base)]
         if not present or baseline.run.exit_status is None:
             return None
-        outcome = await self._run(baseline, self._corrupt(self._base, present))
+        outcome = await self._run(baseline, broken_code.replaced(self._store, self._base, present))
         if not _is_unchanged(baseline, outcome):
             return None
         fact = f"with {headline(', '.join(present))} broken on purpose, its result is the same"
@@ -304,7 +304,8 @@ class Checker:
             for paths in [[path] for path in code] or [changed]:
                 if not paths:
                     return "the patch only deletes files, and the check does not use them"
-                if not rejection(baseline, await self._run(baseline, self._corrupt(tree, paths))):
+                broken = broken_code.replaced(self._store, tree, paths)
+                if not rejection(baseline, await self._run(baseline, broken)):
                     return f"the check does not run {paths[0]}: it passes with that file broken"
         return None
 
@@ -317,9 +318,6 @@ class Checker:
         on_base = partial(self._check.run, self._base, baseline.timeout, plugin=baseline.plugin)
         is_old = mentions_full_disk(baseline.run.log, *baseline.failures.values())
         await self._disk.rule_out(outcome, tree, None if is_old else on_base)
-
-    def _corrupt(self, tree: str, paths: Iterable[str]) -> str:
-        return broken_code.replaced(self._store, tree, paths)
 
 
 def _with_more_time(baseline: Baseline) -> Baseline:

@@ -8,7 +8,7 @@ from mullover.core.text import headline
 from mullover.verification.full_disk import FullDisk
 from mullover.verification.launch import Launcher, SuiteRun
 
-_PATIENCE = 3
+_TRIES = 3
 """One failure says little, since a patch that special-cases the tests leaves the old one too."""
 
 
@@ -31,7 +31,7 @@ class Confirmation:
     async def require_hope(self, tree: str) -> None:
         """Count a submission. Stop the run once several have failed just as the base does."""
         self._seen.update(failures := self._failures.get(tree, set()))
-        lasting = {failure for failure in failures if self._seen[failure] >= _PATIENCE}
+        lasting = {failure for failure in failures if self._seen[failure] >= _TRIES}
         if self._can_pass or not lasting:
             return
         if self._base not in self._failures:
@@ -39,7 +39,7 @@ class Confirmation:
         if old := lasting & self._failures[self._base]:
             test = headline(min(old)[0], 200) or "it"
             raise Hopeless(
-                f"Patches pass the check, and only --confirm fails: {test} failed {_PATIENCE} "
+                f"Patches pass the check, and only --confirm fails: {test} failed {_TRIES} "
                 "times just as it does without a patch, so the run stopped early. If that has "
                 "nothing to do with this bug, narrow --confirm. If it has, the patches fit only "
                 "the check's tests, and `mullover resume` goes on."

@@ -27,9 +27,9 @@ def nearest_files(store: ObjectStore, base: str, tree: str, subfolder: str) -> l
     for path in store.changed(base, tree):
         if path not in files:
             continue  # No existing test knows of a new file.
-        for clue in _clues(store, base, tree, path, tests):
-            for test in clue:
-                scores[test] += 1 / len(clue)  # What most files share says little of any.
+        for signal in _signals(store, base, tree, path, tests):
+            for test in signal:
+                scores[test] += 1 / len(signal)  # What most files share says little of any.
     chosen, size = list[str](), 0
     for test in sorted(scores, key=lambda test: (-scores[test], files[test].size, test)):
         if not chosen or size + files[test].size <= MOST_BYTES:
@@ -38,7 +38,7 @@ def nearest_files(store: ObjectStore, base: str, tree: str, subfolder: str) -> l
     return chosen[:MOST_FILES]
 
 
-def _clues(
+def _signals(
     store: ObjectStore, base: str, tree: str, path: str, tests: set[str]
 ) -> Iterator[set[str]]:
     """Yield the test files that each sign of nearness to this changed file points at."""

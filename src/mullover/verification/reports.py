@@ -135,13 +135,13 @@ def _events(stream: bytes) -> Iterator[dict[str, Any]]:
 
 
 def _interruption(stack: bytes, root: Path) -> CaseResult:
+    if not stack:
+        return CaseResult("failed", NEVER_ENDED)
     frames = [
         f"{path}:{line}: in {function}\n"
         for path, line, function in _STACK_FRAME.findall(stack.decode(errors="replace"))
         if not _RUNNER_FRAME.search(path) or path.startswith(f"{root}/src/")
     ]
-    if not stack:
-        return CaseResult("failed", NEVER_ENDED)
     text = "".join(reversed(frames)) + "E   Still running here when it was stopped. Endless loop?"
     return failure(text, root)
 

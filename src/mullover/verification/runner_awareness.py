@@ -52,7 +52,7 @@ def refusal(path: str, old: str, new: str) -> str | None:
 
 
 def suspicion(path: str, old: str, new: str) -> tuple[str, list[str]] | None:
-    """Return what the change may do, worded to follow "the patch", and the lines that do it."""
+    """Return what the file may now do, worded to follow its path, and the lines that do it."""
     detects = "can tell that it runs under test"
     for pattern, effect in (
         (_DISARMS, "can turn off the tests' assertions"),

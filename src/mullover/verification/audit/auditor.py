@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from mullover.core.check import Audit, Doubt
 from mullover.core.errors import MulloverError
@@ -19,12 +18,8 @@ _MAX_DOUBTS = 5
 _READ = "Read the diff for special cases, silenced errors and deletions."
 
 
-class Findings(NamedTuple):
-    audit: Audit
-    needless: list[Hunk]
-
-
-async def audit(subject: Subject) -> Findings:
+async def audit(subject: Subject) -> tuple[Audit, list[Hunk]]:
+    """Return what the audit found, and the hunks that no test needs."""
     began, parts, needless = time.monotonic(), list[Audit](), list[Hunk]()
     step = "reading the diff"
     try:
@@ -43,7 +38,7 @@ async def audit(subject: Subject) -> Findings:
         note = f"The audit stopped while {step}. {Failure.of(error).message}"
         parts.append(Audit(untested=(note,)))
     parts.append(Audit(seconds=round(time.monotonic() - began, 2)))
-    return Findings(merged(parts), needless)
+    return merged(parts), needless
 
 
 def merged(parts: Sequence[Audit]) -> Audit:

@@ -11,7 +11,7 @@ from mullover.verification.audit.change import SourceChange
 from mullover.verification.audit.subject import Subject
 from mullover.verification.audit.syntax import Source
 from mullover.verification.comparison import rejection
-from mullover.verification.file_roles import is_code, is_named
+from mullover.verification.file_roles import is_named
 from mullover.verification.launch import Launcher
 from mullover.workspace import source
 from mullover.workspace.syntax import without_comments
@@ -38,10 +38,10 @@ class Hunk(NamedTuple):
 
     @property
     def is_inert(self) -> bool:
-        """Whether it changes only imports, comments or layout, or a file that is not code."""
+        """Whether it changes only imports, comments or layout, or a text file such as a README."""
         path, lines = self.change.path, (*self.removed, *self.added)
         old, new = (without_comments(path, "".join(side)) for side in (self.removed, self.added))
-        is_prose = path.endswith((".md", ".rst", ".txt")) and not is_code(path)
+        is_prose = path.endswith((".md", ".rst", ".txt"))
         return is_prose or old == new or all(map(_IMPORT.match, lines))
 
     @property

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from mullover.core.parsing import parse_python
 
@@ -14,12 +15,18 @@ _STATES_RESULT = r"(?:\n|#?\s*(?:={1,3}>?|-+>|[→➞]|(?:should )?returns?\b))"
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def with_probes(old: str, new: str) -> tuple[str, str, list[str]]:
-    """Return both texts with a probe in each function that the change affects, and their names."""
+class ProbedFile(NamedTuple):
+    old: str
+    new: str
+    functions: list[str]
+
+
+def with_probes(old: str, new: str) -> ProbedFile:
+    """Put a probe into each function that the change affects, in both texts."""
     old, new = (re.sub(r"\r\n?", "\n", text) for text in (old, new))
     before, after = parse_python(old), parse_python(new)
     if not (before and after):
-        return old, new, []
+        return ProbedFile(old, new, [])
     was, now = dict(_functions(before)), dict(_functions(after))
     reassigned = {name for name, _ in _assignments(before) ^ _assignments(after)}
     probes = {
@@ -28,7 +35,7 @@ def with_probes(old: str, new: str) -> tuple[str, str, list[str]]:
         if name in was
         and (_own_code(function) != _own_code(was[name]) or _reads(function, reassigned))
     }
-    return _inserted(old, was, probes), _inserted(new, now, probes), list(probes)
+    return ProbedFile(_inserted(old, was, probes), _inserted(new, now, probes), list(probes))
 
 
 def _functions(node: ast.AST, scope: str = "") -> Iterator[tuple[str, Function]]:
@@ -37,9 +44,10 @@ def _functions(node: ast.AST, scope: str = "") -> Iterator[tuple[str, Function]]
             # A property's setter has the name of its getter.
             roles = [d.attr for d in child.decorator_list if isinstance(d, ast.Attribute)]
             yield scope + child.name + ".setter" * ("setter" in roles), child
-        if not isinstance(child, ast.expr):
-            named = isinstance(child, Function | ast.ClassDef)
-            yield from _functions(child, f"{scope}{child.name}." if named else scope)  # type: ignore[attr-defined]
+        if isinstance(child, Function | ast.ClassDef):
+            yield from _functions(child, f"{scope}{child.name}.")
+        elif not isinstance(child, ast.expr):
+            yield from _functions(child, scope)
 
 
 def _assignments(node: ast.AST) -> set[tuple[str, str]]:

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from mullover.verification.audit.probes import PACKAGE, with_probes
+from mullover.verification.audit.probes import PACKAGE, ProbedFile, with_probes
 from mullover.verification.audit.subject import PassedCheck, Subject, title_of
 from mullover.verification.launch import ExtraPlugin, Launcher
 from mullover.workspace import source
@@ -76,10 +76,10 @@ class Replay:
     subject: Subject
 
     @cached_property
-    def _texts(self) -> dict[str, tuple[str, str, list[str]]]:
+    def _files(self) -> dict[str, ProbedFile]:
         changes = (change for change in self.subject.changes if change.path.endswith(".py"))
-        texts = {one.path: with_probes(one.old.text, one.new.text) for one in changes}
-        return {path: found for path, found in texts.items() if found[2]}
+        probed = {one.path: with_probes(one.old.text, one.new.text) for one in changes}
+        return {path: file for path, file in probed.items() if file.functions}
 
     @cached_property
     def _test_files(self) -> list[str]:
@@ -89,9 +89,8 @@ class Replay:
 
     @property
     def probed(self) -> list[str]:
-        return [
-            name.removesuffix(".setter") for *_, names in self._texts.values() for name in names
-        ]
+        names = (name for file in self._files.values() for name in file.functions)
+        return [name.removesuffix(".setter") for name in names]
 
     async def run(
         self, only: Mapping[str, Sequence[str]] | None = None
@@ -102,17 +101,17 @@ class Replay:
         """
         subject, store = self.subject, self.subject.runner.store
 
-        async def on(side: int, tree: str) -> list[Record]:
-            probed = {
-                path: source.encode(texts[side], store.read(tree, path) or b"")  # type: ignore[arg-type]
-                for path, texts in self._texts.items()
-            }
+        async def on(tree: str, texts: Mapping[str, str]) -> list[Record]:
+            raw = store.read_many(tree, texts)
+            probed = {path: source.encode(text, raw[path]) for path, text in texts.items()}
             tree, records = store.write(tree, probed), []
             for check in subject.checks:
                 records += await self._record(check, tree, only)
             return records
 
-        return await asyncio.gather(on(0, subject.base), on(1, subject.tree))
+        old = {path: file.old for path, file in self._files.items()}
+        new = {path: file.new for path, file in self._files.items()}
+        return await asyncio.gather(on(subject.base, old), on(subject.tree, new))
 
     async def _record(self, check: PassedCheck, tree: str, only: object) -> list[Record]:
         subject, baseline = self.subject, check.baseline

@@ -124,7 +124,9 @@ class Recorder:
                 shown = {"variation": variation.label, "source": call.script(test, variation)}
                 self.write({**facts, **outcome, **shown, "stable": stable})
 
-    def chosen(self, seed: str, found: list[Variation], code: CodeType, failing: bool) -> Any:
+    def chosen(
+        self, seed: str, found: list[Variation], code: CodeType, failing: bool
+    ) -> list[Variation]:
         if self.only is not None:
             return [variation for variation in found if variation.label in self.only[seed]]
         # Shuffled by the call, so that different calls try different variations.
