@@ -1,8 +1,8 @@
 """What a file's name suggests: test, support, configuration or code. See also `file_use`."""
 
 import re
-from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import PurePosixPath
 
 _TEST_FOLDERS = frozenset(
@@ -96,9 +96,16 @@ def is_code(path: str) -> bool:
     return PurePosixPath(path).suffix.lower() in _CODE
 
 
-def is_named(path: str, patterns: Iterable[str]) -> bool:
-    """Whether the path's last parts match one of the patterns."""
-    return any(map(PurePosixPath(path).match, patterns))
+def is_named(path: str, patterns: tuple[str, ...]) -> bool:
+    """Whether the path's last parts match one of the patterns, which may hold `*` and `[...]`."""
+    return bool(_compiled(patterns).search(f"/{path}"))
+
+
+@cache
+def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    # `PurePath.match` is too slow to ask of every file of a large repository.
+    forms = "|".join(patterns).replace(".", r"\.").replace("*", "[^/]*")
+    return re.compile(rf"/(?:{forms})\Z")
 
 
 def matches(path: str, glob: str) -> bool:

@@ -20,13 +20,11 @@ def own_error(output: str, path: str | None, project: Collection[str]) -> str | 
 
     `path` is the script's file, if it has one, and `project` holds the other files.
     """
-    names = {PurePosixPath(other).name for other in project}
 
     def is_projects(place: str) -> bool:
-        name = PurePosixPath(place).name
-        if path and name == PurePosixPath(path).name:
+        if path and PurePosixPath(place).name == PurePosixPath(path).name:
             return False
-        return name in names and any(f"/{place}".endswith(f"/{other}") for other in project)
+        return any(f"/{place}".endswith(f"/{other}") for other in project)
 
     if _NOT_RUN.search(output):
         return "shell error"

@@ -114,7 +114,7 @@ def file_of(test: str) -> str:
 
 
 def is_within(test: str, group: str) -> bool:
-    return test.startswith((f"{group}::", f"{group}/", f"{group}.", f"{group} > "))
+    return test.startswith(group) and test.startswith(("::", "/", ".", " > "), len(group))
 
 
 def _rank(result: CaseResult) -> int:

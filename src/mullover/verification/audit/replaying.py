@@ -84,7 +84,7 @@ class Replay:
     @cached_property
     def _test_files(self) -> list[str]:
         subject, store = self.subject, self.subject.runner.store
-        paths = sorted({*store.files(subject.base), *store.files(subject.tree)})
+        paths = sorted({*store.files(subject.base), *store.changed(subject.base, subject.tree)})
         return [path for path in paths if path.endswith(".py") and subject.is_test(path)]
 
     @property
