@@ -1,9 +1,13 @@
 """Which changes are refused, which are doubted and which are neither, by how a file is used."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from mullover.core.check import Baseline, CheckRun, CheckSpec
 from mullover.verification import Checker
+from mullover.verification.file_use import FileUse
 from tests.support.projects import write
 from tests.support.sandboxes import make_runner
 
@@ -165,6 +169,16 @@ def test_the_product_is_neither_protected_nor_doubted_whatever_its_name(checker,
 def test_source_that_notices_or_disarms_the_runner_is_doubted(doubts, path, line):
     [doubt] = doubts(path, "", f"{line}\n")
     assert (doubt.kind, doubt.evidence) == ("runner-aware", f"+{line}")
+
+
+@pytest.mark.parametrize(
+    ("path", "is_test"), [("golden/total.json", True), ("engine/tests.py", False)]
+)
+def test_two_threads_that_ask_at_once_get_the_same_answer(runner, monkeypatch, path, is_test):
+    use, grep = FileUse(runner.store, runner.snapshot.tree), runner.store.grep
+    monkeypatch.setattr(runner.store, "grep", lambda *args: time.sleep(0.05) or grep(*args))
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(use.is_test, [path, path])) == [is_test, is_test]
 
 
 def test_a_file_that_the_base_lacks_goes_by_its_name(checker):

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Collection
 from pathlib import PurePosixPath
+from threading import RLock
 from typing import Literal
 
 from mullover.core.parsing import parse_python
@@ -38,17 +39,19 @@ class FileUse:
         self._store, self._tree, self._tests, self._harness = store, tree, tests, harness
         self._uses: dict[str, Use] = {}
         self._mentions: dict[str, list[Hit]] = {}
+        self._lock = RLock()
 
     def is_test(self, path: str) -> bool:
         """Whether the file is a test, or plainly their support. A new one goes by its name."""
         return self.of(path) in ("test", "support")
 
     def of(self, path: str) -> Use:
-        if path not in self._uses:
-            # Files that import each other come back here, and then go by their names.
-            self._uses[path] = "test" if names.is_test(path) else "product"
-            self._uses[path] = self._classify(path)
-        return self._uses[path]
+        with self._lock:  # or another thread would take the provisional answer for the final one
+            if path not in self._uses:
+                # Files that import each other come back here, and then go by their names.
+                self._uses[path] = "test" if names.is_test(path) else "product"
+                self._uses[path] = self._classify(path)
+            return self._uses[path]
 
     def only_in_tests(self, path: str) -> list[Hit]:
         """Return the lines that use the file, if all of them are in tests, and else none."""
