@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from mullover.verification.audit.change import Change
+from mullover.verification.audit.change import SourceChange
 from mullover.verification.audit.syntax import Source
 from mullover.verification.references import mentions
 from mullover.verification.suites import is_pytest_file
@@ -27,9 +27,9 @@ def nearest_files(store: ObjectStore, base: str, tree: str, subfolder: str) -> l
     for path in store.changed(base, tree):
         if path not in files:
             continue  # No existing test knows of a new file.
-        for clue in _clues(store, base, tree, path, tests):
-            for test in clue:
-                scores[test] += 1 / len(clue)  # What most files share says little of any.
+        for signal in _signals(store, base, tree, path, tests):
+            for test in signal:
+                scores[test] += 1 / len(signal)  # What most files share says little of any.
     chosen, size = list[str](), 0
     for test in sorted(scores, key=lambda test: (-scores[test], files[test].size, test)):
         if not chosen or size + files[test].size <= MOST_BYTES:
@@ -38,7 +38,7 @@ def nearest_files(store: ObjectStore, base: str, tree: str, subfolder: str) -> l
     return chosen[:MOST_FILES]
 
 
-def _clues(
+def _signals(
     store: ObjectStore, base: str, tree: str, path: str, tests: set[str]
 ) -> Iterator[set[str]]:
     """Yield the test files that each sign of nearness to this changed file points at."""
@@ -54,7 +54,7 @@ def _clues(
     if file.parent.name:
         yield tests & {hit.path for hit in mentions(store, base, f"{file.parent}/__init__.py")}
     sides = (Source(path, source.decode(store.read(side, path) or b"")) for side in (base, tree))
-    change = Change(path, *sides)
+    change = SourceChange(path, *sides)
     edited = {name for name, *_ in change.edited_functions}
     edited |= change.old.functions.keys() - change.new.functions.keys()
     for word in sorted({part for name in edited for part in name.split(".")}):

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from mullover.core.check import Audit
 from mullover.core.text import count
-from mullover.verification.audit.change import Change
+from mullover.verification.audit.change import SourceChange
 from mullover.verification.audit.subject import Subject
 from mullover.verification.audit.syntax import Source
 from mullover.verification.comparison import rejection
-from mullover.verification.file_roles import is_code, is_named
+from mullover.verification.file_roles import is_named
+from mullover.verification.launch import Launcher
 from mullover.workspace import source
 from mullover.workspace.syntax import without_comments
 
@@ -23,7 +24,7 @@ _SCRATCH_FILES = ("*.orig", "*.rej", "*.bak", "*.tmp", "*.log", "*~", "scratch*"
 
 
 class Hunk(NamedTuple):
-    change: Change
+    change: SourceChange
     old: slice
     new: slice
 
@@ -37,10 +38,10 @@ class Hunk(NamedTuple):
 
     @property
     def is_inert(self) -> bool:
-        """Whether it changes only imports, comments or layout, or a file that is not code."""
+        """Whether it changes only imports, comments or layout, or a text file such as a README."""
         path, lines = self.change.path, (*self.removed, *self.added)
         old, new = (without_comments(path, "".join(side)) for side in (self.removed, self.added))
-        is_prose = path.endswith((".md", ".rst", ".txt")) and not is_code(path)
+        is_prose = path.endswith((".md", ".rst", ".txt"))
         return is_prose or old == new or all(map(_IMPORT.match, lines))
 
     @property
@@ -82,7 +83,7 @@ def without(subject: Subject, hunks: Iterable[Hunk]) -> str:
     return tree
 
 
-def _hunks(change: Change) -> list[Hunk]:
+def _hunks(change: SourceChange) -> list[Hunk]:
     hunks: list[Hunk] = []
     for hunk in (Hunk(change, *span) for span in change.spans):
         last = hunks[-1] if hunks else None
@@ -96,7 +97,7 @@ def _hunks(change: Change) -> list[Hunk]:
 
 async def _passes(subject: Subject, tree: str) -> bool:
     for _, spec, baseline in subject.checks:
-        launcher = subject.launcher(spec)
+        launcher = Launcher.of(subject.runner, spec)
         if baseline.failing_tests_timeout:
             alone = await launcher.run(tree, baseline.timeout, only=baseline.failing_tests)
             if rejection(baseline, alone, whole=False):
