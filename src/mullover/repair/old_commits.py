@@ -63,7 +63,7 @@ class OldCommits:
     async def test(self, commit: str) -> CommitResult:
         check, baseline = self._check, self._baseline
         tree = await asyncio.to_thread(self.tree, commit)
-        launcher = Launcher(await self._code.runner(), check.command, check.setup, check.junit)
+        launcher = Launcher.of(await self._code.runner(), check)
         checker = await self._code.checker(check, self._today)
         if seconds := await checker.timeout_alone(baseline):
             return _judged(baseline, await launcher.run(tree, seconds, only=baseline.failing_tests))

@@ -150,6 +150,15 @@ async def test_a_refactoring_may_change_no_result_and_must_keep_its_examples(sub
     ]
 
 
+async def test_an_example_that_holds_tuples_is_quoted_as_written(subject):
+    pairs = "[(1, 2), (3, 4)]"
+    old = f'def size(n):\n    """\n    >>> size({pairs})\n    {pairs}\n    """\n    return n\n'
+    new = old.replace("return n", "return n == 4 and n")
+    patch = subject(old, new, calling("size(4)"), failure="", is_refactoring=True)
+    doubt = (await side_by_side.compare(patch)).doubts[0]
+    assert doubt.evidence == f"size({pairs})  # should be {pairs}"
+
+
 async def test_varied_inputs_never_run_without_a_sandbox(subject, project):
     patch = subject(project.faulty, project.fixed, project.tests, tier=Unconfined())
     patch.runner.run = None

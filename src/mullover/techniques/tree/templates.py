@@ -64,7 +64,7 @@ class Templates:
         authors = request.authors(ctx.job, step, len(chosen) or self.generate)
         for model, positions in by_author(authors).items():
             # One call fills every slot of them all, if the model can keep them apart.
-            for call in [[n] for n in positions] if _is_guided(model) else [positions]:
+            for call in [[n] for n in positions] if model.profile.is_guided else [positions]:
                 offered = [chosen[n] for n in call] if chosen else allowed
                 fill = partial(self._fill, request=request, step=step, model=model)
                 proposers.append(partial(fill, offered=offered, positions=call))
@@ -95,7 +95,7 @@ class Templates:
         offered: list[Template],
         positions: list[int],
     ) -> list[Thought]:
-        if _is_guided(model):
+        if model.profile.is_guided:
             made = await self._in_sentences(ctx, request, step, model, offered, positions[0])
         else:
             made = await self._in_slots(ctx, request, step, model, offered, len(positions))
@@ -192,10 +192,6 @@ class Templates:
         in_order = template in self._allowed(ctx, request, parent)
         fault = _fault(ctx, thought, values) if in_order else "it may not come here"
         return ctx.assess(thought, 0, "check", fault) if fault else thought
-
-
-def _is_guided(model: ModelRef) -> bool:
-    return model.profile.is_guided
 
 
 def _steps_left(ctx: Context, request: ExpansionRequest, after: Thought) -> int:

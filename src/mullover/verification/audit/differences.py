@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from mullover.core.check import Doubt
+from mullover.core.parsing import parse_python
 from mullover.core.text import count, headline
 from mullover.verification.audit import special_cases
 from mullover.verification.audit.replaying import CALL_SECONDS, Pair, Record
@@ -99,8 +100,15 @@ def broken_examples(records: Sequence[Record]) -> Iterator[Doubt]:
         is_broken = record.example and record.kind != "skipped" and not record.agrees
         if is_broken and record.function not in reported:
             reported.add(record.function)
-            call, _, result = record.example.rpartition("), (")
+            call, result = _call_and_result(record.example)
             now = {"returned": "returns", "raised": "raises"}.get(record.kind, "never ends")
-            text = f"The docstring says that {call}) is {result[:-1]}, but it {now} {record.text}"
-            evidence = f"{call})  # should be {result[:-1]}"
+            text = f"The docstring says that {call} is {result}, but it {now} {record.text}"
+            evidence = f"{call}  # should be {result}"
             yield Doubt(kind="example", text=f"{headline(text, 240).strip()}.", evidence=evidence)
+
+
+def _call_and_result(example: str) -> tuple[str, str]:
+    """Split `call, (result)` where the call is whole, since either part may hold tuples."""
+    ends = (found.end() for found in re.finditer(r"\)(?=, \()", example))
+    end = next((end for end in ends if parse_python(example[:end])), len(example))
+    return example[:end], example[end:].removeprefix(", (").removesuffix(")")
