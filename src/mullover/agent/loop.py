@@ -28,7 +28,7 @@ InRunTool = Callable[[Context, dict[str, Any]], Awaitable[Observation]]
 CodeToolsFactory = Callable[[Context, str | None], CodeTools | None]
 
 _NO_MORE_TOOLS = "No more tools can be used. Give your answer."
-TOO_EARLY = "Not taken, as it came before the other results. Answer in a turn of its own."
+_TOO_EARLY = "Not taken, as it came before the other results. Answer in a turn of its own."
 
 
 class _StillCalling(ParseError):
@@ -45,6 +45,8 @@ class Turn(Generic[T]):
     """What the model wrote beside its calls."""
     actions: Sequence[Action] = ()
     answer: T | None = None
+    calls: Sequence[ToolCall] = ()
+    """Their results end the state. An answer that came too early is a call, but no action."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class Agent(Generic[T]):
             state = replace(state, messages=(*state.messages, *received))
             return Turn(state, reply, move.text, answer=answer)
         state, actions = await self._act(ctx, state, move.calls)
-        return Turn(state, reply, move.text, actions)
+        return Turn(state, reply, move.text, actions, calls=move.calls)
 
     async def run(
         self, ctx: Context, state: AgentState, rounds: int
@@ -161,7 +163,7 @@ class Agent(Generic[T]):
         name, arguments = call.name, call.arguments
         same = [a for a in state.actions if (a.call.name, a.call.arguments) == (name, arguments)]
         if name == self.output.tool:
-            return Action(call, Observation(text=TOO_EARLY, failed=True))
+            return Action(call, Observation(text=_TOO_EARLY, failed=True))
         if isinstance(arguments, str):
             result = Observation(text="The arguments are not a JSON object.", failed=True)
         elif same and same[-1] is state.actions[-1] and not same[-1].result.failed:

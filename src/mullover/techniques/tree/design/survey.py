@@ -5,7 +5,7 @@ from dataclasses import replace
 from posixpath import dirname, split
 from typing import Literal
 
-from mullover.agent.loop import TOO_EARLY, Agent, Turn
+from mullover.agent.loop import Agent, Turn
 from mullover.agent.protocol import Output
 from mullover.agent.state import AgentState
 from mullover.agent.thoughts import record
@@ -112,12 +112,10 @@ class Survey:
 
     def _keep_passages(self, turn: Turn[Findings], state: AgentState) -> None:
         """Keep what the turn read, as it was cut in `state`."""
-        pairs = zip(turn.state.messages, state.messages, strict=True)
-        # An early `finish` has a result, but is no action.
-        texts = [cut.content for whole, cut in pairs if whole.content != TOO_EARLY]
-        for action, text in zip(turn.actions, texts[len(texts) - len(turn.actions) :], strict=True):
-            if action.call.name == "read" and not action.result.failed:
-                self._passages.append(text)
+        failed = [action.call for action in turn.actions if action.result.failed]
+        for call, result in zip(turn.calls, state.messages[-len(turn.calls) :], strict=True):
+            if call.name == "read" and call not in failed:
+                self._passages.append(result.content)
 
     def _files(self, tree: str) -> str:
         """List the files by folder: those with keyword hits first, then code, then the rest."""
