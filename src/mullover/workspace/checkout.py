@@ -10,8 +10,8 @@ from typing import Self
 from mullover.core.errors import ConfigError
 from mullover.core.text import headline
 from mullover.workspace.apply import Conflict, File
-from mullover.workspace.git import git
-from mullover.workspace.store import LINK_MODE, GitObject
+from mullover.workspace.git import fields_by_path, git
+from mullover.workspace.store import LINK_MODE
 
 _UNDER_WAY = {
     "rebase-merge": "A rebase",
@@ -95,14 +95,12 @@ class Checkout:
                 )
 
     def committed(self, commit: str, paths: Iterable[str]) -> dict[str, File]:
-        rows = (
-            row.split("\t", 1) for row in self.rows("ls-tree", "-r", "-z", commit, "--", *paths)
-        )
-        return self._read({path: GitObject(*facts.split()[::2]) for facts, path in rows})
+        rows = fields_by_path(self.git("ls-tree", "-r", "-z", commit, "--", *paths))
+        return {path: self._read(mode, oid) for path, (mode, _, oid) in rows.items()}
 
     def staged(self, paths: Iterable[str]) -> dict[str, File]:
-        rows = (row.split("\t", 1) for row in self.rows("ls-files", "--stage", "-z", "--", *paths))
-        return self._read({path: GitObject(*facts.split()[:2]) for facts, path in rows})
+        rows = fields_by_path(self.git("ls-files", "--stage", "-z", "--", *paths))
+        return {path: self._read(mode, oid) for path, (mode, oid, _) in rows.items()}
 
     def uncommitted(self) -> list[str]:
         """Return the paths that are staged, edited or untracked."""
@@ -113,8 +111,7 @@ class Checkout:
         """Return the file as `git add` would store it, after line-end conversion and filters."""
         if not file or file.mode == LINK_MODE:
             return file
-        oid = self._put(file, f"--path={path}")
-        return File(file.mode, self.git("cat-file", "blob", oid))
+        return self._read(file.mode, self._put(file, f"--path={path}"))
 
     def stage(self, files: Mapping[str, File | None]) -> None:
         """Set or remove these entries of the index, all at once."""
@@ -135,7 +132,5 @@ class Checkout:
         oid = self.git("hash-object", "-w", "--stdin", conversion, stdin=file.content)
         return oid.decode().strip()
 
-    def _read(self, nodes: Mapping[str, GitObject]) -> dict[str, File]:
-        return {
-            p: File(mode, self.git("cat-file", "blob", oid)) for p, (mode, oid) in nodes.items()
-        }
+    def _read(self, mode: str, oid: str) -> File:
+        return File(mode, self.git("cat-file", "blob", oid))

@@ -68,6 +68,12 @@ def git_as_user(*args: str, cwd: Path, env: Mapping[str, str]) -> None:
             raise subprocess.CalledProcessError(done.returncode, done.args, b"", log.read())
 
 
+def fields_by_path(listing: bytes) -> dict[str, list[str]]:
+    """Parse the output of `ls-tree -z` or `ls-files --stage -z`."""
+    rows = (row.split("\t", 1) for row in os.fsdecode(listing).split("\0")[:-1])
+    return {path: fields.split() for fields, path in rows}
+
+
 def complaint(error: subprocess.CalledProcessError) -> str:
     """Return what git said, on one line. It often names the cure."""
     return headline(error.stderr.decode(errors="replace"), 800)

@@ -84,9 +84,7 @@ class History:
         self._store.git("-c", "core.fsync=none", *command, stdin="\n".join([*oids, ""]).encode())
 
     def _write(self, kind: str, header: str) -> str:
-        body = os.fsencode(f"{header}\n\nSnapshot\n")
-        oid = self._own.git("hash-object", "-w", "-t", kind, "--stdin", stdin=body)
-        return oid.decode().strip()
+        return self._own.put(kind, os.fsencode(f"{header}\n\nSnapshot\n"))
 
 
 def _real_refs(commits: Commits) -> dict[str, str]:

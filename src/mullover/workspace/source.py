@@ -52,7 +52,7 @@ def encode(text: str, like: bytes) -> bytes:
 
 
 def is_binary(raw: bytes) -> bool:
-    return b"\0" in raw[:8000]
+    return b"\0" in raw[:8000]  # git's own rule
 
 
 def declared_encoding(raw: bytes) -> str | None:

@@ -14,8 +14,9 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from mullover.core.errors import StoreError
-from mullover.workspace.git import git
+from mullover.workspace.git import fields_by_path, git
 from mullover.workspace.index import Index
+from mullover.workspace.source import is_binary
 from mullover.workspace.text_search import holds, matching_lines
 
 FILE_MODE = "100644"
@@ -26,7 +27,6 @@ FOLDER_MODE = "040000"
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 MAX_KEPT_BYTES = 100 * 1024**2
 """A tree up to this size is searched in memory."""
-_BINARY_PROBE = 8000  # Git calls a file binary if so many of its first bytes hold a NUL.
 
 # Outranks the project's .gitattributes, so that a tree holds the bytes that were on disk.
 _VERBATIM = "* -text -eol -filter -ident -working-tree-encoding\n"
@@ -110,16 +110,12 @@ class ObjectStore:
             raise StoreError(f"git failed on the snapshots in {self.path}: {cause}") from None
 
     def _list_files(self, tree: str) -> Mapping[str, Entry]:
-        files = {}
-        for row in self.git("ls-tree", "-r", "-l", "-z", tree).split(b"\0")[:-1]:
-            facts, path = row.split(b"\t", 1)
-            mode, _, oid, size = facts.decode().split()
-            files[fsdecode(path)] = Entry(mode, oid, int(size))
-        return files
+        rows = fields_by_path(self.git("ls-tree", "-r", "-l", "-z", tree))
+        return {path: Entry(mode, oid, int(size)) for path, (mode, _, oid, size) in rows.items()}
 
     def _list_children(self, tree: str) -> Mapping[str, GitObject]:
-        rows = (row.split(b"\t", 1) for row in self.git("ls-tree", "-z", tree).split(b"\0")[:-1])
-        return {fsdecode(name): GitObject(*facts.decode().split()[::2]) for facts, name in rows}
+        rows = fields_by_path(self.git("ls-tree", "-z", tree))
+        return {name: GitObject(mode, oid) for name, (mode, _, oid) in rows.items()}
 
     def node(self, tree: str, path: str) -> GitObject | None:
         found: GitObject | None = GitObject(FOLDER_MODE, tree)
@@ -169,15 +165,12 @@ class ObjectStore:
             if content is not None:
                 mode = self.mode(tree, path)
                 kept = mode if mode and mode != FOLDER_MODE else FILE_MODE
-                nodes[path] = GitObject(kept, self._put("blob", content))
+                nodes[path] = GitObject(kept, self.put("blob", content))
         return self.with_objects(tree, nodes)
 
     def move(self, tree: str, path: str, to: str) -> str:
         """The tree with a file renamed. It keeps its mode."""
-        mode, content = self.mode(tree, path), self.read(tree, path)
-        assert mode
-        moved = GitObject(mode, self._put("blob", content or b""))
-        return self.with_objects(tree, {path: None, to: moved})
+        return self.with_objects(tree, {path: None, to: self.node(tree, path)})
 
     def with_objects(self, tree: str, files: Mapping[str, GitObject | None]) -> str:
         """Return the tree with these objects set or removed. Only their folders are rebuilt."""
@@ -198,9 +191,9 @@ class ObjectStore:
                 children[name] = GitObject(FOLDER_MODE, folder)
             elif mode == FOLDER_MODE:
                 del children[name]
-        return self._put("tree", _tree_object(children))
+        return self.put("tree", _tree_object(children))
 
-    def _put(self, kind: str, body: bytes) -> str:
+    def put(self, kind: str, body: bytes) -> str:
         """Write a loose object directly, to avoid starting a process for each."""
         data = f"{kind} {len(body)}\0".encode() + body
         oid = hashlib.sha1(data, usedforsecurity=False).hexdigest()
@@ -251,11 +244,9 @@ class ObjectStore:
         before = {path: self.node(tree, path) for path in paths}
         with _index_of({p: n for p, n in before.items() if n and n.mode != FOLDER_MODE}) as index:
             self.git("apply", "--cached", "--whitespace=nowarn", stdin=patch.encode(), index=index)
-            rows = self.git("ls-files", "--stage", "-z", index=index).split(b"\0")[:-1]
-        after: dict[str, GitObject | None] = dict.fromkeys(paths)
-        for facts, path in (row.split(b"\t", 1) for row in rows):
-            after[fsdecode(path)] = GitObject(*facts.decode().split()[:2])
-        return self.with_objects(tree, after)
+            rows = fields_by_path(self.git("ls-files", "--stage", "-z", index=index))
+        after = {path: GitObject(mode, oid) for path, (mode, oid, _) in rows.items()}
+        return self.with_objects(tree, dict.fromkeys(paths) | after)
 
     def check_out(self, files: Mapping[str, GitObject], folder: Path) -> None:
         """Write these files and links under `folder`."""
@@ -303,7 +294,7 @@ class ObjectStore:
             return None
         new = {entry.oid: entry.oid for entry in files.values() if entry.oid not in self._kept}
         for oid, content in (self._read_objects(new) if new else {}).items():
-            self._kept[oid] = b"" if b"\0" in content[:_BINARY_PROBE] else content
+            self._kept[oid] = b"" if is_binary(content) else content
         return {path: self._kept[entry.oid] for path, entry in files.items()}
 
 
