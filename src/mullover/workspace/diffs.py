@@ -1,7 +1,6 @@
 """The two trees of anyone's diff: from the work tree and a commit, or from a patch."""
 
 import codecs
-import os
 import re
 import subprocess
 import tempfile
@@ -10,7 +9,7 @@ from pathlib import Path
 from mullover.core.errors import ConfigError, StoreError
 from mullover.core.paths import is_cache
 from mullover.core.text import headline, without_colour
-from mullover.workspace.git import git
+from mullover.workspace.git import complaint, fields_by_path, git
 from mullover.workspace.snapshot import Snapshot
 from mullover.workspace.store import LINK_MODE, SUBMODULE_MODE, GitObject, ObjectStore
 
@@ -18,23 +17,24 @@ from mullover.workspace.store import LINK_MODE, SUBMODULE_MODE, GitObject, Objec
 def tree_at(store: ObjectStore, snapshot: Snapshot, rev: str) -> str:
     """Return the files as they were where the checked-out history parted from `rev`."""
     root = snapshot.root
-    listed = git("ls-tree", "-r", "-z", _fork_point(root, rev), cwd=root).split(b"\0")[:-1]
-    rows = (os.fsdecode(row).split("\t", 1) for row in listed)
-    old = {path: GitObject(*facts.split()[::2]) for facts, path in rows}
+    rows = fields_by_path(_read(root, rev, "ls-tree", "-r", "-z", _fork_point(root, rev)))
+    old = {path: GitObject(mode, oid) for path, (mode, _, oid) in rows.items()}
     kept = tuple(f"{path}/" for path, node in old.items() if node.mode == SUBMODULE_MODE)
     kept += tuple(f"{extra}/" for extra in snapshot.extras)
-    now = {path: store.node(snapshot.tree, path) for path in store.files(snapshot.tree)}
+    now = {p: GitObject(entry.mode, entry.oid) for p, entry in store.files(snapshot.tree).items()}
 
-    tree = store.write(snapshot.tree, {p: None for p in now.keys() - old if not p.startswith(kept)})
+    changes: dict[str, GitObject | None] = {
+        path: None for path in now.keys() - old if not path.startswith(kept)
+    }
     for path, node in old.items():
         if node == now.get(path) or f"{path}/".startswith(kept) or is_cache(path):
             continue
         # As a checkout would write it, or every file whose line ends git converts would differ.
+        # One at a time, since `--batch` gives each file's size before the filters.
         form = ["blob"] if node.mode == LINK_MODE else ["--filters", f"--path={path}"]
-        content = git("cat-file", *form, node.oid, cwd=root, env={"GIT_ALLOW_PROTOCOL": ""})
-        oid = store.git("hash-object", "-w", "--stdin", stdin=content).decode().strip()
-        tree = store.with_objects(tree, {path: GitObject(node.mode, oid)})
-    return tree
+        content = _read(root, rev, "cat-file", *form, node.oid)
+        changes[path] = GitObject(node.mode, store.put("blob", content))
+    return store.with_objects(snapshot.tree, changes)
 
 
 def trees_of(store: ObjectStore, tree: str, patch: bytes, subfolder: str) -> tuple[str, str]:
@@ -75,6 +75,17 @@ def _applied(store: ObjectStore, tree: str, patch: bytes, flags: list[str]) -> s
         store.git("read-tree", tree, index=index)
         store.git("apply", "--cached", "--whitespace=nowarn", *flags, stdin=patch, index=index)
         return store.git("write-tree", index=index).decode().strip()
+
+
+def _read(root: Path, rev: str, *args: str) -> bytes:
+    """Run a git command that reads the files of `rev`. A partial clone fetches nothing for it."""
+    try:
+        return git(*args, cwd=root, env={"GIT_ALLOW_PROTOCOL": ""})
+    except subprocess.CalledProcessError as error:
+        raise ConfigError(
+            f"git cannot read the files of {headline(rev)} ({complaint(error)}). "
+            "Use a full clone if this one is partial, or give a patch file."
+        ) from None
 
 
 def _fork_point(root: Path, rev: str) -> str:
