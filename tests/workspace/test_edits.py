@@ -170,7 +170,7 @@ def test_apply_changes_nothing_unless_it_can_change_all(tmp_path, meanwhile):
     project = Project(tmp_path, {"a": "1\n", "b": "1\n"})
     tree = project.edit(Edit("a", "1", "2"), Edit("b", "1", "2"), Edit("c/d", "", "x"))
     before = contents(write(project.root, meanwhile))
-    with pytest.raises(Conflict, match="Nothing was changed"):
+    with pytest.raises(Conflict, match=r"[Nn]othing was changed"):
         project.apply(tree)
     assert contents(project.root) == before
 
@@ -180,7 +180,7 @@ def test_a_failed_apply_brings_back_a_deleted_file_with_its_permissions(tmp_path
     tree = project.store.write(project.snapshot.tree, {"d/private": None, "z/new": b""})
     (project.root / "d/private").chmod(0o600)
     before = contents(write(project.root, {"z": "in the way"}))
-    with pytest.raises(Conflict, match="Nothing was changed"):
+    with pytest.raises(Conflict, match=r"[Nn]othing was changed"):
         project.apply(tree)
     assert contents(project.root) == before
     assert (project.root / "d/private").stat().st_mode & 0o777 == 0o600

@@ -1,7 +1,6 @@
 """Merging a patch into the user's files. This is the only code that writes to them."""
 
 import os
-import re
 import stat
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
@@ -14,11 +13,17 @@ from mullover.core.paths import folders_above
 from mullover.core.text import some_of
 from mullover.workspace.store import FILE_MODE, LINK_MODE, PROGRAM_MODE, ObjectStore
 
-_NOTHING_CHANGED = re.compile(r", so nothing was changed| Nothing was changed\.")
-
 
 class Conflict(MulloverError):
     kind = "conflict"
+
+
+class Aborted(Conflict):
+    """A conflict that says that nothing was changed. `written` drops that if it proves untrue."""
+
+    def __init__(self, cause: str, cure: str = "") -> None:
+        super().__init__(f"{cause}, so nothing was changed. {cure}".rstrip())
+        self.without_assurance = f"{cause}. {cure}".rstrip()
 
 
 class Overlap(Exception):
@@ -74,10 +79,10 @@ def written(root: Path, planned: Mapping[str, Change]) -> Iterator[None]:
         yield
     except BaseException as error:
         if left := _take_back(root, planned, statuses):
-            cause = _NOTHING_CHANGED.sub("", str(error), count=1) or "Interrupted."
+            cause = error.without_assurance if isinstance(error, Aborted) else str(error)
             raise Conflict(
                 f"The patch could not be taken out of {some_of(left)}, which changed meanwhile "
-                f"and was left as it is. See `git diff`.\n{cause}"
+                f"and was left as it is. See `git diff`.\n{cause or 'Interrupted.'}"
             ) from error
         raise
 
@@ -106,7 +111,7 @@ def _as_conflict() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Conflict(f"Cannot apply the patch: {error}. Nothing was changed.") from None
+        raise Aborted(f"The patch could not be applied ({error})") from None
 
 
 def _stored(store: ObjectStore, tree: str, paths: list[str]) -> dict[str, File]:
@@ -160,9 +165,8 @@ def merge(store: ObjectStore, change: Change, now: File | None) -> File | None:
 def _write_all(
     root: Path, changes: Mapping[str, Change], statuses: Mapping[str, os.stat_result]
 ) -> None:
-    for path in sorted(
-        changing(changes), key=lambda path: bool(changes[path].new)
-    ):  # deletions first
+    # Deletions first, since a folder may take the place of a file.
+    for path in sorted(changing(changes), key=lambda path: bool(changes[path].new)):
         _replace(root, path, changes[path].new, like=statuses.get(path))
 
 

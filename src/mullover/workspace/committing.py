@@ -15,7 +15,16 @@ from pathlib import Path
 from mullover.core.errors import ConfigError
 from mullover.core.paths import folders_above
 from mullover.core.text import shorten, some_of, without_colour
-from mullover.workspace.apply import Change, Conflict, File, Overlap, changing, merge, on_disk
+from mullover.workspace.apply import (
+    Aborted,
+    Change,
+    Conflict,
+    File,
+    Overlap,
+    changing,
+    merge,
+    on_disk,
+)
 from mullover.workspace.checkout import Checkout
 from mullover.workspace.git import git_as_user, quoted, top_level
 from mullover.workspace.snapshot import work_tree
@@ -78,7 +87,7 @@ class PlannedCommit:
             own.git("read-tree", "--reset", self.parent)
             own.stage(self.files)
             if checkout.resolve("HEAD") != self.parent:
-                raise Conflict("HEAD moved meanwhile. Nothing was changed. Try again.")
+                raise Aborted("HEAD moved meanwhile", "Try again.")
             command = ("commit", "--quiet", "--cleanup=whitespace", "--file", str(text))
             try:
                 git_as_user("-c", "i18n.commitEncoding=UTF-8", *command, cwd=own.top, env=own.env)
@@ -184,9 +193,9 @@ def _as_conflict() -> Iterator[None]:
         yield
     except subprocess.CalledProcessError as error:
         said = without_colour(error.stderr.decode(errors="replace")).strip()
-        raise Conflict(
-            "git or one of its hooks refused the commit, so nothing was changed. Fix that, or "
-            f"apply the patch without a commit.\n{shorten(said, _HOOK_OUTPUT)}".rstrip()
+        raise Aborted(
+            "git or one of its hooks refused the commit",
+            f"Fix that, or apply the patch without a commit.\n{shorten(said, _HOOK_OUTPUT)}",
         ) from None
     except OSError as error:
-        raise Conflict(f"Cannot make the commit: {error}. Nothing was changed.") from None
+        raise Aborted(f"The commit could not be made ({error})") from None
