@@ -22,7 +22,7 @@ from mullover.workspace.worktree import remove
 
 FAILURES_IN_A_ROW = 5
 _TRIES = 4  # a trial on which this many workers die is probably what kills them
-_GRADER = -1  # its failures are counted like an arm's
+_GRADER = -1  # in place of an arm's number, so that its failures are counted like an arm's
 _OUTAGES = {"provider": ProviderError, "sandbox": SandboxError}
 
 

@@ -28,7 +28,7 @@ _LEADING_CHOICE = re.compile(
 )
 _SEVERAL_OPTIONS = re.compile(r"\(?[a-j]\)?(?:(?:,? and|,? or|,) \(?[a-j]\)?)+\.?", re.I)
 _PART_OF_A_NUMBER = re.compile(r"\d|π|\b(?:pi|half|halve|third|quarter)\b")
-_LEAST_CONVERSION = 7  # days in a week
+_LEAST_CONVERSION = 7  # the smallest factor that may be a change of unit: weeks to days
 _BETWEEN_ITEMS = re.compile(r"[,;]? (?:and|&) |[,;] |(?<!\d)[,;]|[,;](?!\d{3}\b)")
 
 
@@ -155,7 +155,8 @@ def _same_item(given: str, expected: str) -> bool:
     value, exact = evaluate(ours), evaluate(theirs)
     if value is not None and exact is not None:
         return abs(value - exact) <= _tolerance(expected) or _same_value(given, expected)
-    return has_algebra() and any(map(needs_algebra, (given, expected))) and _equal(given, expected)
+    is_formula = needs_algebra(given) or needs_algebra(expected)
+    return is_formula and has_algebra() and _same_formula(given, expected)
 
 
 def _digits(text: str) -> str:
@@ -174,7 +175,7 @@ def _same_value(given: str, expected: str) -> bool:
     return (value := evaluate(given)) is not None and value == evaluate(expected)
 
 
-def _equal(given: str, expected: str) -> bool:
+def _same_formula(given: str, expected: str) -> bool:
     from math_verify import parse, verify
 
     return bool(verify(*(parse(f"${text.strip('$')}$") for text in (expected, given))))

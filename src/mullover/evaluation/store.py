@@ -33,6 +33,7 @@ _ON_PAGE = f"problems.place >= ?1 AND problems.place < ?1 + {_PAGE}"
 class Trial(NamedTuple):
     id: int
     place: int
+    """The problem's index in the chosen set."""
     arm: int
     problem: Problem
     run: str | None
@@ -41,6 +42,7 @@ class Trial(NamedTuple):
     by_code: bool | None
     """Whether it is right, or None if code cannot tell."""
     paid: bool
+    """Whether any model call has been charged to it."""
     needs_grade: bool = False
     """Code cannot tell, and there is a grader to ask."""
     grade: Grade | None = None
@@ -72,6 +74,7 @@ class Store(Database):
     def choose(
         self, problems: Iterable[Problem], arms: Sequence[Arm], grader: str | None = None
     ) -> None:
+        """Replace the selection, and add a trial for each new pair of a problem and an arm."""
         self._sql("DELETE FROM grader")
         if grader:
             self._sql("INSERT INTO grader VALUES (?)", grader)
@@ -148,7 +151,10 @@ class Store(Database):
         )
 
     def grade(self) -> None:
-        """Grade by code the new results, and those whose expected answer has changed."""
+        """Grade by code the new results, and those whose expected answer has changed.
+
+        The column `graded_by` holds the expected answers that a result was last graded against.
+        """
         for start in range(0, self.size, _PAGE):
             rows = self._sql(
                 f"SELECT id, outcome, {_ANSWERS} answers FROM {_CHOSEN} WHERE {_ON_PAGE}"
@@ -212,9 +218,8 @@ class Store(Database):
         rows = _CHOSEN if table == "trials" else f"{_CHOSEN} JOIN gradings ON trial = trials.id"
         [(cost, unpriced, estimated, *counts)] = self._sql(f"SELECT {totals} FROM {rows}")
         cost, usage = max(round(cost, 9), 0), dict(zip(counted, counts, strict=True))
-        return ModelUsage(
-            **usage, cost_usd=None if unpriced else cost, estimated=estimated > 0
-        ), cost
+        total = ModelUsage(**usage, cost_usd=None if unpriced else cost, estimated=estimated > 0)
+        return total, cost
 
 
 def name_for(file: Path) -> str:

@@ -110,7 +110,8 @@ def summarise(
             tallies[trial.arm].add(trial)
             if (outcome := trial.outcome) and status(trial) != "unfinished":
                 finished[trial.arm] = trial.right
-                _count_messages(failures, *([trial.error.message] if trial.error else []))
+                if trial.error:
+                    _count_messages(failures, trial.error.message)
                 _count_messages(warnings, *outcome.warnings)
         for first, second in combinations(finished, 2):
             pairs[first, second][finished[second], finished[first]] += 1

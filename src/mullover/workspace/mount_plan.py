@@ -75,13 +75,11 @@ class MountPlan:
 
     def object_mounts(self, folders: Sequence[Path]) -> list[Mount]:
         """Show the user's git objects read-only. The worktree may cover their own path."""
-        covered = [self._snapshot.root] if self._sandbox.can_mount else []
-        return [
-            Mount(
-                "read", path, _HISTORY / str(n) if any(map(path.is_relative_to, covered)) else path
-            )
-            for n, path in enumerate(folders)
-        ]
+        mounts = []
+        for number, path in enumerate(folders):
+            is_covered = self._sandbox.can_mount and path.is_relative_to(self._snapshot.root)
+            mounts.append(Mount("read", path, _HISTORY / str(number) if is_covered else path))
+        return mounts
 
     def command(
         self, command: str, host: CommandPaths, stage: Path, more: Sequence[Mount] = ()

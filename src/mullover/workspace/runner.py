@@ -21,7 +21,7 @@ from mullover.sandbox.base import Mount
 from mullover.sandbox.process import Limit, Limits, execute, stoppable
 from mullover.workspace.commits import Commits
 from mullover.workspace.extras import plan_extras
-from mullover.workspace.history import History
+from mullover.workspace.git_folders import GitFolders
 from mullover.workspace.masking import Mask
 from mullover.workspace.mount_plan import CommandPaths, MountPlan
 from mullover.workspace.pool import WorktreePool
@@ -140,7 +140,7 @@ class Runner:
         self._plan = MountPlan(
             snapshot, sandbox, extras, env=self._env, mounts=self._mounts, hidden=hidden
         )
-        self._history = History(self.store, snapshot, folder / "history")
+        self._git_folders = GitFolders(self.store, snapshot, folder / "history")
         # A worktree is watched completely or not at all, so only the first few may be.
         needed = len(self.store.changes(EMPTY_TREE, snapshot.tree))
         needed += len(extras.copied) + len(extras.folders) + len(extras.shared) + 1
@@ -151,13 +151,12 @@ class Runner:
         """Return a worktree at `tree`. If the reset fails, it is dropped and rebuilt next time."""
         assert self._folder
         with self._lock:
-            old = worktree = self._worktrees.pop(number, None)
+            worktree = self._worktrees.pop(number, None)
             self._numbers_used.add(number)
-            if old and fresh and self._hand_on(old):
-                old = None
+            discarded = worktree if worktree and fresh and not self._pass_on(worktree) else None
+        if discarded:
+            discarded.close()
         if not worktree or fresh:
-            if old:
-                old.close()
             worktree = Worktree(
                 self._folder / str(next(self._names)),
                 self.store,
@@ -168,11 +167,11 @@ class Runner:
             )
         worktree.reset(tree)
         self._worktrees[number] = worktree
-        if old and fresh:
-            remove(old.folder)  # only now, as ext4 can be slow to make files after mass deletion
+        if discarded:  # only now, as ext4 can be slow to make files after mass deletion
+            remove(discarded.folder)
         return worktree
 
-    def _hand_on(self, worktree: Worktree) -> bool:
+    def _pass_on(self, worktree: Worktree) -> bool:
         """Give a worktree to a number that has had none, which saves it from building one."""
         watched = range(min(self._pool.size, self._max_watched))
         if (number := min(set(watched) - self._numbers_used, default=None)) is None:
@@ -231,7 +230,7 @@ class Runner:
         for name, content in inputs.items():
             (io / name).parent.mkdir(parents=True, exist_ok=True)
             (io / name).write_bytes(content)
-        return CommandPaths(worktree.copy, tmp, home, io, self._history.objects), stage
+        return CommandPaths(worktree.copy, tmp, home, io, self._git_folders.objects), stage
 
     def _install_git(
         self, worktree: Worktree, tree: str, host: CommandPaths, *, history: bool
@@ -241,7 +240,7 @@ class Runner:
         commits = Commits.open(self.store, snapshot.root, snapshot.head) if history else None
         borrowed = self._plan.object_mounts(commits.objects if commits else ())
         objects = [self._plan.in_sandbox(host).objects, *(mount.target for mount in borrowed)]
-        self._history.install(worktree.copy / ".git", tree, worktree.index, objects, commits)
+        self._git_folders.install(worktree.copy / ".git", tree, worktree.index, objects, commits)
         return borrowed
 
 

@@ -1,4 +1,4 @@
-"""Trees for a model's own programs, whose output the model reads."""
+"""Removing secret files from the trees on which a model's own programs run."""
 
 from functools import lru_cache
 

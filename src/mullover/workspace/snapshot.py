@@ -90,6 +90,7 @@ def capture(folder: Path, store: ObjectStore, *, home: Path) -> Snapshot:
     root = top or folder
     lister = partial(git, cwd=root) if top else partial(store.git, work_tree=root)
 
+    # The prefix of the paths in `home`. None starts with "/".
     own = f"{home.relative_to(root)}/".removeprefix("./") if home.is_relative_to(root) else "/"
 
     @cache

@@ -61,7 +61,9 @@ class ObjectStore:
     def __init__(self, path: Path) -> None:
         self.path = path = path.absolute()
         self.files = lru_cache(maxsize=4)(self._list_files)
+        """Every file and link of a tree, by its path."""
         self.changes = lru_cache(maxsize=4)(self._list_changes)
+        """What the second tree has at each path that differs, folders too."""
         self._kept: dict[str, bytes] = {}
         self._children = lru_cache(maxsize=4096)(self._list_children)
         if not (path / "HEAD").exists():
@@ -217,7 +219,6 @@ class ObjectStore:
         return [fsdecode(name) for name in names.split(b"\0")[:-1]]
 
     def _list_changes(self, old: str, new: str) -> Mapping[str, GitObject | None]:
-        """What `new` has at each path that differs, folders too."""
         fields = self.git("diff-tree", "-r", "-t", "-z", old, new).split(b"\0")[:-1]
         found: dict[str, GitObject | None] = {}
         for facts, path in zip(fields[::2], map(fsdecode, fields[1::2]), strict=True):

@@ -1,4 +1,4 @@
-"""Detecting an edit that breaks a file's syntax, so that it costs no run of the check."""
+"""Detecting an edit that breaks the syntax or changes only comments, so that it costs no check."""
 
 import json
 import re

@@ -20,8 +20,8 @@ _STAMP = "mullover <mullover@localhost> 946684800 +0000"
 _CONFIG = "[user]\nname = mullover\nemail = mullover@localhost\n"
 
 
-class History:
-    """The git objects that all worktrees share, so that the run's store is never mounted."""
+class GitFolders:
+    """Writes each `.git`. They share a copy of the objects: the run's store is never mounted."""
 
     def __init__(self, store: ObjectStore, snapshot: Snapshot, folder: Path) -> None:
         self._store, self._snapshot = store, snapshot
