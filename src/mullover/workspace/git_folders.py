@@ -20,8 +20,8 @@ _STAMP = "mullover <mullover@localhost> 946684800 +0000"
 _CONFIG = "[user]\nname = mullover\nemail = mullover@localhost\n"
 
 
-class History:
-    """The git objects that all worktrees share, so that the run's store is never mounted."""
+class GitFolders:
+    """Writes each `.git`. They share a copy of the objects: the run's store is never mounted."""
 
     def __init__(self, store: ObjectStore, snapshot: Snapshot, folder: Path) -> None:
         self._store, self._snapshot = store, snapshot
@@ -84,9 +84,7 @@ class History:
         self._store.git("-c", "core.fsync=none", *command, stdin="\n".join([*oids, ""]).encode())
 
     def _write(self, kind: str, header: str) -> str:
-        body = os.fsencode(f"{header}\n\nSnapshot\n")
-        oid = self._own.git("hash-object", "-w", "-t", kind, "--stdin", stdin=body)
-        return oid.decode().strip()
+        return self._own.put(kind, os.fsencode(f"{header}\n\nSnapshot\n"))
 
 
 def _real_refs(commits: Commits) -> dict[str, str]:
