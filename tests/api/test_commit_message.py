@@ -6,13 +6,15 @@ from mullover import Result, Thought
 from mullover.api.commit_message import commit_message
 from mullover.core.check import Doubt
 from mullover.tasks.loading import load
-from mullover.workspace.apply import Change, File
+from mullover.workspace.apply import File, FileChange
 from tests.support.bugs import FILES, FIXED
 from tests.support.projects import git
 
 PATCH = {
-    "a_test.py": Change(None, File("100644", b"def test_tax(): ...\n")),
-    "shop/prices.py": Change(*(File("100644", f["prices.py"].encode()) for f in (FILES, FIXED))),
+    "a_test.py": FileChange(None, File("100644", b"def test_tax(): ...\n")),
+    "shop/prices.py": FileChange(
+        *(File("100644", f["prices.py"].encode()) for f in (FILES, FIXED))
+    ),
 }
 FILLER = "A change to shop/prices.py:3."
 LONG = "The function divides the amount by four although the rules ask for a fifth of the amount."

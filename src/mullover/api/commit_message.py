@@ -13,7 +13,7 @@ from mullover.localization.outline import definitions
 from mullover.report.answers import FILLER
 from mullover.verification.file_roles import is_test
 from mullover.workspace import source
-from mullover.workspace.apply import Change
+from mullover.workspace.apply import FileChange
 
 _WIDTH = 72
 _FEWEST_WORDS = 3
@@ -45,7 +45,7 @@ _DIRECTIVE = re.compile(
 )
 
 
-def commit_message(result: Result, spec: RunSpec, patch: Mapping[str, Change]) -> str:
+def commit_message(result: Result, spec: RunSpec, patch: Mapping[str, FileChange]) -> str:
     cause, change = _cause_and_change(result, spec)
     tests = [str(test) for test in result.details.get("targets", ())]
     lines = (" ".join(line.split()) for line in _subjects(spec, cause, change, tests, patch))
@@ -94,7 +94,7 @@ def _cause_and_change(result: Result, spec: RunSpec) -> tuple[str, str]:
 
 
 def _subjects(
-    spec: RunSpec, cause: str, change: str, tests: list[str], patch: Mapping[str, Change]
+    spec: RunSpec, cause: str, change: str, tests: list[str], patch: Mapping[str, FileChange]
 ) -> Iterator[str]:
     """Yield subjects, the most telling first. Each is whole, so one that is too long is skipped."""
     path = min(patch, key=lambda path: (not patch[path].old, is_test(path), path))
@@ -131,7 +131,7 @@ def _statements(text: str) -> Iterator[str]:
             yield part.rstrip(".:")
 
 
-def _changed_definition(path: str, change: Change) -> str:
+def _changed_definition(path: str, change: FileChange) -> str:
     """Return the name of the function or class in which the file's first change lies."""
     old, new = (source.decode(file.content) if file else "" for file in change)
     pairs = enumerate(zip_longest(old.split("\n"), new.split("\n")), 1)

@@ -35,26 +35,28 @@ class File(NamedTuple):
     content: bytes
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     """One path before and after. None means that it is absent."""
 
     old: File | None
     new: File | None
 
 
-def changes_between(store: ObjectStore, base: str, tree: str) -> dict[str, Change]:
+def changes_between(store: ObjectStore, base: str, tree: str) -> dict[str, FileChange]:
     paths = store.changed(base, tree)
     old, new = _stored(store, base, paths), _stored(store, tree, paths)
-    return {path: Change(old.get(path), new.get(path)) for path in paths}
+    return {path: FileChange(old.get(path), new.get(path)) for path in paths}
 
 
-def plan_writes(store: ObjectStore, root: Path, patch: Mapping[str, Change]) -> dict[str, Change]:
+def plan_writes(
+    store: ObjectStore, root: Path, patch: Mapping[str, FileChange]
+) -> dict[str, FileChange]:
     """Return each of the patch's files as it is on disk, and as it is to be."""
     planned = {}
     with _as_conflict():
         for path, now in _all_on_disk(root, patch).items():
             try:
-                planned[path] = Change(now, merge(store, patch[path], now))
+                planned[path] = FileChange(now, merge(store, patch[path], now))
             except Overlap:
                 raise Conflict(
                     f"{root / path} has changed since the run, where the patch changes it too. "
@@ -63,12 +65,12 @@ def plan_writes(store: ObjectStore, root: Path, patch: Mapping[str, Change]) -> 
     return planned
 
 
-def changing(planned: Mapping[str, Change]) -> list[str]:
+def changing(planned: Mapping[str, FileChange]) -> list[str]:
     return [path for path, (old, new) in planned.items() if old != new]
 
 
 @contextmanager
-def written(root: Path, planned: Mapping[str, Change]) -> Iterator[None]:
+def written(root: Path, planned: Mapping[str, FileChange]) -> Iterator[None]:
     """Write the files. If that or the block fails, take the patch out of them again."""
     with _as_conflict():
         plain = (path for path, (old, _) in planned.items() if old and old.mode != LINK_MODE)
@@ -88,7 +90,7 @@ def written(root: Path, planned: Mapping[str, Change]) -> Iterator[None]:
 
 
 def _take_back(
-    root: Path, planned: Mapping[str, Change], statuses: Mapping[str, os.stat_result]
+    root: Path, planned: Mapping[str, FileChange], statuses: Mapping[str, os.stat_result]
 ) -> list[str]:
     """Undo the writes, and keep what was saved since. Return the files where the two collide."""
     undoing, left = {}, []
@@ -98,8 +100,8 @@ def _take_back(
             (old, new), now = planned[path], found[path]
             try:
                 if now not in (old, new):
-                    old = merge(ObjectStore(Path(scratch)), Change(new, old), now)
-                undoing[path] = Change(now, old)
+                    old = merge(ObjectStore(Path(scratch)), FileChange(new, old), now)
+                undoing[path] = FileChange(now, old)
             except Overlap:
                 left.append(path)
     _write_all(root, undoing, statuses)
@@ -140,7 +142,7 @@ def on_disk(root: Path, path: str) -> File | None:
     return File(mode, file.read_bytes())
 
 
-def merge(store: ObjectStore, change: Change, now: File | None) -> File | None:
+def merge(store: ObjectStore, change: FileChange, now: File | None) -> File | None:
     """Make the change to a file that may have other changes. Raise `Overlap` if they collide."""
     base, wanted = change
     if now in (base, wanted):
@@ -163,7 +165,7 @@ def merge(store: ObjectStore, change: Change, now: File | None) -> File | None:
 
 
 def _write_all(
-    root: Path, changes: Mapping[str, Change], statuses: Mapping[str, os.stat_result]
+    root: Path, changes: Mapping[str, FileChange], statuses: Mapping[str, os.stat_result]
 ) -> None:
     # Deletions first, since a folder may take the place of a file.
     for path in sorted(changing(changes), key=lambda path: bool(changes[path].new)):

@@ -17,9 +17,9 @@ from mullover.core.paths import folders_above
 from mullover.core.text import shorten, some_of, without_colour
 from mullover.workspace.apply import (
     Aborted,
-    Change,
     Conflict,
     File,
+    FileChange,
     Overlap,
     changing,
     merge,
@@ -116,7 +116,7 @@ class PlannedCommit:
 
 
 def plan_commit(
-    store: ObjectStore, root: Path, patch: Mapping[str, Change], branch: str | None
+    store: ObjectStore, root: Path, patch: Mapping[str, FileChange], branch: str | None
 ) -> PlannedCommit:
     """Work out the commit, and raise if it cannot be made. This writes nothing."""
     if not (top_level(root) and (top := work_tree(root))):
@@ -134,12 +134,12 @@ def plan_commit(
             old = head.get(path)
             # Git leaves the line ends alone in a file that was committed with CRLF.
             if not (old and b"\r\n" in old.content):
-                change = Change(*(reader.cleaned(path, file) for file in change))
+                change = FileChange(*(reader.cleaned(path, file) for file in change))
             entry = index.get(path)
             if entry and not (old or entry.content):  # by `git add --intent-to-add`
                 entry = None
             try:
-                commit[path] = Change(old, merge(store, change, old))
+                commit[path] = FileChange(old, merge(store, change, old))
                 staged[path] = merge(store, commit[path], entry)
             except Overlap:
                 raise Conflict(
@@ -168,7 +168,7 @@ def _content(file: File | None) -> bytes | None:
     return file.content if file else None
 
 
-def _require_one_repository(top: Path, patch: Mapping[str, Change]) -> None:
+def _require_one_repository(top: Path, patch: Mapping[str, FileChange]) -> None:
     for folder in {folder for path in patch for folder in folders_above(path) if folder}:
         if (top / folder / ".git").exists():
             raise Conflict(
