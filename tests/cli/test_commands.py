@@ -76,6 +76,11 @@ def test_doctor_shows_the_machine_or_what_a_check_sees(project, monkeypatch):
     assert run("doctor", "--check", "true").status == 2
 
 
+def test_doctor_does_not_approve_a_default_model_that_cannot_start(monkeypatch):
+    monkeypatch.setenv("MULLOVER_LLAMA_SERVER", "no-such-server")
+    assert run("doctor").out.splitlines()[-1].split() == ["--", "default", "model", "local"]
+
+
 def test_a_spent_budget_says_how_to_continue_and_resume_does():
     with ChatStub(served(obliging)) as stub:
         result = run(

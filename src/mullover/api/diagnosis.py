@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -40,7 +40,7 @@ async def diagnose(options: Options) -> Diagnosis:
     """Run the check on the unchanged code or, without a check, inspect this machine."""
     settings, config_warnings = preparation.settings_for(options)
     if not (check := preparation.check_spec(options, settings)):
-        models = ", ".join(settings.model or default_specs())
+        models = settings.model or default_specs()
         return Diagnosis(setup=tuple(_setup(models, await probe_tiers())), warnings=config_warnings)
 
     where = preparation.working_folder(options.get("repo"))
@@ -63,14 +63,15 @@ async def diagnose(options: Options) -> Diagnosis:
     )
 
 
-def _setup(models: str, tiers: Mapping[str, str | None]) -> list[SetupItem]:
+def _setup(models: Sequence[str], tiers: Mapping[str, str | None]) -> list[SetupItem]:
     git, ready = shutil.which("git"), local.status()
+    has_local = ready.startswith("Runs on")
     rows = [
         ("git", bool(git), git or "Not on PATH. Install it to work on code."),
         ("runs", True, str(home())),
         ("configuration", user_file().is_file(), str(user_file())),
         *((f"sandbox {tier}", not why, why or "Passed its probe.") for tier, why in tiers.items()),
-        ("local", ready.startswith("Runs on"), ready),
+        ("local", has_local, ready),
     ]
     for name, agent in AGENTS.items():
         obstacle = agent.obstacle()
@@ -83,5 +84,6 @@ def _setup(models: str, tiers: Mapping[str, str | None]) -> list[SetupItem]:
     for extra, module in (("embeddings", "fastembed"), ("monty", "pydantic_monty")):
         found = "Installed." if find_spec(module) else None
         rows.append((extra, bool(found), found or f"Optional: pip install 'mullover[{extra}]'"))
-    rows.append(("default model", True, models))
+    needs_local = any(spec.partition(":")[0] == "local" for spec in models)
+    rows.append(("default model", has_local or not needs_local, ", ".join(models)))
     return [SetupItem(name=name, ok=ok, detail=detail) for name, ok, detail in rows]
