@@ -1,8 +1,9 @@
 """How fast the local model writes patches, with n-gram speculation and without.
 
-python benchmarks/speculation.py [KIND:MATCH:DRAFT ...] [-m local] [--first N] [--together N]
+python benchmarks/speculation.py [KIND:MATCH:DRAFT ...] [-m local] [--split tune] [--first N]
+    [--together N]
 
-The requests are those of `debug` on the `tune` bugs. Each choice has a server of its own, and the
+The requests are those of `debug` on the ordinary bugs. Each choice has a server of its own, and the
 servers take turns at each request, from the same computed prompt. Only the writing is timed.
 """
 
@@ -161,6 +162,7 @@ def main() -> None:
     add = parser.add_argument
     add("choices", nargs="*", type=_speculation, help=f"by default {' '.join(_CHOICES)}")
     add("-m", "--model", default="local:HuggingFaceTB/SmolLM3-3B")
+    add("--split", choices=("tune", "report"), default="report")
     add("--first", type=int, metavar="N", help="of the bugs")
     add("--tries", type=int, default=2, choices=range(1, 6), help="requests of each bug")
     add("--together", type=int, default=1, metavar="N", help="requests at a time")
@@ -172,7 +174,9 @@ def main() -> None:
         parser.error(f"--together goes from 1 to the server's {slots} slots")
 
     (cache := Cache(arguments.cache.resolve())).install()
-    bugs = [bug for bug in catalogue.load().values() if bug.split == "tune" and not bug.hard]
+    bugs = [
+        bug for bug in catalogue.load().values() if bug.split == arguments.split and not bug.hard
+    ]
     requests = [
         request
         for bug in bugs[: arguments.first]
