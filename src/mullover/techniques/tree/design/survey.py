@@ -104,7 +104,7 @@ class Survey:
             asked = (c.arguments for c in made if c.name == "read")
             self._findings.code += [str(a.get("path")) for a in asked if isinstance(a, dict)]
             if done <= _ROUNDS:
-                state = _within(turn.state, allowed[done - 1])
+                state = _within(turn.state, len(turn.calls), allowed[done - 1])
                 self._keep_passages(turn, state)
                 left = _lines(allowed[done] - state.size) if done < _ROUNDS else 0
                 state = state.fork(_prompt("go_on", turns=_ROUNDS - done, lines=left))
@@ -142,10 +142,9 @@ def _lines(characters: float) -> int:
     return int(round(characters / _CHARACTERS_PER_LINE, -1))
 
 
-def _within(state: AgentState, size: int) -> AgentState:
-    """Cut the last turn's tool results until the whole has this size."""
-    first = 1 + max(n for n, message in enumerate(state.messages) if message.role != "tool")
-    earlier, new = replace(state, messages=state.messages[:first]), state.messages[first:]
+def _within(state: AgentState, results: int, size: int) -> AgentState:
+    """Cut the last so many messages, which are tool results, until the whole has this size."""
+    earlier, new = replace(state, messages=state.messages[:-results]), state.messages[-results:]
     texts = clip_all([message.content for message in new], max(size - earlier.size, 0))
     cut = (m.model_copy(update={"content": text}) for m, text in zip(new, texts, strict=True))
     return replace(state, messages=(*earlier.messages, *cut))
