@@ -38,7 +38,7 @@ def blocks(language):
 @pytest.fixture(autouse=True)
 def as_a_reader(monkeypatch, sealed):
     monkeypatch.setattr(
-        "mullover.api.preparation.connect", lambda spec, *_, **__: Scripted(helpful, spec)
+        "mullover.api.connecting.connect", lambda spec, *_, **__: Scripted(helpful, spec)
     )
     for block in blocks("yaml"):
         [text] = block.values
@@ -62,7 +62,7 @@ def test_python(code, capsys):
 )
 def test_the_librarys_examples_do_what_they_say(keyword, replies, printed, monkeypatch, capsys):
     model = Scripted(in_turn(*replies))
-    monkeypatch.setattr("mullover.api.preparation.connect", lambda *_, **__: model)
+    monkeypatch.setattr("mullover.api.connecting.connect", lambda *_, **__: model)
     examples = (block.values[0] for block in blocks("python") if block.id.startswith("python"))
     [code] = [example for example in examples if f" {keyword}=" in example]
     exec(code, {"__name__": "example"})
@@ -79,7 +79,7 @@ def test_commands(command):
 @pytest.mark.parametrize("command", found(r"^    mullover (debug .*)"))
 def test_debugging(command, monkeypatch):
     model = partial(Scripted, engineer(lambda _: RIGHT))
-    monkeypatch.setattr("mullover.api.preparation.connect", lambda spec, *_, **__: model(spec))
+    monkeypatch.setattr("mullover.api.connecting.connect", lambda spec, *_, **__: model(spec))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     write(repository(Path.cwd(), FIXED), FILES)
     words = shlex.split(command.replace("REV", "HEAD"))

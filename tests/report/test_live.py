@@ -74,7 +74,7 @@ def in_a_terminal(monkeypatch):
         monkeypatch.setenv(name, value)
 
     def solve(script, *flags):
-        monkeypatch.setattr("mullover.api.preparation.connect", lambda *_, **__: Scripted(script))
+        monkeypatch.setattr("mullover.api.connecting.connect", lambda *_, **__: Scripted(script))
         result = run("solve", "?", "-m", "local", *flags)
         return result.err + result.out
 

@@ -157,7 +157,7 @@ def test_a_server_that_cannot_start_says_why(monkeypatch):
         assert "Unknown model provider" in refusal("-m", "opnai:x")
         assert "price of" in refusal("-m", stub.spec, "--max-cost", 1)
         assert "--max-time" in refusal("-m", stub.spec, "--max-time", "soon")
-    monkeypatch.setattr("mullover.api.preparation.connect", lambda *_, **__: Broken())
+    monkeypatch.setattr("mullover.api.connecting.connect", lambda *_, **__: Broken())
     assert "The weights are missing." in refusal("-m", "scripted")
 
 

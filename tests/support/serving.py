@@ -47,7 +47,7 @@ def saying(text="Jane Austen.", **abilities):
 async def serving(model, key=None, **flags):
     """`model` is a `Model`, or the spec of a stub."""
     is_spec = isinstance(model, str)
-    connect = patch("mullover.api.preparation.connect", lambda *_, **__: model)
+    connect = patch("mullover.api.connecting.connect", lambda *_, **__: model)
     with nullcontext() if is_spec else connect:
         service = Service(configure({"model": model if is_spec else model.name, **flags}).settings)
     listener = Listener.open("127.0.0.1", 0, key)

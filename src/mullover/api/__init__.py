@@ -8,7 +8,7 @@ from typing import Unpack
 
 from pydantic import BaseModel
 
-from mullover.api import preparation
+from mullover.api import connecting, preparation
 from mullover.api.applying import apply as apply
 from mullover.api.dependencies import RunDependencies, as_tools
 from mullover.api.options import Models, OnEvent, OnQuestion, Options, Tools
@@ -83,8 +83,8 @@ async def resume(
         settings, budget = preparation.settings_for({})[0], budget or Budget()
         given = as_models(preparation.listed(models), settings.models)
         dependencies = RunDependencies(
-            models=preparation.connect_all(
-                _models_to_resume(spec, given), preparation.connector_for(settings, spec.subagents)
+            models=connecting.connect_all(
+                _models_to_resume(spec, given), connecting.connector_for(settings, spec.subagents)
             ),
             task=task if "task" in spec.own else None,
             technique=technique if "technique" in spec.own else None,
@@ -94,7 +94,7 @@ async def resume(
             env=preparation.environment(spec.sandbox.env),
             on_event=on_event,
         )
-        preparation.require_prices(dependencies.models, spec.budget if spec.cost_capped else budget)
+        connecting.require_prices(dependencies.models, spec.budget if spec.cost_capped else budget)
         limits = budget.over(spec.budget)
         with journal.transaction():
             journal.forget(worth_retrying(journal, new_limits=limits != spec.budget))

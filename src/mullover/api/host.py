@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, closing
 from pathlib import Path
 from typing import Self
 
-from mullover.api import preparation
+from mullover.api import connecting, preparation
 from mullover.api.dependencies import RunDependencies
 from mullover.api.options import Options
 from mullover.api.outcome import worth_retrying
@@ -31,7 +31,7 @@ class Host:
     def model(self, spec: str) -> Model:
         if spec not in self._models:
             settings = self._settings
-            own = preparation.connector_for(settings, settings.subagents)(spec)
+            own = connecting.connector_for(settings, settings.subagents)(spec)
             self._models[spec] = self._cleanup.push_async_exit(
                 SharedModel(own, settings.concurrency)
             )

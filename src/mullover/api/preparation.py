@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mullover.api import catalogue
+from mullover.api.connecting import Connector, connect_all, connector_for, require_prices
 from mullover.api.dependencies import RunDependencies, as_tools
 from mullover.api.method import (
     Method,
@@ -35,7 +36,7 @@ from mullover.core.model import Model
 from mullover.core.result import Result
 from mullover.core.text import count, storable
 from mullover.localization.ci_log import without_ci_noise
-from mullover.models.spec import as_models, connect, default_specs
+from mullover.models.spec import as_models, default_specs
 from mullover.option_schema import CONFIG, OPTIONS, allowed
 from mullover.runtime.journal import Journal
 from mullover.runtime.pool import ModelRef
@@ -51,7 +52,6 @@ from mullover.workspace.snapshot import capture, work_tree
 from mullover.workspace.store import ObjectStore
 
 MAX_PROBLEM = 500_000
-Connector = Callable[[str], Model]
 _NEED_A_CHECK = ("confirm", "setup", "targets", "junit", "reproduce", "since")
 
 
@@ -374,34 +374,11 @@ def environment(entries: Sequence[str]) -> dict[str, str]:
     return values
 
 
-def connector_for(settings: Settings, subagents: bool) -> Connector:
-    return lambda spec: connect(spec, settings.models.get(spec), subagents=subagents)
-
-
-def connect_all(wanted: Sequence[str | Model], connector: Connector) -> list[Model]:
-    """Connect each distinct spec once, so that a local model is not started twice."""
-    specs = dict.fromkeys(spec for spec in wanted if not isinstance(spec, Model))
-    made = {spec: connector(spec) for spec in specs}
-    models = [model if isinstance(model, Model) else made[model] for model in wanted]
-    if len({model.name for model in models}) < len(set(map(id, models))):
-        raise ConfigError("Two models have the same name. Give each its own `name`.")
-    return models
-
-
 def _references(models: Sequence[Model], settings: Settings) -> tuple[ModelRef, ...]:
     return tuple(
         ModelRef(number=n, name=m.name, abilities=m.abilities, reasoning=reasoning_for(m, settings))
         for n, m in enumerate(models)
     )
-
-
-def require_prices(models: Sequence[Model], budget: Budget) -> None:
-    for model in models:
-        if budget.max_cost is not None and not (model.price or model.abilities.explores):
-            raise ConfigError(
-                f"--max-cost cannot be held, as the price of {model.name} is unknown. Use "
-                "--max-tokens, or give the model a `price` in your configuration."
-            )
 
 
 def problem_text(text: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
 
-from mullover.api import preparation
+from mullover.api import connecting, preparation
 from mullover.api.host import Host
 from mullover.api.method import budget_for, reasoning_for
 from mullover.api.model_view import ModelView
@@ -45,8 +45,8 @@ class Service(Host):
         """For each request, whatever its effort."""
         self.specs = list(settings.model or default_specs())
         others = filter(None, (settings.judge, *settings.escalate))
-        self.models = preparation.connect_all([*self.specs, *others], self.model)
-        preparation.require_prices(self.models, settings.budget)
+        self.models = connecting.connect_all([*self.specs, *others], self.model)
+        connecting.require_prices(self.models, settings.budget)
 
     async def start(self, notify: Callable[[str], None]) -> None:
         """Start the models now, so that one which cannot start stops the server."""

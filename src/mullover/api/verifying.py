@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from mullover.api import preparation
+from mullover.api import connecting, preparation
 from mullover.api.dependencies import RunDependencies
 from mullover.api.options import Options, validate
 from mullover.api.spec import RunSpec
@@ -41,13 +41,11 @@ async def verify(
     # Only a model that is named here, since nobody expects `verify` to spend by itself.
     wanted = as_models(preparation.listed(options.get("models")), settings.models)
     dependencies = RunDependencies(
-        models=preparation.connect_all(
-            wanted, preparation.connector_for(settings, subagents=False)
-        ),
+        models=connecting.connect_all(wanted, connecting.connector_for(settings, subagents=False)),
         env=preparation.environment(settings.env),
         on_event=options.get("on_event"),
     )
-    preparation.require_prices(dependencies.models, settings.budget)
+    connecting.require_prices(dependencies.models, settings.budget)
     spec = RunSpec(
         problem=preparation.problem_text(symptom or _NO_SYMPTOM),
         check=check,

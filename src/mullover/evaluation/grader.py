@@ -5,10 +5,10 @@ import json
 import re
 from pathlib import Path
 
+from mullover.api.connecting import require_prices
 from mullover.api.host import Host
 from mullover.api.options import Options
 from mullover.api.outcome import read_result
-from mullover.api.preparation import require_prices
 from mullover.core.budget import Budget
 from mullover.core.errors import StoreError
 from mullover.core.result import Failure, Result

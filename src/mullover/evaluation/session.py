@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Protocol
 
-from mullover.api import preparation
+from mullover.api import connecting, preparation
 from mullover.api.host import Host
 from mullover.config import Settings
 from mullover.core.budget import Budget
@@ -93,7 +93,7 @@ class EvaluationSession:
             raise ConfigError("--ray needs Ray. Install mullover with its extra `ray`.")
         prepared = [_prepare_any(host, store, arm) for arm in self.arms]
         for one in prepared:
-            preparation.require_prices(one.dependencies.models, self.budget)
+            connecting.require_prices(one.dependencies.models, self.budget)
         warnings = [w for w in prepared[0].warnings if all(w in run.warnings for run in prepared)]
         answers = (answer for trial in store.trials() for answer in trial.problem.answers)
         if not grading.has_algebra() and any(map(grading.needs_algebra, answers)):
