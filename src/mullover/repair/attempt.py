@@ -17,9 +17,9 @@ from mullover.core.check import Verdict
 from mullover.core.text import headline
 from mullover.core.thought import Thought, verdict_data, verdict_of
 from mullover.localization.failure import abridge
-from mullover.repair import checking, model_test, patches, summary
+from mullover.repair import checking, patches, reproducer, summary
 from mullover.repair.auditing import AuditedPatch, Auditor, checks_of
-from mullover.repair.model_test import ReproductionTest
+from mullover.repair.reproducer import ReproductionTest
 from mullover.repair.suite import is_slow
 from mullover.repair.tools import RepairTools
 from mullover.runtime.pool import ModelRef
@@ -187,7 +187,7 @@ class Attempt:
 
     def _set_test(self, ctx: Context, path: str, command: str) -> None:
         assert self.state.tree
-        self.test, tree = model_test.replace_test(
+        self.test, tree = reproducer.replace_test(
             ctx.job, self.state.tree, self.test, path, command
         )
         self.state = replace(self.state, tree=tree)
@@ -196,8 +196,8 @@ class Attempt:
         job, tree = ctx.job, self.state.tree
         assert tree
         if self.test:
-            self.test = await model_test.try_test(ctx, tree, self.test)
-        lacks_test = model_test.needs_test(job) and not (self.test and self.test.reproduces)
+            self.test = await reproducer.try_test(ctx, tree, self.test)
+        lacks_test = reproducer.needs_test(job) and not (self.test and self.test.reproduces)
         lacks_fix = tree == (self.test.tree if self.test else job.failure.tree)
         # A model that cannot reproduce the symptom may insist on its patch, by ending twice.
         if lacks_fix or (lacks_test and not (finished and self._reminded)):
@@ -258,7 +258,7 @@ class Attempt:
         if first.proof == "citation" and not job.definition.is_refactoring and self.cause:
             parent, text = ctx.add(parent, first.name, self.cause, **fields), turn.answer or ""
             text = "" if text == self.cause else text
-        shown = (model_test.evidence(job, test),) if test else ()
+        shown = (reproducer.evidence(job, test),) if test else ()
         step = patches.step_of(job)
         self.last = patches.record(ctx, parent, step, text, tree, verdict, shown, **fields)
         return checking.report(ctx, self.last, test), verdict
@@ -278,7 +278,7 @@ def instructions(job: Job, limits: AttemptLimits, *, has_test: bool) -> str:
     return _prompt(
         "attempt",
         refactoring=job.definition.is_refactoring,
-        reproduce=model_test.needs_test(job) and not has_test,
+        reproduce=reproducer.needs_test(job) and not has_test,
         checked=bool(job.verifier or suite or has_test),
         suite=suite and suite.check.command,
         slow=bool(suite and is_slow(suite)),

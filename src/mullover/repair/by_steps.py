@@ -25,9 +25,9 @@ from mullover.repair import (
     checking,
     doubts,
     infill,
-    model_test,
     mutation,
     patches,
+    reproducer,
     reproduction,
     step_search,
 )
@@ -108,7 +108,7 @@ async def _reproduce(ctx: Context, problem: Thought) -> tuple[Context, Thought]:
             feedback = str(error)
             continue
         if not job.suite_is_check:
-            ctx.warn(model_test.CAUTION)
+            ctx.warn(reproducer.CAUTION)
         ctx = ctx.scope()
         ctx.job = _guarded(ctx, job, ctx.job.failure.suite)
         fields = {"model": test.model, "snapshot": test.tree, "evidence": (test.evidence,)}

@@ -8,7 +8,7 @@ from mullover.context.job import Job
 from mullover.context.repository import Suite
 from mullover.core.check import Verdict
 from mullover.core.thought import Thought
-from mullover.repair.model_test import ReproductionTest, needs_test, spec_of_test
+from mullover.repair.reproducer import ReproductionTest, needs_test, spec_of_test
 from mullover.repair.suite import extent, guard_of, is_slow
 from mullover.verification import flakiness
 from mullover.verification.protection import Protection

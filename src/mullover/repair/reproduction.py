@@ -8,7 +8,7 @@ from mullover.context import Context
 from mullover.context.output import Reply
 from mullover.core.check import CheckSpec
 from mullover.core.thought import Evidence, Thought
-from mullover.repair.model_test import spec_of_test
+from mullover.repair.reproducer import spec_of_test
 from mullover.tasks.templates import prompts_beside
 from mullover.verification import is_test
 from mullover.workspace.edits import Edit, apply_edits

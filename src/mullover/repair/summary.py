@@ -9,7 +9,7 @@ from mullover.core.text import headline, shorten
 from mullover.core.thought import Thought, verdict_of
 from mullover.localization.failure import crux
 from mullover.repair import patches
-from mullover.repair.model_test import ReproductionTest
+from mullover.repair.reproducer import ReproductionTest
 from mullover.tasks.templates import prompts_beside
 
 _MOST_PATCHES = 6

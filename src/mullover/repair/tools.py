@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from mullover.context import Context
 from mullover.context.job import Job
-from mullover.repair import checking, model_test
+from mullover.repair import checking, reproducer
 from mullover.repair.commands import run_command
 from mullover.runtime.pool import ModelRef
 from mullover.tools import think
@@ -34,7 +34,7 @@ class RepairTools(CodeTools):
 
     @staticmethod
     def names(job: Job, model: ModelRef) -> list[str]:
-        wanted = {"reproduce": model_test.needs_test(job), "think": not model.profile.thinks}
+        wanted = {"reproduce": reproducer.needs_test(job), "think": not model.profile.thinks}
         return [name for name in _NAMES if wanted.get(name, True)]
 
     @property

@@ -22,7 +22,7 @@ from mullover.context.selection import best_so_far, is_verified
 from mullover.core.text import headline
 from mullover.core.thought import Thought
 from mullover.localization.briefing import briefing
-from mullover.repair import by_steps, causes, infill, model_test, regression
+from mullover.repair import by_steps, causes, infill, regression, reproducer
 from mullover.repair.attempt import Attempt, AttemptLimits
 from mullover.repair.suite import with_suite
 from mullover.runtime.pool import ModelRef
@@ -49,7 +49,7 @@ async def repair(ctx: Context, problem: Thought, settings: RepairSettings) -> Th
             break  # Another patch here would void all that the later tasks have paid for.
         await _follow_hint(later, last)
     if last.passed and last.test and not ctx.job.suite_is_check:
-        ctx.warn(model_test.CAUTION)
+        ctx.warn(reproducer.CAUTION)
     best = last.ending or best_so_far(ctx.thoughts(), ctx.lineage)
     if best and not last.ending and is_verified(best):
         ctx.warn(
