@@ -1,6 +1,7 @@
 """How a reply is generated, and where it starts and ends."""
 
 import json
+import string
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,15 +9,20 @@ from typing import Any, Self
 from mullover.core.model import ModelRequest
 from mullover.models.prefill import until_stop
 
+_SPACE = " \t\r\n"
+
 
 def split_prefill(prefill: str) -> tuple[str, str]:
-    """The part that goes into the prompt, and the trailing whitespace, which must not.
+    """The part that goes into the prompt, and the end, which may be only a part of a token.
 
     A line break and the indentation after it are one token, as are a space and the next word. So
-    a prompt that ends in a line break tells the model that the next line is not indented. Instead,
-    a grammar makes the model write that whitespace itself, in the tokens it is used to.
+    a prompt that ends in a line break tells the model that the next line is not indented. Llama 3's
+    tokenizer also joins a line break to the punctuation before it, and parted from that, the model
+    writes blank lines. So a grammar makes it write this end itself, in the tokens it is used to.
     """
-    head = prefill.rstrip(" \t\r\n")
+    head = prefill.rstrip(_SPACE)
+    if prefill.startswith(("\r", "\n"), len(head)):
+        head = head.rstrip(string.punctuation + _SPACE)
     return head, prefill[len(head) :]
 
 
