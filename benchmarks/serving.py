@@ -1,7 +1,7 @@
 """The benchmarks' model as a bare server, without mullover's adapter in front of it."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -10,7 +10,6 @@ from mullover.models.local import weights
 from mullover.models.local.client import Client
 from mullover.models.local.install import server_binary
 from mullover.models.local.process import ServerProcess
-from mullover.models.local.speculation import DEFAULT, Speculation
 from mullover.models.remote.endpoint import locate
 from mullover.models.spec import ModelSettings, connect
 
@@ -35,17 +34,17 @@ async def serve(spec: str) -> AsyncIterator[Server]:
     if spec.partition(":")[0] != "local":
         yield _running(spec)
         return
-    async with local_server(spec, DEFAULT) as process:
+    async with local_server(spec, {}) as process:
         yield Server(process.url, process.key, "local", spec)
 
 
 @asynccontextmanager
-async def local_server(spec: str, speculation: Speculation | None) -> AsyncIterator[ServerProcess]:
+async def local_server(spec: str, more_flags: Mapping[str, object]) -> AsyncIterator[ServerProcess]:
     source, model, binary = weights.source(spec.partition(":")[2]), connect(spec), server_binary()
     file = weights.fetch(source) if source else weights.fetch_default(short_of_memory=False)[0]
     async with AsyncExitStack() as stack:
         sizes = {"slots": model.concurrency, "context": model.abilities.context}
-        process = ServerProcess(binary, file, speculation=speculation, **sizes)
+        process = ServerProcess(binary, file, more_flags=more_flags, **sizes)
         stack.push_async_callback(process.stop)
         client = Client(process.url, process.key)
         stack.push_async_callback(client.close)

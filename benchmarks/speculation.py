@@ -17,7 +17,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import httpx2
 from bugs import catalogue
@@ -30,14 +30,35 @@ import mullover
 from mullover.models.local import weights
 from mullover.models.local.chat import ChatFormat
 from mullover.models.local.client import Client, Tokens
+from mullover.models.local.install import server_binary
 from mullover.models.local.process import ServerProcess
 from mullover.models.local.sampling import Sampling
-from mullover.models.local.speculation import Kind, Speculation
 from mullover.models.local.traits import traits_of
 from mullover.models.spec import connect
 
-_CHOICES = ("ngram-simple:12:48", "ngram-simple:4:12", "ngram-simple:2:4", "ngram-mod:4:8")
+Kind = Literal["ngram-simple", "ngram-map-k", "ngram-map-k4v", "ngram-mod"]
+_CHOICES = ("ngram-simple:2:3", "ngram-simple:3:7")
 _PROMPT_FILE = "prompt.slot"
+
+
+@dataclass(frozen=True)
+class Speculation:
+    """It holds for a whole server, since llama.cpp takes none of this in a request."""
+
+    kind: Kind
+    match: int
+    """A draft follows an earlier occurrence of this many of the latest tokens."""
+    draft: int
+    """The most tokens in a draft. `ngram-simple` drafts nothing if this is below `match`."""
+
+    @property
+    def flags(self) -> dict[str, object]:
+        if self.kind == "ngram-mod":
+            sizes = {"n-match": self.match, "n-max": self.draft, "n-min": 1}
+        else:
+            sizes = {"size-n": self.match, "size-m": self.draft}
+        named = {f"--spec-{self.kind}-{name}": size for name, size in sizes.items()}
+        return {"--spec-type": self.kind, **named}
 
 
 class Reply(NamedTuple):
@@ -110,7 +131,8 @@ async def compare(
     async with AsyncExitStack() as stack:
         sides, reading = [], 0.0
         for choice in (None, *choices):
-            process = await stack.enter_async_context(local_server(spec, choice))
+            flags = choice.flags if choice else {}
+            process = await stack.enter_async_context(local_server(spec, flags))
             stack.push_async_callback((client := Client(process.url, process.key)).close)
             sides.append(Side(choice, process, client))
         source = weights.source(spec.partition(":")[2]) or weights.expected_default(False)
@@ -170,6 +192,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.model.partition(":")[0] != "local":
         parser.error("this needs a local model")
+    if not server_binary():
+        parser.error("this needs a llama-server: see `make llama-server`")
     if not 0 < arguments.together <= (slots := connect(arguments.model).concurrency):
         parser.error(f"--together goes from 1 to the server's {slots} slots")
 

@@ -3,9 +3,8 @@
 import gsm8k
 import pytest
 import speculation
-from speculation import Reply, Side
+from speculation import Reply, Side, Speculation
 
-from mullover.models.local.speculation import Speculation
 from tests.models.local import test_generation
 
 start = test_generation.start

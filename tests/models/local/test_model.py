@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import pairwise
 
 import httpx2
 import psutil
@@ -14,8 +13,7 @@ import pytest
 
 from mullover.core.errors import ConfigError, PromptTooLong, ProviderError
 from mullover.core.model import Message, ModelRequest, ToolSpec
-from mullover.models.local import speculation, status
-from mullover.models.local.speculation import Speculation
+from mullover.models.local import status
 from mullover.models.local.tool_calls import call_schema
 from mullover.models.spec import ModelSettings, connect
 
@@ -118,26 +116,6 @@ async def test_a_server_that_cannot_start_is_quoted(with_server, scratch):
     await model.close()
     assert not raised.value.retryable
     assert not list(scratch.iterdir())
-
-
-@pytest.mark.parametrize(
-    ("usage", "expected"),
-    [
-        ("--spec-type --spec-ngram-simple-size-n --spec-ngram-simple-size-m", "ngram-simple 3 9"),
-        ("--spec-type --spec-ngram-size-n --spec-ngram-size-m", ""),
-        ("--model", ""),
-    ],
-)
-async def test_speculation_goes_only_to_a_server_that_knows_it(
-    with_server, monkeypatch, usage, expected
-):
-    monkeypatch.setattr(speculation, "DEFAULT", Speculation("ngram-simple", match=3, draft=9))
-    helpful = f"import sys\nif '--help' in sys.argv: sys.exit(print({usage!r}))"
-    model = connect(with_server(helpful + HEALTHY))
-    await model.open(print)
-    words = servers()[1].cmdline()
-    await model.close()
-    assert [value for flag, value in pairwise(words) if flag[:6] == "--spec"] == expected.split()
 
 
 async def test_a_server_that_dies_is_not_retried(with_server, scratch):

@@ -15,8 +15,7 @@ def serve() -> None:
         parser.add_argument(flag, required=True)
     for flag in ("--port", "--ctx-size", "--parallel", "--batch-size", "--cache-ram"):
         parser.add_argument(flag, required=True, type=int)
-    parser.add_argument("--spec-type")
-    args, sizes = parser.parse_known_args()
+    args = parser.parse_args()
 
     params = xllamacpp.CommonParams()
     params.model.path = args.model
@@ -29,13 +28,6 @@ def serve() -> None:
     params.n_batch = args.batch_size
     params.cache_ram_mib = args.cache_ram
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _cores()
-    if kind := args.spec_type:
-        name = kind.replace("-", "_")
-        types = xllamacpp.common_speculative_type
-        params.speculative.types = [types[f"COMMON_SPECULATIVE_TYPE_{name.upper()}"]]
-        for flag, size in zip(sizes[::2], sizes[1::2], strict=True):
-            field = flag.removeprefix(f"--spec-{kind}-").replace("-", "_")
-            setattr(getattr(params.speculative, name), field, int(size))
     _server = xllamacpp.Server(params)  # It serves from its own threads while it is referred to.
     threading.Event().wait()
 

@@ -9,7 +9,7 @@ import psutil
 from mullover.core.errors import PromptTooLong, ProviderError
 from mullover.core.model import Abilities, Model, ModelReply, ModelRequest, Price, Reasoning
 from mullover.core.threads import in_background
-from mullover.models.local import speculation, weights
+from mullover.models.local import weights
 from mullover.models.local.chat import ChatFormat
 from mullover.models.local.client import Client
 from mullover.models.local.generation import Generation
@@ -62,12 +62,8 @@ class LocalModel(Model):
             file, notice = await in_background(weights.fetch_default, self._short_of_memory)
             if notice:
                 notify(notice)
-        context, drafts = self.abilities.context, speculation.DEFAULT
-        if drafts and not await in_background(drafts.is_known_to, self._binary):
-            drafts = None  # It only saves time.
-        self._server = ServerProcess(
-            self._binary, file, slots=self.concurrency, context=context, speculation=drafts
-        )
+        context = self.abilities.context
+        self._server = ServerProcess(self._binary, file, slots=self.concurrency, context=context)
         self._cleanup.push_async_callback(self._server.stop)
         self._client = Client(self._server.url, self._server.key, self._show_life)
         self._cleanup.push_async_callback(self._client.close)

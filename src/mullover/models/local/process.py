@@ -9,11 +9,11 @@ import socket
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from mullover.core.text import headline, without_colour
-from mullover.models.local.speculation import Speculation
 
 _HOST = "127.0.0.1"
 # The server notices a cancelled request only between batches.
@@ -30,7 +30,7 @@ class ServerProcess:
         *,
         slots: int,
         context: int,
-        speculation: Speculation | None,
+        more_flags: Mapping[str, object] | None = None,
     ) -> None:
         port = _free_port()
         self.url = f"http://{_HOST}:{port}"
@@ -46,7 +46,7 @@ class ServerProcess:
             "--parallel": slots,
             "--batch-size": _BATCH_TOKENS,
             "--cache-ram": 0,  # The server's own cache would move prompts between slots.
-            **(speculation.flags if speculation else {}),
+            **(more_flags or {}),
         }
         server = [str(binary)] if binary else _script("embedded.py")
         arguments = [str(word) for flag in flags.items() for word in flag]
