@@ -1,7 +1,7 @@
 """Word problems from GSM8K: mullover's techniques beside one call, and dspy's majority of five.
 
 python benchmarks/gsm8k.py gsm8k.jsonl [--lines 1-100]
-    [--arms one-chain,cot,cot-vote,auto,reasoning-N,dspy,templates,free-form] [-m SPEC]
+    [--arms one-chain,cot,cot-vote,cot-pal,auto,reasoning-N,dspy,templates,free-form] [-m SPEC]
 
 `reasoning-N` is one call in which the model may think for N tokens. Choose N to match the tokens
 of another arm.
@@ -27,6 +27,7 @@ RECIPES = {
     "auto": "auto",
     "cot": "cot",
     "cot-vote": "vote,vote.of=cot,vote.samples=3",
+    "cot-pal": "vote,vote.of=cot+pal,vote.samples=3,vote.confidence=0.85,pal.repairs=0",
     "templates": "tree,method_generate=templates",
     "free-form": "tree",
 }

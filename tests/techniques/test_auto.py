@@ -28,8 +28,9 @@ async def solve(problem, small=True, **options):
         ("What is 1234+5678?", {}, "pal", "computation"),
         ("호주의 수도는?", {}, "direct", "look-up"),
         ("Is 2^67 - 1 prime?", {}, "pal", "computation"),
-        (WORDS, {}, "vote", "word problem"),
-        (WORDS, {"budget": Budget(max_calls=2)}, "cot", "too small for vote"),
+        (WORDS, {}, "cot", "word problem"),
+        (WORDS, {"effort": "high"}, "vote", "word problem"),
+        (WORDS, {"effort": "high", "budget": Budget(max_calls=2)}, "cot", "too small for vote"),
         ("If each cat is older than every dog, is Tom older?", {}, "vote", "several steps"),
         ("Plan three days in Rome for under 400 euros", {}, "tree", "search"),
         (CHOICE, {}, "debate", "contested"),
@@ -68,14 +69,14 @@ async def test_a_look_up_takes_one_call(effort):
     assert (await solve("Who wrote Middlemarch?", effort=effort)).usage.calls == 1
 
 
-@pytest.mark.parametrize("problem", [WORDS, CHOICE])
-async def test_more_effort_spends_more(problem):
-    low, medium, high = [await solve(problem, effort=e) for e in ("low", "medium", "high")]
+async def test_more_effort_spends_more():
+    low, medium, high = [await solve(CHOICE, effort=e) for e in ("low", "medium", "high")]
     assert low.usage.calls < medium.usage.calls < high.usage.calls
 
 
 @pytest.mark.parametrize(("calls", "technique"), [(2, "cot"), (3, "vote")])
-async def test_a_small_models_short_vote_needs_only_three_calls(calls, technique):
+async def test_a_vote_of_chains_and_programs_needs_only_three_calls(calls, technique):
     model = Scripted(helpful, small=True)
-    result = await mullover.solve(WORDS, models=model, budget=Budget(max_calls=calls))
+    budget = Budget(max_calls=calls)
+    result = await mullover.solve(WORDS, models=model, effort="high", budget=budget)
     assert result.technique == technique

@@ -11,6 +11,7 @@ from tests.support.scripted import Scripted, in_turn
 PENS = "Each of 17 boxes holds 23 pens, and 11 are lost. How many pens are left?"
 CHAIN = "There are 17 * 23 = 391 pens.\nSo 391 - 11 = 380 are left.\nThe answer is: 380"
 FORGETFUL = "There are 17 * 23 = 391 pens.\nThe answer is: 391"
+SHORT_VOTE = {"vote.of": "cot+pal", "vote.samples": 3, "vote.confidence": 0.85, "pal.repairs": 0}
 
 
 async def solve(chains, programs=None, **options):
@@ -21,26 +22,41 @@ async def solve(chains, programs=None, **options):
     return await mullover.solve(PENS, models=model, **options), model.requests
 
 
+async def vote(chains, programs):
+    return await solve(chains, programs, technique="vote", options=SHORT_VOTE)
+
+
+async def test_auto_sends_what_cot_does():
+    result, requests = await solve(in_turn(CHAIN))
+    assert (result.final, result.technique, len(requests)) == ("380", "cot", 1)
+    assert requests == (await solve(in_turn(CHAIN), technique="cot"))[1]
+
+
+async def test_high_effort_votes_among_chains_and_programs():
+    result, requests = await solve(lambda _: CHAIN, lambda _: "return 17 * 23 - 11", effort="high")
+    assert result.details["votes"] == {"380": 6}
+    assert sum("def solution" in request.prefill for request in requests) == 3
+
+
 async def test_a_chain_and_a_program_that_agree_settle_it():
-    result, requests = await solve(in_turn(CHAIN), in_turn("return 17 * 23 - 11"))
+    result, requests = await vote(in_turn(CHAIN), in_turn("return 17 * 23 - 11"))
     assert (result.final, result.details["votes"], len(requests)) == ("380", {"380": 2}, 2)
-    assert "word problem" in result.details["auto"]
     assert await mullover.replay(result.run_id) == result
 
 
 async def test_a_doubt_draws_another_sample_and_overrules_no_majority():
-    result, _ = await solve(in_turn(FORGETFUL, CHAIN), in_turn("return 17 * 23  # 11 are lost"))
+    result, _ = await vote(in_turn(FORGETFUL, CHAIN), in_turn("return 17 * 23  # 11 are lost"))
     assert (result.final, result.details["votes"]) == ("391", {"391": 2, "380": 1})
 
 
 async def test_a_doubt_breaks_a_tie():
-    result, _ = await solve(in_turn(FORGETFUL, CHAIN), in_turn("return 17 * 23 + 11"))
+    result, _ = await vote(in_turn(FORGETFUL, CHAIN), in_turn("return 17 * 23 + 11"))
     assert (result.final, result.details["votes"]) == ("402", {"391": 1, "402": 1, "380": 1})
 
 
 async def test_a_sample_that_runs_on_is_not_given_more_tokens():
     endless = ModelReply(text="So 1, so 1", cut_off=True)
-    result, requests = await solve(in_turn(endless), in_turn("print(17 * 23 - 11)"))
+    result, requests = await vote(in_turn(endless), in_turn("print(17 * 23 - 11)"))
     assert (result.final, {request.max_tokens for request in requests}) == ("380", {320})
 
 
@@ -48,7 +64,7 @@ async def test_a_higher_token_limit_is_the_last_resort():
     def long_winded(request):
         return CHAIN if request.max_tokens > 320 else ModelReply(text="So", cut_off=True)
 
-    result, requests = await solve(long_winded, long_winded)
+    result, requests = await vote(long_winded, long_winded)
     assert (result.final, len(requests)) == ("380", 5)
 
 

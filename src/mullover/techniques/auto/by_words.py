@@ -40,7 +40,6 @@ _A_CHOICE = "it is a contested choice", ("cot", "debate", "debate")
 _NEEDS_TOOLS = "it may need facts from tools"
 # A small model's chains and programs go wrong on different problems.
 _BOTH_WAYS = "cot+pal"
-_FEW_VOTES: dict[Effort, dict[str, float]] = {"medium": {"samples": 3, "confidence": 0.85}}
 _LONG = 60  # words
 _CALLS = {
     "direct": 1,
@@ -99,10 +98,7 @@ def choose(features: Features) -> TechniqueChoice:
     name, _, inner = ladder[rung].partition(" of ")
     settings: dict[str, Any] = {name: {"of": inner}} if inner else {}
     if inner == _BOTH_WAYS:
-        settings = {
-            name: {"of": inner, **_FEW_VOTES.get(features.effort, {})},
-            "pal": {"repairs": 0},
-        }
+        settings["pal"] = {"repairs": 0}
     return TechniqueChoice(name, why, settings)
 
 
@@ -133,8 +129,8 @@ def _ladder(features: Features) -> tuple[str, tuple[str, str, str]]:
     if features.has(_WRITING):
         return "it asks for a piece of writing", ("direct", "direct", "refine")
     if features.guided and is_word_problem(features.problem):
-        both = f"vote of {_BOTH_WAYS}"
-        return "it is a word problem, and the model is small", ("cot", both, both)
+        ladder = ("cot", "cot", f"vote of {_BOTH_WAYS}")
+        return "it is a word problem, and the model is small", ladder
     if is_decision(features.problem):
         return _A_CHOICE
     if features.has(_FACT) and not features.has(r"\bshould\b"):
