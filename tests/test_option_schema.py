@@ -24,7 +24,7 @@ import asyncio, json, os
 from contextlib import suppress
 from mcp import Client
 import mullover
-from mullover.api import preparation
+from mullover.api import configuration, preparation
 from mullover.cli import main
 from mullover.mcp.server import build
 
@@ -48,7 +48,7 @@ asyncio.run(call(warp_speed=5))
 os.environ["MULLOVER_WARP_SPEED"] = "6"
 asyncio.run(call())
 refusals = [asyncio.run(call(shield="x")), asyncio.run(call(copilot="local:x.gguf"))]
-print(json.dumps([seen, refusals, preparation.settings_for({})[1]]))
+print(json.dumps([seen, refusals, configuration.settings_for({})[1]]))
 """
 
 

@@ -47,7 +47,7 @@ def test_a_run_is_named_even_if_it_cannot_be_read_back(monkeypatch):
     ("broken", "words"),
     [
         ("api.preparation.prepare_run", ["debug", "x", "-m", "local"]),
-        ("api.preparation.settings_for", ["doctor"]),
+        ("api.configuration.settings_for", ["doctor"]),
         ("api.latest", ["resume"]),
         ("api.latest", ["replay"]),
         ("api.latest", ["apply"]),

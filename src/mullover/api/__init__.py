@@ -8,7 +8,7 @@ from typing import Unpack
 
 from pydantic import BaseModel
 
-from mullover.api import connecting, preparation
+from mullover.api import configuration, connecting, preparation
 from mullover.api.applying import apply as apply
 from mullover.api.dependencies import RunDependencies, as_tools
 from mullover.api.options import Models, OnEvent, OnQuestion, Options, Tools
@@ -80,8 +80,8 @@ async def resume(
         spec.require(task=task, technique=technique, models=models, tools=tools)
         spec.require(verifier=verifier, output_type=output_type)
         hint = None if hint is None else spec.accept_hint(hint)
-        settings, budget = preparation.settings_for({})[0], budget or Budget()
-        given = as_models(preparation.listed(models), settings.models)
+        settings, budget = configuration.settings_for({})[0], budget or Budget()
+        given = as_models(configuration.listed(models), settings.models)
         dependencies = RunDependencies(
             models=connecting.connect_all(
                 _models_to_resume(spec, given), connecting.connector_for(settings, spec.subagents)
@@ -89,9 +89,9 @@ async def resume(
             task=task if "task" in spec.own else None,
             technique=technique if "technique" in spec.own else None,
             answer_verifier=_verifier_for(spec, output_type, verifier),
-            tools=as_tools(preparation.listed(tools), on_question),
+            tools=as_tools(configuration.listed(tools), on_question),
             servers=settings.mcp_servers,
-            env=preparation.environment(spec.sandbox.env),
+            env=configuration.environment(spec.sandbox.env),
             on_event=on_event,
         )
         connecting.require_prices(dependencies.models, spec.budget if spec.cost_capped else budget)

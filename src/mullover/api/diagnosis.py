@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from mullover.api import preparation
+from mullover.api import configuration, preparation
 from mullover.api.options import Options
 from mullover.api.sandboxes import SandboxManager
 from mullover.config import user_file
@@ -38,13 +38,13 @@ class Diagnosis(Frozen):
 
 async def diagnose(options: Options) -> Diagnosis:
     """Run the check on the unchanged code or, without a check, inspect this machine."""
-    settings, config_warnings = preparation.settings_for(options)
+    settings, config_warnings = configuration.settings_for(options)
     if not (check := preparation.check_spec(options, settings)):
         models = settings.model or default_specs()
         return Diagnosis(setup=tuple(_setup(models, await probe_tiers())), warnings=config_warnings)
 
-    where = preparation.working_folder(options.get("repo"))
-    warnings, env = list(config_warnings), preparation.environment(settings.env)
+    where = configuration.working_folder(options.get("repo"))
+    warnings, env = list(config_warnings), configuration.environment(settings.env)
     with tempfile.TemporaryDirectory(prefix="mullover-") as scratch:
         folder = RunFolder(Path(scratch))
         snapshot = capture(where, folder.store(), home=home())

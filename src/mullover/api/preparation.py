@@ -1,15 +1,21 @@
 """Turns a caller's options into a `RunSpec`. Invalid ones are refused here, before any spending."""
 
 import asyncio
-import os
 import shutil
-from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import ExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mullover.api import catalogue
+from mullover.api.configuration import (
+    environment,
+    folder_for,
+    isolated_settings,
+    listed,
+    settings_for,
+)
 from mullover.api.connecting import Connector, connect_all, connector_for, require_prices
 from mullover.api.dependencies import RunDependencies, as_tools
 from mullover.api.method import (
@@ -26,8 +32,7 @@ from mullover.api.requirements import answer_verifier, requirements_of
 from mullover.api.session import Session
 from mullover.api.spec import RunSpec, SandboxConfig
 from mullover.api.unused import unused
-from mullover.config import Settings, configure, tables
-from mullover.core.budget import Budget
+from mullover.config import Settings
 from mullover.core.check import CheckSpec
 from mullover.core.errors import ConfigError
 from mullover.core.excerpt import Excerpt
@@ -37,7 +42,7 @@ from mullover.core.result import Result
 from mullover.core.text import count, storable
 from mullover.localization.ci_log import without_ci_noise
 from mullover.models.spec import as_models, default_specs
-from mullover.option_schema import CONFIG, OPTIONS, allowed
+from mullover.option_schema import OPTIONS
 from mullover.runtime.journal import Journal
 from mullover.runtime.pool import ModelRef
 from mullover.runtime.runs import RunFolder, home
@@ -106,7 +111,7 @@ def prepare_run(
     """
     validate(options)
     problem = problem_text(problem)
-    settings, warnings = _isolated_settings(options) if isolated else settings_for(options)
+    settings, warnings = isolated_settings(options) if isolated else settings_for(options)
     verifier = answer_verifier(options.get("output_type"), options.get("verifier"))
     requirements = requirements_of(options, verifier, settings.effort)
     check = check_spec(options, settings)
@@ -247,42 +252,6 @@ def _triage(problem: str, method: Method, folder: Path | None, settings: Setting
     )
 
 
-def listed(value: object) -> list[Any]:
-    """Return the value as a list. A single value, such as a string, becomes a list of one."""
-    if isinstance(value, Sequence) and not isinstance(value, str):
-        return list(value)
-    return [] if value is None else [value]
-
-
-def settings_for(options: Options) -> tuple[Settings, tuple[str, ...]]:
-    """Return the settings for the project that the options name, and their warnings."""
-    here = working_folder(options.get("repo"))
-    configuration = configure(_given_settings(options), work_tree(here) or here)
-    return configuration.settings, configuration.warnings
-
-
-def _isolated_settings(options: Options) -> tuple[Settings, tuple[str, ...]]:
-    settings = configure(_given_settings(options)).settings
-    withheld = {"mcp_servers": {}, "env": (), "mount": (), "allow_network": False}
-    return settings.model_copy(update=withheld), ()
-
-
-def _given_settings(options: Options) -> dict[str, object]:
-    given = {option.key: options.get(name) for name, option in allowed(CONFIG).items()}
-    env, judge, technique = options.get("env"), options.get("judge"), options.get("technique")
-    return given | {
-        # These may hold Model objects, so `prepare_run` reads them directly.
-        "model": None,
-        "escalate": [spec for spec in listed(options.get("escalate")) if isinstance(spec, str)]
-        or None,
-        "judge": judge if isinstance(judge, str) else None,
-        "technique": None if callable(technique) else technique,
-        **tables(options.get("options") or {}),
-        "env": [f"{k}={v}" for k, v in env.items()] if isinstance(env, Mapping) else env,
-        **(options.get("budget") or Budget()).model_dump(),
-    }
-
-
 def check_spec(options: Options, settings: Settings) -> CheckSpec | None:
     command = options.get("check")
     if command is None:
@@ -341,37 +310,12 @@ def _same_named(
     return {name: given[name] for name in names if given.get(name) is not None}
 
 
-def working_folder(repo: str | Path | None) -> Path:
-    """Return the folder where commands run. The snapshot covers the whole work tree around it."""
-    if not (folder := as_path(repo or ".").resolve()).is_dir():
-        raise ConfigError(f"--repo {repo}: there is no such folder.")
-    return folder
-
-
-def folder_for(repo: str | Path | None, *, code: bool, check: bool) -> Path | None:
-    """Return the working folder if it is named, has a check, or is a work tree to be read."""
-    folder = working_folder(repo)
-    return folder if repo is not None or check or (code and work_tree(folder)) else None
-
-
 def sandbox_config(settings: Settings) -> SandboxConfig:
     return SandboxConfig(
         env=tuple(entry.partition("=")[0] for entry in settings.env),
         mounts=tuple(as_path(path).absolute() for path in settings.mount),
         **_same_named(SandboxConfig, {}, settings, but={"env", "mounts"}),
     )
-
-
-def environment(entries: Sequence[str]) -> dict[str, str]:
-    """Resolve `--env NAME[=VALUE]` entries to their values."""
-    values = {}
-    for name, given, value in (entry.partition("=") for entry in entries):
-        if not name or not (given or name in os.environ):
-            raise ConfigError(
-                f"--env {name}: that variable is not set. Export it; a run never stores its value."
-            )
-        values[name] = value if given else os.environ[name]
-    return values
 
 
 def _references(models: Sequence[Model], settings: Settings) -> tuple[ModelRef, ...]:

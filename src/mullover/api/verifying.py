@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from mullover.api import connecting, preparation
+from mullover.api import configuration, connecting, preparation
 from mullover.api.dependencies import RunDependencies
 from mullover.api.options import Options, validate
 from mullover.api.spec import RunSpec
@@ -35,14 +35,14 @@ async def verify(
     validate(options)
     for name in options.keys() - {*FOR_VERIFY, "budget", "on_event"}:
         raise ConfigError(f"verify has no option {name!r}. Drop it.")
-    settings, warnings = preparation.settings_for(options)
+    settings, warnings = configuration.settings_for(options)
     if not (check := preparation.check_spec(options, settings)):
         raise ConfigError('verify needs --check. Add it, such as --check "pytest -q".')
     # Only a model that is named here, since nobody expects `verify` to spend by itself.
-    wanted = as_models(preparation.listed(options.get("models")), settings.models)
+    wanted = as_models(configuration.listed(options.get("models")), settings.models)
     dependencies = RunDependencies(
         models=connecting.connect_all(wanted, connecting.connector_for(settings, subagents=False)),
-        env=preparation.environment(settings.env),
+        env=configuration.environment(settings.env),
         on_event=options.get("on_event"),
     )
     connecting.require_prices(dependencies.models, settings.budget)
@@ -60,7 +60,7 @@ async def verify(
         workers=len(wanted),
         **preparation.common_fields(dependencies.models, settings),
     )
-    where = preparation.working_folder(options.get("repo"))
+    where = configuration.working_folder(options.get("repo"))
     with_diff = partial(_with_diff, patch=_bytes_of(patch), base=base)
     return await preparation.PreparedRun(spec, where, dependencies, warnings, with_diff).execute()
 

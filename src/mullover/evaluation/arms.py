@@ -10,8 +10,8 @@ from typing import Any, cast
 
 from mullover import config
 from mullover.api import catalogue
+from mullover.api.configuration import folder_for, settings_for
 from mullover.api.options import Options
-from mullover.api.preparation import folder_for, settings_for
 from mullover.core.budget import Budget
 from mullover.core.errors import ConfigError, suggest
 from mullover.core.frozen import Frozen

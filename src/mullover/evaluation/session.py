@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Protocol
 
-from mullover.api import connecting, preparation
+from mullover.api import configuration, connecting, preparation
 from mullover.api.host import Host
 from mullover.config import Settings
 from mullover.core.budget import Budget
@@ -49,7 +49,7 @@ class EvaluationSession:
     async def execute(
         self, store: Store, problems: Iterable[Problem], warn: Callable[[str], None]
     ) -> StopReason:
-        settings = preparation.settings_for(self.arms[0].options)[0]
+        settings = configuration.settings_for(self.arms[0].options)[0]
         async with AsyncExitStack() as stack:
             host = await stack.enter_async_context(Host(settings))
             grader = Grader(self.grader, host, store) if self.grader else None
@@ -71,7 +71,7 @@ class EvaluationSession:
                 else LocalExecutor(host, 1)
             )
             shared = SharedBudget(store, budget)
-            env = preparation.environment(settings.env)
+            env = configuration.environment(settings.env)
             driver = Driver(
                 store, self.arms, host, executor, shared, env, self.progress.advance, grader
             )
