@@ -143,6 +143,18 @@ async def test_slow_tests_run_only_for_a_candidate_that_passes_the_failing_tests
     assert (await faulty.fix()).runs[0].passed == 3
 
 
+@pytest.mark.parametrize(("others", "then_run"), [(9, 11), (10, 1)])
+async def test_once_a_patch_breaks_many_tests_the_failing_ones_run_first(project, others, then_run):
+    tests = f"import cart, pytest\n@pytest.mark.parametrize('n', range({others}))\n"
+    faulty = project({"tests/test_many.py": tests + "def test_many(n):\n    cart.total([n])\n"})
+    await faulty.start()
+    crashing = await faulty.assess({"cart.py": faulty.faulty.replace("+ 1", "/ 0")})
+    assert len(crashing.broken) == others
+    (run,) = (await faulty.assess({"cart.py": faulty.faulty.replace("+ 1", "+ 2")})).runs
+    assert run.passed + run.failed == then_run
+    assert (await faulty.fix()).runs[0].passed == others + 2
+
+
 async def test_a_failing_test_that_depends_on_an_earlier_test_is_not_judged_alone(project):
     tests = "import time, cart\nprices = []\ndef test_a():\n    prices.append(3); time.sleep(1)\n"
     tests += "def test_b():\n    assert cart.total(prices) == 3\n"

@@ -22,6 +22,7 @@ from mullover.workspace.runner import Runner
 from mullover.workspace.store import FOLDER_MODE
 
 _MORE_TIME = 3  # times the limit, for a patch that ran out of it
+_MANY_BROKEN = 10  # tests; a runner takes about a second to report so many failures
 
 
 class Checker:
@@ -46,6 +47,7 @@ class Checker:
         self._verdicts: dict[str, asyncio.Task[Verdict]] = {}
         self._waiters: Counter[asyncio.Task[Verdict]] = Counter()
         self._fails_alike_alone: bool | None = None
+        self._patches_break_many = False
         self._guard_within: Baseline | None = None
 
     async def baseline(self, symptom: str, *, expect_failure: bool = True) -> Baseline:
@@ -200,6 +202,8 @@ class Checker:
             flaky = verdict.broken
             outcome, verdict = await self._repeated(baseline, tree)
         if verdict:
+            if len(verdict.broken) >= _MANY_BROKEN and outcome.results:
+                self._patches_break_many |= outcome.results.can_select
             return verdict
 
         reason = await self._swapped_test(baseline, outcome)
@@ -258,6 +262,9 @@ class Checker:
 
     async def _early_rejection(self, baseline: Baseline, tree: str) -> Verdict | None:
         """Run the failing tests alone, where that is faster and their failure can be trusted."""
+        ended_by_itself = baseline.run.exit_status is not None
+        if self._patches_break_many and baseline.failing_tests and ended_by_itself:
+            baseline = baseline.model_copy(update={"failing_tests_timeout": baseline.timeout})
         if not baseline.failing_tests_timeout or self._fails_alike_alone is False:
             return None
         alone = await self._check.run(
