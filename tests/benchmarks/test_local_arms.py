@@ -2,10 +2,13 @@
 
 import gsm8k
 import pytest
+import run_times
 import speculation
 from speculation import Reply, Side, Speculation
 
+import mullover
 from tests.models.local import test_generation
+from tests.support.scripted import Scripted
 
 start = test_generation.start
 
@@ -26,3 +29,15 @@ def test_speculation_is_compared_by_tokens_a_second_and_by_reply():
     assert speculation.table([plain, drafting], [True, False]).endswith(
         "| ngram-mod:4:8 | 40 | 4.0 | 10.0 | 2.00 | 15 of 20 (75%) | 1 of 1 | 0 of 1 |"
     )
+
+
+def test_time_in_which_requests_overlap_counts_once():
+    assert run_times.covered([(10, 12), (0, 5), (1, 2), (4, 7)]) == 9
+
+
+async def test_a_stored_run_is_measured_as_its_result_reports_it():
+    result = await mullover.solve("2 and 2?", models=Scripted(lambda _: "4"), technique="direct")
+    measured = run_times.measure(result.run_id)
+    assert measured["Prompt tokens"] == result.usage.input_tokens > 0
+    assert measured["Tokens written"] == result.usage.output_tokens > 0
+    assert 0 < measured["With a request in flight"] < measured["Seconds"]
