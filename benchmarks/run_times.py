@@ -7,24 +7,15 @@ ROWS is an arm's file. Its runs are read from mullover's store, so they must hav
 
 import argparse
 import sys
-from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 from statistics import fmean
 
 from arms import rows
+from timing import covered
 
 from mullover import MulloverError
 from mullover.runtime.runs import RunFolder
-
-
-def covered(spans: Iterable[tuple[float, float]]) -> float:
-    """The time within at least one span, since requests overlap."""
-    total = reached = 0.0
-    for start, end in sorted(spans):
-        total += max(0, end - max(start, reached))
-        reached = max(reached, end)
-    return total
 
 
 def measure(run_id: str) -> dict[str, float]:

@@ -5,6 +5,7 @@ import pytest
 import run_times
 import speculation
 from speculation import Reply, Side, Speculation
+from timing import covered
 
 import mullover
 from tests.models.local import test_generation
@@ -32,7 +33,7 @@ def test_speculation_is_compared_by_tokens_a_second_and_by_reply():
 
 
 def test_time_in_which_requests_overlap_counts_once():
-    assert run_times.covered([(10, 12), (0, 5), (1, 2), (4, 7)]) == 9
+    assert covered([(10, 12), (0, 5), (1, 2), (4, 7)]) == 9
 
 
 async def test_a_stored_run_is_measured_as_its_result_reports_it():
