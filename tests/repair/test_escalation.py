@@ -92,10 +92,10 @@ async def test_a_wrong_patch_is_offered_as_failed_when_nothing_passes(root):
     assert "+    return cents // 3" in result.patch
 
 
-async def test_a_small_model_infills_and_then_passes_to_the_strong_one(root):
+async def test_a_small_model_infills_and_the_strong_one_is_spared_its_failed_tries(root):
     small = Scripted(in_turn("return cents // 3"), "small", small=True, prefill=True)
     dear = strong(FIX)
     result = await repair(root, small, escalate=[dear], options=["tree.slips=0"])
     assert (result.verification, len(dear.requests)) == ("verified", 1)
     assert all(request.prefill for request in small.requests)
-    assert "+    return cents // 3" in prompt(dear.requests[0])
+    assert "cents // 3" not in prompt(dear.requests[0])

@@ -99,7 +99,8 @@ class Attempt:
 
     def adopt(self, ctx: Context, found: Thought | None) -> None:
         """Take the outcome of another strategy as this attempt's own, so that a hint can follow."""
-        self.failed_patches = patches.fell_short(ctx.thoughts())
+        # Its failed tries are guesses with no cause, which the next model would only pay to read.
+        self.failed_patches = [thought for thought in ctx.thoughts() if doubts_of(thought)]
         verdict = found and last_verdict(ctx.lineage(found))
         if found and (verdict.verified if verdict else found.snapshot != ctx.job.failure.tree):
             self.ending = self.last = found

@@ -82,11 +82,6 @@ def record(
     return ctx.assess(thought, score, "check", verdict.reason)
 
 
-def fell_short(thoughts: Iterable[Thought]) -> list[Thought]:
-    """Return the patches that failed or are doubted."""
-    return [t for t in thoughts if (v := verdict_of(t)) and (not v.verified or doubts_of(t))]
-
-
 def changed_lines(job: Job, base: str | None, thought: Thought) -> str:
     """Return a thought's change to `base`, with no lines of context."""
     assert base
