@@ -159,3 +159,23 @@ async def test_a_doubted_patch_escalates_with_its_doubt(root):
     )
     assert (result.doubts, "cents // 5" in result.patch) == ((), True)
     assert "singles out 100" in prompt(big.requests[0])
+
+
+async def test_the_model_to_escalate_to_challenges_a_mutation_and_a_right_one_stays(root):
+    result = await repair(root, small("return 0"), escalate=(big := strong(CHALLENGE)))
+    [request] = big.requests
+    assert "Try to break the patch" in prompt(request)
+    assert (result.doubts, "cents // 5" in result.patch) == ((), True)
+    assert "slips" in result.details
+    assert await mullover.replay(result.run_id) == result
+
+
+async def test_a_mutation_that_fails_its_challenge_escalates(root):
+    head = "from prices import total\n\n\n"
+    code, test = "def total(cents):\n    return cents - 2\n", "    assert total(2) == 4\n"
+    write(root, {"prices.py": code, "test_prices.py": f"{head}def test_total():\n{test}"})
+    challenge = CHALLENGE | {"content": f"{head}def test_symptom():\n    assert total(5) == 25\n"}
+    big = strong(challenge, calls(editing("cents - 2", "cents * cents")))
+    result = await repair(root, small("return 0"), escalate=big)
+    assert (result.doubts, "+    return cents * cents" in result.patch) == ((), True)
+    assert "test_symptom shows that the symptom remains" in prompt(big.requests[1])

@@ -51,6 +51,7 @@ class Auditor:
     problem: Thought
     author: str | None
     tests: ChallengeTests | None = None
+    of_mutations: bool = False
 
     async def audit(
         self,
@@ -111,8 +112,10 @@ class Auditor:
         def subject() -> Awaitable[Subject]:
             return self._subject(ctx.job, tree, checks)
 
-        if not self.tests and (by_code.doubts or ctx.job.always_challenges):
-            if not (model := challenge.challenger(ctx.job, self.author)):
+        # With no doubt, a mutation would end the run before any model had read it.
+        is_unread = self.of_mutations and not by_code.doubts
+        if not self.tests and (is_unread or by_code.doubts or ctx.job.always_challenges):
+            if not (model := challenge.challenger(ctx.job, self.author, may_escalate=is_unread)):
                 return _TOO_SMALL if ctx.job.always_challenges else Audit()
             try:
                 self.tests = await challenge.write(ctx, self.problem, tree, subject, model)

@@ -31,7 +31,7 @@ class _Mutant(NamedTuple):
 
 async def search(ctx: Context, problem: Thought, most: int) -> Thought | None:
     """Return the best of at most so many mutants, if one passes. The others leave no thought."""
-    auditor, checks = Auditor(problem, None), checks_of(ctx.job)
+    auditor, checks = Auditor(problem, None, of_mutations=True), checks_of(ctx.job)
     mutants = [
         mutant._replace(patch=await auditor.audit(ctx, mutant.patch, checks))
         for mutant in await _passing(ctx, most)
