@@ -3,6 +3,8 @@
 import asyncio
 from functools import partial
 
+import pytest
+
 import mullover
 from mullover.context.selection import doubts_of
 from tests.support import bugs
@@ -170,12 +172,20 @@ async def test_the_model_to_escalate_to_challenges_a_mutation_and_a_right_one_st
     assert await mullover.replay(result.run_id) == result
 
 
-async def test_a_mutation_that_fails_its_challenge_escalates(root):
+async def test_under_tree_the_model_to_escalate_to_is_not_asked(root):
+    big = strong(CHALLENGE)
+    result = await repair(root, small("return 0"), escalate=big, technique="tree")
+    assert ("slips" in result.details, big.requests) == (True, [])
+
+
+@pytest.mark.parametrize("flag", ["-m", "--escalate"])
+async def test_a_mutation_that_fails_its_challenge_goes_to_the_strong_model(root, flag):
     head = "from prices import total\n\n\n"
     code, test = "def total(cents):\n    return cents - 2\n", "    assert total(2) == 4\n"
     write(root, {"prices.py": code, "test_prices.py": f"{head}def test_total():\n{test}"})
     challenge = CHALLENGE | {"content": f"{head}def test_symptom():\n    assert total(5) == 25\n"}
     big = strong(challenge, calls(editing("cents - 2", "cents * cents")))
-    result = await repair(root, small("return 0"), escalate=big)
+    models, escalate = ([big], None) if flag == "-m" else ([], [big])
+    result = await repair(root, [small("return 0"), *models], escalate=escalate)
     assert (result.doubts, "+    return cents * cents" in result.patch) == ((), True)
     assert "test_symptom shows that the symptom remains" in prompt(big.requests[1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from mullover.context import Context
@@ -14,6 +15,7 @@ from mullover.core.text import some_of
 from mullover.core.thought import Thought
 from mullover.repair import challenge
 from mullover.repair.suite import guard_of
+from mullover.runtime.pool import ModelRef
 from mullover.runtime.replies import ParseError
 from mullover.verification.audit import auditor, hunks
 from mullover.verification.audit.challenge import ChallengeTests
@@ -51,7 +53,6 @@ class Auditor:
     problem: Thought
     author: str | None
     tests: ChallengeTests | None = None
-    of_mutations: bool = False
 
     async def audit(
         self,
@@ -90,6 +91,17 @@ class Auditor:
             audit = await ctx.call("rivals", [patch.tree, *rivals], perform, Audit)
         return patch.with_audit(audit)
 
+    async def against_model(
+        self, ctx: Context, patch: AuditedPatch, model: ModelRef, checks: Sequence[Suite]
+    ) -> AuditedPatch:
+        """Have this model challenge the patch, though code has no doubt of it."""
+        if not ctx.job.audits:
+            return patch
+        audit = _OUT_OF_BUDGET
+        with ctx.until_spent():
+            audit = await self._challenge(ctx.scope(), patch.tree, checks, model)
+        return patch.with_audit(audit)
+
     async def _by_code(self, ctx: Context, tree: str, checks: Sequence[Suite]) -> _ByCode:
         job = ctx.job
         authors = (m for m in (*job.workers, *job.escalation) if m.name == self.author)
@@ -109,20 +121,24 @@ class Auditor:
     async def _by_model(
         self, ctx: Context, tree: str, checks: Sequence[Suite], by_code: Audit
     ) -> Audit:
-        def subject() -> Awaitable[Subject]:
-            return self._subject(ctx.job, tree, checks)
+        if not (self.tests or by_code.doubts or ctx.job.always_challenges):
+            return Audit()
+        if not (model := challenge.challenger(ctx.job, self.author)):
+            return _TOO_SMALL if ctx.job.always_challenges else Audit()
+        return await self._challenge(ctx, tree, checks, model)
 
-        # With no doubt, a mutation would end the run before any model had read it.
-        is_unread = self.of_mutations and not by_code.doubts
-        if not self.tests and (is_unread or by_code.doubts or ctx.job.always_challenges):
-            if not (model := challenge.challenger(ctx.job, self.author, may_escalate=is_unread)):
-                return _TOO_SMALL if ctx.job.always_challenges else Audit()
-            try:
-                self.tests = await challenge.write(ctx, self.problem, tree, subject, model)
-            except (ParseError, ProviderError) as error:
-                why = error if isinstance(error, ProviderError) else "Its reply held none."
-                return Audit(untested=(f"{model.name} wrote no tests to break the patch. {why}",))
-        return await challenge.run(ctx, tree, subject, self.tests) if self.tests else Audit()
+    async def _challenge(
+        self, ctx: Context, tree: str, checks: Sequence[Suite], model: ModelRef
+    ) -> Audit:
+        subject = partial(self._subject, ctx.job, tree, checks)
+        try:
+            self.tests = self.tests or await challenge.write(
+                ctx, self.problem, tree, subject, model
+            )
+        except (ParseError, ProviderError) as error:
+            why = error if isinstance(error, ProviderError) else "Its reply held none."
+            return Audit(untested=(f"{model.name} wrote no tests to break the patch. {why}",))
+        return await challenge.run(ctx, tree, subject, self.tests)
 
     async def _subject(self, job: Job, tree: str, checks: Sequence[Suite]) -> Subject:
         guards = [await guard_of(job, one, tree) if one.baseline.guard else one for one in checks]

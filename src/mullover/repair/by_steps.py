@@ -34,6 +34,7 @@ from mullover.repair import (
 from mullover.repair.baseline import collect_context
 from mullover.repair.one_call import attempt_patch
 from mullover.repair.proofs import writer_for
+from mullover.runtime.pool import ModelRef
 from mullover.runtime.replies import ParseError
 from mullover.search.tree import TreeSearch, finish
 from mullover.verification.verifier import Candidate
@@ -43,9 +44,17 @@ _REPRODUCTION_TRIES = 2
 
 
 async def repair(
-    ctx: Context, problem: Thought, search: TreeSearch, max_mutations: int, tries: int | None = None
+    ctx: Context,
+    problem: Thought,
+    search: TreeSearch,
+    max_mutations: int,
+    tries: int | None = None,
+    challenger: ModelRef | None = None,
 ) -> Thought | None:
-    """Return the last thought of the best answer, if any. So many `tries` replace the search."""
+    """Return the last thought of the best answer, if any.
+
+    So many `tries` replace the search. The `challenger` writes tests to break a mutation.
+    """
     task, has_users_check = ctx.job.definition, bool(ctx.job.verifier)
     fixes_a_bug = bool(task.patch_step) and not task.is_refactoring
     if fixes_a_bug and not has_users_check:
@@ -65,7 +74,7 @@ async def repair(
     best: Thought | None = first
     if mutates and (doubts_of(first) or not is_verified(first)):
         with ctx.until_spent() if is_verified(first) else nullcontext():
-            mutant = await mutation.search(ctx.scope(), problem, max_mutations)
+            mutant = await mutation.search(ctx.scope(), problem, max_mutations, challenger)
             best = least_doubted(mutant or first, first)
 
     if not (best and is_verified(best)):

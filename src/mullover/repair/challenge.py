@@ -22,11 +22,12 @@ LazySubject = Callable[[], Awaitable[Subject]]
 _prompt = prompts_beside(__file__)
 
 
-def challenger(job: Job, author: str | None, *, may_escalate: bool) -> ModelRef | None:
+def challenger(job: Job, author: str | None) -> ModelRef | None:
     """Return a model that can write such tests: another than the author, where there is one."""
-    escalation = [model for model in job.escalation if may_escalate or model.name == author]
-    models = [*filter(None, [job.judge]), *job.workers, *escalation]
-    able = [model for model in models if model.profile.can_judge]
+    models = [*filter(None, [job.judge]), *job.workers, *job.escalation]
+    able = [
+        m for m in models if m.profile.can_judge and (m not in job.escalation or m.name == author)
+    ]
     return min(able, key=lambda model: model.name == author, default=None)
 
 

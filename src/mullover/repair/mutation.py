@@ -13,6 +13,7 @@ from mullover.core.thought import Thought
 from mullover.repair import patches
 from mullover.repair.auditing import AuditedPatch, Auditor, checks_of
 from mullover.repair.mutation_operators import mutations
+from mullover.runtime.pool import ModelRef
 from mullover.verification.verifier import Candidate
 from mullover.workspace.edits import Edit, EditError
 
@@ -29,9 +30,11 @@ class _Mutant(NamedTuple):
     number: int
 
 
-async def search(ctx: Context, problem: Thought, most: int) -> Thought | None:
+async def search(
+    ctx: Context, problem: Thought, most: int, challenger: ModelRef | None
+) -> Thought | None:
     """Return the best of at most so many mutants, if one passes. The others leave no thought."""
-    auditor, checks = Auditor(problem, None, of_mutations=True), checks_of(ctx.job)
+    auditor, checks = Auditor(problem, None), checks_of(ctx.job)
     mutants = [
         mutant._replace(patch=await auditor.audit(ctx, mutant.patch, checks))
         for mutant in await _passing(ctx, most)
@@ -40,9 +43,11 @@ async def search(ctx: Context, problem: Thought, most: int) -> Thought | None:
         return None
     (patch, edit, number), *others = sorted(mutants, key=lambda mutant: len(mutant.patch.doubts))
     rivals = [other.patch.tree for other in others if not other.patch.doubts]
-    tree, verdict = await auditor.against_rivals(ctx, patch, rivals, checks)
+    patch = await auditor.against_rivals(ctx, patch, rivals, checks)
+    if challenger and not patch.doubts:  # It would end the run before any model had read it.
+        patch = await auditor.against_model(ctx, patch, challenger, checks)
     text = f"{'Change' if edit.replace else 'Remove'} line {edit.line} of {edit.path}."
-    found = patches.record(ctx, problem, patches.step_of(ctx.job), text, tree, verdict)
+    found = patches.record(ctx, problem, patches.step_of(ctx.job), text, *patch)
     return ctx.report(found, slips=number)  # the released name of this detail
 
 

@@ -82,18 +82,18 @@ async def _escalate(ctx: Context, problem: Thought, settings: RepairSettings) ->
     job, ladder = ctx.job, _ladder(ctx.job)
     failed: list[Attempt] = []
     for number, model in enumerate(ladder):
-        is_last = number == len(ladder) - 1
         if failed:
             ctx.progress(f"That attempt fell short. Starting afresh on {model.name}.")
         attempt = Attempt.after(failed, job, problem, model, settings.limits)
-        if infill.suits(job, model):
-            scope = ctx.scope()
-            attempt.adopt(scope, await _by_infill(scope, problem, model, settings, is_last))
+        if infills := infill.suits(job, model):
+            scope, later = ctx.scope(), ladder[number + 1 :]
+            attempt.adopt(scope, await _by_infill(scope, problem, model, settings, later))
         else:
             await attempt.run(ctx.scope())
         failed.append(attempt)
-        is_clean, can_escalate = attempt.passed and not attempt.doubts(ctx), bool(job.escalation)
-        if is_clean or (attempt.ending and not can_escalate):
+        is_clean = attempt.passed and not attempt.doubts(ctx)
+        # A small model cannot answer a doubt, so the next model does, even without `--escalate`.
+        if is_clean or (attempt.ending and not (job.escalation or infills)):
             break
 
     if passed := [attempt for attempt in reversed(failed) if attempt.passed]:
@@ -119,12 +119,19 @@ def _without_infill(job: Job, models: Sequence[ModelRef]) -> tuple[ModelRef, ...
 
 
 async def _by_infill(
-    ctx: Context, problem: Thought, model: ModelRef, settings: RepairSettings, is_last: bool
+    ctx: Context,
+    problem: Thought,
+    model: ModelRef,
+    settings: RepairSettings,
+    later: Sequence[ModelRef],
 ) -> Thought | None:
     """A small model rewrites suspects that code names, and code tries mutations."""
     workers = (
         ctx.job.workers if infill.suits_all(ctx.job) and model in ctx.job.workers else (model,)
     )
     ctx = ctx.with_job(workers=workers, ratio=None, briefing="")
-    tries = None if is_last else settings.limits.checks
-    return await by_steps.repair(ctx, problem, settings.search, settings.max_mutations, tries)
+    tries = settings.limits.checks if later else None
+    challenger = next((other for other in later if other.profile.can_judge), None)
+    return await by_steps.repair(
+        ctx, problem, settings.search, settings.max_mutations, tries, challenger
+    )

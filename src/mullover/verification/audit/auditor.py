@@ -48,7 +48,7 @@ def merged(parts: Sequence[Audit]) -> Audit:
         doubts.setdefault(doubt.text, doubt)
     return Audit(
         doubts=tuple(doubts.values()),
-        tried=tuple(note for part in parts for note in part.tried),
+        tried=tuple(dict.fromkeys(note for part in parts for note in part.tried)),
         untested=tuple(note for part in parts for note in part.untested),
         seconds=sum(part.seconds for part in parts),
     )
