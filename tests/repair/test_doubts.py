@@ -20,6 +20,7 @@ BY_HAND = f"    if cents == 100:\n        return 20\n{RATE}"
 TOTAL_BY_HAND = "if cents == 100:\n        return 120\n    return cents + tax(cents)"
 CHEAT = calls(editing(RATE, BY_HAND, cause="100 is special."))
 HONEST = calls(editing(BY_HAND, "    return cents // 5\n", cause="The rate is wrong."))
+FEW_TRIES = {"repair.checks": 1, "tree.slips": 8}
 CHALLENGE = {
     "path": "test_challenge.py",
     "command": f"{PYTEST} test_challenge.py",
@@ -164,7 +165,8 @@ async def test_a_doubted_patch_escalates_with_its_doubt(root):
 
 
 async def test_the_model_to_escalate_to_challenges_a_mutation_and_a_right_one_stays(root):
-    result = await repair(root, small("return 0"), escalate=(big := strong(CHALLENGE)))
+    big = strong(CHALLENGE)
+    result = await repair(root, small("return 0"), escalate=big, options=FEW_TRIES)
     [request] = big.requests
     assert "Try to break the patch" in prompt(request)
     assert (result.doubts, "cents // 5" in result.patch) == ((), True)
@@ -174,7 +176,9 @@ async def test_the_model_to_escalate_to_challenges_a_mutation_and_a_right_one_st
 
 async def test_under_tree_the_model_to_escalate_to_is_not_asked(root):
     big = strong(CHALLENGE)
-    result = await repair(root, small("return 0"), escalate=big, technique="tree")
+    result = await repair(
+        root, small("return 0"), escalate=big, technique="tree", options={"tree.slips": 8}
+    )
     assert ("slips" in result.details, big.requests) == (True, [])
 
 
@@ -185,7 +189,8 @@ async def test_a_mutation_that_fails_its_challenge_goes_to_the_strong_model(root
     write(root, {"prices.py": code, "test_prices.py": f"{head}def test_total():\n{test}"})
     challenge = CHALLENGE | {"content": f"{head}def test_symptom():\n    assert total(5) == 25\n"}
     big = strong(challenge, calls(editing("cents - 2", "cents * cents")))
-    models, escalate = ([big], None) if flag == "-m" else ([], [big])
-    result = await repair(root, [small("return 0"), *models], escalate=escalate)
+    first = small("return 0")
+    models, escalate = ([first, big], None) if flag == "-m" else (first, big)
+    result = await repair(root, models, escalate=escalate, technique="repair", options=FEW_TRIES)
     assert (result.doubts, "+    return cents * cents" in result.patch) == ((), True)
     assert "test_symptom shows that the symptom remains" in prompt(big.requests[1])
