@@ -194,3 +194,10 @@ async def test_a_mutation_that_fails_its_challenge_goes_to_the_strong_model(root
     result = await repair(root, models, escalate=escalate, technique="repair", options=FEW_TRIES)
     assert (result.doubts, "+    return cents * cents" in result.patch) == ((), True)
     assert "test_symptom shows that the symptom remains" in prompt(big.requests[1])
+
+
+async def test_a_challenges_doubt_says_where_long_values_differ(root):
+    test = "def test_symptom():\n    assert [0] * 20 + [total(200)] == [0] * 20 + [240]\n"
+    challenge = CHALLENGE | {"content": f"from prices import total\n\n\n{test}"}
+    await repair(root, model := strong(CHEAT, challenge, HONEST))
+    assert "At index 20 diff: 250 != 240" in model.requests[2].messages[-1].content

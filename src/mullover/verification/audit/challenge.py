@@ -121,7 +121,10 @@ def _fault(
 
 
 def _crux(report: str) -> str:
-    lines = re.findall(r"^E +(.*)", report, re.M) or re.findall(r".*(?:Error|panicked).*", report)
+    lines = re.findall(r"^E +(\S.*)", report, re.M)
+    if lines and "..." in lines[0]:  # pytest has cut both sides, and says below where they differ
+        return headline(" ".join(lines[:4]), 320)
+    lines = lines or re.findall(r".*(?:Error|panicked).*", report)
     return headline(lines[0] if lines else report, 160)
 
 
